@@ -1,0 +1,23 @@
+"""Errors that reach the user as one plain line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SnapvalError(Exception):
+    """snapval could not do its job."""
+
+    exit_code = 1
+
+
+class InputError(SnapvalError):
+    """Bad usage or a bad input file. Nothing was stored."""
+
+    exit_code = 2
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of an error message that offers the nearest known word, or nothing if none is near."""
+    spellings = {name.lower(): name for name in known}
+    nearest = get_close_matches(word.lower(), sorted(spellings, reverse=True), n=1)
+    return f"; did you mean '{spellings[nearest[0]]}'?" if nearest else ""

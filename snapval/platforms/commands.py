@@ -1,0 +1,52 @@
+"""What a platform asks of a device, and what comes back."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+NOT_FOUND = 127
+"""The exit status of a command that the device does not have."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """A read-only command, without wrappers such as `sudo` or `vtysh -c`."""
+
+    text: str
+    vtysh: bool = False
+    privileged: bool = False
+    """It runs under sudo on devices whose inventory entry says so."""
+    mask: Callable[[bytes], bytes] | None = None
+    """Removes secrets from the output, before anything records or parses it."""
+    recorded_as: str | None = None
+    """The text that names its file in a recording, where that is not `text`."""
+
+    @property
+    def file_name(self) -> str:
+        return re.sub(r"[^A-Za-z0-9]+", "_", self.recorded_as or self.text) + ".txt"
+
+
+@dataclass(frozen=True)
+class Output:
+    stdout: bytes
+    stderr: str = ""
+    exit_status: int = 0
+    """-1 if the command's end was not seen, so that its output may be cut short."""
+    time: float | None = None
+
+
+class Unreachable(Exception):
+    """The device could not be logged in to, or stopped answering. The message says why."""
+
+    def __init__(self, reason: str, *, refused_login: bool = False) -> None:
+        super().__init__(reason)
+        self.refused_login = refused_login
+
+
+class Session(Protocol):
+    """One device, live or recorded."""
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        """One output for each command, in order. Raises Unreachable."""
+        ...

@@ -1,0 +1,256 @@
+"""Findings and the verdict: the one input of every report, and the shape of `--json`."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct, field
+
+SCHEMA = 1
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def exit_code(self) -> int:
+        return {Verdict.PASS: 0, Verdict.FAIL: 3, Verdict.INCONCLUSIVE: 4}[self]
+
+
+class FindingClass(StrEnum):
+    """In the order in which reports show them."""
+
+    UNINTENDED = "unintended"
+    MISSING = "missing"
+    UNVERIFIED = "unverified"
+    INTENDED = "intended"
+    PENDING = "pending"
+    PREEXISTING = "preexisting"
+    RESOLVED = "resolved"
+    BACKGROUND = "background"
+
+
+class Severity(StrEnum):
+    NOTICE = "notice"
+    DEGRADED = "degraded"
+    OUTAGE = "outage"
+
+    @property
+    def rank(self) -> int:
+        return _SEVERITY_RANKS[self]
+
+
+_SEVERITY_RANKS = {severity: rank for rank, severity in enumerate(Severity)}
+
+
+class Evidence(Struct, frozen=True):
+    """One value before and after. None means that it was not there."""
+
+    subject: str
+    field: str
+    before: str | None
+    after: str | None
+
+
+class ConfigLine(Struct, frozen=True):
+    """One line of a configuration diff. `block` holds the lines that enclose it, outermost first."""
+
+    device: str
+    sign: Literal["+", "-"]
+    text: str
+    block: tuple[str, ...] = ()
+
+
+class Effect(Struct, frozen=True):
+    """Something that followed from a finding's cause."""
+
+    title: str
+    severity: Severity
+    check: str
+    devices: tuple[str, ...] = ()
+
+
+class Impact(Struct, frozen=True):
+    """Whom a finding touches, its effects included."""
+
+    devices: tuple[str, ...] = ()
+    vrfs: tuple[str, ...] = ()
+    vnis: tuple[int, ...] = ()
+    hosts: int = 0
+    prefixes: int = 0
+
+
+class Waiver(Struct, frozen=True):
+    """Somebody's acceptance of a finding. It has lapsed if the finding has since got worse."""
+
+    finding: str
+    by: str
+    at: datetime
+    reason: str
+    lapsed: bool = False
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One cause, with all that followed from it. Long lists are cut; each `*_total` is the true count."""
+
+    id: str
+    class_: FindingClass = field(name="class")
+    severity: Severity
+    check: str
+    title: str
+    devices: tuple[str, ...] = ()
+    """Where the cause lies. `impact.devices` adds those that only felt it."""
+    ports: tuple[str, ...] = ()
+    """The ports, as `device:port`, of the links that the cause lies on."""
+    statement: str | None = None
+    effects: tuple[Effect, ...] = ()
+    effects_total: int = 0
+    evidence: tuple[Evidence, ...] = ()
+    evidence_total: int = 0
+    config: tuple[ConfigLine, ...] = ()
+    config_total: int = 0
+    impact: Impact = Impact()
+    next_command: str | None = None
+    """What to run next, and where: `leaf1: ip -s link show swp51`."""
+    rest_command: str | None = None
+    """The snapval command that prints what a cut list leaves out."""
+    waiver: Waiver | None = None
+    step: int | None = None
+    """In a rolling change, the number of the step at which it was first seen."""
+
+    @property
+    def waived(self) -> bool:
+        return self.waiver is not None and not self.waiver.lapsed
+
+
+class Run(Struct, frozen=True):
+    """Who took a snapshot, and when."""
+
+    snapshot: str
+    at: datetime
+    by: str
+    recorded: bool = False
+    """It was read from a recording, not from the devices."""
+
+
+class StatementOutcome(Struct, frozen=True):
+    """A line of the plan beside what became of it. Before the window, `detail` says how it was understood."""
+
+    text: str
+    outcome: Literal["done", "missing", "unverified", "pending", "rolled back"]
+    detail: str
+    late: Run | None = None
+    """Set if the statement was given to `post`, after the work."""
+
+
+class DeviceSummary(Struct, frozen=True):
+    name: str
+    platform: str
+    status: Literal["verified", "partly verified", "unreachable", "absent"]
+    """`absent` is a device that did not answer and that its neighbours confirm to be gone."""
+    version_before: str | None = None
+    version_after: str | None = None
+
+
+class TableTotals(Struct, frozen=True):
+    """Rows over all the devices on which the table was read both times."""
+
+    table: str
+    before: int
+    after: int
+    added: int
+    removed: int
+    changed: int
+
+
+class NotChecked(Struct, frozen=True):
+    what: str
+    reason: str
+    devices: tuple[str, ...] = ()
+
+
+class Node(Struct, frozen=True):
+    name: str
+    network: Literal["ethernet", "infiniband"] = "ethernet"
+    tier: int = 0
+    """0 for leaves, 1 for spines and so on up; -1 for what hangs below the leaves."""
+    in_inventory: bool = True
+
+
+class Link(Struct, frozen=True):
+    """A cable seen in either snapshot. A port is empty if only the device at that end is known."""
+
+    a: str
+    a_port: str
+    b: str
+    b_port: str
+    up_before: bool = True
+    up_after: bool = True
+
+
+class Topology(Struct, frozen=True):
+    nodes: tuple[Node, ...] = ()
+    links: tuple[Link, ...] = ()
+
+
+class Step(Struct, frozen=True):
+    """One `post` of a rolling change. `devices` is empty for a run that judged the whole plan."""
+
+    number: int
+    at: datetime
+    devices: tuple[str, ...]
+    verdict: Verdict
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """What one command concluded. `pre` and `ready` look at one snapshot, so they have no `after`."""
+
+    schema: int = SCHEMA
+    command: Literal["pre", "post", "diff", "ready"] = "post"
+    change: str
+    title: str | None = None
+    verdict: Verdict
+    verdict_as_planned: Verdict | None = None
+    """The verdict without waivers and late statements. None if there are neither."""
+    fail_on: Severity = Severity.NOTICE
+    rollback: bool = False
+    before: Run
+    after: Run | None = None
+    statements: tuple[StatementOutcome, ...] = ()
+    steps: tuple[Step, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """By class, and worst first within a class."""
+    waivers: tuple[Waiver, ...] = ()
+    devices: tuple[DeviceSummary, ...] = ()
+    totals: tuple[TableTotals, ...] = ()
+    not_checked: tuple[NotChecked, ...] = ()
+    tolerances: tuple[str, ...] = ()
+    """What counts as background: the inventory's volatile list and the thresholds, a sentence each."""
+    notes: tuple[str, ...] = ()
+    """Anything else that the reader must know, such as how waiting for convergence ended."""
+    topology: Topology = Topology()
+
+    def of_class(self, *classes: FindingClass) -> list[Finding]:
+        return [finding for finding in self.findings if finding.class_ in classes]
+
+
+def fails(finding: Finding, fail_on: Severity) -> bool:
+    """Whether this finding alone fails the change."""
+    if finding.waived:
+        return False
+    if finding.class_ is FindingClass.UNINTENDED:
+        return finding.severity.rank >= fail_on.rank
+    return finding.class_ is FindingClass.MISSING
+
+
+def verdict_of(findings: Iterable[Finding], fail_on: Severity = Severity.NOTICE) -> Verdict:
+    verdict = Verdict.PASS
+    for finding in findings:
+        if fails(finding, fail_on):
+            return Verdict.FAIL
+        if finding.class_ is FindingClass.UNVERIFIED:
+            verdict = Verdict.INCONCLUSIVE
+    return verdict

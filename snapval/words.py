@@ -1,0 +1,24 @@
+"""Small pieces of English for titles and messages."""
+
+import re
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """'1 link', '4 links', '2 prefixes'."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {plural or noun + ('es' if noun.endswith(('x', 's', 'ch')) else 's')}"
+
+
+def natural(name: object) -> list[str | int]:
+    """A sort key that puts leaf2 before leaf10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", str(name)))]
+
+
+def listing(names: Iterable[object], most: int = 4) -> str:
+    """'a', 'a and b', 'a, b, c and 9 more': sorted, without repeats, and never long."""
+    words = sorted({str(name) for name in names}, key=natural)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
