@@ -1,0 +1,59 @@
+"""Which findings, and how much of each, fit in the HTML report. Every cut keeps its true count."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from snapval.result import Finding, FindingClass, Result, fails
+from snapval.words import natural
+
+FINDINGS_PER_CLASS = 300
+DETAIL_ROWS = 12_000  # effects, evidence and configuration lines, handed out worst finding first
+FEWEST_ROWS = 3  # of each list, once those are spent
+
+
+@dataclass(frozen=True)
+class Section:
+    class_: FindingClass
+    findings: list[Finding]
+    total: int
+
+
+class Excerpt:
+    """The findings to show. `share`, from 0 to 1, scales the limits down for a page that came out too large."""
+
+    def __init__(self, result: Result, share: float = 1) -> None:
+        self._rows_left = int(DETAIL_ROWS * share)
+        self.sections: list[Section] = []
+        most = max(1, int(FINDINGS_PER_CLASS * share))
+        for class_ in FindingClass:
+            # What fails the change comes first, so that waived findings cannot crowd it out.
+            findings = sorted(result.of_class(class_), key=lambda finding: not fails(finding, result.fail_on))
+            if findings:
+                self.sections.append(Section(class_, list(map(self._cut, findings[:most])), len(findings)))
+
+        self.findings = {finding.id: finding for section in self.sections for finding in section.findings}
+        self.touched = {id_: {*finding.devices, *finding.impact.devices} for id_, finding in self.findings.items()}
+        self.devices = sorted(set().union(*self.touched.values()), key=natural)
+        self._device_numbers = {name: number for number, name in enumerate(self.devices)}
+
+    def device_ranges(self, finding: Finding) -> str:
+        """'0-1999 2003-2003': the places in `devices` of all that it touches, for the device filter."""
+        numbers = sorted(self._device_numbers[name] for name in self.touched[finding.id])
+        runs = [list(run) for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+        return " ".join(f"{run[0][1]}-{run[-1][1]}" for run in runs)
+
+    def _cut(self, finding: Finding) -> Finding:
+        most = max(FEWEST_ROWS, self._rows_left // 20)
+        cut = replace(
+            finding,
+            effects=finding.effects[:most],
+            effects_total=max(finding.effects_total, len(finding.effects)),
+            evidence=finding.evidence[:most],
+            evidence_total=max(finding.evidence_total, len(finding.evidence)),
+            config=finding.config[:most],
+            config_total=max(finding.config_total, len(finding.config)),
+        )
+        self._rows_left -= len(cut.effects) + len(cut.evidence) + len(cut.config)
+        return cut

@@ -1,0 +1,146 @@
+"""The verdict in words, the same in every format."""
+
+from snapval.result import Finding, FindingClass, Result, Severity, Verdict, fails
+from snapval.words import count
+
+_WORDS = {
+    "pre": {Verdict.PASS: "Complete", Verdict.FAIL: "Fail", Verdict.INCONCLUSIVE: "Incomplete"},
+    "ready": {Verdict.PASS: "Go", Verdict.FAIL: "No-go", Verdict.INCONCLUSIVE: "Cannot tell"},
+}
+_WORST_HARM = {
+    Severity.OUTAGE: "Service was lost.",
+    Severity.DEGRADED: "Redundancy or stability was lost, but no loss of service was seen.",
+    Severity.NOTICE: "No harm to service was seen.",
+}
+
+
+def word(result: Result) -> str:
+    return _WORDS.get(result.command, {}).get(result.verdict, result.verdict.capitalize())
+
+
+def sentence(result: Result) -> str:
+    """The answer, in a sentence or two that claim no more than the findings show."""
+    if result.command == "pre":
+        sentences = _baseline(result)
+    elif result.command == "ready":
+        sentences = _readiness(result)
+    elif result.verdict is Verdict.FAIL:
+        sentences = _failed(result) + _excused(result)
+    elif result.verdict is Verdict.INCONCLUSIVE:
+        sentences = _inconclusive(result) + _excused(result)
+    else:
+        sentences = _passed(result) + _excused(result) + _still_to_come(result)
+    return " ".join(sentences)
+
+
+def as_planned(result: Result) -> str | None:
+    """The verdict as it stood before anybody amended it, if somebody did."""
+    if result.verdict_as_planned is None:
+        return None
+    waivers = sum(not waiver.lapsed for waiver in result.waivers)
+    late = sum(statement.late is not None for statement in result.statements)
+    amendments = [count(number, noun) for number, noun in [(waivers, "waiver"), (late, "late statement")] if number]
+    verb = "is also" if result.verdict_as_planned is result.verdict else "would be"
+    return f"Without {' and '.join(amendments) or 'waivers'}, the verdict {verb} {result.verdict_as_planned.upper()}."
+
+
+def _baseline(result: Result) -> list[str]:
+    if result.verdict is Verdict.PASS:
+        sentences = ["The baseline is complete."]
+    else:
+        sentences = [f"The baseline has {_gaps(result)}, and what it lacks cannot be compared afterwards."]
+    if broken := len(result.of_class(FindingClass.PREEXISTING)):
+        sentences.append(f"The fabric already has {count(broken, 'fault')}.")
+    return sentences
+
+
+def _readiness(result: Result) -> list[str]:
+    if result.verdict is Verdict.FAIL:
+        return [f"It is not safe to take {result.change} out now, for {count(len(_failing(result)), 'reason')}."]
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return [f"Nothing was seen against taking {result.change} out, but the evidence has {_gaps(result)}."]
+    if result.of_class(FindingClass.INTENDED):
+        return [f"It is safe to take {result.change} out now, though not everything will stay up meanwhile."]
+    return [f"It is safe to take {result.change} out now."]
+
+
+def _failed(result: Result) -> list[str]:
+    failing = _failing(result)
+    unintended = [finding for finding in failing if finding.class_ is FindingClass.UNINTENDED]
+    faults = []
+    if unintended:
+        faults.append(f"{count(len(unintended), 'unintended change')} {_was(len(unintended))} found")
+    if missing := len(failing) - len(unintended):
+        faults.append(f"{count(missing, 'planned change')} did not happen")
+    what = " and ".join(faults) or "the change failed"
+
+    if result.rollback:
+        sentences = [f"The fabric is not back as it was: {what}."]
+    elif result.statements and all(statement.outcome == "done" for statement in result.statements):
+        sentences = [f"The plan was carried out, but {what}."]
+    else:
+        sentences = [f"{what.capitalize()}."]
+
+    has_gaps = bool(result.of_class(FindingClass.UNVERIFIED))
+    if unintended:
+        harmful = result.of_class(FindingClass.UNINTENDED, FindingClass.MISSING)
+        sentences.append(_WORST_HARM[max((finding.severity for finding in harmful), key=lambda worst: worst.rank)])
+    if has_gaps:
+        sentences.append(f"The evidence has {_gaps(result)}, so there may be more.")
+    return sentences
+
+
+def _inconclusive(result: Result) -> list[str]:
+    nothing = "Nothing that fails the change" if _tolerated(result) else "Nothing wrong"
+    return [f"{nothing} was seen, but not everything could be seen: the evidence has {_gaps(result)}."]
+
+
+def _passed(result: Result) -> list[str]:
+    outcomes = {statement.outcome for statement in result.statements}
+    happened = "Everything due so far happened" if "pending" in outcomes else "Everything planned happened"
+    if _tolerated(result):
+        kept = "done" in outcomes and "missing" not in outcomes and not result.rollback
+        return [f"{happened}, but so did more." if kept else "The change passes, with exceptions."]
+    if result.rollback:
+        return ["The fabric is back as it was at the baseline."]
+    if "done" in outcomes:
+        return [f"{happened}, and nothing unintended was seen."]
+    if result.command == "post" and not outcomes:
+        return ["No change was planned, and nothing unintended was seen."]
+    return ["Nothing unintended was seen."]
+
+
+def _excused(result: Result) -> list[str]:
+    """What would have failed the change but for a waiver or `--fail-on`."""
+    tolerated = _tolerated(result)
+    sentences = []
+    if waived := sum(finding.waived for finding in tolerated):
+        sentences.append(f"{count(waived, 'finding')} {_was(waived)} accepted by waiver.")
+    if minor := len(tolerated) - waived:
+        sentences.append(
+            f"{count(minor, 'unintended change')} {_was(minor)} below the threshold for failing ({result.fail_on})."
+        )
+    return sentences
+
+
+def _still_to_come(result: Result) -> list[str]:
+    pending = sum(statement.outcome == "pending" for statement in result.statements)
+    return [f"The plan has {count(pending, 'statement')} still to finish."] if pending else []
+
+
+def _failing(result: Result) -> list[Finding]:
+    return [finding for finding in result.findings if fails(finding, result.fail_on)]
+
+
+def _tolerated(result: Result) -> list[Finding]:
+    wrong = result.of_class(FindingClass.UNINTENDED, FindingClass.MISSING)
+    return [finding for finding in wrong if not fails(finding, result.fail_on)]
+
+
+def _gaps(result: Result) -> str:
+    gaps = len(result.of_class(FindingClass.UNVERIFIED))
+    return count(gaps, "gap") if gaps else "gaps"
+
+
+def _was(number: int) -> str:
+    return "was" if number == 1 else "were"

@@ -1,0 +1,126 @@
+"""What the picture of a network shows: which findings mark what, and which devices are grouped."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from snapval.reports import wording
+from snapval.reports.wording import Tone
+from snapval.result import Finding, FindingClass, Link, Result
+from snapval.words import natural
+
+MARKS: tuple[Tone, ...] = ("bad", "unknown", "excused", "planned", "quiet")
+"""Most pressing first. Something with several findings wears the first of their marks."""
+
+HOST_TIER = -1
+MOST_FOR_CONTEXT = 6  # in a tier that is grouped anyway, unmarked neighbours only fill up to this many boxes
+
+_UNMARKED = len(MARKS)
+_NOT_DRAWN = (FindingClass.PENDING, FindingClass.RESOLVED, FindingClass.BACKGROUND)
+
+
+@dataclass
+class Marking:
+    """The findings that lie on a device or a link, by id."""
+
+    rank: int = _UNMARKED
+    findings: set[str] = field(default_factory=set)
+
+    @property
+    def tone(self) -> Tone | None:
+        return MARKS[self.rank] if self.rank < _UNMARKED else None
+
+    def add(self, rank: int, finding: Finding) -> None:
+        self.rank = min(self.rank, rank)
+        self.findings.add(finding.id)
+
+    @classmethod
+    def merged(cls, markings: Iterable["Marking"]) -> "Marking":
+        whole = cls()
+        for marking in markings:
+            whole.rank = min(whole.rank, marking.rank)
+            whole.findings |= marking.findings
+        return whole
+
+
+class Network:
+    """The Ethernet or the InfiniBand part of a result's topology, with its findings laid on it."""
+
+    def __init__(self, result: Result, name: str) -> None:
+        self.name = name
+        self.nodes = {node.name: node for node in result.topology.nodes if node.network == name}
+        self.links = [link for link in result.topology.links if link.a in self.nodes and link.b in self.nodes]
+        self.on_device: defaultdict[str, Marking] = defaultdict(Marking)
+        self.on_link: defaultdict[Link, Marking] = defaultdict(Marking)
+        self.neighbours: defaultdict[str, set[str]] = defaultdict(set)
+
+        self._links_by_port: defaultdict[str, list[Link]] = defaultdict(list)
+        for link in self.links:
+            self.neighbours[link.a].add(link.b)
+            self.neighbours[link.b].add(link.a)
+            self._links_by_port[f"{link.a}:{link.a_port}"].append(link)
+            self._links_by_port[f"{link.b}:{link.b_port}"].append(link)
+        self._known_elsewhere = _ports_outside(result, self.nodes.keys())
+
+        # The rank of a device's own mark, or of its links' if that is more pressing.
+        self._urgency: defaultdict[str, int] = defaultdict(lambda: _UNMARKED)
+        for finding in result.findings:
+            if finding.class_ not in _NOT_DRAWN:
+                self._mark(finding, MARKS.index(wording.tone(result, finding)))
+
+    def tiers(self) -> dict[int, list[str]]:
+        """Device names by tier, top tier first."""
+        tiers = defaultdict(list)
+        for name in sorted(self.nodes, key=natural):
+            tiers[self.nodes[name].tier].append(name)
+        return dict(sorted(tiers.items(), reverse=True))
+
+    def group(self, names: list[str], fits: Callable[[list[list[str]]], bool]) -> list[list[str]]:
+        """Split a tier into boxes that fit in a row: the affected one by one, and the rest grouped by their mark."""
+        if fits(everyone := [[name] for name in names]):
+            return everyone
+        affected = sorted((name for name in names if self._urgency[name] < _UNMARKED), key=self._urgency.__getitem__)
+        beside = []
+        if self.nodes[names[0]].tier != HOST_TIER:
+            beside = [name for name in names if self._urgency[name] == _UNMARKED and self._closeness(name) < _UNMARKED]
+            beside.sort(key=self._closeness)
+
+        boxes = self._boxes(names, set())
+        chosen: set[str] = set()
+        for name in affected + beside[: max(0, MOST_FOR_CONTEXT - len(affected))]:
+            chosen.add(name)
+            if not fits(wider := self._boxes(names, chosen)):
+                break
+            boxes = wider
+        return boxes
+
+    def _boxes(self, names: list[str], alone: set[str]) -> list[list[str]]:
+        groups = defaultdict(list)
+        for name in names:
+            if name not in alone:
+                groups[self.on_device[name].rank].append(name)
+        return [[name] for name in names if name in alone] + [groups[rank] for rank in sorted(groups)]
+
+    def _closeness(self, name: str) -> int:
+        return min((self._urgency[neighbour] for neighbour in self.neighbours[name]), default=_UNMARKED)
+
+    def _mark(self, finding: Finding, rank: int) -> None:
+        devices = set() if finding.ports else set(finding.devices)
+        for port in finding.ports:
+            for link in self._links_by_port.get(port, ()):
+                self.on_link[link].add(rank, finding)
+                for end in (link.a, link.b):
+                    self._urgency[end] = min(self._urgency[end], rank)
+            if port not in self._links_by_port and port not in self._known_elsewhere:
+                # No cable is known there, so its device carries the mark. Names and ports may both hold colons.
+                devices.update(port[:index] for index, character in enumerate(port) if character == ":")
+        for name in devices & self.nodes.keys():
+            self.on_device[name].add(rank, finding)
+            self._urgency[name] = min(self._urgency[name], rank)
+
+
+def _ports_outside(result: Result, inside: Iterable[str]) -> set[str]:
+    """The ports of the other network's links. A host may be on both networks."""
+    names = set(inside)
+    outside = [link for link in result.topology.links if link.a not in names or link.b not in names]
+    return {port for link in outside for port in (f"{link.a}:{link.a_port}", f"{link.b}:{link.b_port}")}

@@ -1,0 +1,220 @@
+"""Where everything stands in the picture of a network. templates/picture.html draws it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import chain
+from math import dist
+from statistics import fmean
+
+from rich.cells import cell_len
+
+from snapval.reports.excerpt import Excerpt
+from snapval.reports.neighbourhood import HOST_TIER, MARKS, Marking, Network
+from snapval.reports.text import clip, plain
+from snapval.reports.wording import Tone
+from snapval.result import Link, Result
+from snapval.words import count, listing
+
+# In SVG units, which are pixels at full size.
+WIDEST_ROW = 1020
+GUTTER = 84  # for the names of the tiers
+MARGIN = 16
+ROW_PITCH = 124
+BOX_HEIGHT = 32
+BOX_PADDING = 10
+BOX_GAP = 12
+ROOMY_GAP = 72
+CHARACTER_WIDTH = 7.3  # of the 12px monospace in which boxes are labelled
+BADGE_ROOM = 26
+LONGEST_LABEL = 24
+
+Point = tuple[float, float]
+
+_NETWORKS = {"ethernet": "Ethernet", "infiniband": "InfiniBand"}
+
+
+@dataclass
+class Box:
+    """One device, or a group of them."""
+
+    names: list[str]
+    label: str
+    width: float
+    tone: Tone | None
+    findings: list[str]
+    outside: bool
+    x: float = 0
+    y: float = 0
+
+    @property
+    def description(self) -> str:
+        return self.names[0] if len(self.names) == 1 else f"{self.label}: {listing(self.names)}"
+
+
+@dataclass
+class Edge:
+    """All the cables between two boxes."""
+
+    path: str
+    description: str
+    tone: Tone | None
+    findings: list[str]
+    down: bool
+    badge: Point
+
+
+@dataclass
+class Picture:
+    name: str
+    caption: str
+    width: float
+    height: float
+    tiers: list[tuple[str, float]]
+    """Each tier's name and height on the page."""
+    boxes: list[Box]
+    edges: list[Edge]
+    box_height: int = BOX_HEIGHT
+
+    @property
+    def tones(self) -> list[Tone]:
+        used = {box.tone for box in self.boxes} | {edge.tone for edge in self.edges}
+        return [tone for tone in MARKS if tone in used]
+
+
+def pictures(result: Result, excerpt: Excerpt) -> list[Picture]:
+    networks = (Network(result, name) for name in _NETWORKS)
+    return [_picture(network, excerpt) for network in networks if network.nodes]
+
+
+def _picture(network: Network, excerpt: Excerpt) -> Picture:
+    rows = {tier: _row(network, tier, names, excerpt) for tier, names in network.tiers().items()}
+    width = min(WIDEST_ROW, max(sum(box.width + ROOMY_GAP for box in row) for row in rows.values()))
+    box_of: dict[str, Box] = {}
+    for level, (tier, row) in enumerate(rows.items()):
+        if tier == HOST_TIER:
+            row.sort(key=lambda box: _mean_x_of_neighbours(network, box, box_of))
+        _spread(row, width, y=MARGIN + BOX_HEIGHT / 2 + level * ROW_PITCH)
+        box_of |= {name: box for box in row for name in box.names}
+
+    boxes = list(chain.from_iterable(rows.values()))
+    caption = f"{count(len(network.nodes), 'device')}, {count(len(network.links), 'link')}"
+    if len(boxes) < len(network.nodes):
+        caption += "; the rest are grouped around what was affected" if _is_marked(network) else ", grouped by tier"
+    return Picture(
+        name=_NETWORKS[network.name],
+        caption=caption,
+        width=round(GUTTER + width + MARGIN),
+        height=boxes[-1].y + BOX_HEIGHT + MARGIN,
+        tiers=[(_tier_nouns(network, tier)[1].capitalize(), row[0].y) for tier, row in rows.items()],
+        boxes=boxes,
+        edges=_edges(network, box_of, excerpt),
+    )
+
+
+def _is_marked(network: Network) -> bool:
+    return any(marking.tone for marking in chain(network.on_device.values(), network.on_link.values()))
+
+
+def _tier_nouns(network: Network, tier: int) -> tuple[str, str]:
+    if tier == HOST_TIER:
+        return ("adapter", "adapters") if network.name == "infiniband" else ("host or peer", "hosts, peers")
+    return {0: ("leaf", "leaves"), 1: ("spine", "spines"), 2: ("core", "cores")}.get(tier, ("switch", "switches"))
+
+
+def _row(network: Network, tier: int, names: list[str], excerpt: Excerpt) -> list[Box]:
+    def label(group: list[str]) -> str:
+        if len(group) == 1:
+            return clip(plain(group[0]), LONGEST_LABEL)
+        return count(len(group), *_tier_nouns(network, tier))
+
+    def width(group: list[str]) -> float:
+        return round(cell_len(label(group)) * CHARACTER_WIDTH + 2 * BOX_PADDING)
+
+    row = []
+    for group in network.group(names, lambda groups: sum(width(group) + BOX_GAP for group in groups) <= WIDEST_ROW):
+        marking = Marking.merged(network.on_device[name] for name in group)
+        # A device leads to the findings that lie on it, and then to those that it only felt.
+        felt = [id_ for id_, devices in excerpt.touched.items() if not devices.isdisjoint(group)]
+        findings = list(dict.fromkeys(_shown(marking, excerpt) + felt))
+        outside = not any(network.nodes[name].in_inventory for name in group)
+        row.append(Box(group, label(group), width(group), marking.tone, findings, outside))
+    return row
+
+
+def _shown(marking: Marking, excerpt: Excerpt) -> list[str]:
+    return [id_ for id_ in excerpt.findings if id_ in marking.findings]
+
+
+def _mean_x_of_neighbours(network: Network, box: Box, placed: dict[str, Box]) -> float:
+    """Sorting hosts by this puts each under its leaves."""
+    above = [placed[other].x for name in box.names for other in network.neighbours[name] if other in placed]
+    return fmean(above) if above else GUTTER + WIDEST_ROW
+
+
+def _spread(row: list[Box], width: float, y: float) -> None:
+    gap = (width - sum(box.width for box in row)) / len(row)
+    left = GUTTER + gap / 2
+    for box in row:
+        box.x, box.y = round(left + box.width / 2), y
+        left += box.width + gap
+
+
+def _edges(network: Network, box_of: dict[str, Box], excerpt: Excerpt) -> list[Edge]:
+    bundles: defaultdict[tuple[Point, Point], list[Link]] = defaultdict(list)
+    for link in network.links:
+        ends = [(box_of[name].x, box_of[name].y) for name in (link.a, link.b)]
+        upper, lower = sorted(ends, key=lambda point: (point[1], point[0]))
+        # A cable within one box is drawn, as a loop, only if there is something to say about it.
+        if upper != lower or link in network.on_link:
+            bundles[upper, lower].append(link)
+
+    edges: list[Edge] = []
+    badges: list[Point] = []
+    for (upper, lower), links in bundles.items():
+        marked = [link for link in links if link in network.on_link]
+        marking = Marking.merged(network.on_link[link] for link in marked)
+        curve = _curve(upper, lower)
+        badge = _free_place(curve, badges) if marked else upper
+        if marked:
+            badges.append(badge)
+        edges.append(
+            Edge(
+                path="M{:g} {:g}C{:g} {:g} {:g} {:g} {:g} {:g}".format(*chain.from_iterable(curve)),
+                description=listing(map(_link_name, marked), most=3),
+                tone=marking.tone,
+                findings=_shown(marking, excerpt) if marked else [],
+                down=not any(link.up_after for link in marked or links),
+                badge=badge,
+            )
+        )
+    # The most pressing is drawn last, on top.
+    return sorted(edges, key=lambda edge: -MARKS.index(edge.tone) if edge.tone else -len(MARKS))
+
+
+def _link_name(link: Link) -> str:
+    return " - ".join(
+        f"{name}:{port}" if port else name for name, port in [(link.a, link.a_port), (link.b, link.b_port)]
+    )
+
+
+def _curve(upper: Point, lower: Point) -> list[Point]:
+    """A cubic Bézier between two boxes: straight between tiers, and hanging below the row within one."""
+    (x1, y1), (x2, y2) = upper, lower
+    y1 += BOX_HEIGHT / 2
+    if upper[1] == lower[1]:
+        sag = y1 + 26
+        return [(x1 + 12, y1), (x1 + 12, sag), (x2 - 12, sag), (x2 - 12, y1)]
+    y2 -= BOX_HEIGHT / 2
+    return [(x1, y1), (x1, y1), (x2, y2), (x2, y2)]
+
+
+def _free_place(curve: list[Point], taken: list[Point]) -> Point:
+    """A point near the middle of the curve that no other badge covers, if there is one."""
+    places = [_point_on(curve, t) for t in (0.5, 0.6, 0.4, 0.7, 0.3)]
+    return next((place for place in places if all(dist(place, other) > BADGE_ROOM for other in taken)), places[0])
+
+
+def _point_on(curve: list[Point], t: float) -> Point:
+    weights = ((1 - t) ** 3, 3 * (1 - t) ** 2 * t, 3 * (1 - t) * t**2, t**3)
+    x, y = (sum(weight * point[axis] for weight, point in zip(weights, curve, strict=True)) for axis in (0, 1))
+    return round(x), round(y)
