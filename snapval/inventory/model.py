@@ -16,6 +16,10 @@ class Device(Struct, frozen=True, kw_only=True):
     timeout: float = 300
     """Seconds in which the whole device must have been read."""
     groups: tuple[str, ...] = ()
+    discover: bool = False
+    """An InfiniBand host that also reports its whole subnet."""
+    pkeys: bool = False
+    """An InfiniBand host that also reports every adapter's partitions."""
 
 
 class Thresholds(Struct, frozen=True, kw_only=True):

@@ -1,0 +1,110 @@
+"""What the text of an inventory may say, whichever format it came in.
+
+Each reader turns text into a value, or raises InputError. Its caller adds the file, the line and the key.
+"""
+
+import math
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from snapval import platforms
+from snapval.errors import InputError
+
+Reader = Callable[[str], object]
+
+LONGEST_NAME = 100
+LONGEST_TIMEOUT = 86_400
+
+
+def device_readers(folder: Path) -> dict[str, Reader]:
+    """A reader for each device key but `groups`, which is a list. Relative paths start at `folder`."""
+
+    def file_path(text: str) -> str:
+        # Absolute, because `post` uses the stored inventory from wherever it is run.
+        try:
+            return str(folder.absolute() / Path(not_blank(text)).expanduser())
+        except RuntimeError:
+            raise InputError(f"cannot find the home folder in {text!r}") from None
+
+    return {
+        "host": _host,
+        "platform": lambda text: platforms.platform_name(not_blank(text)),
+        "port": _port,
+        "username": not_blank,
+        "key_file": file_path,
+        "known_hosts": file_path,
+        "check_host_key": _flag,
+        "sudo": _flag,
+        "timeout": _seconds,
+        "discover": _flag,
+        "pkeys": _flag,
+    }
+
+
+def name(text: str) -> str:
+    """The name of a device or group. It has to work as a folder's name and as one word of a plan."""
+    if not re.fullmatch(r"\w[\w.-]*", text) or ".." in text:
+        rule = "start with a letter or digit, then use letters, digits, '-', '_' and single dots"
+        raise InputError(f"{text!r} cannot be a name: {rule}")
+    if len(text.encode()) > LONGEST_NAME:
+        raise InputError(f"{text[:20]!r}... is too long for a name: the limit is {LONGEST_NAME} bytes")
+    return text
+
+
+def not_blank(text: str) -> str:
+    if not text.strip():
+        raise InputError("needs a value")
+    if not text.isprintable():
+        raise InputError("must be one line of printable text")
+    return text
+
+
+def _host(text: str) -> str:
+    # The text is not repeated: someone may have written user:password@host.
+    if re.search(r"[\s@/]", not_blank(text)) or text.count(":") == 1:
+        raise InputError("expected only a name or an address; 'username' and 'port' are keys of their own")
+    return text
+
+
+def _flag(text: str) -> bool:
+    if text.lower() in ("true", "yes", "on"):
+        return True
+    if text.lower() in ("false", "no", "off"):
+        return False
+    raise InputError(f"expected true or false, not {text!r}")
+
+
+def _whole_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise InputError(f"expected a whole number, 0 or more, not {text!r}")
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text) or not 1 <= int(text) <= 65_535:
+        raise InputError(f"expected a number from 1 to 65535, not {text!r}")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    if not 0 < _number(text) <= LONGEST_TIMEOUT:
+        raise InputError(f"expected a number of seconds, above 0 and up to {LONGEST_TIMEOUT}, not {text!r}")
+    return float(text)
+
+
+def _percentage(text: str) -> float:
+    if not 0 <= _number(text) <= 100:
+        raise InputError(f"expected a number from 0 to 100, not {text!r}")
+    return float(text)
+
+
+def _number(text: str) -> float:
+    """NaN, which lies in no range, for text that is no number."""
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+THRESHOLD_READERS: dict[str, Reader] = {"hosts": _whole_number, "hosts_percent": _percentage, "errors": _whole_number}

@@ -1,0 +1,110 @@
+"""snapval's own inventory format."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from snapval.errors import InputError, did_you_mean
+from snapval.inventory import values
+from snapval.inventory.model import Device, Inventory, Thresholds
+from snapval.inventory.yaml_nodes import Entry, Mistake, entries, is_null, items, parse, scalar
+
+_SECTIONS = ("defaults", "devices", "volatile", "thresholds")
+_MAY_BE_UNSET = ("username", "key_file", "known_hosts")
+_SECRET_KEY = re.compile(r"pass(?:w|phrase|\b)|secret", re.IGNORECASE)
+
+
+def load_inventory(path: Path) -> Inventory:
+    """Read an inventory. Raises InputError with one line that names the file, the line and the cause."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such inventory file") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the inventory: {error.strerror}") from None
+    try:
+        return _inventory(parse(content), path.parent)
+    except Mistake as mistake:
+        place = f"{path}, line {mistake.line}" if mistake.line else path
+        raise InputError(f"{place}: {mistake}") from None
+    except RecursionError:
+        raise InputError(f"{path}: not valid YAML: an anchor includes itself, or entries nest too deeply") from None
+
+
+def _inventory(top: yaml.Node | None, folder: Path) -> Inventory:
+    sections = _known_entries(top, "the inventory", _SECTIONS)
+    readers = values.device_readers(folder)
+    defaults = _settings(sections.get("defaults"), "defaults", readers)
+    listed = entries(sections["devices"], "devices") if "devices" in sections else {}
+    if not listed:
+        raise Mistake("the inventory has no devices; list them under 'devices:'")
+    devices = tuple(_device(name, entry, defaults, readers) for name, entry in listed.items())
+    _refuse_ambiguous_names(devices, listed)
+    volatile = items(sections["volatile"]) if "volatile" in sections else []
+    return Inventory(
+        devices=devices,
+        volatile=tuple(scalar(item, "volatile", values.not_blank) for item in volatile),
+        thresholds=_thresholds(sections.get("thresholds")),
+    )
+
+
+def _device(name: str, entry: Entry, defaults: dict[str, Any], readers: dict[str, values.Reader]) -> Device:
+    try:
+        values.name(name)
+    except InputError as error:
+        raise Mistake(f"devices: {error}", entry.line) from None
+    settings: dict[str, Any] = {"host": name} | defaults | _settings(entry.value, f"device {name}", readers)
+    if "platform" not in settings:
+        raise Mistake(f"device {name}: no platform; give it one, or set one under 'defaults:'", entry.line)
+    return Device(name=name, **settings)
+
+
+def _settings(node: yaml.Node | None, owner: str, readers: dict[str, values.Reader]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for key, value in _known_entries(node, owner, [*readers, "groups"]).items():
+        what = f"{owner}: {key}"
+        if key == "groups":
+            settings[key] = tuple(dict.fromkeys(scalar(item, what, values.name) for item in items(value)))
+        elif key in _MAY_BE_UNSET and is_null(value):
+            settings[key] = None
+        else:
+            settings[key] = scalar(value, what, readers[key])
+    return settings
+
+
+def _thresholds(node: yaml.Node | None) -> Thresholds:
+    readers = values.THRESHOLD_READERS
+    given = _known_entries(node, "thresholds", readers)
+    limits: dict[str, Any] = {key: scalar(value, f"thresholds: {key}", readers[key]) for key, value in given.items()}
+    return Thresholds(**limits)
+
+
+def _known_entries(node: yaml.Node | None, owner: str, known: Collection[str]) -> dict[str, yaml.Node]:
+    found = {} if node is None else entries(node, owner)
+    for key, entry in found.items():
+        # The key is not repeated either: in `{password:hunter2}`, which lacks a space, it is the whole text.
+        if _SECRET_KEY.search(key):
+            cause = "an inventory holds no passwords; set SNAPVAL_PASSWORD in the environment instead"
+            raise Mistake(f"{owner}: {cause}", entry.line)
+        if key not in known:
+            hint = did_you_mean(key, known) or f"; the keys are {', '.join(known)}"
+            raise Mistake(f"{owner}: unknown key {key!r}{hint}", entry.line)
+    return {key: entry.value for key, entry in found.items()}
+
+
+def _refuse_ambiguous_names(devices: tuple[Device, ...], listed: dict[str, Entry]) -> None:
+    """A word in a plan must mean one thing, and some file systems ignore letter case."""
+    spellings: dict[str, str] = {}
+    for name, entry in listed.items():
+        first = spellings.setdefault(name.casefold(), name)
+        if first != name:
+            cause = f"{name!r} differs only in letter case from {first!r} on line {listed[first].line}"
+            raise Mistake(f"devices: {cause}", entry.line)
+    for device in devices:
+        for group in device.groups:
+            if namesake := spellings.get(group.casefold()):
+                cause = f"group {group!r} has the name of device {namesake}; rename one of them"
+                raise Mistake(f"device {device.name}: {cause}", listed[device.name].line)
