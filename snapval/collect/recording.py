@@ -1,0 +1,168 @@
+"""Recordings: a folder for each device, with a file for each command's output and a manifest."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import msgspec
+
+from snapval.errors import InputError, SnapvalError
+from snapval.platforms.commands import NOT_FOUND, Command, Output, Session, Unreachable
+
+MANIFEST = "manifest.json"
+
+
+class _Outcome(msgspec.Struct):
+    """All of a command's result but its standard output."""
+
+    command: str = ""
+    exit_status: int = 0
+    stderr: str = ""
+    time: float | None = None
+
+
+class _Manifest(msgspec.Struct):
+    reachable: bool = True
+    error: str | None = None
+    refused_login: bool = False
+    commands: dict[str, _Outcome] = {}
+    """By file name."""
+
+
+class Replay:
+    """A session with a recorded device. Raises Unreachable if the device was."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        self.device_folder = folder / device
+        self._manifest = _read_manifest(self.device_folder)
+        self._times_run: Counter[str] = Counter()
+        if not self._manifest.reachable:
+            reason = (self._manifest.error or "").strip() or "it was unreachable when the recording was made"
+            raise Unreachable(reason.splitlines()[0], refused_login=self._manifest.refused_login)
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        return [self._replay(command) for command in commands]
+
+    def _replay(self, command: Command) -> Output:
+        name = _next_file_name(command, self._times_run)
+        if name not in self._manifest.commands:
+            name = command.file_name
+        path = self.device_folder / name
+        try:
+            stdout = path.read_bytes()
+        except FileNotFoundError:
+            return Output(b"", exit_status=NOT_FOUND)
+        except OSError as error:
+            raise Unreachable(f"cannot read {path}: {error.strerror}") from None
+        outcome = self._manifest.commands.get(name, _Outcome())
+        # Recordings are also made by hand, and those are not masked yet.
+        return Output(
+            command.mask(stdout) if command.mask else stdout, outcome.stderr, outcome.exit_status, outcome.time
+        )
+
+
+class Recorder:
+    """A session that writes down what another one answers. Use it in a `with` block."""
+
+    def __init__(self, session: Session, folder: Path, device: str) -> None:
+        self._session = session
+        self._device_folder = folder / device
+        self._times_run: Counter[str] = Counter()
+        self._failure: Unreachable | None = None
+        # Until the block ends well. Otherwise a run that was killed would replay as a device that lacks commands.
+        self._manifest = _Manifest(reachable=False, error="its recording was not finished")
+        if isinstance(session, Replay) and session.device_folder.resolve() == self._device_folder.resolve():
+            raise InputError(f"cannot record into {folder}, which is the recording being read")
+
+    def __enter__(self) -> Self:
+        _start_afresh(self._device_folder, self._manifest)
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        failure = error if isinstance(error, Unreachable) else self._failure
+        if failure:
+            self._manifest.error, self._manifest.refused_login = str(failure), failure.refused_login
+        elif error is None:
+            self._manifest.reachable, self._manifest.error = True, None
+        _write_manifest(self._device_folder, self._manifest)
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        try:
+            outputs = self._session.run(commands)
+        except Unreachable as failure:
+            self._failure = failure
+            raise
+        names = [_next_file_name(command, self._times_run) for command in commands]
+        for name, command, output in zip(names, commands, outputs, strict=True):
+            self._manifest.commands[name] = _Outcome(command.text, output.exit_status, output.stderr, output.time)
+        # The manifest goes first, so that it lists every file for the next recording to clear.
+        _write_manifest(self._device_folder, self._manifest)
+        for name, output in zip(names, outputs, strict=True):
+            _write_private(self._device_folder / name, output.stdout)
+        return outputs
+
+
+def record_unreachable(folder: Path, device: str, reason: str, *, refused_login: bool = False) -> None:
+    """Record a device that could not be logged in to."""
+    _start_afresh(folder / device, _Manifest(reachable=False, error=reason, refused_login=refused_login))
+
+
+def _next_file_name(command: Command, times_run: Counter[str]) -> str:
+    """NAME.txt, then NAME.2.txt and so on, since a command that is run again may answer differently."""
+    name = command.file_name
+    times_run[name] += 1
+    return name if times_run[name] == 1 else f"{name.removesuffix('.txt')}.{times_run[name]}.txt"
+
+
+def _read_manifest(device_folder: Path) -> _Manifest:
+    path = device_folder / MANIFEST
+    try:
+        if not device_folder.is_dir():
+            raise Unreachable(f"the recording has no folder {device_folder}")
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Manifest)
+    except FileNotFoundError:
+        return _Manifest()
+    except OSError as error:
+        raise Unreachable(f"cannot read {path}: {error.strerror}") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise Unreachable(f"{path} is damaged: {error}") from None
+
+
+def _start_afresh(device_folder: Path, manifest: _Manifest) -> None:
+    """Remove the files that an earlier recording lists. Whatever else the folder holds is not ours to delete."""
+    try:
+        stale = _read_manifest(device_folder).commands
+    except Unreachable:
+        stale = {}
+    with _writing(device_folder):
+        device_folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        device_folder.mkdir(mode=0o700, exist_ok=True)
+        device_folder.chmod(0o700)
+        for path in device_folder.iterdir():
+            if path.name in stale:
+                path.unlink()
+    _write_manifest(device_folder, manifest)
+
+
+def _write_manifest(device_folder: Path, manifest: _Manifest) -> None:
+    _write_private(device_folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
+
+
+def _write_private(path: Path, content: bytes) -> None:
+    with _writing(path), open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        path.chmod(0o600)  # A file that was there already keeps its mode when opened.
+        file.write(content)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SnapvalError(f"cannot write the recording at {path}: {error.strerror}") from None
