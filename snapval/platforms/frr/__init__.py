@@ -1,0 +1,36 @@
+"""Linux with FRRouting."""
+
+from functools import partial
+
+from snapval import state
+from snapval.platforms import linux
+from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, vnis
+from snapval.platforms.frr.ip_routes import IPV4_ROUTES, IPV6_ROUTES
+from snapval.platforms.platform import Platform, Reader
+
+PLATFORM = Platform(
+    aliases=("linux", "frrouting", "frr.frr.frr"),
+    stopped=("is not running", "failed to connect to any daemons", "unable to connect to socket"),
+    unsupported=("Unknown command", "Command incomplete"),
+    readers=(
+        Reader(
+            state.SYSTEM,
+            (device.VERSION, linux.UPTIME, linux.CLOCK, device.BGPD_AGE, linux.HOSTNAME),
+            device.parse_system,
+            required=True,
+        ),
+        Reader(
+            state.INTERFACES, (linux.LINKS, linux.ADDRESSES, device.INTERFACES), device.parse_interfaces, required=True
+        ),
+        linux.LLDP_READER,
+        Reader(state.CONFIG, (device.CONFIG,), device.parse_config),
+        Reader(state.MAINTENANCE, (device.CONFIG,), device.parse_maintenance),
+        Reader(state.BGP, (bgp.NEIGHBORS,), bgp.parse_sessions, required=True),
+        Reader(state.VNIS, (vnis.VNIS, vnis.BGP_VNIS), vnis.parse_vnis),
+        Reader(state.ROUTER_MACS, (vnis.ROUTER_MACS,), vnis.parse_router_macs),
+        Reader(state.MACS, (vnis.MACS,), vnis.parse_macs, heavy=True),
+        Reader(state.EVPN_ROUTES, (evpn_routes.ROUTES,), evpn_routes.parse_routes, heavy=True),
+        Reader(state.ROUTES, (IPV4_ROUTES,), partial(ip_routes.parse_routes, IPV4_ROUTES), heavy=True),
+        Reader(state.ROUTES6, (IPV6_ROUTES,), partial(ip_routes.parse_routes, IPV6_ROUTES), heavy=True),
+    ),
+)

@@ -1,0 +1,37 @@
+"""Configuration text in the indented style that most network systems print: masking secrets, and reading blocks."""
+
+import re
+from collections.abc import Iterator
+
+from snapval.state import ConfigEntry
+
+MASK = b"<masked>"
+
+# All that follows the keyword goes, since a secret may hold spaces or follow a hash type.
+_SECRET = re.compile(
+    rb"""(?mx) ^(?![ \t]*(?:description|neighbor[ ]\S+[ ]description)\b) (.*?(?<!\S)(?:
+        password | secret | passphrase | key-string | authentication-key | auth-key | pre-shared-key
+        | message-digest-key | encrypted-password | snmp-server[ ]community | snmp[ ]community
+        | authentication[ ](?:string|key(?:-id[ ]\d+)?) | key-id[ ]\d+ | nhrp[ ]authentication
+        | (?:tacacs|radius)-server\b.*?[ ]key
+    )[ \t]+) [^\r\n]+"""
+)
+_PUNCTUATION = re.compile(r"!.*|end|exit(-\S+)?")
+
+
+def mask_secrets(config: bytes) -> bytes:
+    return _SECRET.sub(rb"\1" + MASK, config)
+
+
+def config_entries(config: str) -> Iterator[ConfigEntry]:
+    """Each line that says something, under the less indented lines above it."""
+    enclosing: list[tuple[int, str]] = []
+    for raw in config.splitlines():
+        line = raw.strip()
+        if not line or _PUNCTUATION.fullmatch(line):
+            continue
+        indent = len(raw) - len(raw.lstrip())
+        while enclosing and enclosing[-1][0] >= indent:
+            enclosing.pop()
+        yield ConfigEntry(tuple(text for _, text in enclosing), line)
+        enclosing.append((indent, line))

@@ -1,0 +1,65 @@
+"""The IPv4 and IPv6 routing tables of every VRF."""
+
+from collections.abc import Iterator
+from ipaddress import IPv6Address
+
+import msgspec
+from msgspec import Struct
+
+from snapval.platforms.commands import Command
+from snapval.platforms.frr.vtysh import documents, vtysh
+from snapval.platforms.platform import Outputs
+from snapval.state import NextHop, Route
+from snapval.state.routing import DEFAULT_VRF
+
+IPV4_ROUTES = vtysh("show ip route vrf all json")
+IPV6_ROUTES = vtysh("show ipv6 route vrf all json")
+
+
+class _NextHop(Struct, rename="camel", gc=False):
+    ip: str = ""
+    interface_name: str = ""
+    active: bool = False
+    recursive: bool = False
+
+
+class _Entry(Struct, rename="camel", gc=False):
+    protocol: str
+    vrf_name: str = ""
+    selected: bool = False
+    installed: bool = False
+    distance: int = 0
+    nexthops: list[_NextHop] = []
+
+
+# Old releases print a document of prefixes for each VRF; new ones print one document of VRFs.
+_TABLE = msgspec.json.Decoder(dict[str, list[_Entry] | dict[str, list[_Entry]]])
+
+
+def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
+    for document in documents(outputs.stdout(command)):
+        for key, value in _TABLE.decode(document).items():
+            vrf, prefixes = (key, value) if isinstance(value, dict) else (DEFAULT_VRF, {key: value})
+            for prefix, entries in prefixes.items():
+                # New releases add a `local` route for each address, which the interfaces table already has.
+                candidates = [entry for entry in entries if entry.protocol != "local"]
+                if candidates and not prefix.startswith("fe80:"):
+                    yield _route(vrf, prefix, min(candidates, key=_precedence))
+
+
+def _precedence(entry: _Entry) -> tuple[bool, int, str]:
+    return not entry.selected, entry.distance, entry.protocol
+
+
+def _route(vrf: str, prefix: str, entry: _Entry) -> Route:
+    # A recursive next hop is followed in the list by those that it resolves to.
+    hops = {
+        NextHop(hop.interface_name, _unmapped(hop.ip)) for hop in entry.nexthops if hop.active and not hop.recursive
+    }
+    installed = entry.installed or (entry.selected and entry.protocol in ("connected", "kernel"))
+    return Route(entry.vrf_name or vrf, prefix, entry.protocol, installed, tuple(sorted(hops)))
+
+
+def _unmapped(address: str) -> str:
+    """An IPv6 route reaches an IPv4 VTEP through ::ffff:a.b.c.d."""
+    return str(IPv6Address(address).ipv4_mapped or address) if address.startswith("::ffff:") else address

@@ -1,0 +1,31 @@
+"""Commands for FRR's shell, and the habits of its JSON."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from snapval.platforms.commands import Command
+
+T = TypeVar("T")
+
+_BETWEEN_DOCUMENTS = re.compile(rb"(?<=\})\s*\n(?=\{)")
+
+
+def vtysh(text: str, mask: Callable[[bytes], bytes] | None = None) -> Command:
+    return Command(text, vtysh=True, privileged=True, mask=mask)
+
+
+def documents(output: bytes) -> list[bytes]:
+    """Some commands print one JSON document per VRF or VNI, one after another."""
+    return _BETWEEN_DOCUMENTS.split(output)
+
+
+def objects(members: dict[str, Raw], decoder: msgspec.json.Decoder[T]) -> Iterator[tuple[str, T]]:
+    """The members that are objects. FRR puts totals and names among the entries of a table."""
+    return ((key, decoder.decode(value)) for key, value in members.items() if memoryview(value)[:1] == b"{")
+
+
+MEMBERS = msgspec.json.Decoder(dict[str, Raw])

@@ -1,0 +1,96 @@
+"""What a platform declares, and how its parsers get at command output."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from snapval.platforms.commands import NOT_FOUND, Command, Output, Session
+from snapval.state.snapshot import Status
+from snapval.state.table import Row, Table
+
+
+class Unreadable(Exception):
+    """A table cannot be trusted: its command failed, or the output is not whole."""
+
+    status = Status.FAILED
+
+
+class Unsupported(Unreadable):
+    """The device does not have the command."""
+
+    status = Status.UNSUPPORTED
+
+
+class Stopped(Unreadable):
+    """The daemon that would answer is not running."""
+
+    status = Status.STOPPED
+
+
+@dataclass(frozen=True)
+class Reader(Generic[Row]):
+    """How one table is read. Its `commands` are fetched in one batch with the others; the first is the main one."""
+
+    table: Table[Row]
+    commands: tuple[Command, ...]
+    parse: Callable[["Outputs"], Iterable[Row]]
+    required: bool = False
+    """Without it the device is unverified, even if it never had it."""
+    heavy: bool = False
+    """Too large to poll while waiting for convergence."""
+
+
+@dataclass(frozen=True)
+class Platform:
+    readers: tuple[Reader[Any], ...]
+    aliases: tuple[str, ...] = ()
+    stopped: tuple[str, ...] = ()
+    """Words of an error message that mean a daemon is not running."""
+    unsupported: tuple[str, ...] = ()
+    """Words of an error message that mean the device does not have the command."""
+
+
+class Outputs:
+    """One device's answers. Each command runs once, and its output is handed out only if it succeeded."""
+
+    def __init__(self, session: Session, platform: Platform) -> None:
+        self._session = session
+        self._platform = platform
+        self._outputs: dict[Command, Output] = {}
+
+    def fetch(self, commands: Iterable[Command]) -> None:
+        """Run together whichever of these have not run yet."""
+        wanted: Sequence[Command] = [command for command in dict.fromkeys(commands) if command not in self._outputs]
+        if wanted:
+            self._outputs.update(zip(wanted, self._session.run(wanted), strict=True))
+
+    def raw(self, command: Command) -> Output:
+        """The answer whatever its exit status, for tools whose exit status means something else."""
+        self.fetch([command])
+        return self._outputs[command]
+
+    def stdout(self, command: Command) -> bytes:
+        output = self.raw(command)
+        if output.exit_status != 0:
+            raise self._failure(command, output)
+        return output.stdout
+
+    def text(self, command: Command) -> str:
+        return self.stdout(command).decode(errors="replace")
+
+    def optional(self, command: Command) -> bytes | None:
+        """None if the device lacks the command or its daemon is stopped. Any other failure still fails the table."""
+        try:
+            return self.stdout(command)
+        except (Unsupported, Stopped):
+            return None
+
+    def _failure(self, command: Command, output: Output) -> Unreadable:
+        if output.exit_status < 0:
+            return Unreadable(f"'{command.text}' was cut off before its end")
+        message = " ".join((output.stderr or output.stdout[-200:].decode(errors="replace")).split())[:200]
+        if output.exit_status == NOT_FOUND or any(words in message for words in self._platform.unsupported):
+            return Unsupported(f"the device does not have '{command.text}'")
+        if any(words in message for words in self._platform.stopped):
+            return Stopped(message)
+        return Unreadable(f"'{command.text}' exited {output.exit_status}: {message or 'no message'}")

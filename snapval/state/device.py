@@ -1,0 +1,35 @@
+"""What a device is and how it is set up."""
+
+from msgspec import Struct
+
+from snapval.state.table import Table
+
+
+class System(Struct, frozen=True):
+    version: str | None
+    hostname: str | None = None
+    serial: str | None = None
+    clock: int | None = None
+    """The device's own time, in seconds since the epoch."""
+    uptime: int | None = None
+    boot_time: int | None = None
+    routing_uptime: int | None = None
+    """Seconds since the routing daemon started, where the platform can tell."""
+
+
+class Maintenance(Struct, frozen=True):
+    """A setting that steers traffic away from the whole device. A device in service has no row."""
+
+    mode: str
+
+
+class ConfigEntry(Struct, frozen=True):
+    """One line of the running configuration, under the lines that enclose it."""
+
+    block: tuple[str, ...]
+    line: str
+
+
+SYSTEM = Table("system", System, key=(), uncompared=("clock", "uptime", "boot_time", "routing_uptime"))
+MAINTENANCE = Table("maintenance", Maintenance, key=("mode",))
+CONFIG = Table("config", ConfigEntry, key=("block", "line"))

@@ -1,0 +1,72 @@
+"""The overlay: EVPN routes, VNIs, hosts and router MACs."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from snapval.state.table import Table
+
+HOST_ROUTE, FLOOD_ROUTE, PREFIX_ROUTE = 2, 3, 5
+
+
+class EvpnRoute(Struct, frozen=True):
+    rd: str
+    originator: str
+    """The router ID in the RD, whose number may change at a restart; the whole RD if it holds none."""
+    type: int
+    tag: int = 0
+    mac: str = ""
+    ip: str = ""
+    """A host's address, a VTEP's, or a type-5 route's prefix."""
+    segment: str = ""
+    targets: tuple[str, ...] = ()
+    vtep: str = ""
+    router_mac: str = ""
+    originated: bool = False
+    via: tuple[str, ...] = ()
+    """The peers whose valid paths tie for best. Longer paths come and go with tie-breaks elsewhere."""
+    stale: tuple[str, ...] = ()
+    """The peers whose paths are kept only for a graceful restart."""
+
+
+class Vni(Struct, frozen=True):
+    vni: int
+    type: Literal["l2", "l3"]
+    vrf: str | None = None
+    state: Literal["up", "down"] = "up"
+    vtep: str | None = None
+    interface: str | None = None
+    svi: str | None = None
+    import_targets: tuple[str, ...] = ()
+    export_targets: tuple[str, ...] = ()
+    remote_vteps: tuple[str, ...] = ()
+
+
+class LocalMac(Struct, frozen=True):
+    """A host that the device learned on a port of its own."""
+
+    vni: int
+    mac: str
+    port: str
+
+
+class RouterMac(Struct, frozen=True):
+    vni: int
+    mac: str
+    vtep: str
+
+
+def originator_of(rd: str) -> str:
+    administrator = rd.rpartition(":")[0]
+    return administrator if administrator.count(".") == 3 else rd
+
+
+EVPN_ROUTES = Table(
+    "evpn_routes",
+    EvpnRoute,
+    key=("originator", "type", "tag", "mac", "ip", "segment", "targets"),
+    local=("originated", "via", "stale"),
+)
+VNIS = Table("vnis", Vni, key=("vni",))
+MACS = Table("macs", LocalMac, key=("vni", "mac"))
+ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))

@@ -1,0 +1,44 @@
+"""Interfaces, and who is at the other end of them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from snapval.state.table import Table
+
+PHYSICAL = "physical"
+
+
+class Interface(Struct, frozen=True):
+    name: str
+    oper: Literal["up", "down"]
+    admin: Literal["up", "down"] = "up"
+    mtu: int | None = None
+    kind: str = PHYSICAL
+    """`physical` for a port that takes a cable; otherwise `bond`, `bridge`, `vlan`, `vxlan`, `loopback`..."""
+    speed: int | None = None
+    """Mbit/s."""
+    mac: str | None = None
+    """Only of physical ports: other interfaces may pick a new one at each boot."""
+    master: str | None = None
+    parent: str | None = None
+    description: str | None = None
+    addresses: tuple[str, ...] = ()
+    carrier_changes: int | None = None
+    errors: int | None = None
+    drops: int | None = None
+    link_local: str | None = None
+
+
+class LldpNeighbor(Struct, frozen=True):
+    port: str
+    neighbor: str
+    neighbor_port: str
+    chassis_id: str = ""
+    addresses: tuple[str, ...] = ()
+
+
+INTERFACES = Table(
+    "interfaces", Interface, key=("name",), uncompared=("carrier_changes", "errors", "drops", "link_local")
+)
+LLDP = Table("lldp", LldpNeighbor, key=("port", "neighbor", "neighbor_port"), uncompared=("chassis_id", "addresses"))

@@ -1,0 +1,66 @@
+"""BGP sessions and IP routes."""
+
+from msgspec import Struct
+
+from snapval.state.table import Table
+
+DEFAULT_VRF = "default"
+ESTABLISHED = "established"
+IPV4, IPV6, EVPN = "ipv4", "ipv6", "evpn"
+
+
+class BgpSession(Struct, frozen=True):
+    vrf: str
+    peer: str
+    """As configured: an address, or the interface of an unnumbered session."""
+    state: str
+    shut: bool = False
+    local_as: int | None = None
+    remote_as: int | None = None
+    families: tuple[str, ...] = ()
+    """Those that both ends agreed on."""
+    hold_time: int | None = None
+    configured_families: tuple[str, ...] = ()
+    hostname: str | None = None
+    router_id: str | None = None
+    local_router_id: str | None = None
+    address: str | None = None
+    local_address: str | None = None
+    graceful_restart: bool = False
+    """The peer will keep forwarding to this device while it restarts."""
+    awaiting: tuple[str, ...] = ()
+    """Families whose End-of-RIB the peer still owes."""
+    established_at: int | None = None
+    times_established: int | None = None
+    prefixes_received: int | None = None
+    prefixes_sent: int | None = None
+
+    @property
+    def up(self) -> bool:
+        return self.state == ESTABLISHED
+
+
+class NextHop(Struct, frozen=True, order=True):
+    interface: str = ""
+    address: str = ""
+
+
+class Route(Struct, frozen=True):
+    """The route that a device chose for a prefix. Only next hops that forward are listed."""
+
+    vrf: str
+    prefix: str
+    protocol: str = ""
+    installed: bool = True
+    next_hops: tuple[NextHop, ...] = ()
+
+
+_SESSION_FIELDS = BgpSession.__struct_fields__
+BGP = Table(
+    "bgp",
+    BgpSession,
+    key=("vrf", "peer"),
+    uncompared=_SESSION_FIELDS[_SESSION_FIELDS.index("configured_families") :],
+)
+ROUTES = Table("routes", Route, key=("vrf", "prefix"), local=("protocol", "installed", "next_hops"))
+ROUTES6 = Table("routes6", Route, key=ROUTES.key, local=ROUTES.local)

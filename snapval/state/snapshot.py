@@ -1,0 +1,92 @@
+"""All that was read from a fabric at one time, with what could not be read and why."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from snapval.state.pool import Pool, Run
+from snapval.state.table import Row, Table
+
+
+class Status(StrEnum):
+    """An empty table and a table that could not be read are different things."""
+
+    COLLECTED = "collected"
+    UNSUPPORTED = "unsupported"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    """The daemon that keeps the table is not running, which is evidence of a fault."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One table of one device."""
+
+    status: Status
+    reason: str = ""
+    runs: tuple[Run, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return sum(run.stop - run.start for run in self.runs)
+
+
+@dataclass(frozen=True)
+class DeviceState:
+    platform: str
+    unreachable: str | None = None
+    """Why the device could not be read at all."""
+    readings: Mapping[str, Reading] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    pool: Pool
+    devices: Mapping[str, DeviceState]
+    taken_at: datetime
+    taken_by: str
+    recorded: bool = False
+
+    def reading(self, device: str, table: Table[Any]) -> Reading:
+        state = self.devices.get(device)
+        if state is None:
+            return Reading(Status.FAILED, "not in the inventory")
+        if state.unreachable:
+            return Reading(Status.FAILED, state.unreachable)
+        return state.readings.get(table.name) or Reading(Status.UNSUPPORTED, f"not collected on {state.platform}")
+
+    def reached(self, device: str) -> bool:
+        return device in self.devices and not self.devices[device].unreachable
+
+    def has(self, device: str, table: Table[Any]) -> bool:
+        return self.reading(device, table).status is Status.COLLECTED
+
+    def holders(self, table: Table[Any]) -> list[str]:
+        """The devices from which the table was collected."""
+        return [device for device in self.devices if self.has(device, table)]
+
+    def rows(self, device: str, table: Table[Row]) -> Iterator[Row]:
+        """No rows if the table was not collected: ask `has` before reading anything into that."""
+        return self.pool[table].unpack(self.reading(device, table).runs)
+
+    def all_rows(self, table: Table[Row]) -> Iterator[tuple[str, Row]]:
+        return ((device, row) for device in self.devices for row in self.rows(device, table))
+
+    def distinct_rows(self, table: Table[Row], devices: Iterable[str] | None = None) -> Iterator[Row]:
+        """Each shared part once, with the local part of any one holder. The cost does not grow with the holders."""
+        runs = {run for device in devices or self.devices for run in self.reading(device, table).runs}
+        reached = 0
+        for run in sorted(runs):
+            if run.stop > reached:
+                yield from self.pool[table].unpack([Run(max(run.start, reached), run.stop, run.local)])
+                reached = run.stop
+
+    def run_samples(self, device: str, table: Table[Row]) -> Iterator[tuple[Row, Run]]:
+        """The first row of each run, for looking at local fields without unpacking every row."""
+        pool = self.pool[table]
+        return ((pool.row(run.start, run.local), run) for run in self.reading(device, table).runs)
+
+    def updated(self, devices: Mapping[str, DeviceState]) -> "Snapshot":
+        return replace(self, devices={**self.devices, **devices})

@@ -1,0 +1,67 @@
+"""How a kind of state declares its identity: what names a row, what is compared and what only informs."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+Row = TypeVar("Row", bound=Struct)
+
+TABLES: dict[str, "Table[Any]"] = {}
+"""Every declared table by name. Declaring one is all it takes to store, show and compare it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Generic[Row]):
+    """A table of frozen msgspec rows, whose fields come in this order: shared, `local`, `uncompared`.
+
+    The shared part of a row is stored once, however many devices and snapshots hold it.
+    """
+
+    name: str
+    row: type[Row]
+    key: tuple[str, ...]
+    local: tuple[str, ...] = ()
+    """Compared fields that differ from holder to holder of the same row, such as a route's next hops.
+    A table that has any is compared across the fabric at once, not device by device."""
+    uncompared: tuple[str, ...] = ()
+    """Counters, start times and hints. Checks may read them; a difference in them is no change."""
+
+    def __post_init__(self) -> None:
+        if not self.name.isidentifier() or self.name.startswith("_"):
+            raise TypeError(f"table {self.name!r}: the name must be a plain word, as it also names an SQL view")
+        apart = self.local + self.uncompared
+        if self.fields[len(self.fields) - len(apart) :] != apart:
+            raise TypeError(f"table {self.name}: the row must end with its local, then its uncompared, fields")
+        if not set(self.key) <= set(self.shared):
+            raise TypeError(f"table {self.name}: its key must be made of shared fields")
+        if self.name in TABLES:
+            raise TypeError(f"table {self.name} is declared twice")
+        TABLES[self.name] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Tables are compared by identity, which must survive the trip to a worker process.
+        return _declared, (self.name,)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.row.__struct_fields__
+
+    @cached_property
+    def shared(self) -> tuple[str, ...]:
+        return self.fields[: len(self.fields) - len(self.local) - len(self.uncompared)]
+
+    @cached_property
+    def compared(self) -> tuple[str, ...]:
+        return self.shared + self.local
+
+    @cached_property
+    def key_of(self) -> Callable[[Row], Hashable]:
+        return attrgetter(*self.key) if self.key else lambda row: ()
+
+
+def _declared(name: str) -> Table[Any]:
+    return TABLES[name]
