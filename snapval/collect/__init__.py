@@ -1,0 +1,1 @@
+"""Getting command output from devices, over SSH or from recordings, and turning it into snapshots."""

@@ -1,0 +1,112 @@
+"""Reading many devices at once into one snapshot."""
+
+import getpass
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import islice
+
+from snapval.collect.device import DeviceRows, Source, read_device
+from snapval.errors import InputError
+from snapval.inventory import Device
+from snapval.state import DeviceState, Pool, Reading, Snapshot
+
+SSH_WORKERS = 32
+"""Beyond this the threads only queue for the interpreter."""
+REPLAY_WORKERS = 2
+
+
+class Watcher:
+    """Hears how the work is going. This one says nothing and asks nothing."""
+
+    def progress(self, activity: str, done: int, total: int) -> None:
+        pass
+
+    def note(self, message: str) -> None:
+        pass
+
+    def ask_password(self, devices: Sequence[str]) -> str | None:
+        """Called at most once, if these devices refused the login and no password was given."""
+        return None
+
+
+class Collector:
+    def __init__(self, source: Source, pool: Pool, watcher: Watcher) -> None:
+        if source.replay and not source.replay.is_dir():
+            raise InputError(f"there is no recording at {source.replay}")
+        self._source = source
+        self._pool = pool
+        self._watcher = watcher
+        self._may_ask = self.live and source.password is None
+        # Trying these again could lock the account.
+        self._refused: dict[str, DeviceState] = {}
+
+    @property
+    def live(self) -> bool:
+        return self._source.replay is None
+
+    def snapshot(self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading") -> Snapshot:
+        taken_at = datetime.now(UTC).replace(microsecond=0)
+        states = self.read(devices, light=light, activity=activity)
+        return Snapshot(self._pool, states, taken_at, current_user(), recorded=not self.live)
+
+    def read(
+        self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading"
+    ) -> dict[str, DeviceState]:
+        states = self._refused | self._read(devices, light, activity)
+        if self._refused and self._may_ask:
+            self._may_ask = False
+            if password := self._watcher.ask_password(list(self._refused)):
+                self._source = replace(self._source, password=password)
+                again = [device for device in devices if self._refused.pop(device.name, None)]
+                states |= self._read(again, light, activity)
+        return {device.name: states[device.name] for device in devices}
+
+    def _read(self, devices: Sequence[Device], light: bool, activity: str) -> dict[str, DeviceState]:
+        source = replace(self._source, record=None) if light else self._source
+        wanted = [device for device in devices if device.name not in self._refused]
+        states: dict[str, DeviceState] = {}
+        self._watcher.progress(activity, 0, len(wanted))
+        workers = SSH_WORKERS if self.live else REPLAY_WORKERS
+        for device, rows in _as_read(wanted, lambda device: read_device(device, source, light), workers):
+            states[device.name] = self._pack(device, rows)
+            if rows.refused_login:
+                self._refused[device.name] = states[device.name]
+            self._watcher.progress(activity, len(states), len(wanted))
+        return states
+
+    def _pack(self, device: Device, rows: DeviceRows) -> DeviceState:
+        readings = {
+            each.table.name: Reading(each.status, each.reason, self._pool[each.table].pack(each.rows))
+            for each in rows.tables
+        }
+        return DeviceState(device.platform, rows.unreachable, readings)
+
+
+def _as_read(
+    devices: Sequence[Device], read: Callable[[Device], DeviceRows], workers: int
+) -> Iterator[tuple[Device, DeviceRows]]:
+    """A device is begun only when another has been handed over, so unpacked rows cannot pile up in memory."""
+    waiting = iter(devices)
+    running: dict[Future[DeviceRows], Device] = {}
+    executor = ThreadPoolExecutor(workers)
+    try:
+        while True:
+            for device in islice(waiting, workers - len(running)):
+                running[executor.submit(read, device)] = device
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+def current_user() -> str:
+    """Whom reports name. Pipelines set SNAPVAL_USER to the person who started them."""
+    try:
+        return os.environ.get("SNAPVAL_USER") or getpass.getuser()
+    except (KeyError, OSError):  # A container may run as a user with no name.
+        return "unknown"

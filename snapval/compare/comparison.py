@@ -1,0 +1,61 @@
+"""Two snapshots side by side. A table is compared only on the devices that gave it both times."""
+
+from typing import Any
+
+from snapval.compare.groups import RowGroup, changed_groups
+from snapval.compare.rows import RowChange, changed_rows
+from snapval.result import TableTotals
+from snapval.state import Snapshot
+from snapval.state.table import Row, Table
+
+
+class Comparison:
+    def __init__(self, before: Snapshot, after: Snapshot) -> None:
+        if before.pool is not after.pool:
+            raise ValueError("snapshots must share a pool to be compared")
+        self.before, self.after = before, after
+        self._changes: dict[str, list[RowChange[Any]]] = {}
+        self._groups: dict[str, list[RowGroup[Any]]] = {}
+
+    def comparable(self, device: str, table: Table[Any]) -> bool:
+        return self.before.has(device, table) and self.after.has(device, table)
+
+    def devices(self, table: Table[Any]) -> list[str]:
+        return [device for device in self.before.devices if self.comparable(device, table)]
+
+    def changes(self, table: Table[Row]) -> list[RowChange[Row]]:
+        if table.name not in self._changes:
+            self._changes[table.name] = [
+                change
+                for device in self.devices(table)
+                if self.before.reading(device, table).runs != self.after.reading(device, table).runs
+                for change in changed_rows(
+                    table, device, self.before.rows(device, table), self.after.rows(device, table)
+                )
+            ]
+        return self._changes[table.name]
+
+    def groups(self, table: Table[Row]) -> list[RowGroup[Row]]:
+        """The changes of a table with local fields, which would be too many to list row by row."""
+        if table.name not in self._groups:
+            self._groups[table.name] = changed_groups(self.before, self.after, table)
+        return self._groups[table.name]
+
+    def totals(self, table: Table[Any]) -> TableTotals:
+        if table.local:
+            tallies = [
+                (bool(group.before(device)), bool(group.after(device)), len(group))
+                for group in self.groups(table)
+                for device in group.devices
+            ]
+        else:
+            tallies = [(change.before is not None, change.after is not None, 1) for change in self.changes(table)]
+        devices = self.devices(table)
+        return TableTotals(
+            table.name,
+            before=sum(self.before.reading(device, table).size for device in devices),
+            after=sum(self.after.reading(device, table).size for device in devices),
+            added=sum(rows for was, _, rows in tallies if not was),
+            removed=sum(rows for _, is_now, rows in tallies if not is_now),
+            changed=sum(rows for was, is_now, rows in tallies if was and is_now),
+        )

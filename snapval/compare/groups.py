@@ -1,0 +1,123 @@
+"""A table that the whole fabric shares, compared at once.
+
+When a spine fails, every route changes on every switch, but in only a few ways. Rows that each device holds alike,
+before and after, form one group, and a check reasons about the group once.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Generic
+
+from snapval.state import Snapshot
+from snapval.state.pool import Run, TablePool
+from snapval.state.table import Row, Table
+
+
+class Holdings(Generic[Row]):
+    """Which device holds which row in one snapshot."""
+
+    def __init__(self, snapshot: Snapshot, table: Table[Row]) -> None:
+        self.pool = snapshot.pool[table]
+        self.runs = {device: snapshot.reading(device, table).runs for device in snapshot.holders(table)}
+        self._starts = {device: [run.start for run in runs] for device, runs in self.runs.items()}
+
+    def local(self, device: str, number: int) -> int | None:
+        """The local part with which the device holds that row, or None if it does not."""
+        index = bisect_right(self._starts.get(device, ()), number) - 1
+        return self.runs[device][index].local if index >= 0 and number < self.runs[device][index].stop else None
+
+    def rows(self, device: str, numbers: Iterable[int]) -> list[Row]:
+        held = ((number, self.local(device, number)) for number in numbers)
+        return [self.pool.row(number, local) for number, local in held if local is not None]
+
+
+@dataclass(frozen=True, eq=False)
+class RowGroup(Generic[Row]):
+    """Rows that changed in the same way. `before` and `after` show how a device holds the first, and so all."""
+
+    variants: Sequence[tuple[int, ...]]
+    """For each key, the numbers of the distinct rows that have it."""
+    devices: Sequence[str]
+    """The devices, read both times, on which they changed."""
+    _before: Holdings[Row]
+    _after: Holdings[Row]
+
+    def __len__(self) -> int:
+        return len(self.variants)
+
+    def before(self, device: str) -> list[Row]:
+        return self._before.rows(device, self.variants[0])
+
+    def after(self, device: str) -> list[Row]:
+        return self._after.rows(device, self.variants[0])
+
+    @property
+    def rows(self) -> list[Row]:
+        """One row for each key. Only its shared fields mean anything."""
+        return [self._before.pool.row(numbers[0], 0) for numbers in self.variants]
+
+    def split(self, by: Callable[[list[Row]], Hashable]) -> Iterator["RowGroup[Row]"]:
+        """Smaller groups, told apart by something about each key's rows."""
+        parts: dict[Hashable, list[tuple[int, ...]]] = defaultdict(list)
+        for numbers in self.variants:
+            parts[by([self._before.pool.row(number, 0) for number in numbers])].append(numbers)
+        return (RowGroup(part, self.devices, self._before, self._after) for part in parts.values())
+
+
+def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list[RowGroup[Row]]:
+    old, new = Holdings(before, table), Holdings(after, table)
+    touched = [device for device, runs in old.runs.items() if new.runs.get(device, runs) != runs]
+    if not touched:
+        return []
+    # Between two neighbouring edges, every device holds every row alike in both snapshots.
+    edges = sorted({edge for side in (old, new) for runs in side.runs.values() for run in runs for edge in run[:2]})
+    index = {edge: position for position, edge in enumerate(edges)}
+    changed_on: dict[int, set[str]] = defaultdict(set)
+    for device in touched:
+        for start, stop in _unequal_spans(old, new, device):
+            for span in range(index[start], index[stop]):
+                changed_on[span].add(device)
+    held = _held_spans((runs for side in (old, new) for runs in side.runs.values()), index)
+    groups: dict[tuple[int, ...], list[tuple[int, ...]]] = defaultdict(list)
+    for numbers, spans in _variants(old.pool, edges, held):
+        if any(span in changed_on for span in spans):
+            groups[spans].append(numbers)
+    return [
+        RowGroup(variants, sorted(set().union(*(changed_on.get(span, ()) for span in spans))), old, new)
+        for spans, variants in groups.items()
+    ]
+
+
+def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Iterator[tuple[int, int]]:
+    unequal = set(old.runs[device]) ^ set(new.runs[device])
+    for start, stop in pairwise(sorted({edge for run in unequal for edge in run[:2]})):
+        if old.local(device, start) != new.local(device, start):
+            yield start, stop
+
+
+def _held_spans(holdings: Iterable[tuple[Run, ...]], index: dict[int, int]) -> list[int]:
+    """The spans that some device holds. The pool may also have rows of other snapshots."""
+    steps = [0] * len(index)
+    for runs in holdings:
+        for run in runs:
+            steps[index[run.start]] += 1
+            steps[index[run.stop]] -= 1
+    return [span for span, holders in enumerate(accumulate(steps)) if holders]
+
+
+def _variants(
+    pool: TablePool[Row], edges: list[int], spans: list[int]
+) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+    """For each key, the numbers of its rows and the spans that they lie in."""
+    positions = [pool.table.shared.index(name) for name in pool.table.key]
+    by_key: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)
+    for span in spans:
+        for number in range(edges[span], edges[span + 1]):
+            values = pool.shared.values[number]
+            by_key[tuple([values[position] for position in positions])].append((number, span))
+    for found in by_key.values():
+        numbers, in_spans = zip(*found, strict=True)
+        yield numbers, in_spans
