@@ -13,6 +13,11 @@ DETAIL_ROWS = 12_000  # effects, evidence and configuration lines, handed out wo
 FEWEST_ROWS = 3  # of each list, once those are spent
 
 
+def most_pressing_first(result: Result, class_: FindingClass) -> list[Finding]:
+    """Worst first, but with waived findings last, so that they cannot crowd out what fails the change."""
+    return sorted(result.of_class(class_), key=lambda finding: not fails(finding, result.fail_on))
+
+
 @dataclass(frozen=True)
 class Section:
     class_: FindingClass
@@ -28,9 +33,7 @@ class Excerpt:
         self.sections: list[Section] = []
         most = max(1, int(FINDINGS_PER_CLASS * share))
         for class_ in FindingClass:
-            # What fails the change comes first, so that waived findings cannot crowd it out.
-            findings = sorted(result.of_class(class_), key=lambda finding: not fails(finding, result.fail_on))
-            if findings:
+            if findings := most_pressing_first(result, class_):
                 self.sections.append(Section(class_, list(map(self._cut, findings[:most])), len(findings)))
 
         self.findings = {finding.id: finding for section in self.sections for finding in section.findings}

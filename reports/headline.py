@@ -9,7 +9,7 @@ _WORDS = {
 }
 _WORST_HARM = {
     Severity.OUTAGE: "Service was lost.",
-    Severity.DEGRADED: "Redundancy or stability was lost, but no loss of service was seen.",
+    Severity.DEGRADED: "No loss of service was seen, only of redundancy, capacity or stability.",
     Severity.NOTICE: "No harm to service was seen.",
 }
 
@@ -18,19 +18,21 @@ def word(result: Result) -> str:
     return _WORDS.get(result.command, {}).get(result.verdict, result.verdict.capitalize())
 
 
-def sentence(result: Result) -> str:
-    """The answer, in a sentence or two that claim no more than the findings show."""
+def summary(result: Result) -> str:
+    return " ".join(sentences(result))
+
+
+def sentences(result: Result) -> list[str]:
+    """The answer, and then what qualifies it. They claim no more than the findings show."""
     if result.command == "pre":
-        sentences = _baseline(result)
-    elif result.command == "ready":
-        sentences = _readiness(result)
-    elif result.verdict is Verdict.FAIL:
-        sentences = _failed(result) + _excused(result)
-    elif result.verdict is Verdict.INCONCLUSIVE:
-        sentences = _inconclusive(result) + _excused(result)
-    else:
-        sentences = _passed(result) + _excused(result) + _still_to_come(result)
-    return " ".join(sentences)
+        return _baseline(result)
+    if result.command == "ready":
+        return _readiness(result)
+    if result.verdict is Verdict.FAIL:
+        return _failed(result) + _excused(result)
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return _inconclusive(result) + _excused(result)
+    return _passed(result) + _excused(result) + _still_to_come(result)
 
 
 def as_planned(result: Result) -> str | None:
@@ -46,17 +48,17 @@ def as_planned(result: Result) -> str | None:
 
 def _baseline(result: Result) -> list[str]:
     if result.verdict is Verdict.PASS:
-        sentences = ["The baseline is complete."]
+        said = ["The baseline has no gaps."]
     else:
-        sentences = [f"The baseline has {_gaps(result)}, and what it lacks cannot be compared afterwards."]
+        said = [f"The baseline has {_gaps(result)}, and what it lacks cannot be compared afterwards."]
     if broken := len(result.of_class(FindingClass.PREEXISTING)):
-        sentences.append(f"The fabric already has {count(broken, 'fault')}.")
-    return sentences
+        said.append(f"The fabric already has {count(broken, 'fault')}.")
+    return said
 
 
 def _readiness(result: Result) -> list[str]:
     if result.verdict is Verdict.FAIL:
-        return [f"It is not safe to take {result.change} out now, for {count(len(_failing(result)), 'reason')}."]
+        return [f"It is not safe to take {result.change} out now."]
     if result.verdict is Verdict.INCONCLUSIVE:
         return [f"Nothing was seen against taking {result.change} out, but the evidence has {_gaps(result)}."]
     if result.of_class(FindingClass.INTENDED):
@@ -75,24 +77,23 @@ def _failed(result: Result) -> list[str]:
     what = " and ".join(faults) or "the change failed"
 
     if result.rollback:
-        sentences = [f"The fabric is not back as it was: {what}."]
+        said = [f"The fabric is not back as it was: {what}."]
     elif result.statements and all(statement.outcome == "done" for statement in result.statements):
-        sentences = [f"The plan was carried out, but {what}."]
+        said = [f"The plan was carried out, but {what}."]
     else:
-        sentences = [f"{what.capitalize()}."]
+        said = [f"{what.capitalize()}."]
 
-    has_gaps = bool(result.of_class(FindingClass.UNVERIFIED))
     if unintended:
         harmful = result.of_class(FindingClass.UNINTENDED, FindingClass.MISSING)
-        sentences.append(_WORST_HARM[max((finding.severity for finding in harmful), key=lambda worst: worst.rank)])
-    if has_gaps:
-        sentences.append(f"The evidence has {_gaps(result)}, so there may be more.")
-    return sentences
+        said.append(_WORST_HARM[max((finding.severity for finding in harmful), key=lambda worst: worst.rank)])
+    if result.of_class(FindingClass.UNVERIFIED):
+        said.append(f"The evidence has {_gaps(result)}, so there may be more.")
+    return said
 
 
 def _inconclusive(result: Result) -> list[str]:
     nothing = "Nothing that fails the change" if _tolerated(result) else "Nothing wrong"
-    return [f"{nothing} was seen, but not everything could be seen: the evidence has {_gaps(result)}."]
+    return [f"{nothing} was seen, but not everything could be seen.", f"The evidence has {_gaps(result)}."]
 
 
 def _passed(result: Result) -> list[str]:
@@ -100,7 +101,7 @@ def _passed(result: Result) -> list[str]:
     happened = "Everything due so far happened" if "pending" in outcomes else "Everything planned happened"
     if _tolerated(result):
         kept = "done" in outcomes and "missing" not in outcomes and not result.rollback
-        return [f"{happened}, but so did more." if kept else "The change passes, with exceptions."]
+        return [f"{happened}, and the change passes with exceptions." if kept else "This passes, with exceptions."]
     if result.rollback:
         return ["The fabric is back as it was at the baseline."]
     if "done" in outcomes:
@@ -113,14 +114,14 @@ def _passed(result: Result) -> list[str]:
 def _excused(result: Result) -> list[str]:
     """What would have failed the change but for a waiver or `--fail-on`."""
     tolerated = _tolerated(result)
-    sentences = []
+    said = []
     if waived := sum(finding.waived for finding in tolerated):
-        sentences.append(f"{count(waived, 'finding')} {_was(waived)} accepted by waiver.")
+        said.append(f"{count(waived, 'finding')} {_was(waived)} accepted by waiver.")
     if minor := len(tolerated) - waived:
-        sentences.append(
+        said.append(
             f"{count(minor, 'unintended change')} {_was(minor)} below the threshold for failing ({result.fail_on})."
         )
-    return sentences
+    return said
 
 
 def _still_to_come(result: Result) -> list[str]:

@@ -69,7 +69,7 @@ def _add_case(suite: Element, *, classname: str, name: str, tag: str | None, lin
 
 
 def _verdict_lines(result: Result) -> Iterator[str | None]:
-    yield f"{headline.word(result).upper()}: {headline.sentence(result)}"
+    yield f"{headline.word(result).upper()}: {headline.summary(result)}"
     yield f"{wording.coverage(result)}."
     yield headline.as_planned(result)
     for statement in result.statements:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from snapval.reports import headline, wording
+from snapval.reports.excerpt import most_pressing_first
 from snapval.reports.text import clip, plain
 from snapval.result import Finding, FindingClass, Result
 
@@ -35,13 +36,13 @@ def _blocks(result: Result, most: int) -> Iterator[str | None]:
         return "\n".join([f"### {heading}", "", *lines])
 
     def findings(class_: FindingClass) -> str | None:
-        found = result.of_class(class_)
+        found = most_pressing_first(result, class_)
         heading = f"{wording.class_name(result, class_)} ({len(found):,})"
         return section(heading, [_finding(result, finding) for finding in found[:most]], len(found))
 
     name = f"{result.change}: {result.title}" if result.title else result.change
     yield f"## {wording.kind(result)} {_text(name)}"
-    yield f"**{headline.word(result).upper()}.** {_text(headline.sentence(result))}"
+    yield f"**{headline.word(result).upper()}.** {_text(headline.summary(result))}"
     yield headline.as_planned(result)
     facts = [f"{label} {_text(wording.who_and_when(run))}" for label, run in wording.runs(result)]
     yield "\n".join(f"- {fact}" for fact in [*facts, wording.coverage(result)])

@@ -13,7 +13,7 @@ MARKS: tuple[Tone, ...] = ("bad", "unknown", "excused", "planned", "quiet")
 """Most pressing first. Something with several findings wears the first of their marks."""
 
 HOST_TIER = -1
-MOST_FOR_CONTEXT = 6  # in a tier that is grouped anyway, unmarked neighbours only fill up to this many boxes
+MOST_NEIGHBOURS = 6  # unaffected devices drawn one by one in a tier that is grouped
 
 _UNMARKED = len(MARKS)
 _NOT_DRAWN = (FindingClass.PENDING, FindingClass.RESOLVED, FindingClass.BACKGROUND)
@@ -62,7 +62,7 @@ class Network:
             self._links_by_port[f"{link.b}:{link.b_port}"].append(link)
         self._known_elsewhere = _ports_outside(result, self.nodes.keys())
 
-        # The rank of a device's own mark, or of its links' if that is more pressing.
+        # Affected devices only: the rank of each one's own mark, or of its links' if that is more pressing.
         self._urgency: defaultdict[str, int] = defaultdict(lambda: _UNMARKED)
         for finding in result.findings:
             if finding.class_ not in _NOT_DRAWN:
@@ -79,15 +79,10 @@ class Network:
         """Split a tier into boxes that fit in a row: the affected one by one, and the rest grouped by their mark."""
         if fits(everyone := [[name] for name in names]):
             return everyone
-        affected = sorted((name for name in names if self._urgency[name] < _UNMARKED), key=self._urgency.__getitem__)
-        beside = []
-        if self.nodes[names[0]].tier != HOST_TIER:
-            beside = [name for name in names if self._urgency[name] == _UNMARKED and self._closeness(name) < _UNMARKED]
-            beside.sort(key=self._closeness)
-
+        affected = sorted((name for name in names if name in self._urgency), key=self._urgency.__getitem__)
         boxes = self._boxes(names, set())
         chosen: set[str] = set()
-        for name in affected + beside[: max(0, MOST_FOR_CONTEXT - len(affected))]:
+        for name in affected + self._beside_affected(names):
             chosen.add(name)
             if not fits(wider := self._boxes(names, chosen)):
                 break
@@ -101,8 +96,16 @@ class Network:
                 groups[self.on_device[name].rank].append(name)
         return [[name] for name in names if name in alone] + [groups[rank] for rank in sorted(groups)]
 
-    def _closeness(self, name: str) -> int:
-        return min((self._urgency[neighbour] for neighbour in self.neighbours[name]), default=_UNMARKED)
+    def _beside_affected(self, names: list[str]) -> list[str]:
+        """Unaffected neighbours in this tier. A spine is beside every leaf, and a sample of those would mislead."""
+        unaffected = {name for name in names if name not in self._urgency}
+        beside: list[str] = []
+        for affected in sorted(self._urgency, key=self._urgency.__getitem__):
+            neighbours = self.neighbours[affected] & unaffected
+            if len(beside) + len(neighbours) <= MOST_NEIGHBOURS:
+                beside += sorted(neighbours, key=natural)
+                unaffected -= neighbours
+        return beside
 
     def _mark(self, finding: Finding, rank: int) -> None:
         devices = set() if finding.ports else set(finding.devices)
@@ -114,7 +117,7 @@ class Network:
             if port not in self._links_by_port and port not in self._known_elsewhere:
                 # No cable is known there, so its device carries the mark. Names and ports may both hold colons.
                 devices.update(port[:index] for index, character in enumerate(port) if character == ":")
-        for name in devices & self.nodes.keys():
+        for name in sorted(devices & self.nodes.keys()):
             self.on_device[name].add(rank, finding)
             self._urgency[name] = min(self._urgency[name], rank)
 

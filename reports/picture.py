@@ -19,11 +19,11 @@ from snapval.words import count, listing
 WIDEST_ROW = 1020
 GUTTER = 84  # for the names of the tiers
 MARGIN = 16
-ROW_PITCH = 124
+ROW_PITCH = 112
 BOX_HEIGHT = 32
 BOX_PADDING = 10
 BOX_GAP = 12
-ROOMY_GAP = 72
+ROOMY_GAP = 44
 CHARACTER_WIDTH = 7.3  # of the 12px monospace in which boxes are labelled
 BADGE_ROOM = 26
 LONGEST_LABEL = 24
@@ -61,6 +61,12 @@ class Edge:
     findings: list[str]
     down: bool
     badge: Point
+    ports: str
+    """Of a single marked cable: its ports, upper end first."""
+
+    @property
+    def ports_width(self) -> int:
+        return round(cell_len(self.ports) * CHARACTER_WIDTH)
 
 
 @dataclass
@@ -74,6 +80,18 @@ class Picture:
     boxes: list[Box]
     edges: list[Edge]
     box_height: int = BOX_HEIGHT
+
+    @property
+    def has_room_for_ports(self) -> bool:
+        """Whether the marked cables are far enough apart for each to be labelled."""
+        marked = [edge for edge in self.edges if edge.tone]
+        for edge in marked:
+            x, y = edge.badge
+            right = x + BADGE_ROOM / 2 + edge.ports_width
+            level = [other.badge[0] for other in marked if other is not edge and abs(other.badge[1] - y) < BADGE_ROOM]
+            if right > self.width or any(x <= other_x < right + BADGE_ROOM / 2 for other_x in level):
+                return False
+        return True
 
     @property
     def tones(self) -> list[Tone]:
@@ -99,7 +117,7 @@ def _picture(network: Network, excerpt: Excerpt) -> Picture:
     boxes = list(chain.from_iterable(rows.values()))
     caption = f"{count(len(network.nodes), 'device')}, {count(len(network.links), 'link')}"
     if len(boxes) < len(network.nodes):
-        caption += "; the rest are grouped around what was affected" if _is_marked(network) else ", grouped by tier"
+        caption += ". The most affected are drawn one by one, and the rest grouped." if _is_marked(network) else ""
     return Picture(
         name=_NETWORKS[network.name],
         caption=caption,
@@ -185,10 +203,16 @@ def _edges(network: Network, box_of: dict[str, Box], excerpt: Excerpt) -> list[E
                 findings=_shown(marking, excerpt) if marked else [],
                 down=not any(link.up_after for link in marked or links),
                 badge=badge,
+                ports=_ports(marked[0], box_of) if len(marked) == 1 else "",
             )
         )
     # The most pressing is drawn last, on top.
     return sorted(edges, key=lambda edge: -MARKS.index(edge.tone) if edge.tone else -len(MARKS))
+
+
+def _ports(link: Link, box_of: dict[str, Box]) -> str:
+    ends = sorted([(link.a, link.a_port), (link.b, link.b_port)], key=lambda end: (box_of[end[0]].y, box_of[end[0]].x))
+    return " - ".join(clip(plain(port), LONGEST_LABEL) for _, port in ends if port)
 
 
 def _link_name(link: Link) -> str:

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from snapval.reports import headline, wording
+from snapval.reports.excerpt import most_pressing_first
 from snapval.reports.text import encodable, plain
 from snapval.result import Finding, FindingClass, Result, Verdict, fails
 from snapval.words import count
@@ -64,11 +65,11 @@ def _line(text: str, style: str = "", *, margin: str | Text = "") -> _Line:
 
 def _lines(result: Result, most: int) -> Iterator[_Line]:
     """The whole summary, with no list longer than `most`."""
-    for section in (_answer(result), _plan(result, most), _findings(result, most), _remarks(result, most)):
-        if lines := list(section):
-            yield from lines
+    yield from _answer(result)
+    for section in (_plan, _findings, _remarks, _closing):
+        if lines := list(section(result, most)):
             yield _BLANK
-    yield from _closing(result, most)
+            yield from lines
 
 
 def _answer(result: Result) -> Iterator[_Line]:
@@ -77,7 +78,7 @@ def _answer(result: Result) -> Iterator[_Line]:
     yield _BLANK
     style = _STYLES[wording.VERDICT_TONES[result.verdict]]
     badge = Text.assemble((headline.word(result).upper(), style), "  ")
-    yield _line(headline.sentence(result), "bold", margin=badge)
+    yield _line(headline.summary(result), "bold", margin=badge)
     rest = filter(None, [headline.as_planned(result), f"{wording.coverage(result)}."])
     yield _line(" ".join(rest), margin=" " * len(badge))
 
@@ -103,10 +104,8 @@ def _plan(result: Result, most: int) -> Iterator[_Line]:
 
 def _findings(result: Result, most: int) -> Iterator[_Line]:
     for class_ in wording.leading_classes(result):
-        if findings := result.of_class(class_):
+        if findings := most_pressing_first(result, class_):
             yield _line(f"{wording.class_name(result, class_)} ({len(findings):,})", "bold")
-            # What fails the change comes first, so that waived findings cannot push it off the screen.
-            findings.sort(key=lambda finding: not fails(finding, result.fail_on))
             for finding in findings[:most]:
                 yield from _finding(result, finding)
             yield from _hidden(len(findings) - most)
@@ -117,8 +116,7 @@ def _finding(result: Result, finding: Finding) -> Iterator[_Line]:
     if wording.harm(result, finding):
         margin.append(f"{finding.severity:<10}", _STYLES[wording.tone(result, finding)])
     yield _line(finding.title, margin=margin)
-    consequences = wording.consequences(result, finding)
-    if consequences and finding.class_ not in (FindingClass.MISSING, FindingClass.UNVERIFIED):
+    if consequences := wording.consequences(result, finding):
         yield _line(consequences, "dim", margin=" " * len(margin))
 
 

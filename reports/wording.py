@@ -33,7 +33,7 @@ OUTCOMES: dict[str, tuple[str, Tone]] = {
     "rolled back": ("Rolled back", "quiet"),
 }
 
-SNAPSHOT_LIMIT = (
+_TWO_SNAPSHOT_LIMIT = (
     "Two snapshots cannot prove that no packet was lost between them. "
     "They show the state at each end, and whatever counters and timers remember of the time between."
 )
@@ -57,7 +57,7 @@ _CLASSES_BY_COMMAND = {
 }
 _HARMS = {
     Severity.OUTAGE: "service lost",
-    Severity.DEGRADED: "only redundancy or stability lost",
+    Severity.DEGRADED: "only redundancy, capacity or stability lost",
     Severity.NOTICE: "no harm seen",
 }
 _HARMS_FORESEEN = {
@@ -122,9 +122,11 @@ def harm(result: Result, finding: Finding) -> str:
 
 
 def impact(finding: Finding) -> str:
-    """'Touches leaf3 and spine2; VRF red; 12 hosts', or nothing if it touches nobody."""
+    """'Touches leaf3 and spine2; VRF red; 12 hosts', or nothing if there is nothing to add."""
     touched = finding.impact
     devices = {*finding.devices, *touched.devices}
+    if finding.class_ is not FindingClass.UNINTENDED and all(name in finding.title for name in devices):
+        devices = set()  # the title has said it
     parts = [
         listing(devices) if len(devices) <= 4 else count(len(devices), "device"),
         _named("VRF", touched.vrfs),
@@ -206,7 +208,7 @@ def not_checked_line(gap: NotChecked) -> str:
 
 
 def limit_of_proof(result: Result) -> str:
-    return SNAPSHOT_LIMIT if result.after else _ONE_SNAPSHOT_LIMIT
+    return _TWO_SNAPSHOT_LIMIT if result.after else _ONE_SNAPSHOT_LIMIT
 
 
 def full_result_command(result: Result) -> str:
