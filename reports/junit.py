@@ -64,7 +64,7 @@ def _add_case(suite: Element, *, classname: str, name: str, tag: str | None, lin
     case = SubElement(suite, "testcase", classname=classname, name=clip(plain(name), LONGEST_LINE), time="0")
     text = [clip(plain(line), LONGEST_LINE) for line in lines if line]
     # Jenkins shows the message and GitLab only the body, so the body repeats it.
-    body = SubElement(case, tag, message=" ".join(text[:2])) if tag else SubElement(case, "system-out")
+    body = SubElement(case, tag, message=text[0]) if tag else SubElement(case, "system-out")
     body.text = "\n".join(text)
 
 

@@ -12,7 +12,7 @@ MOST_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
 LONGEST_TEXT = 500
 
 # A word that no dialect reads as markup, a link, a mention or an emoji (as the `:ab:` of a MAC address would be).
-_ORDINARY_WORD = re.compile(r"(?!.*www\.)(?:[^\W_]|[.,;'\"()/%+=?…-])*:?", re.IGNORECASE)
+_ORDINARY_WORD = re.compile(r"\d\d:\d\d|(?!.*www\.)(?:[^\W_]|[.,;'\"()/%+=?…-])*:?", re.IGNORECASE)
 
 
 def render_markdown(result: Result) -> str:

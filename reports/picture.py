@@ -117,7 +117,7 @@ def _picture(network: Network, excerpt: Excerpt) -> Picture:
     boxes = list(chain.from_iterable(rows.values()))
     caption = f"{count(len(network.nodes), 'device')}, {count(len(network.links), 'link')}"
     if len(boxes) < len(network.nodes):
-        caption += ". The most affected are drawn one by one, and the rest grouped." if _is_marked(network) else ""
+        caption += "; grouped, apart from the most affected" if _is_marked(network) else ""
     return Picture(
         name=_NETWORKS[network.name],
         caption=caption,

@@ -32,6 +32,7 @@ class _Line(NamedTuple):
 
     margin: Text
     text: Text
+    aside: bool = False
 
 
 _BLANK = _Line(Text(), Text())
@@ -40,13 +41,23 @@ _BLANK = _Line(Text(), Text())
 def print_result(result: Result, file: TextIO) -> None:
     console = Console(file=file, soft_wrap=True)
     height = console.height - LINES_LEFT_FREE if file.isatty() else PIPED_HEIGHT
-    for most in range(LONGEST_LIST, 0, -1):
-        screen = [row for line in _lines(result, most) for row in _wrapped(line, console)]
+    if result.command == "pre":
+        height += len(result.statements)  # which are never cut, and must not crowd out the rest
+    for screen in _ever_shorter(result, console):
         if len(screen) <= height:
             break
     for row in screen:
         row.plain = encodable(row.plain, console.encoding)
         console.print(row)
+
+
+def _ever_shorter(result: Result, console: Console) -> Iterator[list[Text]]:
+    """Ways to print the summary. Asides go first, then blank lines, and only then is a list cut."""
+    for most in range(LONGEST_LIST, 0, -1):
+        lines = list(_lines(result, most))
+        brief = [line for line in lines if not line.aside]
+        for choice in (lines, brief, [line for line in brief if line is not _BLANK]):
+            yield [row for line in choice for row in _wrapped(line, console)]
 
 
 def _wrapped(line: _Line, console: Console) -> Iterator[Text]:
@@ -107,17 +118,17 @@ def _findings(result: Result, most: int) -> Iterator[_Line]:
         if findings := most_pressing_first(result, class_):
             yield _line(f"{wording.class_name(result, class_)} ({len(findings):,})", "bold")
             for finding in findings[:most]:
-                yield from _finding(result, finding)
+                yield from _finding(result, finding, is_worst=finding is findings[0])
             yield from _hidden(len(findings) - most)
 
 
-def _finding(result: Result, finding: Finding) -> Iterator[_Line]:
+def _finding(result: Result, finding: Finding, *, is_worst: bool) -> Iterator[_Line]:
     margin = Text.assemble("  ", (plain(finding.id), "dim"), "  ")
     if wording.harm(result, finding):
         margin.append(f"{finding.severity:<10}", _STYLES[wording.tone(result, finding)])
     yield _line(finding.title, margin=margin)
     if consequences := wording.consequences(result, finding):
-        yield _line(consequences, "dim", margin=" " * len(margin))
+        yield _line(consequences, "dim", margin=" " * len(margin))._replace(aside=not is_worst)
 
 
 def _remarks(result: Result, most: int) -> Iterator[_Line]:

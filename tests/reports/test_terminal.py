@@ -72,6 +72,12 @@ def test_many_findings_fit_one_screen_and_the_rest_are_counted():
     assert "snapval report CHG0042 --json -" in text
 
 
+def test_a_small_screen_loses_asides_before_it_loses_findings():
+    text = printed(builders.failed(), Terminal)
+    assert len(text.splitlines()) < 24
+    assert builders.FLAP.title in text
+
+
 def test_colour_is_for_terminals_that_want_it(monkeypatch):
     assert "\x1b[1;31mFAIL" in printed(builders.failed(), Terminal)
     monkeypatch.setenv("NO_COLOR", "1")
