@@ -1,0 +1,1 @@
+"""Live fabrics of real daemons, for tests and for use by hand."""
