@@ -1,0 +1,23 @@
+import pytest
+
+from tests.lab.ethernet import PACKAGES, EthernetLab
+from tests.lab.requirements import require, require_programs, require_root
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark whatever uses a lab, in time for `-m "not lab"` to leave it out."""
+    for item in items:
+        if "ethernet_lab" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.lab)
+
+
+@pytest.fixture(scope="module")
+def ethernet_lab():
+    """A converged fabric. The tests of a module share it, so each puts back what it changes."""
+    require_root()
+    require_programs(PACKAGES)
+    obstacle = EthernetLab.kernel_obstacle()
+    require(not obstacle, f"needs namespaces, veth, bridges and VXLAN: {obstacle}")
+    with EthernetLab() as lab:
+        yield lab

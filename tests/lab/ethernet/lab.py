@@ -1,0 +1,254 @@
+"""The lab as tests see it. lab.sh does the building."""
+
+import re
+import secrets
+import shlex
+import shutil
+import subprocess
+import time
+from itertools import combinations
+from pathlib import Path
+
+import yaml
+
+from tests.lab.ethernet import convergence
+from tests.lab.requirements import find_program
+
+PACKAGES = {
+    "/usr/lib/frr/bgpd": "frr",
+    "/usr/sbin/sshd": "openssh-server",
+    "ssh-keygen": "openssh-client",
+    "lldpd": "lldpd",
+    "ip": "iproute2",
+    "ping": "iputils-ping",
+    "openssl": "openssl",
+    "sysctl": "procps",
+    "nsenter": "util-linux",
+}
+# Not under /run, /tmp or /home, which each node hides behind mounts of its own.
+STATE_ROOT = Path("/var/lib")
+USERNAME = "netops"
+VRF = "red"
+
+
+class LabError(Exception):
+    pass
+
+
+class EthernetLab:
+    """Two spines and four leaves. `with EthernetLab() as lab` builds them, and always removes them.
+
+    A method that changes the fabric returns at once; call `wait_converged` before looking at the result.
+    """
+
+    def __init__(self, name=None):
+        name = name or secrets.token_hex(4)
+        if not re.fullmatch(r"\w+", name):
+            raise LabError(f"a lab's name is letters and digits, not {name!r}")
+        self.folder = STATE_ROOT / f"snapval-eth-{name}"
+        self.script = ["bash", str(Path(__file__).with_name("lab.sh")), str(self.folder)]
+        self.key_file = self.folder / "client_key"
+        self.known_hosts = self.folder / "known_hosts"
+
+    def __enter__(self):
+        self.up()
+        return self
+
+    def __exit__(self, *_):
+        self.down()
+
+    @staticmethod
+    def kernel_obstacle():
+        """Why even root cannot build a lab here, as in most containers. Empty if it can."""
+        devices = " && ".join(f"ip link add type {kind}" for kind in ("veth", "bridge", "vxlan id 1 dstport 4789"))
+        probe = ["unshare", "--net", "--mount", "--pid", "--time", "--fork", "--mount-proc", "sh", "-c", devices]
+        result = _run(probe, check=False)
+        return result.stderr.strip() if result.returncode else ""
+
+    # Building and removing
+
+    def up(self):
+        try:
+            self.folder.mkdir()
+        except FileExistsError:
+            raise LabError(f"{self.folder} exists: take that lab down first") from None
+        try:
+            self.folder.chmod(0o755)
+            self._call("up")
+            self.wait_converged()
+        except BaseException:
+            self.down()
+            raise
+
+    def down(self):
+        if self.folder.exists():
+            self._call("down")
+            shutil.rmtree(self.folder)
+
+    def wait_converged(self, *, repair_router_macs=True, timeout=120):
+        """Wait until LLDP, BGP and the routes agree with what is now cabled, running and configured."""
+        deadline = time.monotonic() + timeout
+        earlier = None
+        while True:
+            nodes = {name: convergence.observe(self, name) for name in self.nodes if self.is_powered(name)}
+            awaited = list(convergence.awaited(nodes))
+            if not awaited and repair_router_macs:
+                for leaf in convergence.lacking_router_macs(nodes):
+                    self.repair_router_macs(leaf)
+                    awaited.append(f"{leaf} lacks a router MAC")
+            if not awaited and nodes == earlier:
+                return
+            if time.monotonic() > deadline:
+                raise LabError(f"not converged after {timeout} s: {'; '.join(awaited) or 'still changing'}")
+            earlier = nodes
+            time.sleep(0.5)
+
+    def repair_router_macs(self, leaf):
+        """Unsetting an absent table-map makes bgpd send its routes to zebra again, and changes nothing else."""
+        router = f"router bgp {65100 + _number(leaf)} vrf {VRF}"
+        self.configure(leaf, router, "address-family ipv4 unicast", "no table-map none")
+
+    # What there is
+
+    @property
+    def nodes(self):
+        return [name for name in (self.folder / "namespaces").read_text().split() if name.startswith(("spine", "leaf"))]
+
+    @property
+    def spines(self):
+        return [node for node in self.nodes if node.startswith("spine")]
+
+    @property
+    def leaves(self):
+        return [node for node in self.nodes if node.startswith("leaf")]
+
+    @property
+    def password(self):
+        return (self.folder / "password").read_text().strip()
+
+    def namespace(self, name):
+        """The network namespace of a node, of a host, or of `mgmt`."""
+        return f"{self.folder.name}-{name}"
+
+    def address(self, node):
+        return f"192.0.2.{_number(node) + (20 if node.startswith('spine') else 10)}"
+
+    def is_powered(self, node):
+        return self._call("powered", node, check=False).returncode == 0
+
+    def write_inventory(self, folder, **defaults):
+        """Write folder/inventory.yaml for the nodes that exist now, and return its path."""
+        access = {"username": USERNAME, "key_file": str(self.key_file), "known_hosts": str(self.known_hosts)}
+        devices = {
+            node: {"host": self.address(node), "groups": [group]}
+            for group, nodes in {"spines": self.spines, "leaves": self.leaves}.items()
+            for node in nodes
+        }
+        inventory = {"defaults": {"platform": "frr", **access, **defaults}, "devices": devices}
+        path = Path(folder) / "inventory.yaml"
+        path.write_text(yaml.safe_dump(inventory, sort_keys=False))
+        return path
+
+    # Running commands
+
+    def run(self, argv, cwd=None, **options):
+        """Run a program in the management namespace. Returns its CompletedProcess, whatever its exit status."""
+        return _run(self._in_namespace("mgmt", *argv), cwd=cwd, **{"check": False, **options})
+
+    def on(self, node, *argv, check=True):
+        """Run a program as root inside a node, and return its standard output."""
+        return self._call("on", node, *argv, check=check).stdout
+
+    def failed_pings(self):
+        """Bridged and routed pings between the leaves that are powered on: a line for each that failed."""
+        leaves = [leaf for leaf in self.leaves if self.is_powered(leaf)]
+        hosts = [line.split() for line in (self.folder / "hosts").read_text().splitlines()]
+        ping = ["ping", "-q", "-c1", "-w2"]
+        pings = {}
+        for (host, leaf, _, vlan, _), (other, other_leaf, _, other_vlan, target) in combinations(hosts, 2):
+            if vlan == other_vlan and leaf in leaves and other_leaf in leaves:
+                pings[f"bridged {host} {other}"] = self._in_namespace(host, *ping, target)
+        for leaf, other in combinations(leaves, 2):
+            ends = ["-I", f"172.16.{_number(leaf)}.1", f"172.16.{_number(other)}.1"]
+            pings[f"routed {leaf} {other}"] = [*self.script, "on", leaf, "ip", "netns", "exec", VRF, *ping, *ends]
+        return [name for name, argv in pings.items() if _run(argv, check=False).returncode]
+
+    # Changing the fabric
+
+    def configure(self, node, *lines):
+        """Change FRR's running configuration. A restart undoes it, unless `write memory` saved it."""
+        self._call("configure", node, *lines)
+
+    def set_port(self, node, port, *settings):
+        """`set_port("leaf1", "swp51", "down")`, or any other words of `ip link set`, such as `"mtu", 1500`."""
+        _run([find_program("ip"), "-n", self.namespace(node), "link", "set", port, *settings])
+        if "up" in settings and not convergence.is_fabric_port(node, port):
+            self._call("hosts_speak", node)
+
+    def stop_frr(self, node, *daemons):
+        """Stop these daemons, or all of them."""
+        self._call("stop_frr", node, *daemons)
+
+    def start_frr(self, node):
+        self._call("start_frr", node)
+
+    def stop_sshd(self, node):
+        self._call("stop_sshd", node)
+
+    def start_sshd(self, node):
+        self._call("start_sshd", node)
+
+    def power_off(self, node):
+        self._call("power_off", node)
+
+    def power_on(self, node):
+        self._call("power_on", node)
+
+    def reboot(self, node):
+        self.power_off(node)
+        self.power_on(node)
+
+    def add_leaf(self):
+        """Cable and start one more leaf, with its hosts, and make it the spines' peer. Returns its name."""
+        number = len(self.leaves) + 1
+        self._call("add_leaf", number)
+        return f"leaf{number}"
+
+    def add_vni(self, leaf, vni):
+        self._call("add_vlan", leaf, _vlan(vni))
+        self._call("hosts_speak", leaf)
+
+    def remove_vni(self, leaf, vni):
+        self._call("remove_vlan", leaf, _vlan(vni))
+
+    def add_host(self, leaf, port, vni, number):
+        """Plug a host into a new port, such as swp3. Hosts 1 to 9 are the leaves' own. Returns its name."""
+        self._call("add_host", leaf, _number(port), _vlan(vni), number)
+        self._call("hosts_speak", leaf)
+        return f"h{number}v{_vlan(vni)}"
+
+    def _call(self, function, *arguments, check=True):
+        return _run([*self.script, function, *arguments], check=check)
+
+    def _in_namespace(self, name, *argv):
+        return [find_program("ip"), "netns", "exec", self.namespace(name), *argv]
+
+
+def _number(name):
+    return int(re.sub(r"\D", "", name))
+
+
+def _vlan(vni):
+    if not 10001 <= vni <= 10099:
+        raise LabError(f"the lab's L2 VNIs are 10001 to 10099, not {vni}")
+    return vni - 10000
+
+
+def _run(argv, check=True, timeout=300, **options):
+    argv = [str(word) for word in argv]
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    result = subprocess.run(argv, capture_output=True, text=True, timeout=timeout, **options)
+    if check and result.returncode:
+        raise LabError(f"{shlex.join(argv)} exited {result.returncode}:\n{result.stdout}{result.stderr}")
+    return result
