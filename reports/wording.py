@@ -218,7 +218,7 @@ def full_result_command(result: Result) -> str:
     elif result.command == "ready":
         arguments = ["ready", result.change.replace(", ", ",")]
     else:
-        arguments = ["report", result.change]
+        arguments = ["report", result.before.snapshot if result.command == "pre" else result.change]
     return shlex.join(["snapval", *arguments, "--json", "-"])
 
 

@@ -1,0 +1,46 @@
+"""snapval: did exactly what we planned happen, and nothing else?
+
+This is the public Python API. Each name is imported when it is first used, so that `snapval --help` stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from snapval.collect.collector import Watcher
+    from snapval.errors import InputError, SnapvalError
+    from snapval.reports import render
+    from snapval.result import Finding, FindingClass, Result, Severity, Verdict
+    from snapval.workflow.demo import demo
+    from snapval.workflow.post import post
+    from snapval.workflow.pre import pre
+    from snapval.workflow.review import accept, diff, report
+    from snapval.workflow.rolling import order, ready
+    from snapval.workflow.tables import Rows, list_changes, parse, show
+
+__all__ = [
+    "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Verdict", "Watcher",
+    "accept", "demo", "diff", "list_changes", "order", "parse", "post", "pre", "ready", "render", "report", "show",
+]  # fmt: skip
+
+_HOMES = {
+    "collect.collector": ("Watcher",),
+    "errors": ("InputError", "SnapvalError"),
+    "reports": ("render",),
+    "result": ("Finding", "FindingClass", "Result", "Severity", "Verdict"),
+    "workflow.demo": ("demo",),
+    "workflow.post": ("post",),
+    "workflow.pre": ("pre",),
+    "workflow.review": ("accept", "diff", "report"),
+    "workflow.rolling": ("order", "ready"),
+    "workflow.tables": ("Rows", "list_changes", "parse", "show"),
+}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"snapval.{module}"), name)
+        raise AttributeError(f"module 'snapval' has no attribute {name!r}")

@@ -1,0 +1,41 @@
+"""The `snapval` command: arguments in, exit code out. Nothing heavy is imported until a command runs."""
+
+import os
+import sys
+
+import click
+
+from snapval.cli import looking, rolling, window
+from snapval.cli.failures import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="snapval")
+def cli() -> None:
+    """Did exactly what we planned happen, and nothing else?
+
+    \b
+      snapval pre CHG42 --expect "restart spine1"
+      ...do the work...
+      snapval post CHG42
+
+    Exit codes: 0 pass, 3 fail, 4 inconclusive, 2 bad usage or input, 1 snapval could not do its job.
+    """
+
+
+for command in (
+    window.demo, window.pre, window.post, window.report, window.accept, window.diff,
+    rolling.order, rolling.ready, looking.list_, looking.show, looking.parse,
+):  # fmt: skip
+    cli.add_command(command)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="snapval")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, click.Abort):
+            # After Ctrl-C, threads that still wait for a device would hold the exit until their deadline.
+            sys.stderr.flush()
+            os._exit(1)
+        raise

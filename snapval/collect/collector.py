@@ -24,6 +24,9 @@ class Watcher:
     def progress(self, activity: str, done: int, total: int) -> None:
         pass
 
+    def waiting(self, elapsed: float, limit: float, outstanding: Sequence[str]) -> None:
+        """Called after each poll of `post(wait=...)`, with the titles of the findings that it is waiting out."""
+
     def note(self, message: str) -> None:
         pass
 
@@ -46,6 +49,10 @@ class Collector:
     @property
     def live(self) -> bool:
         return self._source.replay is None
+
+    @property
+    def refused(self) -> set[str]:
+        return set(self._refused)
 
     def snapshot(self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading") -> Snapshot:
         taken_at = datetime.now(UTC).replace(microsecond=0)

@@ -1,0 +1,9 @@
+"""From changed rows to causes: what checks report, what depends on what, and folding effects under causes."""
+
+from snapval.explain.batch import Batch
+from snapval.explain.check import Check
+from snapval.explain.observation import Observation, evidence
+from snapval.explain.reasons import Planned, Reason, all_of, any_of, happened
+from snapval.explain.window import Window
+
+__all__ = ["Batch", "Check", "Observation", "Planned", "Reason", "Window", "all_of", "any_of", "evidence", "happened"]

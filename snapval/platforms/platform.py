@@ -1,7 +1,7 @@
 """What a platform declares, and how its parsers get at command output."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Generic
 
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Session
@@ -48,6 +48,8 @@ class Platform:
     """Words of an error message that mean a daemon is not running."""
     unsupported: tuple[str, ...] = ()
     """Words of an error message that mean the device does not have the command."""
+    inspect: Mapping[str, str] = field(default_factory=dict)
+    """By kind of subject, the command with which an engineer looks closer. It may use {name} and {vrf}."""
 
 
 class Outputs:
@@ -91,6 +93,8 @@ class Outputs:
         message = " ".join((output.stderr or output.stdout[-200:].decode(errors="replace")).split())[:200]
         if output.exit_status == NOT_FOUND or any(words in message for words in self._platform.unsupported):
             return Unsupported(f"the device does not have '{command.text}'")
-        if any(words in message for words in self._platform.stopped):
+        # A daemon that the user may not talk to is reported in much the same words as one that is not there.
+        denied = any(words in message.lower() for words in ("permission denied", "not permitted", "sudo:"))
+        if not denied and any(words in message for words in self._platform.stopped):
             return Stopped(message)
         return Unreadable(f"'{command.text}' exited {output.exit_status}: {message or 'no message'}")

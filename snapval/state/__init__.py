@@ -1,7 +1,7 @@
 """The tables, and snapshots of them. Nothing here knows where rows come from or what they mean for a verdict."""
 
 from snapval.state.device import CONFIG, MAINTENANCE, SYSTEM, ConfigEntry, Maintenance, System
-from snapval.state.evpn import EVPN_ROUTES, MACS, ROUTER_MACS, VNIS, EvpnRoute, LocalMac, RouterMac, Vni
+from snapval.state.evpn import EVPN_ROUTES, MACS, MLAG, ROUTER_MACS, VNIS, EvpnRoute, LocalMac, MlagPair, RouterMac, Vni
 from snapval.state.pool import Pool
 from snapval.state.ports import INTERFACES, LLDP, Interface, LldpNeighbor
 from snapval.state.routing import BGP, ROUTES, ROUTES6, BgpSession, NextHop, Route
@@ -9,8 +9,37 @@ from snapval.state.snapshot import DeviceState, Reading, Snapshot, Status
 from snapval.state.table import TABLES, Table
 
 __all__ = [
-    "BGP", "CONFIG", "EVPN_ROUTES", "INTERFACES", "LLDP", "MACS", "MAINTENANCE", "ROUTER_MACS", "ROUTES", "ROUTES6",
-    "SYSTEM", "TABLES", "VNIS",
-    "BgpSession", "ConfigEntry", "DeviceState", "EvpnRoute", "Interface", "LldpNeighbor", "LocalMac", "Maintenance",
-    "NextHop", "Pool", "Reading", "Route", "RouterMac", "Snapshot", "Status", "System", "Table", "Vni",
+    "BGP",
+    "CONFIG",
+    "EVPN_ROUTES",
+    "INTERFACES",
+    "LLDP",
+    "MACS",
+    "MAINTENANCE",
+    "MLAG",
+    "ROUTER_MACS",
+    "ROUTES",
+    "ROUTES6",
+    "SYSTEM",
+    "TABLES",
+    "VNIS",
+    "BgpSession",
+    "ConfigEntry",
+    "DeviceState",
+    "EvpnRoute",
+    "Interface",
+    "LldpNeighbor",
+    "LocalMac",
+    "Maintenance",
+    "MlagPair",
+    "NextHop",
+    "Pool",
+    "Reading",
+    "Route",
+    "RouterMac",
+    "Snapshot",
+    "Status",
+    "System",
+    "Table",
+    "Vni",
 ]  # fmt: skip

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from snapval.state.table import Table
 
-HOST_ROUTE, FLOOD_ROUTE, PREFIX_ROUTE = 2, 3, 5
+HOST_ROUTE, FLOOD_ROUTE, SEGMENT_ROUTE, PREFIX_ROUTE = 2, 3, 4, 5
 
 
 class EvpnRoute(Struct, frozen=True):
@@ -56,6 +56,17 @@ class RouterMac(Struct, frozen=True):
     vtep: str
 
 
+class MlagPair(Struct, frozen=True):
+    """A device's view of the MLAG or vPC pair that it is half of."""
+
+    system_mac: str
+    """Both members have the same."""
+    role: Literal["primary", "secondary"]
+    peer_alive: bool
+    starting: bool = False
+    """Its bonds are held down for the init-delay."""
+
+
 def originator_of(rd: str) -> str:
     administrator = rd.rpartition(":")[0]
     return administrator if administrator.count(".") == 3 else rd
@@ -70,3 +81,4 @@ EVPN_ROUTES = Table(
 VNIS = Table("vnis", Vni, key=("vni",))
 MACS = Table("macs", LocalMac, key=("vni", "mac"))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))
+MLAG = Table("mlag", MlagPair, key=())

@@ -83,6 +83,16 @@ class Snapshot:
                 yield from self.pool[table].unpack([Run(max(run.start, reached), run.stop, run.local)])
                 reached = run.stop
 
+    def rows_where(self, table: Table[Row], field: str, value: object) -> Iterator[tuple[str, Row]]:
+        """Each device's rows with that value in a shared field, without unpacking any other."""
+        pool, position = self.pool[table], table.shared.index(field)
+        numbers = [number for number, values in enumerate(pool.shared.values) if values[position] == value]
+        for device in self.devices:
+            for run in self.reading(device, table).runs:
+                yield from (
+                    (device, pool.row(number, run.local)) for number in numbers if run.start <= number < run.stop
+                )
+
     def run_samples(self, device: str, table: Table[Row]) -> Iterator[tuple[Row, Run]]:
         """The first row of each run, for looking at local fields without unpacking every row."""
         pool = self.pool[table]

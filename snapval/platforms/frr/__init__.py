@@ -12,6 +12,17 @@ PLATFORM = Platform(
     aliases=("linux", "frrouting", "frr.frr.frr"),
     stopped=("is not running", "failed to connect to any daemons", "unable to connect to socket"),
     unsupported=("Unknown command", "Command incomplete"),
+    inspect={
+        "device": "vtysh -c 'show bgp vrf all summary'",
+        "port": "ip -d -s -s link show dev {name}",
+        "session": "vtysh -c 'show bgp vrf {vrf} neighbors {name}'",
+        "vni": "vtysh -c 'show evpn vni {name}'",
+        "router mac": "vtysh -c 'show evpn rmac vni {vrf}'",
+        "prefix": "vtysh -c 'show ip route vrf {vrf} {name}'",
+        "prefix6": "vtysh -c 'show ipv6 route vrf {vrf} {name}'",
+        "host": "vtysh -c 'show evpn mac vni all'",
+        "config": "vtysh -c 'show running-config'",
+    },
     readers=(
         Reader(
             state.SYSTEM,

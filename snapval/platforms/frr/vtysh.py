@@ -25,7 +25,7 @@ def documents(output: bytes) -> list[bytes]:
 
 def objects(members: dict[str, Raw], decoder: msgspec.json.Decoder[T]) -> Iterator[tuple[str, T]]:
     """The members that are objects. FRR puts totals and names among the entries of a table."""
-    return ((key, decoder.decode(value)) for key, value in members.items() if memoryview(value)[:1] == b"{")
+    return ((key, decoder.decode(value)) for key, value in members.items() if memoryview(value)[0] == ord("{"))
 
 
 MEMBERS = msgspec.json.Decoder(dict[str, Raw])

@@ -1,0 +1,180 @@
+"""BGP sessions: which exist, what they negotiated, and what hides behind Established."""
+
+from collections.abc import Iterator
+
+from snapval.checks import sessions
+from snapval.checks.sessions import RENEGOTIATED, nodes_of, ports_under, words_for
+from snapval.compare import Difference
+from snapval.explain import Check, Observation, Planned, Window, any_of, evidence, happened
+from snapval.explain.observation import shown
+from snapval.explain.paths import GAIN, LOSS
+from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
+from snapval.fabric.subjects import (
+    ADDED,
+    CONNECTED,
+    DOWN,
+    DRAINED,
+    JOINED,
+    LEFT_SERVICE,
+    RECABLED,
+    REMOVED,
+    RETURNED,
+)  # fmt: skip
+from snapval.result import Severity
+from snapval.state import BGP, BgpSession
+from snapval.words import listing
+
+_FAMILY_NAMES = {"evpn": "EVPN", "ipv4": "IPv4", "ipv6": "IPv6"}
+_LABELS = {"local_as": "local AS", "remote_as": "remote AS", "hold_time": "hold time"}
+
+
+class Bgp(Check):
+    """A session went down, came up or was reset, came or went, lost an address family or has another peer."""
+
+    tables = (BGP,)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        of_sessions = [*sessions.state_changes(window), *sessions.resets(window)]
+        yield from of_sessions
+        yield from sessions.whole_devices(window, of_sessions)
+        # Both ends of a session report the same change.
+        yield from {(frozenset(each.facts), each.title): each for each in _row_changes(window)}.values()
+        yield from _behind_established(window)
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        for peering in dict.fromkeys(map(fabric.peering, fabric.sessions)):
+            rows = fabric.rows(peering)
+            if not all(row.up for row in rows):
+                if _should_work(fabric, peering):
+                    yield _fault(peering, DOWN, f"is down ({min(row.state for row in rows if not row.up)})")
+                continue
+            for family in sorted({family for row in rows for family in row.configured_families} - {*rows[0].families}):
+                yield _fault(peering, LOSS.family(family), f"has {_named(family)} enabled at one end only")
+            if awaited := {family for row in rows for family in row.awaiting}:
+                yield _fault(peering, "converging", f"still awaits the End-of-RIB for {listing(map(_named, awaited))}")
+
+
+def _row_changes(window: Window) -> Iterator[Observation]:
+    for change in window.changes(BGP):
+        end = subjects.session(change.device, change.row.vrf, change.row.peer)
+        if change.before is None or change.after is None:
+            yield _came_or_went(window, end, REMOVED if change.before else ADDED)
+        elif change.before.up == change.after.up and window.before.neighbor(end) == window.after.neighbor(end):
+            for field, difference in change.fields.items():
+                yield from _setting(window, end, change.after, field, difference)
+
+
+def _came_or_went(window: Window, end: Subject, what: str) -> Observation:
+    having, lacking = (window.after, window.before) if what == ADDED else (window.before, window.after)
+    peering = having.peering(end)
+    ends = [each for each in peering.ends if lacking.has(each.device, BGP) and each not in lacking.sessions]
+    nodes, ports = nodes_of(peering), ports_under(having, ends)
+    if what == ADDED:
+        because = any_of(
+            happened(nodes, JOINED), *(Planned(node.fact(CONNECTED)) for node in nodes), happened(ports, RECABLED)
+        )
+    else:
+        # A peer that is accepted dynamically has a row only while it is connected.
+        because = any_of(happened(nodes, REMOVED), happened(ports, DOWN, REMOVED))
+    states = (None, "configured") if what == ADDED else ("configured", None)
+    return Observation(
+        [each.fact(what) for each in ends],
+        f"BGP session {peering} was {what}",
+        because=because,
+        words=words_for(ends),
+        vrfs=[end.scope],
+        others=peering.nodes,
+        evidence=[evidence(each, "session", *states) for each in ends],
+    )
+
+
+def _setting(
+    window: Window, end: Subject, row: BgpSession, field: str, difference: Difference
+) -> Iterator[Observation]:
+    peering = window.after.peering(end)
+    shown_as = [evidence(end, field, difference.before, difference.after)]
+    if field == "families":
+        for direction, families in ((LOSS, difference.removed), (GAIN, difference.added)):
+            for family in families:
+                yield Observation(
+                    [each.fact(what) for what in (direction.family(family), RENEGOTIATED) for each in peering.ends],
+                    f"BGP session {peering} is established but no longer carries {_named(family)}"
+                    if direction is LOSS
+                    else f"BGP session {peering} now carries {_named(family)}",
+                    Severity.DEGRADED if direction is LOSS else Severity.NOTICE,
+                    repairs=[each.fact(LOSS.family(family)) for each in peering.ends if direction is GAIN],
+                    words=words_for(peering.ends),
+                    others=peering.nodes,
+                    evidence=shown_as,
+                )
+    elif field == "shut":
+        title = f"BGP session {peering}, which was not established, was {'shut' if row.shut else 'enabled'}"
+        because = happened(nodes_of(peering), DRAINED, RETURNED, REMOVED)
+        yield Observation([end.fact(field)], title, because=because, words=words_for([end]), evidence=shown_as)
+    elif field in _LABELS and row.up:
+        values = f"from {shown(difference.before)} to {shown(difference.after)}"
+        yield Observation(
+            [each.fact(what) for what in (field, RENEGOTIATED) for each in peering.ends],
+            f"The {_LABELS[field]} of BGP session {peering} changed {values}",
+            words=words_for(peering.ends),
+            others=peering.nodes,
+            evidence=shown_as,
+        )
+
+
+def _behind_established(window: Window) -> Iterator[Observation]:
+    """What differs though no compared field does: the router at the other end, and whether it is told anything."""
+    before, after = window.before, window.after
+    renumbered = {}
+    for end, new in after.sessions.items():
+        if not new.up or (old := before.sessions.get(end)) is None or not old.up:
+            continue
+        was, now = before.neighbor(end), after.neighbor(end)
+        if was != now:
+            yield Observation(
+                [end.fact(RECABLED)],
+                f"BGP session {end} now leads to {now}, not {was}",
+                because=happened(ports_under(after, [end]), RECABLED),
+                words=words_for([end]),
+                others=[was, now],
+                evidence=[evidence(end, "neighbour", was, now)],
+            )
+        # What an inventory device is sent shows in its own table.
+        elif old.prefixes_sent and new.prefixes_sent == 0 and not after.in_inventory(now):
+            yield Observation(
+                [end.fact("mute")],
+                f"BGP session {after.peering(end)} is established but advertises nothing any more",
+                Severity.OUTAGE,
+                because=happened(subjects.device(end.device), *LEFT_SERVICE),
+                words=words_for([end]),
+                evidence=[evidence(end, "prefixes sent", old.prefixes_sent, 0)],
+            )
+        if old.local_router_id and new.local_router_id and old.local_router_id != new.local_router_id:
+            renumbered[end.device] = old.local_router_id, new.local_router_id
+    for device, ids in renumbered.items():
+        yield Observation(
+            [subjects.device(device).fact("router id")],
+            f"{device} changed its router ID from {ids[0]} to {ids[1]}",
+            words=[subjects.word(device, each) for each in ids],
+            evidence=[evidence(device, "router ID", *ids)],
+        )
+
+
+def _should_work(fabric: Fabric, peering: Peering) -> bool:
+    """A session that is shut, or whose link or peer is down, is no fault of its own. Once they are back, it is."""
+    absent = (Service.GONE, Service.STOPPED)
+    return not (
+        any(row.shut for row in fabric.rows(peering))
+        or any(fabric.is_up(port) is False for port in ports_under(fabric, peering.ends))
+        or any(fabric.in_inventory(node) and service(fabric, node) in absent for node in peering.nodes)
+    )
+
+
+def _fault(peering: Peering, what: str, state: str) -> Observation:
+    facts = [end.fact(what) for end in peering.ends]
+    vrfs = [end.scope for end in peering.ends]
+    return Observation(facts, f"BGP session {peering} {state}", Severity.DEGRADED, vrfs=vrfs, others=peering.nodes)
+
+
+def _named(family: str) -> str:
+    return _FAMILY_NAMES.get(family, family)

@@ -1,0 +1,66 @@
+"""Who is at the other end of each cable."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
+from snapval.explain.batch import group_by
+from snapval.fabric import Subject, subjects
+from snapval.fabric.subjects import DOWN, LEFT_SERVICE, RECABLED, REMOVED, REPLACED
+from snapval.fabric.wiring import same_end
+from snapval.result import Severity
+from snapval.state import LLDP
+
+
+def _by_far_node(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+    return group_by(observations, lambda each: each.others[0])
+
+
+_MOVED = Batch("{what} {was} moved", "cable", _by_far_node)
+_SILENT = Batch("LLDP no longer hears {others} on {what}", "port", _by_far_node)
+
+
+class Cabling(Check):
+    """A cable leads to another port or device than before, or a neighbour that only LLDP knew has gone quiet."""
+
+    tables = (LLDP,)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        before, after = window.before.wiring.cables, window.after.wiring.cables
+        moved = [port for port, far in before.items() if port in after and not same_end(far, after[port])]
+        # Either end may report a move. The one that still faces the same device tells it best.
+        moved.sort(key=lambda port: (before[port].device != after[port].device, port))
+        told = set()
+        for port in moved:
+            if port not in told:
+                told.add(after[port])
+                yield _moved(window, port, before[port], after[port])
+        for port, far in before.items():
+            heard_before, listening = port in window.before.lldp, window.after.has(port.device, LLDP)
+            if heard_before and listening and port not in after and window.after.is_up(port):
+                yield _fell_silent(port, far)
+
+
+def _moved(window: Window, port: Subject, old: Subject, new: Subject) -> Observation:
+    # A server announces its ports by MAC, so a new card looks like another port.
+    new_card = old.device == new.device and not window.after.in_inventory(new.device)
+    return Observation(
+        [port.fact(RECABLED), new.fact(RECABLED)],
+        _MOVED,
+        because=happened([port, old, subjects.device(old.device)], REPLACED) if new_card else None,
+        words=[subjects.word(end.device, end.name) for end in (port, old, new) if end.name],
+        items=[f"{port} - {new} (was {old})"],
+        others=[new.device],
+        evidence=[evidence(port, "leads to", old, new)],
+    )
+
+
+def _fell_silent(port: Subject, far: Subject) -> Observation:
+    return Observation(
+        [port.fact("silent")],
+        _SILENT,
+        Severity.NOTICE,
+        because=any_of(happened(subjects.device(far.device), *LEFT_SERVICE, REMOVED), happened(far, DOWN, RECABLED)),
+        items=[str(port)],
+        others=[far.device],
+        evidence=[evidence(port, "LLDP neighbour", far, None)],
+    )

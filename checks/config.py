@@ -1,0 +1,81 @@
+"""The running configuration. A changed line belongs to the cause whose object it names; no vendor grammar."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from ipaddress import ip_interface
+
+from snapval.compare import RowChange
+from snapval.explain import Batch, Check, Observation, Window, all_of, any_of, happened
+from snapval.explain.batch import by_device
+from snapval.explain.fold import NAMED
+from snapval.fabric import Fact, Service, Subject, service, subjects
+from snapval.fabric.subjects import ANY, RETURNED, STOPPED
+from snapval.result import ConfigLine
+from snapval.state import CONFIG, ConfigEntry
+
+
+def _by_diff(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+    """An upgrade may rewrite the same defaults on every device, and that is one finding."""
+    groups: dict[str, list[Observation]] = defaultdict(list)
+    for lines in by_device(observations).values():
+        groups["\n".join(sorted(item for line in lines for item in line.items))] += lines
+    return groups
+
+
+_CHANGED = Batch("The configuration of {devices} changed in {count}", "line", _by_diff, anywhere=True)
+
+
+class Config(Check):
+    """Lines of the running configuration changed that name nothing else that changed."""
+
+    tables = (CONFIG,)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        inside: dict[tuple[str, tuple[str, ...]], list[Fact]] = defaultdict(list)
+        for change in window.changes(CONFIG):
+            inside[change.device, change.row.block].append(_fact(change))
+        for change in window.changes(CONFIG):
+            name, entry = change.device, change.row
+            device = subjects.device(name)
+            words = {word for text in (*entry.block, entry.line) for word in _words(text)}
+            # A daemon that is not running prints no configuration.
+            unprinted = device.fact(STOPPED) if change.before else None
+            if change.after and service(window.before, name) is Service.STOPPED:
+                unprinted = device.fact(RETURNED)
+            line = ConfigLine(name, "+" if change.after else "-", entry.line, entry.block)
+            yield Observation(
+                [_fact(change), device.fact("config")],
+                _CHANGED,
+                because=any_of(
+                    happened((subjects.word(where, word) for where in (name, ANY) for word in sorted(words)), NAMED),
+                    unprinted,
+                    # A block that was opened only to hold such lines goes with them.
+                    all_of(inside.get((name, (*entry.block, entry.line)), ())),
+                ),
+                # Headers hold the device's own numbers, as in `router bgp 65101`.
+                items=[f"{line.sign} {re.sub(r'[0-9]+', '#', ' > '.join(entry.block))} > {entry.line}"],
+                config=[line],
+            )
+
+
+def _fact(change: RowChange[ConfigEntry]) -> Fact:
+    entry = change.row
+    return Subject("config", change.device, entry.line, "\n".join(entry.block)).fact(
+        "added" if change.after else "removed"
+    )
+
+
+@lru_cache(maxsize=4096)
+def _words(text: str) -> frozenset[str]:
+    words = set(text.split())
+    for word in list(words):
+        # A route target ends in its VNI, and an interface's address stands for its prefix.
+        if re.fullmatch(r"[\d.]+:\d+", word):
+            words.add(word.rpartition(":")[2])
+        elif "/" in word:
+            with suppress(ValueError):
+                words.add(str(ip_interface(word).network))
+    return frozenset(words)

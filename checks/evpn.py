@@ -1,0 +1,160 @@
+"""EVPN routes: who originates them, who holds them, and by which paths."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from snapval.checks.paths import about, path_changes, prefix_changes
+from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
+from snapval.explain.batch import by_device
+from snapval.explain.paths import ALTERED, GAIN, LOSS, REROUTED, Direction
+from snapval.explain.reasons import NOTHING
+from snapval.explain.route_changes import RouteChange, evpn_label
+from snapval.fabric import Fabric, Service, Subject, service, subjects
+from snapval.fabric.hops import Hops
+from snapval.fabric.subjects import LEFT_SERVICE, REPLACED, RESTARTED
+from snapval.result import Severity
+from snapval.state import EVPN_ROUTES, EvpnRoute
+from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE
+
+_MEMBERSHIP = {
+    LOSS: Batch("{devices} stopped advertising {what} in EVPN", "VNI", by_device),
+    GAIN: Batch("{devices} began to advertise {what} in EVPN", "VNI", by_device),
+}
+_OTHER_ROUTES = {
+    LOSS: Batch("{devices} withdrew {what}", "EVPN route", by_device),
+    GAIN: Batch("{devices} announced {what}", "EVPN route", by_device),
+}
+_ALTERED = Batch("On {devices}, the VTEP or router MAC changed for {what}", "EVPN route", by_device)
+_STALE = Batch("{count} from {others} {is} still stale on {devices} after a graceful restart", "EVPN route")
+_UNDELIVERED = Batch("{devices} did not receive the new {what} from {others}", "EVPN route", by_device)
+
+
+class Evpn(Check):
+    """An EVPN route was withdrawn, announced or altered, a device lost it or a path to it, or it is stale."""
+
+    tables = (EVPN_ROUTES,)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        for change in window.routes.evpn:
+            # What became of the hosts behind type-2 routes is the hosts check's to say.
+            if change.rows[0].type == PREFIX_ROUTE:
+                yield from prefix_changes(window, change, partial(_follows_its_ip_route, window, change))
+            elif change.rows[0].type != HOST_ROUTE:
+                yield from _origin_changes(window, change)
+            yield from path_changes(window, change)
+            yield from _altered(window, change)
+            yield from _undelivered(window, change)
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        snapshot = fabric.snapshot
+        stale = defaultdict(list)
+        for device in snapshot.holders(EVPN_ROUTES):
+            for row, run in snapshot.run_samples(device, EVPN_ROUTES):
+                for peer in row.stale:
+                    stale[device, peer].append(run)
+        hops = Hops(fabric)
+        for (device, peer), runs in stale.items():
+            neighbor = hops.peer(device, peer)
+            labels = {evpn_label(row) for row in snapshot.pool[EVPN_ROUTES].unpack(runs)}
+            yield Observation(
+                [Subject("routes", device, neighbor).fact("stale")],
+                _STALE,
+                Severity.DEGRADED,
+                because=happened(subjects.device(neighbor), *LEFT_SERVICE),
+                harm_unless=NOTHING,
+                items=labels,
+                others=[neighbor],
+                amount=len(labels),
+                reread=[device],
+            )
+
+
+def follows_its_vni(window: Window, change: RouteChange[EvpnRoute], origin: str, direction: Direction) -> Reason:
+    """Whatever a VNI originates comes and goes with it, and with its tunnel and its bridge."""
+    vnis = direction.spread(change).fabric.known_vnis(origin)
+    # A host's route may carry its VRF's target too, but belongs to the layer-2 VNI.
+    kind = "l3" if change.rows[0].type == PREFIX_ROUTE else "l2"
+    own = [vnis[number] for number in change.vnis if number in vnis]
+    own = own if change.binding else [vni for vni in own if vni.type == kind]
+    interfaces = [subjects.port(origin, name) for vni in own for name in (vni.interface, vni.svi) if name]
+    return any_of(
+        window.dependencies[direction].origin(change, origin),
+        happened((subjects.vni(origin, vni.vni) for vni in own), *direction.of_link, "export_targets", "vtep", "vrf"),
+        happened(interfaces, *direction.of_link),
+        subjects.device(origin).fact("router id"),
+    )
+
+
+def _follows_its_ip_route(
+    window: Window, change: RouteChange[EvpnRoute], origin: str, prefix: str, direction: Direction
+) -> Reason:
+    sources = filter(None, (window.routes.ip_for(vrf, prefix) for vrf in change.vrfs))
+    return any_of(
+        follows_its_vni(window, change, origin, direction),
+        *(subjects.prefix(origin, vrf, prefix).fact(direction.at_origin) for vrf in change.vrfs),
+        happened((source.at(origin) for source in sources), direction.at_holder, REROUTED),
+    )
+
+
+def _origin_changes(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:
+    """Type 3 says that a VTEP is in a VNI; types 1 and 4 that it has a link to a multihomed host."""
+    floods = change.rows[0].type == FLOOD_ROUTE
+    for direction, origins in ((LOSS, change.withdrawn), (GAIN, change.announced)):
+        fabric = direction.spread(change).fabric
+        for origin in origins:
+            bonds = [port for port in fabric.ports_of(origin) if fabric.interfaces[port].kind == "bond" and not floods]
+            observation = Observation(
+                [change.at(origin).fact(direction.at_origin)],
+                _OTHER_ROUTES[direction],
+                Severity.NOTICE if direction is GAIN else Severity.OUTAGE if floods else Severity.DEGRADED,
+                because=any_of(follows_its_vni(window, change, origin, direction), happened(bonds, *direction.of_link)),
+                reread=[origin],
+            )
+            about(change, observation)
+            if floods and change.vnis:
+                observation.title, observation.items = _MEMBERSHIP[direction], list(map(str, change.vnis))
+            yield observation
+
+
+def _altered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:
+    if len(change.group.variants[0]) == 1:
+        return
+    for device in change.group.devices:
+        old, new = (
+            sorted({(row.vtep, row.router_mac) for row in rows})
+            for rows in (change.group.before(device), change.group.after(device))
+        )
+        if not old or not new or old == new:
+            continue
+        held = change.after.held[device]
+        origins = [device] if held.originated else change.after.origins
+        nodes = [subjects.device(node) for node in origins]
+        # A bridge with no MAC of its own picks another at each boot.
+        only_the_mac = {vtep for vtep, _ in old} == {vtep for vtep, _ in new}
+        observation = Observation(
+            [change.at(device).fact(ALTERED)],
+            _ALTERED,
+            because=any_of(
+                happened((change.at(node) for node in (*held.via, *origins)), ALTERED),
+                happened((subjects.vni(node, vni) for node in origins for vni in change.vnis), "vtep"),
+                happened(nodes, RESTARTED, REPLACED) if only_the_mac else None,
+            ),
+            evidence=[evidence(f"{device}: {min(change.labels)}", "VTEP, router MAC", old[0], new[0])],
+        )
+        yield about(change, observation)
+
+
+def _undelivered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:
+    """A new route has no baseline to say who should hold it. Every other VTEP in its VNI should."""
+    after = window.after
+    origins = [origin for origin in change.announced if service(after, origin) is Service.SERVING]
+    if not origins or change.rows[0].type not in (FLOOD_ROUTE, PREFIX_ROUTE):
+        return
+    for device, held in change.after.held.items():
+        member = not after.vnis.get(device, {}).keys().isdisjoint(change.vnis)
+        if member and not held and service(after, device) is Service.SERVING:
+            facts = [change.at(device).fact("undelivered")]
+            yield about(
+                change, Observation(facts, _UNDELIVERED, Severity.OUTAGE, others=origins, reread=[device, *origins])
+            )

@@ -1,0 +1,174 @@
+"""For the route checks: paths and routes that a device lost or gained, and prefixes that came or went."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence
+from snapval.explain.batch import by_device, by_place, group_by
+from snapval.explain.paths import GAIN, LOSS, REROUTED, Direction
+from snapval.explain.route_changes import RouteChange
+from snapval.fabric import subjects
+from snapval.fabric.hops import Held
+from snapval.fabric.subjects import ANY
+from snapval.result import FindingClass, Severity
+
+
+def _by_culprit(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+    """A neighbour through which several devices lost paths, or else each device that lost them."""
+    receivers, neighbors = defaultdict(set), defaultdict(set)
+    for each in observations:
+        receivers[each.others[0]].add(each.subject.device)
+        neighbors[each.subject.device].add(each.others[0])
+
+    def culprit(each: Observation) -> str:
+        device, neighbor = each.subject.device, each.others[0]
+        return f"via {neighbor}" if len(receivers[neighbor]) > len(neighbors[device]) else device
+
+    return group_by(observations, culprit)
+
+
+_PATHS = {
+    LOSS: Batch("{devices} lost the path via {others} to {what}", "route", _by_culprit),
+    GAIN: Batch("{devices} gained a path via {others} to {what}", "route", _by_culprit),
+}
+_ROUTES = {
+    LOSS: Batch("{devices} lost {what}", "route", by_device),
+    GAIN: Batch("{devices} learned {what}", "route", by_device),
+}
+_CUT_OFF = Batch("{devices} can no longer reach {others}: {count} lost", "route")
+_REROUTED = Batch("{devices} rerouted {what} via {others}", "route", by_device)
+_PREFIXES = {
+    LOSS: Batch("{what}{vrfs} {was} withdrawn by {devices}", "prefix", by_place),
+    GAIN: Batch("{what}{vrfs} {was} announced by {devices}", "prefix", by_place),
+}
+
+
+def path_changes(window: Window, change: RouteChange[Any]) -> Iterator[Observation]:
+    """What each device saw of the change. What the originators did is for the caller to say."""
+    for device in change.group.devices:
+        old, new = change.before.held[device], change.after.held[device]
+        if old == new or old.originated or new.originated:
+            continue
+        lost = list(_paths(window, change, device, old, new, LOSS))
+        gained = list(_paths(window, change, device, new, old, GAIN))
+        if lost and gained and {*old.via, *old.vteps}.isdisjoint({*new.via, *new.vteps}):
+            yield _rerouted(change, device, lost, gained)
+            continue
+        yield from (*lost, *gained)
+        if not new:
+            yield _whole_route(window, change, device, lost, LOSS)
+        elif not old:
+            yield _whole_route(window, change, device, gained, GAIN)
+
+
+def prefix_changes(
+    window: Window, change: RouteChange[Any], because: Callable[[str, str, Direction], Reason]
+) -> Iterator[Observation]:
+    """Each prefix that an origin withdrew or announced. `because` is given the origin, the prefix and which."""
+    for direction, origins in ((LOSS, change.withdrawn), (GAIN, change.announced)):
+        spread, what = direction.spread(change), direction.at_origin
+        for origin in origins:
+            # An outsider's prefix is also known by the devices at which it enters.
+            nodes = [origin, *([] if spread.originates(origin) else spread.receivers[origin]), ANY]
+            vrfs = [*change.vrfs, ANY]
+            for prefix in sorted(change.prefixes):
+                facts = [subjects.prefix(node, vrf, prefix).fact(what) for node in nodes for vrf in vrfs]
+                sides = ("advertised", None) if direction is LOSS else (None, "advertised")
+                yield Observation(
+                    [*facts, change.at(origin).fact(what)],
+                    _PREFIXES[direction],
+                    _harm_of_withdrawal(window, change, prefix) if direction is LOSS else Severity.NOTICE,
+                    because=any_of(
+                        window.dependencies[direction].origin(change, origin), because(origin, prefix, direction)
+                    ),
+                    words=[subjects.word(ANY, prefix)],
+                    items=[prefix],
+                    prefixes=[prefix],
+                    vrfs=change.vrfs,
+                    vnis=change.vnis,
+                    reread=[origin],
+                    evidence=[evidence(facts[0].subject, "prefix", *sides)],
+                    table=change.table.name,
+                )
+
+
+def about(change: RouteChange[Any], observation: Observation) -> Observation:
+    """The observation, as one about the change's routes."""
+    observation.items, observation.table = change.labels, change.table.name
+    observation.prefixes, observation.hosts = change.prefixes, change.hosts
+    observation.vrfs, observation.vnis = change.vrfs, change.vnis
+    if change.binding:
+        observation.unexplained, observation.severity = FindingClass.BACKGROUND, Severity.NOTICE
+    return observation
+
+
+def _paths(
+    window: Window, change: RouteChange[Any], device: str, having: Held, lacking: Held, direction: Direction
+) -> Iterator[Observation]:
+    dependencies = window.dependencies[direction]
+    reasons = {
+        neighbor: dependencies.path(change, device, neighbor, paths)
+        for neighbor, paths in (Counter(having.via) - Counter(lacking.via)).items()
+    }
+    for vtep in sorted({*having.vteps} - {*lacking.vteps}):
+        reasons["/".join(sorted(window.after.vtep_owners.get(vtep, [vtep])))] = dependencies.tunnel(
+            change, device, vtep
+        )
+    for neighbor, because in reasons.items():
+        observation = Observation(
+            [change.at(device, neighbor).fact(direction.at_holder)],
+            _PATHS[direction],
+            Severity.DEGRADED if direction is LOSS and lacking else Severity.NOTICE,
+            because=because,
+            others=[neighbor],
+            reread=[device, *direction.spread(change).origins],
+        )
+        # A host that appears between the readings of two devices is on one and not yet on the other.
+        if direction is GAIN and change.hosts:
+            observation.unexplained = FindingClass.BACKGROUND
+        yield about(change, observation)
+
+
+def _whole_route(
+    window: Window, change: RouteChange[Any], device: str, paths: list[Observation], direction: Direction
+) -> Observation:
+    observation = Observation(
+        [change.at(device).fact(direction.at_holder)],
+        _ROUTES[direction],
+        because=all_of(path.facts[0] for path in paths),
+    )
+    remaining = [origin for origin in change.before.origins if origin not in change.withdrawn]
+    # A tenant route has no origins of its own: it goes with its EVPN route, which is judged here too.
+    if direction is LOSS and change.serves and remaining and device in window.routes.leaves and not change.binding:
+        out_of_service = window.dependencies[LOSS].service
+        observation.title, observation.severity, observation.others = _CUT_OFF, Severity.OUTAGE, remaining
+        observation.harm_unless = any_of(out_of_service(device), all_of(map(out_of_service, remaining)))
+    elif direction is LOSS and change.before.held[device].vteps and _still_offered(window, change, device):
+        observation.severity = Severity.OUTAGE
+    return about(change, observation)
+
+
+def _still_offered(window: Window, change: RouteChange[Any], device: str) -> bool:
+    sources = window.routes.evpn_for(change.rows[0].prefix)
+    return not sources or any(source.after.held.get(device) for source in sources)
+
+
+def _rerouted(change: RouteChange[Any], device: str, lost: list[Observation], gained: list[Observation]) -> Observation:
+    """Either the old paths failed and these took over, or better ones came and pushed the old ones out."""
+    observation = Observation(
+        [change.at(device).fact(REROUTED)],
+        _REROUTED,
+        Severity.DEGRADED,
+        because=any_of(*(all_of(each.because for each in paths if each.because) for paths in (lost, gained))),
+        others=[each.others[0] for each in gained],
+        reread=lost[0].reread,
+    )
+    return about(change, observation)
+
+
+def _harm_of_withdrawal(window: Window, change: RouteChange[Any], prefix: str) -> Severity:
+    if not change.serves:
+        return Severity.NOTICE
+    was_heard = any(not change.before.originates(device) for device in change.before.holders)
+    return Severity.OUTAGE if was_heard and not window.routes.is_advertised(change, prefix) else Severity.DEGRADED

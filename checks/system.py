@@ -1,0 +1,104 @@
+"""Devices as a whole: restarts, versions, and going out of and into service."""
+
+from collections.abc import Iterator
+
+from snapval.explain import Batch, Check, Observation, Window, evidence, happened
+from snapval.fabric import Fabric, Service, service, subjects
+from snapval.fabric.service import drained_by
+from snapval.fabric.subjects import ANY, DRAINED, GONE, JOINED, REPLACED, RESTARTED, RETURNED, STOPPED
+from snapval.result import Severity
+from snapval.state import BGP, MAINTENANCE, SYSTEM
+
+_DRAIN_WORDS = ("graceful-shutdown", "shutdown", "maintenance")
+_OUT_OF_SIGHT = (Service.UNKNOWN, Service.UNSEEN)
+
+_VERSIONS = Batch("{devices} went from {what}", "version")
+
+
+class System(Check):
+    """A device restarted, changed version, name or hardware, was drained, stopped routing, went away or joined."""
+
+    tables = (SYSTEM, BGP, MAINTENANCE)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        yield from _identities(window)
+        for name in filter(window.before.in_inventory, window.before.nodes):
+            yield from _service_changes(window, name)
+            if window.events.restarted(name):
+                yield _restart(window, name)
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        for name in fabric.snapshot.devices:
+            if (state := service(fabric, name)) in (Service.DRAINED, Service.STOPPED):
+                yield _out_of_service(fabric, name, state)
+
+
+def _identities(window: Window) -> Iterator[Observation]:
+    for change in window.changes(SYSTEM):
+        device = subjects.device(change.device)
+        for field, difference in change.fields.items():
+            old, new = difference.before, difference.after
+            if old is None or new is None:
+                continue
+            observation = Observation(
+                [device.fact(REPLACED if field == "serial" else field)],
+                f"{change.device} changed its {field} from {old} to {new}",
+                words=[subjects.word(change.device, value) for value in (old, new)],
+                evidence=[evidence(device, field, old, new)],
+            )
+            if field == "version":
+                observation.title, observation.items = _VERSIONS, [f"{old} to {new}"]
+            yield observation
+
+
+def _restart(window: Window, name: str) -> Observation:
+    device = subjects.device(name)
+    old, new = window.before.systems.get(name), window.after.systems.get(name)
+    ages = ("uptime", "routing_uptime") if old and new else ()
+    return Observation(
+        [device.fact(RESTARTED)],
+        f"{name} {window.events.restart(name)}",
+        Severity.DEGRADED,
+        because=happened(device, "version", REPLACED),
+        evidence=[
+            evidence(device, f"{age.replace('_', ' ')} (s)", getattr(old, age), getattr(new, age))
+            for age in ages
+            if getattr(new, age) is not None
+        ],
+    )
+
+
+def _service_changes(window: Window, name: str) -> Iterator[Observation]:
+    old, new = service(window.before, name), service(window.after, name)
+    if old is new or new in _OUT_OF_SIGHT:
+        return
+    device = subjects.device(name)
+    found = []
+    if old in (Service.GONE, Service.UNSEEN) and new in (Service.SERVING, Service.DRAINED, Service.WITNESSED):
+        found.append(Observation([device.fact(JOINED)], f"{name} joined the fabric", words=[subjects.word(ANY, name)]))
+    if old in (Service.DRAINED, Service.STOPPED) and new in (Service.SERVING, Service.ISOLATED):
+        title = f"{name} is no longer drained" if old is Service.DRAINED else f"BGP runs again on {name}"
+        repairs = [device.fact(STOPPED)]
+        found.append(Observation([device.fact(RETURNED)], title, repairs=repairs, words=_drain_words(name)))
+    if new is Service.GONE and old not in _OUT_OF_SIGHT:
+        title = f"{name} is down: it does not answer, and its neighbours have lost it"
+        found.append(Observation([device.fact(GONE)], title, Severity.DEGRADED, words=[subjects.word(ANY, name)]))
+    # Neighbours cannot see every kind of drain, so only a device that was read can be said to have become drained.
+    if new is Service.STOPPED or (new is Service.DRAINED and old not in (Service.WITNESSED, Service.UNKNOWN)):
+        found.append(_out_of_service(window.after, name, new))
+    for observation in found:
+        observation.evidence = [evidence(device, "service", old, new)]
+        yield observation
+
+
+def _out_of_service(fabric: Fabric, name: str, state: Service) -> Observation:
+    device = subjects.device(name)
+    if state is Service.STOPPED:
+        reason = fabric.snapshot.reading(name, BGP).reason
+        return Observation([device.fact(STOPPED)], f"BGP has stopped on {name}: {reason}", Severity.DEGRADED)
+    title = f"{name} is drained: {drained_by(fabric, name)}"
+    return Observation([device.fact(DRAINED)], title, Severity.DEGRADED, words=_drain_words(name))
+
+
+def _drain_words(name: str) -> list[subjects.Subject]:
+    return [subjects.word(name, word) for word in _DRAIN_WORDS]

@@ -1,0 +1,144 @@
+"""VNIs and their flood lists."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from snapval.compare import Difference
+from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
+from snapval.explain.batch import by_device, by_place, literal
+from snapval.explain.observation import shown
+from snapval.explain.paths import ALTERED, GAIN, LOSS, Direction
+from snapval.fabric import Service, Subject, service, subjects
+from snapval.fabric.subjects import ADDED, DOWN, REMOVED, UP
+from snapval.result import Severity
+from snapval.state import VNIS, Vni
+
+_EXISTENCE = {
+    ADDED: Batch("{what} {was} added on {devices}", "VNI", by_place),
+    REMOVED: Batch("{what} {is} gone from {devices}", "VNI", by_place),
+}
+_STATE = {
+    DOWN: Batch("{what} went down on {devices}", "VNI", by_place),
+    UP: Batch("{what} came up on {devices}", "VNI", by_place),
+}
+_FLOODING = {
+    LOSS: Batch("{devices} stopped flooding {what} to {others}", "VNI", by_device),
+    GAIN: Batch("{devices} began flooding {what} to {others}", "VNI", by_device),
+}
+_NOT_FLOODING = Batch("{what} on {devices} {is} not joined up with {others}: check the route targets", "VNI", by_place)
+
+
+class Vnis(Check):
+    """A VNI came, went or changed, or its list of remote VTEPs did. A new one must reach the others of its number."""
+
+    tables = (VNIS,)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        for change in window.changes(VNIS):
+            vni = subjects.vni(change.device, change.row.vni)
+            if change.before is None or change.after is None:
+                yield _came_or_went(vni, change.row, REMOVED if change.before else ADDED)
+            for field, difference in change.fields.items():
+                if field == "remote_vteps":
+                    yield from _flooding(window, vni, change.row, difference)
+                else:
+                    yield _setting(vni, change.row, field, difference)
+        yield from _not_joined_up(window)
+
+
+def _about(vni: Subject, row: Vni, observation: Observation) -> Observation:
+    observation.items, observation.vnis, observation.vrfs = [vni.name], [row.vni], [row.vrf] if row.vrf else []
+    return observation
+
+
+def _interfaces(vni: Subject, row: Vni) -> list[Subject]:
+    return [subjects.port(vni.device, name) for name in (row.interface, row.svi) if name]
+
+
+def _came_or_went(vni: Subject, row: Vni, what: str) -> Observation:
+    names = [vni.name, row.vrf if row.type == "l3" else None]
+    observation = Observation(
+        [vni.fact(what)],
+        _EXISTENCE[what],
+        Severity.OUTAGE if what == REMOVED else Severity.NOTICE,
+        words=[subjects.word(vni.device, name) for name in names if name],
+        evidence=[evidence(vni, "VNI", *((None, row.type) if what == ADDED else (row.type, None)))],
+    )
+    return _about(vni, row, observation)
+
+
+def _setting(vni: Subject, row: Vni, field: str, difference: Difference) -> Observation:
+    old, new = difference.before, difference.after
+    observation = Observation(
+        [vni.fact(field)],
+        Batch(
+            f"The {field.replace('_', ' ')} of {{what}} on {{devices}} changed "
+            f"from {literal(shown(old) or 'none')} to {literal(shown(new) or 'none')}",
+            "VNI",
+        ),
+        words=[subjects.word(vni.device, name) for name in (vni.name, *difference.added, *difference.removed)],
+        evidence=[evidence(vni, field, old, new)],
+    )
+    if field == "state":
+        observation.facts, observation.title = [vni.fact(new)], _STATE[new]
+        observation.severity = Severity.OUTAGE if new == DOWN else Severity.NOTICE
+        observation.because = happened(_interfaces(vni, row), new, REMOVED if new == DOWN else ADDED)
+    return _about(vni, row, observation)
+
+
+def _flooding(window: Window, vni: Subject, row: Vni, difference: Difference) -> Iterator[Observation]:
+    for direction, vteps in ((LOSS, difference.removed), (GAIN, difference.added)):
+        for vtep in vteps:
+            observation = Observation(
+                [vni.fact(f"{direction.at_holder} {vtep}")],
+                _FLOODING[direction],
+                because=any_of(
+                    _flood_route(window, vni.device, row, vtep, direction),
+                    happened(_interfaces(vni, row), *direction.of_link),
+                    happened(vni, "import_targets"),
+                    window.dependencies[direction].service(vni.device),
+                ),
+                others=sorted(window.after.vtep_owners.get(vtep, [vtep])),
+                reread=[vni.device],
+            )
+            owners = window.after.vtep_owners.get(vtep, ())
+            if direction is LOSS and any(row.vni in window.after.vnis.get(owner, {}) for owner in owners):
+                observation.severity = Severity.OUTAGE
+            yield _about(vni, row, observation)
+
+
+def _flood_route(window: Window, device: str, row: Vni, vtep: str, direction: Direction) -> Reason:
+    """A flood list is made of the type-3 routes that the device holds."""
+    changes = [change for change in window.routes.floods_of(vtep) if row.vni in change.vnis or not change.vnis]
+    return any_of(
+        happened((change.at(device) for change in changes), direction.at_holder, ALTERED),
+        *(window.dependencies[direction].service(owner) for owner in window.after.vtep_owners.get(vtep, ())),
+    )
+
+
+def _not_joined_up(window: Window) -> Iterator[Observation]:
+    """A VNI that is new on a device has no baseline. It and the others of its number must flood to each other."""
+    before, after = window.before, window.after
+    members: dict[int, dict[str, Vni]] = defaultdict(dict)
+    for device, vnis in after.vnis.items():
+        if service(after, device) is Service.SERVING:
+            for row in vnis.values():
+                if row.type == "l2" and row.vtep:
+                    members[row.vni][device] = row
+    # A fabric that floods by multicast keeps no lists.
+    if not any(row.remote_vteps for rows in members.values() for row in rows.values()):
+        return
+    for number, rows in members.items():
+        new = [device for device in rows if number not in before.vnis.get(device, {}) and _known_before(window, device)]
+        for device, row in rows.items() if new else ():
+            peers = rows if device in new else new
+            if missing := [peer for peer in peers if rows[peer].vtep not in (row.vtep, *row.remote_vteps)]:
+                vni = subjects.vni(device, number)
+                observation = Observation(
+                    [vni.fact("not joined up")], _NOT_FLOODING, Severity.OUTAGE, others=missing, reread=[device]
+                )
+                yield _about(vni, row, observation)
+
+
+def _known_before(window: Window, device: str) -> bool:
+    return window.before.has(device, VNIS) or service(window.before, device) in (Service.GONE, Service.UNSEEN)

@@ -1,0 +1,3 @@
+from snapval.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _all(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return apply
+
+
+class Duration(click.ParamType[float]):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = r"(\d+(?:\.\d+)?)"
+        match = re.fullmatch(
+            rf"(?:{number}h)?(?:{number}m(?:in)?)?(?:{number}s?)?", str(value).lower().replace(" ", "")
+        )
+        if not match or not any(match.groups()):
+            self.fail(f"'{value}' is not a duration such as 90s, 15m or 1h30m", param, ctx)
+        return sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True))
+
+
+def database(function: F) -> F:
+    return click.option("--db", metavar="FILE", help="The database.  [default: $SNAPVAL_DB, or snapval.db]")(function)
+
+
+def inventory(function: F) -> F:
+    text = "The devices.  [default: $SNAPVAL_INVENTORY, or inventory.yaml]"
+    return click.option("-i", "--inventory", metavar="FILE", help=text)(function)
+
+
+def expect(text: str) -> Callable[[F], F]:
+    return click.option("--expect", metavar="STATEMENT", multiple=True, help=text)
+
+
+def fail_on(function: F) -> F:
+    return click.option(
+        "--fail-on",
+        type=click.Choice(["notice", "degraded", "outage"], case_sensitive=False),
+        default="notice",
+        show_default=True,
+        help="The least severity of an unintended finding that fails the change.",
+    )(function)
+
+
+def collecting(function: F) -> F:
+    return _all(
+        click.option("--from", "replay", metavar="DIR", help="Read a recording instead of logging in."),
+        click.option("--record", metavar="DIR", help="Also write the devices' output as a recording."),
+    )(function)
+
+
+def outputs(function: F) -> F:
+    return _all(
+        click.option("--html", metavar="FILE", help="Write the HTML report. For each format, - is standard output."),
+        click.option("--json", metavar="FILE", help="Write the result as JSON."),
+        click.option("--junit", metavar="FILE", help="Write JUnit XML."),
+        click.option("--markdown", metavar="FILE", help="Write Markdown."),
+        click.option("--template", metavar="FILE", envvar="SNAPVAL_TEMPLATE", help="Your own template for the HTML."),
+    )(function)
+
+
+def row_format(default: str) -> Callable[[F], F]:
+    choices = click.Choice(["table", "json", "csv"], case_sensitive=False)
+    return click.option("--format", "format_", type=choices, default=default, show_default=True)

@@ -1,0 +1,39 @@
+"""The commands between the steps of a rolling change."""
+
+import sys
+from typing import Any
+
+import click
+
+import snapval
+from snapval.cli import options
+from snapval.cli.outputs import Outputs
+from snapval.cli.window import watching
+
+
+@click.command()
+@click.argument("change")
+@options.database
+def order(**given: Any) -> None:
+    """List the plan's devices that are still to do, one a line."""
+    for device in snapval.order(**given):
+        click.echo(device)
+
+
+@click.command()
+@click.argument("devices", nargs=-1, required=True)
+@click.option("--hitless", is_flag=True, help="Also require that graceful restart is negotiated with every peer.")
+@options.inventory
+@options.collecting
+@options.outputs
+@options.database
+def ready(**given: Any) -> None:
+    """Is it safe to take these devices out now?
+
+    Exits 0 for go, 3 for no-go and 4 if it cannot tell.
+    """
+    outputs = Outputs(given)
+    with watching() as watcher:
+        result = snapval.ready(**given, watcher=watcher)
+    outputs.write(result)
+    sys.exit(result.verdict.exit_code)

@@ -1,0 +1,93 @@
+"""Wording many like observations as one line."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from snapval.words import count, listing
+
+if TYPE_CHECKING:
+    from snapval.explain.observation import Observation
+
+    Split = Callable[[Sequence[Observation]], Mapping[str, Sequence[Observation]]]
+
+T = TypeVar("T")
+
+MOST_NAMED = 3
+
+
+def union(collections: Iterable[Collection[T]]) -> set[T]:
+    """Observations of one group of routes share one collection, which need be read only once."""
+    return set().union(*{id(collection): collection for collection in collections}.values())
+
+
+def group_by(observations: Iterable[Observation], key: Callable[[Observation], str]) -> dict[str, list[Observation]]:
+    groups = defaultdict(list)
+    for observation in observations:
+        groups[key(observation)].append(observation)
+    return groups
+
+
+def literal(text: object) -> str:
+    """Text from a device, made safe to stand in a template."""
+    return str(text).replace("{", "{{").replace("}", "}}")
+
+
+def together(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+    return {"": observations}
+
+
+def by_device(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+    return group_by(observations, lambda each: each.subject.device)
+
+
+def by_place(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+    """One thing on many devices is one finding, and so are many things on the same devices."""
+    places: dict[str, set[str]] = defaultdict(set)
+    for each in observations:
+        places[min(each.items)].add(each.subject.device)
+    keys = {item: ",".join(sorted(devices)) for item, devices in places.items()}
+    return group_by(observations, lambda each: keys[min(each.items)])
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Observations with the same batch are one effect under a cause; without a cause, one finding per `split`.
+
+    The template may use {what} (the items by name if they are few, or else their number), {count} (always their
+    number), {was} and {is} (to agree with them), {devices}, {others} and {vrfs}.
+    """
+
+    template: str
+    noun: str = ""
+    split: Split = together
+    limit: int | None = None
+    """Background stops being background above this many items."""
+    anywhere: bool = False
+    """A waiver covers the same items on other devices too."""
+
+    def title(self, observations: Sequence[Observation]) -> str:
+        items = union(each.items for each in observations)
+        vrfs = union(each.vrfs for each in observations) - {"default"}
+        words = {
+            "what": self._what(items),
+            "count": count(len(items), self.noun),
+            "was": "was" if len(items) == 1 else "were",
+            "is": "is" if len(items) == 1 else "are",
+            "devices": listing(each.subject.device for each in observations),
+            "others": listing(union(each.others for each in observations)),
+            "vrfs": f" in vrf {listing(vrfs, 2)}" if vrfs else "",
+        }
+        title = self.template.format_map(words)
+        if self.limit is not None and len(items) > self.limit:
+            title += f", over the threshold of {self.limit:,}"
+        # A title may begin with a device's name, which must keep its spelling.
+        return title[0].upper() + title[1:] if self.template.startswith("{what}") else title
+
+    def _what(self, items: Collection[str]) -> str:
+        if len(items) > MOST_NAMED:
+            return f"{count(len(items), self.noun)} ({min(items)}, ...)"
+        return f"{count(len(items), self.noun).partition(' ')[2]} {listing(items)}"

@@ -1,0 +1,124 @@
+"""What is already over by the second snapshot, read from counters and start times."""
+
+from enum import StrEnum
+from functools import cache
+
+from snapval.fabric import Fabric, Peering, Subject
+from snapval.state import BGP
+
+BOOT_JITTER = 5
+SESSION_JITTER = 2
+"""Seconds by which start times move between two readings, though nothing happened."""
+BOUNCES_PER_EVENT = 3
+"""A link may come up more than once while a device boots or a cable is seated. More than this is a fault."""
+
+
+class Restart(StrEnum):
+    REBOOT = "rebooted"
+    ROUTING = "restarted its routing"
+    NONE = "did not restart"
+    UNKNOWN = "may have restarted"
+
+
+class Events:
+    def __init__(self, before: Fabric, after: Fabric) -> None:
+        self._before, self._after = before, after
+        self.restart = cache(self._restart)
+
+    def restarted(self, device: str) -> bool:
+        return self.restart(device) in (Restart.REBOOT, Restart.ROUTING)
+
+    def rebooted(self, device: str) -> bool | None:
+        old, new = self._before.systems.get(device), self._after.systems.get(device)
+        if not old or not new or old.uptime is None or new.uptime is None:
+            return None
+        return self._started_again(device, old.uptime, new.uptime)
+
+    def flaps(self, port: Subject) -> int | None:
+        """How often a link that is up at both times went down between them. None if neither end can tell."""
+        counts = [count for end in self._before.link(port) if (count := self._flaps_at(end)) is not None]
+        return max(counts, default=None)
+
+    def resets(self, peering: Peering) -> int:
+        """How often a session that is established at both times was set up again."""
+        return max((max(self._reestablished(end) or 0, self._moved(end)) for end in peering.ends), default=0)
+
+    def is_excessive(self, bounces: int, devices: tuple[str, ...]) -> bool:
+        return bounces > BOUNCES_PER_EVENT * max(1, sum(map(self.restarted, set(devices))))
+
+    def _restart(self, device: str) -> Restart:
+        if rebooted := self.rebooted(device):
+            return Restart.REBOOT
+        old, new = self._before.systems.get(device), self._after.systems.get(device)
+        if old and new and old.routing_uptime is not None and new.routing_uptime is not None:
+            return (
+                Restart.ROUTING if self._started_again(device, old.routing_uptime, new.routing_uptime) else Restart.NONE
+            )
+        if self._before.has(device, BGP) and self._after.has(device, BGP):
+            return self._restart_by_sessions(device, rebooted)
+        return Restart.UNKNOWN
+
+    def _started_again(self, device: str, age_before: int, age_after: int) -> bool:
+        """Whether something started after the first snapshot. A clock that was only set right does not count."""
+        old, new = self._before.systems[device].clock, self._after.systems[device].clock
+        if age_after < age_before:
+            return True
+        if old is None or new is None:
+            return False
+        start_moved = (new - age_after) - (old - age_before)
+        return start_moved > BOOT_JITTER and new - age_after >= old - BOOT_JITTER
+
+    def _restart_by_sessions(self, device: str, rebooted: bool | None) -> Restart:
+        """A daemon that restarts resets every session and counts them from nought again; `clear bgp` counts on."""
+        before, after = self._before, self._after
+        ends = [end for end in before.sessions_of(device) if before.sessions[end].times_established]
+        lasting = [end for end in ends if end in after.sessions]
+        if any(after.sessions[end].up and before.sessions[end].up and not self._was_reset(end) for end in lasting):
+            return Restart.NONE
+        if any(map(self._counts_afresh, lasting)):
+            return Restart.ROUTING
+        # If every peer restarted too, nobody kept a count to hold this device's against.
+        witnessed = any(self._kept_count(far) for end in lasting for far in before.peering(end).ends if far != end)
+        return Restart.NONE if witnessed and rebooted is not None else Restart.UNKNOWN
+
+    def _was_reset(self, end: Subject) -> bool:
+        return self.resets(self._before.peering(end)) > 0
+
+    def _kept_count(self, end: Subject) -> bool:
+        count = self._reestablished(end)
+        return count is not None and count >= self._moved(end)
+
+    def _counts_afresh(self, end: Subject) -> bool:
+        count = self._reestablished(end)
+        due = self.resets(self._before.peering(end)) if self._after.sessions[end].up else 0
+        return count is not None and count < due
+
+    def _reestablished(self, end: Subject) -> int | None:
+        old, new = self._before.sessions.get(end), self._after.sessions.get(end)
+        if not old or not new or old.times_established is None or new.times_established is None:
+            return None
+        return new.times_established - old.times_established
+
+    def _moved(self, end: Subject) -> bool:
+        """Whether the session's start time moved, by the device's clock with any step of that clock taken out."""
+        old, new = self._before.sessions.get(end), self._after.sessions.get(end)
+        if not old or not new or old.established_at is None or new.established_at is None:
+            return False
+        moved = new.established_at - old.established_at
+        return min(abs(moved), abs(moved - self._clock_step(end.device))) > SESSION_JITTER
+
+    def _clock_step(self, device: str) -> int:
+        old, new = self._before.systems.get(device), self._after.systems.get(device)
+        if not old or not new or old.boot_time is None or new.boot_time is None or self.rebooted(device):
+            return 0
+        return new.boot_time - old.boot_time
+
+    def _flaps_at(self, port: Subject) -> int | None:
+        old, new = self._before.interfaces.get(port), self._after.interfaces.get(port)
+        if not old or not new or old.carrier_changes is None or new.carrier_changes is None:
+            return None
+        changes = new.carrier_changes - old.carrier_changes
+        # A counter starts again at a reboot, so what it shows then says only that the link went down.
+        if self.rebooted(port.device):
+            return max(1, changes // 2)
+        return None if changes < 0 else (changes + 1) // 2

@@ -1,0 +1,160 @@
+"""Folding effects under causes. It knows facts and reasons, and nothing about networks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from snapval.explain.observation import Observation
+from snapval.explain.reasons import AtLeast, Planned, Reason
+from snapval.fabric import Fact
+from snapval.result import FindingClass
+
+NAMED = "named"
+"""What happens to a configuration word when an observation lists it in `words`."""
+
+_MOST_CANDIDATES = 8
+"""Causes kept per reason. One is enough to fold under; the rest are for getting out of a circle."""
+
+
+@dataclass(frozen=True, eq=False)
+class Intent:
+    """A statement of the plan, as a cause."""
+
+    statement: str
+
+
+Cause = Observation | Intent
+
+
+@dataclass
+class Folded:
+    """Every observation that stands is in here once: as a cause, or as an effect of one."""
+
+    unplanned: dict[Observation, list[Observation]] = field(default_factory=dict)
+    planned: dict[Intent, list[Observation]] = field(default_factory=lambda: defaultdict(list))
+
+
+def fold(
+    observations: Sequence[Observation], expected: Mapping[Fact, Intent], permitted: Mapping[Fact, Intent]
+) -> Folded:
+    """An `expected` fact is intended if observed. A `permitted` one also predicts its effects though unobserved."""
+    planned = {**expected, **permitted}
+    seen = [each for each in observations if not each.gathers]
+    inferred, adopted = _infer(_Forest(seen, planned, permitted), [each for each in observations if each.gathers])
+    forest = _Forest([*inferred, *seen], planned, permitted, adopted)
+    folded = Folded()
+    for observation in forest.observations:
+        root = forest.root(observation)
+        if isinstance(root, Intent):
+            folded.planned[root].append(observation)
+        else:
+            effects = folded.unplanned.setdefault(root, [])
+            if observation is not root:
+                effects.append(observation)
+    return folded
+
+
+def _infer(
+    forest: "_Forest", candidates: Iterable[Observation]
+) -> tuple[list[Observation], dict[Observation, Observation]]:
+    """The inferred causes that stand, and the one that each of their members goes under. The widest goes first."""
+    orphans = {
+        candidate: {member for fact in candidate.gathers for member in forest.observers(fact) if forest.is_root(member)}
+        for candidate in candidates
+        if all(map(forest.observers, candidate.gathers))
+    }
+    standing: list[Observation] = []
+    adopted: dict[Observation, Observation] = {}
+    for candidate in sorted(orphans, key=lambda each: (not forest.intent(each), -len(orphans[each]))):
+        members = orphans[candidate] - adopted.keys()
+        if len(members) >= 2 or forest.intent(candidate):
+            standing.append(candidate)
+            adopted |= dict.fromkeys(members, candidate)
+    return standing, adopted
+
+
+class _Forest:
+    def __init__(
+        self,
+        observations: Sequence[Observation],
+        planned: Mapping[Fact, Intent],
+        permitted: Mapping[Fact, Intent],
+        adopted: Mapping[Observation, Observation] | None = None,
+    ) -> None:
+        self.observations = observations
+        self._planned, self._permitted, self._adopted = planned, permitted, adopted or {}
+        self._observers: dict[Fact, list[Observation]] = defaultdict(list)
+        for observation in observations:
+            # Not having seen something predicts nothing.
+            if observation.unexplained is not FindingClass.UNVERIFIED:
+                # What the network does by itself involves no edit.
+                words = () if observation.unexplained is FindingClass.BACKGROUND else observation.words
+                for fact in (*observation.facts, *(word.fact(NAMED) for word in words)):
+                    self._observers[fact].append(observation)
+        self._satisfied: dict[AtLeast, Sequence[Cause]] = {}
+        self._roots: dict[Observation, Cause] = {}
+
+    def observers(self, fact: Fact) -> Sequence[Observation]:
+        return self._observers.get(fact, ())
+
+    def intent(self, observation: Observation) -> Intent | None:
+        return next((self._planned[fact] for fact in observation.facts if fact in self._planned), None)
+
+    def is_root(self, observation: Observation) -> bool:
+        return self.root(observation) is observation
+
+    def root(self, observation: Observation) -> Cause:
+        # Observations that only explain each other have no root, so the first of them becomes one.
+        return self._roots.setdefault(observation, self._find_root(observation, set()) or observation)
+
+    def _find_root(self, observation: Observation, following: set[Observation]) -> Cause | None:
+        """None if every way up leads back into `following`."""
+        if observation in self._roots:
+            return self._roots[observation]
+        if observation in following:
+            return None
+        following.add(observation)
+        root = self.intent(observation) or self._root_of_causes(observation, following)
+        following.remove(observation)
+        if root is not None:
+            self._roots[observation] = root
+        return root
+
+    def _root_of_causes(self, observation: Observation, following: set[Observation]) -> Cause | None:
+        if observation in self._adopted:
+            causes: list[Cause] = [self._adopted[observation]]
+        else:
+            causes = [cause for cause in self._causes(observation.because) if cause is not observation]
+        if not causes:
+            return observation
+        ways = (cause if isinstance(cause, Intent) else self._find_root(cause, following) for cause in causes)
+        roots = (root for root in ways if root is not None)
+        if observation.harm_unless is None or self._causes(observation.harm_unless):
+            return next(roots, None)
+        # Harm goes under whatever went wrong. If only harmless things led to it, it is a finding of its own.
+        found = list(roots)
+        return next(filter(_went_wrong, found), observation if found else None)
+
+    def _causes(self, reason: Reason | None) -> Sequence[Cause]:
+        """Who makes the reason hold; nobody if it does not."""
+        if reason is None:
+            return ()
+        if isinstance(reason, Fact):
+            observers = self.observers(reason)[:_MOST_CANDIDATES]
+            return [self._permitted[reason], *observers] if reason in self._permitted else observers
+        if isinstance(reason, Planned):
+            fact = reason.fact
+            return [self._planned[fact]] if fact in self._planned and self._causes(fact) else ()
+        if reason not in self._satisfied:
+            held = [causes for causes in map(self._causes, reason.options) if causes]
+            self._satisfied[reason] = _first_of_each(held) if len(held) >= reason.count else ()
+        return self._satisfied[reason]
+
+
+def _first_of_each(lists: Collection[Sequence[Cause]]) -> Sequence[Cause]:
+    ordered = [*(causes[0] for causes in lists), *(cause for causes in lists for cause in causes[1:])]
+    return list(dict.fromkeys(ordered))[:_MOST_CANDIDATES]
+
+
+def _went_wrong(root: Cause) -> bool:
+    return isinstance(root, Observation) and root.unexplained is FindingClass.UNINTENDED

@@ -1,0 +1,69 @@
+"""What a check reports: that something happened, how bad it is, and what would have predicted it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from snapval.explain.batch import Batch
+from snapval.explain.reasons import Reason
+from snapval.fabric import Fact, Subject
+from snapval.result import ConfigLine, Evidence, FindingClass, Severity
+
+
+@dataclass(eq=False, slots=True)
+class Observation:
+    facts: Sequence[Fact]
+    """What happened, the most telling first. A link or a session has a fact for each end."""
+    title: str | Batch
+    """One short line that names the culprit, or the batch that words it together with others like it."""
+    severity: Severity = Severity.NOTICE
+
+    because: Reason | None = None
+    """If this holds, the observation is an effect and is folded under its cause."""
+    harm_unless: Reason | None = None
+    """Marks harm that a plan does not excuse just by predicting it. It is excused only if this holds too."""
+    gathers: Sequence[Fact] = ()
+    """Makes it a cause that is only inferred: it stands if all these facts do and two lack any other cause."""
+    repairs: Sequence[Fact] = ()
+    """Faults that it puts right. If the baseline had one of them, it is `resolved` and not a surprise."""
+    unexplained: FindingClass = FindingClass.UNINTENDED
+    """Its class if it is nobody's effect and no statement accounts for it."""
+    words: Sequence[Subject] = ()
+    """How configuration lines would name it (`subjects.word`), which makes those lines its effects."""
+
+    items: Collection[str] = ()
+    others: Sequence[str] = ()
+    """For a batch's title: the things that it happened to, and the nodes at the other end."""
+    amount: int = 1
+    """How much of it there is. More than in the baseline, or than was waived, is worse."""
+    evidence: Sequence[Evidence] = ()
+    config: Sequence[ConfigLine] = ()
+    vrfs: Collection[str] = ()
+    vnis: Collection[int] = ()
+    hosts: Collection[str] = ()
+    prefixes: Collection[str] = ()
+    reread: Sequence[str] = ()
+    """Devices that may disagree only because they were read at different moments."""
+    table: str = ""
+    """The table that holds the full evidence, if it is not the first that the check declares."""
+    check: str = ""
+    """Filled in by whoever runs the check."""
+
+    @property
+    def subject(self) -> Subject:
+        return self.facts[0].subject
+
+    @property
+    def devices(self) -> list[str]:
+        return list(dict.fromkeys(fact.subject.device for fact in self.facts if fact.subject.device))
+
+
+def evidence(subject: object, field: str, before: object, after: object) -> Evidence:
+    return Evidence(str(subject), field, shown(before), shown(after))
+
+
+def shown(value: object) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(str, value)) or "none" if isinstance(value, tuple | list) else str(value)

@@ -1,0 +1,159 @@
+"""What a path to a route depends on: the session it came over, and the neighbour's own paths, back to the origin.
+
+Losing a path and gaining one are mirror images. A loss is explained from where the routes were before, by things
+going down; a gain from where they are after, by things coming up.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, at_least, happened
+from snapval.explain.route_changes import RouteChange, RouteChanges, Spread
+from snapval.fabric import Fabric, subjects
+from snapval.fabric.subjects import ADDED, DOWN, DRAINED, ENTERED_SERVICE, LEFT_SERVICE, RECABLED, REMOVED, RETURNED, UP
+from snapval.state import EvpnRoute
+from snapval.state.routing import DEFAULT_VRF, EVPN
+
+REROUTED = "rerouted"
+"""A device has the routes both times, with no path in common."""
+ALTERED = "altered"
+"""The routes lead to another VTEP, router MAC or gateway."""
+
+
+@dataclass(frozen=True, eq=False)
+class Direction:
+    at_origin: str
+    at_holder: str
+    of_link: tuple[str, ...]
+    of_device: tuple[str, ...]
+    of_drain: str
+
+    def family(self, family: str) -> str:
+        """What happens to a session that stops, or starts, carrying an address family."""
+        return f"{self.at_holder} {family}"
+
+    def spread(self, change: RouteChange[Any]) -> Spread:
+        return change.before if self is LOSS else change.after
+
+
+LOSS = Direction("withdrawn", "lost", (DOWN, REMOVED), LEFT_SERVICE, DRAINED)
+GAIN = Direction("announced", "gained", (UP, ADDED), ENTERED_SERVICE, RETURNED)
+
+
+class Dependencies:
+    """The reasons for one direction. They are shared between the observations, so each is weighed only once."""
+
+    def __init__(self, routes: RouteChanges, fabric: Fabric, direction: Direction) -> None:
+        self._routes, self._fabric, self._direction = routes, fabric, direction
+        self._upstreams: dict[tuple[RouteChange[Any], str, str], Reason] = {}
+        self.service = cache(self._service)
+        self._carriers = cache(self._find_carriers)
+
+    def path(self, change: RouteChange[Any], device: str, neighbor: str, paths: int) -> Reason:
+        """Why a device would lose, or gain, that many paths through a neighbour."""
+        row = change.rows[0]
+        return any_of(
+            self._carriers(device, neighbor, change.family, paths),
+            self._upstream(change, neighbor, device),
+            self.service(device),
+            # BGP holds an EVPN route invalid while its VTEP cannot be reached.
+            self.reach(device, row.vtep) if isinstance(row, EvpnRoute) else None,
+        )
+
+    def tunnel(self, change: RouteChange[Any], device: str, vtep: str) -> Reason:
+        """Why a tenant route would lose, or gain, a remote VTEP as its next hop."""
+        direction = self._direction
+        sources = self._routes.evpn_for(change.rows[0].prefix)
+        tenants = [vni for vni in self._fabric.known_vnis(device).values() if vni.type == "l3"]
+        return any_of(
+            *(each.at(device).fact(direction.at_holder) for each in sources if _leads_to(each, device, vtep)),
+            happened((each.at(device) for each in sources), ALTERED),
+            self.reach(device, vtep),
+            all_of(subjects.device(owner).fact(direction.of_drain) for owner in self._fabric.vtep_owners.get(vtep, ())),
+            happened((subjects.vni(device, vni.vni) for vni in tenants if vni.vrf in change.vrfs), *direction.of_link),
+            self.service(device),
+        )
+
+    def origin(self, change: RouteChange[Any], node: str) -> Reason:
+        """Why an origin would start or stop, as far as that can be said of any route."""
+        spread = self._direction.spread(change)
+        if spread.originates(node):
+            return self.service(node)
+        # An outsider's routes go with the sessions over which they came in.
+        entries = [(device, held.via.count(node)) for device, held in spread.held.items() if node in held.via]
+        return any_of(
+            self.service(node), all_of(self._carriers(device, node, change.family, paths) for device, paths in entries)
+        )
+
+    def reach(self, device: str, address: str, vrf: str = DEFAULT_VRF) -> Reason | None:
+        """That the device lost, or gained, its route to a loopback."""
+        change = self._routes.route_to(address, vrf)
+        return change.at(device).fact(self._direction.at_holder) if change else None
+
+    def _service(self, node: str) -> Reason:
+        return happened(subjects.device(node), *self._direction.of_device)
+
+    def _find_carriers(self, device: str, neighbor: str, family: str, paths: int) -> Reason:
+        """That as many sessions, or links, between the two went as paths did."""
+        fabric, direction = self._fabric, self._direction
+        sessions = fabric.carrying(device, neighbor, family)
+        # A cable that only changed ports takes one session away and brings another, and explains no path.
+        if sessions and len(fabric.other.carrying(device, neighbor, family)) >= len(sessions):
+            by_session: Reason = NOTHING
+        else:
+            whats = (*direction.of_link, direction.family(family), RECABLED)
+            by_session = at_least(min(paths, len(sessions)), (happened(each.ends, *whats) for each in sessions))
+        if family == EVPN:
+            return by_session
+        # Routes of an IGP, and those that resolve through one, hang on the link itself.
+        ports = [port for port in fabric.ports_facing(neighbor) if port.device == device]
+        if sum(map(bool, map(fabric.other.is_up, ports))) >= sum(map(bool, map(fabric.is_up, ports))):
+            return by_session
+        return any_of(by_session, at_least(paths, (happened(port, *direction.of_link) for port in ports)))
+
+    def _upstream(self, change: RouteChange[Any], node: str, asker: str) -> Reason:
+        """That a node stopped, or started, offering the routes."""
+        spread = self._direction.spread(change)
+        held = spread.held.get(node)
+        # A node does not offer a path back to where it came from.
+        key = change, node, asker if held and asker in held.via else ""
+        if key not in self._upstreams:
+            self._upstreams[key] = NOTHING  # While it is being worked out: a loop of paths explains nothing.
+            if node in spread.origins:
+                own: Reason = change.at(node).fact(self._direction.at_origin)
+            elif held:
+                own = any_of(
+                    happened(change.at(node), self._direction.at_holder, REROUTED),
+                    self._every_path(change, node, [each for each in held.via if each != asker]),
+                )
+            else:
+                own = self._guess(change, node)
+            self._upstreams[key] = any_of(own, self.service(node))
+        return self._upstreams[key]
+
+    def _every_path(self, change: RouteChange[Any], node: str, via: list[str]) -> Reason:
+        return all_of(
+            any_of(self._carriers(node, each, change.family, via.count(each)), self._upstream(change, each, node))
+            for each in dict.fromkeys(via)
+        )
+
+    def _guess(self, change: RouteChange[Any], node: str) -> Reason:
+        """For a node whose table was not read: it has the routes from their origins, directly or through its like."""
+        spread, fabric = self._direction.spread(change), self._fabric
+        if adjacent := [origin for origin in spread.origins if fabric.between(node, origin)]:
+            return self._every_path(change, node, adjacent)
+        unread = [
+            (origin, each)
+            for origin in spread.origins
+            for each in sorted(fabric.neighbors(origin))
+            if each not in spread.held
+        ]
+        return any_of(
+            all_of(self._upstream(change, origin, node) for origin in spread.origins),
+            *(any_of(self._carriers(origin, each, change.family, 1), self.service(each)) for origin, each in unread),
+        )
+
+
+def _leads_to(change: RouteChange[EvpnRoute], device: str, vtep: str) -> bool:
+    return any(row.vtep == vtep for row in (*change.group.before(device), *change.group.after(device)))

@@ -1,0 +1,46 @@
+"""What would predict an observation, declared without knowing whether it happened."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from snapval.fabric import Fact, Subject
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class AtLeast:
+    """Holds if that many of its options do, and never if it has none."""
+
+    count: int
+    options: tuple["Reason", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    """Holds only if the plan accounts for the fact. For two things of which either may be the cause of the other."""
+
+    fact: Fact
+
+
+Reason = Fact | AtLeast | Planned
+
+NOTHING = AtLeast(1, ())
+
+
+def at_least(count: int, options: Iterable[Reason | None]) -> Reason:
+    return AtLeast(max(count, 1), tuple(option for option in options if option is not None))
+
+
+def any_of(*options: Reason | None) -> Reason:
+    """List the deepest cause first: it is the one that the observation is folded under."""
+    return at_least(1, options)
+
+
+def all_of(options: Iterable[Reason]) -> Reason:
+    listed = tuple(options)
+    return at_least(len(listed), listed)
+
+
+def happened(subjects: Subject | Iterable[Subject], *whats: str) -> Reason:
+    """Any of these things happened to any of these subjects."""
+    listed = [subjects] if isinstance(subjects, Subject) else subjects
+    return at_least(1, (subject.fact(what) for subject in listed for what in whats))

@@ -1,0 +1,249 @@
+"""The routes that changed, in groups that changed alike, each with its originators and its paths."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from snapval.compare import Comparison, RowGroup
+from snapval.explain.volatile import Volatile
+from snapval.fabric import Fabric, Subject
+from snapval.fabric.hops import Held, Hops
+from snapval.fabric.tiers import is_point_to_point, tiers
+from snapval.fabric.wiring import network_of
+from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, EvpnRoute, Route, Table, Vni
+from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE
+from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
+
+R = TypeVar("R", EvpnRoute, Route)
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """Where a group of routes is at one end of the window."""
+
+    fabric: Fabric
+    held: dict[str, Held]
+    """For every device whose table was read, also those that do not hold the routes."""
+
+    @cached_property
+    def origins(self) -> list[str]:
+        """The devices that originate the routes or, if none does, the nodes from which they enter the inventory."""
+        originators = [device for device, held in self.held.items() if held.originated]
+        return originators or sorted(node for node in self.receivers if not self.held.get(node))
+
+    @cached_property
+    def holders(self) -> list[str]:
+        return [device for device, held in self.held.items() if held]
+
+    @cached_property
+    def receivers(self) -> dict[str, list[str]]:
+        """For each node, the devices that have the routes from it."""
+        receivers = defaultdict(list)
+        for device, held in self.held.items():
+            for node in dict.fromkeys(held.via):
+                receivers[node].append(device)
+        return dict(receivers)
+
+    def originates(self, node: str) -> bool:
+        return node in self.held and self.held[node].originated
+
+    def ceased(self, other: "Spread", family: str) -> list[str]:
+        """This side's origins that are none on the other side."""
+        return [node for node in self.origins if self._ceased(node, other, family)]
+
+    def _ceased(self, node: str, other: "Spread", family: str) -> bool:
+        if not self.originates(node) or node not in other.held:
+            return not other.holders
+        if not other.originates(node):
+            return True
+        # An IP route stays in its origin's table when it is no longer advertised. Only the neighbours can tell.
+        listening = (
+            device in other.held and other.fabric.carrying(device, node, family)
+            for device in self.receivers.get(node, ())
+        )
+        return family != EVPN and node not in other.receivers and any(listening)
+
+
+@dataclass(eq=False)
+class RouteChange(Generic[R]):
+    name: str
+    table: Table[R]
+    family: str
+    group: RowGroup[R]
+    rows: list[R]
+    before: Spread
+    after: Spread
+    labels: frozenset[str]
+    prefixes: frozenset[str] = frozenset()
+    hosts: frozenset[str] = frozenset()
+    vrfs: tuple[str, ...] = ()
+    vnis: tuple[int, ...] = ()
+    binding: bool = False
+    """They only tie an address to a MAC that has a route of its own, and age out like ARP entries."""
+    serves: bool = True
+    """Somebody's traffic needs them, which is not so of a spine's loopback or a link's subnet."""
+
+    @cached_property
+    def withdrawn(self) -> list[str]:
+        return self.before.ceased(self.after, self.family)
+
+    @cached_property
+    def announced(self) -> list[str]:
+        return self.after.ceased(self.before, self.family)
+
+    def at(self, node: str, via: str = "") -> Subject:
+        """These routes on that node, or its path to them through one neighbour."""
+        return Subject("routes", node, via, self.name)
+
+
+class RouteChanges:
+    def __init__(self, before: Fabric, after: Fabric, comparison: Comparison, volatile: Volatile) -> None:
+        self._before, self._after = before, after
+        self._comparison, self._volatile = comparison, volatile
+        self._hops = Hops(before), Hops(after)
+
+    @cached_property
+    def evpn(self) -> list[RouteChange[EvpnRoute]]:
+        groups = [part for group in self._comparison.groups(EVPN_ROUTES) for part in group.split(self._evpn_kind)]
+        changes = []
+        for number, group in enumerate(groups):
+            rows = group.rows
+            vnis = self._before.tenant(rows[0].targets)
+            change = self._change(f"evpn {number}", EVPN_ROUTES, EVPN, group, rows, frozenset(map(evpn_label, rows)))
+            change.vnis, change.vrfs = tuple(sorted({vni.vni for vni in vnis})), _vrfs(vnis)
+            change.binding = self._is_binding(rows[0])
+            if rows[0].type == PREFIX_ROUTE:
+                change.prefixes = change.labels
+            elif rows[0].type == HOST_ROUTE and not change.binding:
+                change.hosts = frozenset(row.mac for row in rows)
+            changes.append(change)
+        return changes
+
+    @cached_property
+    def ip(self) -> list[RouteChange[Route]]:
+        changes: list[RouteChange[Route]] = []
+        for table, family in ((ROUTES, IPV4), (ROUTES6, IPV6)):
+            for group in (part for whole in self._comparison.groups(table) for part in whole.split(self._ip_kind)):
+                rows = group.rows
+                prefixes = frozenset(row.prefix for row in rows)
+                change = self._change(f"ip {len(changes)}", table, family, group, rows, prefixes)
+                change.prefixes, change.vrfs = prefixes, (rows[0].vrf,)
+                change.serves = not self._is_plumbing(rows[0])
+                changes.append(change)
+        return changes
+
+    def evpn_for(self, prefix: str) -> Collection[RouteChange[EvpnRoute]]:
+        """The changed EVPN routes from which a tenant route to that prefix could have been made."""
+        return self._evpn_by_address.get(prefix, {}).keys()
+
+    def floods_of(self, vtep: str) -> Collection[RouteChange[EvpnRoute]]:
+        """The changed type-3 routes of a VTEP."""
+        return self._evpn_by_address.get(vtep, {}).keys()
+
+    def ip_for(self, vrf: str, prefix: str) -> RouteChange[Route] | None:
+        return self._ip_by_prefix.get((vrf, prefix))
+
+    def route_to(self, address: str, vrf: str = DEFAULT_VRF) -> RouteChange[Route] | None:
+        """The change to the host route for a loopback or a VTEP, if it changed."""
+        return self.ip_for(vrf, host_prefix(address))
+
+    def is_advertised(self, change: RouteChange[Any], prefix: str) -> bool:
+        """Whether the fabric still has the prefix from somebody, after the window."""
+        if change.family != EVPN:
+            return bool(change.after.receivers) or any(held.vteps for held in change.after.held.values())
+        return any(not vrfs or not change.vrfs or {*vrfs} & {*change.vrfs} for vrfs in self._type5.get(prefix, ()))
+
+    @cached_property
+    def leaves(self) -> set[str]:
+        return {node for node, tier in tiers(self._before).items() if tier <= 0}
+
+    def _change(
+        self, name: str, table: Table[R], family: str, group: RowGroup[R], rows: list[R], labels: frozenset[str]
+    ) -> RouteChange[R]:
+        before, after = (
+            Spread(fabric, {device: hops.held(device, rows_at(device)) for device in self._holders[fabric, table]})
+            for fabric, hops, rows_at in zip(
+                (self._before, self._after), self._hops, (group.before, group.after), strict=True
+            )
+        )
+        return RouteChange(name, table, family, group, rows, before, after, labels)
+
+    def _evpn_kind(self, variants: list[EvpnRoute]) -> Hashable:
+        row = variants[0]
+        vrfs = _vrfs(self._before.tenant(row.targets))
+        volatile = self._volatile.for_prefix(vrfs, row.ip) if row.type == PREFIX_ROUTE else None
+        attributes = tuple((each.vtep, each.router_mac) for each in variants)
+        return row.originator, row.type, row.targets, attributes, self._is_binding(row), volatile
+
+    def _ip_kind(self, variants: list[Route]) -> Hashable:
+        row = variants[0]
+        volatile = self._volatile.for_prefix([row.vrf], row.prefix)
+        return row.vrf, self._is_plumbing(row), tuple(self.evpn_for(row.prefix)), volatile
+
+    def _is_binding(self, row: EvpnRoute) -> bool:
+        return row.type == HOST_ROUTE and bool(row.ip) and (row.originator, row.mac) in self._bare_macs
+
+    def _is_plumbing(self, row: Route) -> bool:
+        return row.vrf == DEFAULT_VRF and row.prefix in self._plumbing
+
+    @cached_property
+    def _holders(self) -> dict[tuple[Fabric, object], list[str]]:
+        tables = (EVPN_ROUTES, ROUTES, ROUTES6)
+        return {(side, table): side.snapshot.holders(table) for side in (self._before, self._after) for table in tables}
+
+    @cached_property
+    def _bare_macs(self) -> set[tuple[str, str]]:
+        rows = (row for side in (self._before, self._after) for row in side.snapshot.distinct_rows(EVPN_ROUTES))
+        return {(row.originator, row.mac) for row in rows if row.type == HOST_ROUTE and not row.ip}
+
+    @cached_property
+    def _type5(self) -> dict[str, list[tuple[str, ...]]]:
+        vrfs = defaultdict(list)
+        for row in self._after.snapshot.distinct_rows(EVPN_ROUTES):
+            if row.type == PREFIX_ROUTE:
+                vrfs[row.ip].append(_vrfs(self._before.tenant(row.targets)))
+        return vrfs
+
+    @cached_property
+    def _plumbing(self) -> set[str]:
+        return {prefix for side in (self._before, self._after) for prefix in self._plumbing_of(side)}
+
+    def _plumbing_of(self, fabric: Fabric) -> Iterator[str]:
+        for port, row in fabric.interfaces.items():
+            of_a_spine = port.device not in self.leaves
+            links = (address for address in row.addresses if row.kind != "loopback" and is_point_to_point(address))
+            yield from (str(network_of(address)) for address in (row.addresses if of_a_spine else links))
+        for end, session in fabric.sessions.items():
+            if session.router_id and fabric.neighbor(end) not in self.leaves:
+                yield host_prefix(session.router_id)
+
+    @cached_property
+    def _evpn_by_address(self) -> dict[str, dict[RouteChange[EvpnRoute], None]]:
+        index: dict[str, dict[RouteChange[EvpnRoute], None]] = defaultdict(dict)
+        for change in self.evpn:
+            for row in change.rows:
+                if row.ip:
+                    index[host_prefix(row.ip) if row.type == HOST_ROUTE else row.ip][change] = None
+        return index
+
+    @cached_property
+    def _ip_by_prefix(self) -> dict[tuple[str, str], RouteChange[Route]]:
+        return {(row.vrf, row.prefix): change for change in self.ip for row in change.rows}
+
+
+def host_prefix(address: str) -> str:
+    return f"{address}/{128 if ':' in address else 32}"
+
+
+def evpn_label(row: EvpnRoute) -> str:
+    if row.type == PREFIX_ROUTE:
+        return row.ip
+    if row.type == HOST_ROUTE:
+        return f"{row.mac} {row.ip}".strip()
+    return f"type-{row.type} {row.ip or row.segment} for {' '.join(row.targets) or 'no target'}"
+
+
+def _vrfs(vnis: Collection[Vni]) -> tuple[str, ...]:
+    return tuple(sorted({vni.vrf for vni in vnis if vni.vrf}))

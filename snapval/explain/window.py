@@ -1,0 +1,35 @@
+"""All that a check or a statement may look at: the fabric before and after, and what differs."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from snapval.compare import Comparison, RowChange
+from snapval.explain.events import Events
+from snapval.explain.paths import GAIN, LOSS, Dependencies, Direction
+from snapval.explain.route_changes import RouteChanges
+from snapval.explain.volatile import Volatile
+from snapval.fabric import Fabric
+from snapval.inventory import Inventory
+from snapval.state import Snapshot
+from snapval.state.table import Row, Table
+
+
+class Window:
+    def __init__(self, before: Snapshot, after: Snapshot, inventory: Inventory) -> None:
+        self.before, self.after = Fabric.pair(before, after)
+        self.comparison = Comparison(before, after)
+        self.events = Events(self.before, self.after)
+        self.thresholds = inventory.thresholds
+        self.volatile = Volatile(inventory.volatile)
+
+    def changes(self, table: Table[Row]) -> Sequence[RowChange[Row]]:
+        """The rows that were added, removed or changed, on the devices that gave the table both times."""
+        return self.comparison.changes(table)
+
+    @cached_property
+    def routes(self) -> RouteChanges:
+        return RouteChanges(self.before, self.after, self.comparison, self.volatile)
+
+    @cached_property
+    def dependencies(self) -> dict[Direction, Dependencies]:
+        return {LOSS: Dependencies(self.routes, self.before, LOSS), GAIN: Dependencies(self.routes, self.after, GAIN)}

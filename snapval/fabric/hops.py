@@ -1,0 +1,83 @@
+"""How a device holds a route, in terms of the fabric's nodes and not of addresses, which a new card changes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from snapval.fabric import subjects
+from snapval.fabric.fabric import Fabric
+from snapval.state import EvpnRoute, NextHop, Route
+
+_LOCAL_PROTOCOLS = {"connected", "static", "kernel"}
+
+
+class Held(NamedTuple):
+    originated: bool = False
+    via: tuple[str, ...] = ()
+    """A neighbour for each path, so twice for two links to it."""
+    vteps: tuple[str, ...] = ()
+    """The remote VTEPs of a tenant route."""
+
+    def __bool__(self) -> bool:
+        return bool(self.originated or self.via or self.vteps)
+
+
+class Hops:
+    def __init__(self, fabric: Fabric) -> None:
+        self._fabric = fabric
+        self._peers: dict[str, dict[str, str]] = defaultdict(dict)
+        # Established sessions come last and win: a dead one may remember an address that has since moved.
+        for side in (fabric.other, fabric):
+            for end, row in sorted(side.sessions.items(), key=lambda item: item[1].up):
+                for key in filter(None, (row.peer, row.address)):
+                    self._peers[end.device][key] = side.neighbor(end)
+        self._of_evpn = cache(self._evpn)
+        self._of_ip = cache(self._ip)
+
+    def held(self, device: str, rows: Sequence[EvpnRoute] | Sequence[Route]) -> Held:
+        each = [
+            self._of_evpn(device, row.originated, row.via)
+            if isinstance(row, EvpnRoute)
+            else self._of_ip(device, row.protocol, row.installed, row.next_hops)
+            for row in rows
+        ]
+        if len(each) == 1:
+            return each[0]
+        return Held(
+            any(held.originated for held in each),
+            tuple(sorted(node for held in each for node in held.via)),
+            tuple(sorted(vtep for held in each for vtep in held.vteps)),
+        )
+
+    def peer(self, device: str, address: str) -> str:
+        return self._peers[device].get(address, address)
+
+    def _evpn(self, device: str, originated: bool, via: tuple[str, ...]) -> Held:
+        return Held(originated, tuple(sorted(self.peer(device, address) for address in via)))
+
+    def _ip(self, device: str, protocol: str, installed: bool, next_hops: tuple[NextHop, ...]) -> Held:
+        if not installed:
+            return Held()
+        # A BGP route with no gateway is an aggregate, or was leaked from a connected one.
+        if protocol in _LOCAL_PROTOCOLS or not any(hop.address for hop in next_hops):
+            return Held(originated=True)
+        tunnels = {vni.svi for vni in self._fabric.known_vnis(device).values() if vni.type == "l3"}
+        overlay = [
+            hop
+            for hop in next_hops
+            if hop.interface in tunnels or (None in tunnels and hop.address in self._fabric.vtep_owners)
+        ]
+        return Held(
+            via=tuple(sorted(self._neighbor(device, hop) for hop in next_hops if hop not in overlay)),
+            vteps=tuple(sorted(hop.address for hop in overlay)),
+        )
+
+    def _neighbor(self, device: str, hop: NextHop) -> str:
+        peers, cable = self._peers[device], self._fabric.cables.get(subjects.port(device, hop.interface))
+        return (
+            peers.get(hop.interface)
+            or peers.get(hop.address)
+            or self._fabric.directory.owner(hop.address)
+            or (cable.device if cable else hop.address)
+        )

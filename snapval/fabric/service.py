@@ -1,0 +1,62 @@
+"""Whether a node carries traffic, by its own word or, failing that, by its neighbours'."""
+
+from enum import StrEnum
+
+from snapval.fabric.fabric import Fabric
+from snapval.state import BGP, MAINTENANCE, Status
+
+
+class Service(StrEnum):
+    """Each value completes "the device is ..."."""
+
+    SERVING = "in service"
+    DRAINED = "drained"
+    STOPPED = "not running BGP"
+    ISOLATED = "without any BGP session"
+    WITNESSED = "unread, but working as far as its neighbours see"
+    GONE = "gone"
+    UNSEEN = "unknown to every device that was read"
+    UNKNOWN = "out of sight"
+
+
+WORKING = (Service.SERVING, Service.WITNESSED)
+OUT_OF_SERVICE = (Service.DRAINED, Service.STOPPED, Service.ISOLATED, Service.GONE)
+
+
+def service(fabric: Fabric, node: str) -> Service:
+    status = fabric.snapshot.reading(node, BGP).status
+    if status is Status.STOPPED:
+        return Service.STOPPED
+    if not fabric.snapshot.reached(node):
+        return _by_neighbors(fabric, node)
+    if drained_by(fabric, node):
+        return Service.DRAINED
+    if status is not Status.COLLECTED:
+        return Service.WITNESSED if _by_neighbors(fabric, node) is Service.WITNESSED else Service.UNKNOWN
+    has_peers = fabric.sessions_of(node) or fabric.other.sessions_of(node)
+    if has_peers and not any(fabric.sessions[end].up for end in fabric.sessions_of(node)):
+        return Service.ISOLATED
+    return Service.SERVING
+
+
+def drained_by(fabric: Fabric, device: str) -> str | None:
+    """How the device says that it was drained, if it does."""
+    for row in fabric.snapshot.rows(device, MAINTENANCE):
+        return f"{row.mode} is on"
+    sessions = [fabric.sessions[end] for end in fabric.sessions_of(device)]
+    return "all its BGP sessions are shut" if sessions and all(row.shut for row in sessions) else None
+
+
+def _by_neighbors(fabric: Fabric, node: str) -> Service:
+    # Sessions say more than links do: a switch that has hung may keep its ports lit.
+    testimony: list[bool | None] = [
+        fabric.established(peering) if any(fabric.has(end.device, BGP) for end in peering.ends) else None
+        for peering in fabric.peerings_of(node)
+    ] or [fabric.is_up(port) for port in fabric.ports_facing(node)]
+    heard = [says for says in testimony if says is not None]
+    if any(heard):
+        return Service.WITNESSED
+    if not testimony:
+        return Service.UNSEEN if any(map(fabric.snapshot.reached, fabric.snapshot.devices)) else Service.UNKNOWN
+    # One dead link among neighbours that could not be asked does not condemn a device.
+    return Service.GONE if len(heard) >= min(2, len(testimony)) else Service.UNKNOWN

@@ -1,0 +1,99 @@
+"""A snapshot's small tables, indexed by subject."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from snapval.fabric import subjects
+from snapval.fabric.subjects import Subject
+from snapval.state import (
+    BGP,
+    INTERFACES,
+    LLDP,
+    SYSTEM,
+    VNIS,
+    BgpSession,
+    Interface,
+    LldpNeighbor,
+    Snapshot,
+    System,
+    Vni,
+)
+from snapval.state.ports import PHYSICAL
+from snapval.state.table import Table
+
+
+class Tables:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    def has(self, device: str, table: Table[Any]) -> bool:
+        return self.snapshot.has(device, table)
+
+    @cached_property
+    def systems(self) -> dict[str, System]:
+        return dict(self.snapshot.all_rows(SYSTEM))
+
+    @cached_property
+    def interfaces(self) -> dict[Subject, Interface]:
+        return {subjects.port(device, row.name): row for device, row in self.snapshot.all_rows(INTERFACES)}
+
+    @cached_property
+    def sessions(self) -> dict[Subject, BgpSession]:
+        return {subjects.session(device, row.vrf, row.peer): row for device, row in self.snapshot.all_rows(BGP)}
+
+    @cached_property
+    def lldp(self) -> dict[Subject, list[LldpNeighbor]]:
+        neighbors = defaultdict(list)
+        for device, row in self.snapshot.all_rows(LLDP):
+            neighbors[subjects.port(device, row.port)].append(row)
+        return dict(neighbors)
+
+    @cached_property
+    def vnis(self) -> dict[str, dict[int, Vni]]:
+        return {
+            device: {row.vni: row for row in self.snapshot.rows(device, VNIS)} for device in self.snapshot.holders(VNIS)
+        }
+
+    def ports_of(self, device: str) -> list[Subject]:
+        return self._by_device.get((device, "port"), [])
+
+    def sessions_of(self, device: str) -> list[Subject]:
+        return self._by_device.get((device, "session"), [])
+
+    def is_up(self, port: Subject) -> bool | None:
+        """None if the device's interfaces were not read."""
+        if not self.has(port.device, INTERFACES) or not port.name:
+            return None
+        return port in self.interfaces and self.interfaces[port].oper == "up"
+
+    def members(self, port: Subject) -> list[Subject]:
+        """The interfaces whose master this one is."""
+        return self._members.get(port, [])
+
+    def beneath(self, port: Subject) -> Iterator[Subject]:
+        """The physical ports that an interface stands on: itself, a bond's members, a VLAN's parent's."""
+        waiting, seen = [port], set()
+        while waiting:
+            if (each := waiting.pop()) in seen or (row := self.interfaces.get(each)) is None:
+                continue
+            seen.add(each)
+            if row.kind == PHYSICAL:
+                yield each
+            waiting += self.members(each) + ([subjects.port(each.device, row.parent)] if row.parent else [])
+
+    @cached_property
+    def _by_device(self) -> dict[tuple[str, str], list[Subject]]:
+        index = defaultdict(list)
+        for subject in (*self.interfaces, *self.sessions):
+            index[subject.device, subject.kind].append(subject)
+        return index
+
+    @cached_property
+    def _members(self) -> dict[Subject, list[Subject]]:
+        members = defaultdict(list)
+        for port, row in self.interfaces.items():
+            if row.master:
+                members[subjects.port(port.device, row.master)].append(port)
+        return members

@@ -1,0 +1,180 @@
+"""Writing observations up as findings."""
+
+import re
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from itertools import islice
+
+from snapval.explain import Batch, Observation
+from snapval.explain.batch import union
+from snapval.fabric import Fabric, Subject
+from snapval.platforms import platforms
+from snapval.result import Effect, Evidence, Finding, FindingClass, Impact, Severity
+from snapval.state.routing import DEFAULT_VRF
+from snapval.words import natural
+
+MOST_EFFECTS, MOST_EVIDENCE, MOST_CONFIG = 50, 200, 400
+LONGEST_TITLE = 160
+
+_SAFE_IN_A_COMMAND = re.compile(r"[\w.:/@][\w.:/@-]*")
+
+
+@dataclass(eq=False)
+class Draft:
+    """A finding whose observations are still at hand."""
+
+    class_: FindingClass
+    check: str
+    identity: str
+    """What makes it the same finding from run to run."""
+    title: str
+    causes: Sequence[Observation] = ()
+    effects: Sequence[Observation] = ()
+    statement: str | None = None
+    subjects: Sequence[Subject] = ()
+    """What a statement's finding is about, where it has no causes to say so."""
+    severity: Severity = Severity.NOTICE
+    evidence: list[Evidence] = field(default_factory=list)
+    id: str = ""
+
+    @property
+    def observations(self) -> list[Observation]:
+        return [*self.causes, *self.effects]
+
+
+def with_ids(drafts: Iterable[Draft]) -> list[Draft]:
+    """Six digits of a hash of each one's identity, and more in the rare case that two share those."""
+    taken: dict[str, Draft] = {}
+    for draft in sorted(drafts, key=lambda each: (each.class_, each.identity)):
+        digest = blake2b(f"{draft.class_} {draft.identity}".encode(errors="replace")).hexdigest()
+        draft.id = next(digest[:length] for length in range(6, len(digest)) if digest[:length] not in taken)
+        taken[draft.id] = draft
+    return list(taken.values())
+
+
+def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple[str, list[Observation]]]:
+    """The observations that make one line together, each lot with its identity."""
+    lots: dict[tuple[object, FindingClass], list[Observation]] = defaultdict(list)
+    for each in observations:
+        lots[each.title if isinstance(each.title, Batch) else frozenset(each.facts), each.unexplained].append(each)
+    for lot in lots.values():
+        if not isinstance(batch := lot[0].title, Batch):
+            yield " ".join(sorted(f"{fact.subject.kind} {fact.subject} {fact.what}" for fact in lot[0].facts)), lot
+            continue
+        for key, part in batch.split(lot).items() if split else [("", lot)]:
+            yield f"{batch.template} {batch.noun} {key}", sorted(part, key=lambda each: (each.check, each.subject))
+
+
+def title_of(lot: Sequence[Observation]) -> str:
+    return lot[0].title if isinstance(lot[0].title, str) else lot[0].title.title(lot)
+
+
+def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
+    """`snapshots` are the labels under which the evidence is stored, if it is."""
+    everything = draft.observations
+    effects = sorted(
+        (_effect(lot) for _, lot in alike(draft.effects, split=False)),
+        key=lambda effect: (-effect.severity.rank, _DEPTH.get(effect.check, 0), natural(effect.title)),
+    )
+    evidence = list(dict.fromkeys([*draft.evidence, *(row for each in everything for row in each.evidence)]))
+    config = sorted(
+        (line for each in everything for line in each.config), key=lambda line: (natural(line.device), line.block)
+    )
+    subjects = [*draft.subjects, *(fact.subject for cause in draft.causes for fact in cause.facts)]
+    devices = {subject.device for subject in subjects}
+    ports = {*subjects, *(port for each in subjects if each.kind == "session" and (port := _port_of(fabric, each)))}
+    cut = len(effects) > MOST_EFFECTS or len(evidence) > MOST_EVIDENCE or len(config) > MOST_CONFIG
+    return Finding(
+        id=draft.id,
+        class_=draft.class_,
+        severity=_worst([draft.severity, *(each.severity for each in everything)], draft.class_),
+        check=draft.check,
+        title=_shortened(draft.title),
+        devices=_in_order(devices),
+        ports=_in_order(str(port) for port in ports if port.kind == "port" and port.name),
+        statement=draft.statement,
+        effects=tuple(effects[:MOST_EFFECTS]),
+        effects_total=len(effects),
+        evidence=tuple(islice(evidence, MOST_EVIDENCE)),
+        evidence_total=len(evidence),
+        config=tuple(config[:MOST_CONFIG]),
+        config_total=len(config),
+        impact=Impact(
+            devices=_in_order(devices | {device for each in everything for device in each.devices}),
+            vrfs=_in_order(union(each.vrfs for each in everything)),
+            vnis=tuple(sorted(union(each.vnis for each in everything))),
+            hosts=len(union(each.hosts for each in everything)),
+            prefixes=len(union(each.prefixes for each in everything)),
+        ),
+        next_command=_next_command(draft, subjects, fabric, snapshots),
+        rest_command=_rest_command(everything, snapshots) if cut else None,
+    )
+
+
+_DEPTH = {"system": -4, "interfaces": -3, "bgp": -2, "vnis": -1}
+"""Among effects of one severity, those nearer the wire come first, as they came first."""
+
+
+def _effect(lot: Sequence[Observation]) -> Effect:
+    severity = _worst((each.severity for each in lot), lot[0].unexplained)
+    return Effect(_shortened(title_of(lot)), severity, lot[0].check, _in_order(each.subject.device for each in lot))
+
+
+def _worst(severities: Iterable[Severity], class_: FindingClass) -> Severity:
+    if class_ in (FindingClass.BACKGROUND, FindingClass.RESOLVED):
+        return Severity.NOTICE
+    return max(severities, key=lambda severity: severity.rank)
+
+
+def _port_of(fabric: Fabric, session: Subject) -> Subject | None:
+    known = session in fabric.sessions or session in fabric.other.sessions
+    return fabric.session_port(session) if known else None
+
+
+def _in_order(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(names) - {""}, key=natural))
+
+
+def _shortened(title: str) -> str:
+    title = " ".join(title.split())
+    return title if len(title) <= LONGEST_TITLE else title[: LONGEST_TITLE - 3] + "..."
+
+
+def _next_command(draft: Draft, subjects: Sequence[Subject], fabric: Fabric, snapshots: Sequence[str]) -> str | None:
+    if draft.class_ not in (FindingClass.UNINTENDED, FindingClass.MISSING, FindingClass.PREEXISTING):
+        return None
+    # A device that does not answer is looked at from a neighbour.
+    from_outside = (port for subject in subjects[:1] for port in fabric.ports_facing(subject.device))
+    for subject in (*subjects, *from_outside):
+        if fabric.snapshot.reached(subject.device):
+            return _inspect(fabric, subject) or _show(draft.causes, subject.device, snapshots)
+    return None
+
+
+def _inspect(fabric: Fabric, subject: Subject) -> str | None:
+    platform = platforms().get(fabric.snapshot.devices[subject.device].platform)
+    kind = "prefix6" if subject.kind == "prefix" and ":" in subject.name else subject.kind
+    if platform is None or (template := platform.inspect.get(kind)) is None:
+        return None
+    words = {"name": subject.name, "vrf": subject.scope or DEFAULT_VRF}
+    # Somebody will paste this into a shell.
+    if any(f"{{{key}}}" in template and not _SAFE_IN_A_COMMAND.fullmatch(word) for key, word in words.items()):
+        return None
+    return f"{subject.device}: {template.format_map(words)}"
+
+
+def _show(causes: Sequence[Observation], device: str, snapshots: Sequence[str]) -> str | None:
+    if not snapshots or not causes or not causes[0].table:
+        return None
+    return shlex.join(["snapval", "show", snapshots[-1], causes[0].table, "--device", device])
+
+
+def _rest_command(observations: Sequence[Observation], snapshots: Sequence[str]) -> str | None:
+    tables = Counter(each.table for each in observations if each.table)
+    if not snapshots or not tables:
+        return None
+    since = ["--changed-since", snapshots[0]] if snapshots[1:] else []
+    return shlex.join(["snapval", "show", snapshots[-1], tables.most_common(1)[0][0], *since])

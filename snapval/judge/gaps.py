@@ -1,0 +1,135 @@
+"""What could not be seen. A gap is an observation like any other, so the plan may predict it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from snapval.explain import Batch, Observation, Reason, evidence, happened
+from snapval.explain.batch import MOST_NAMED, group_by
+from snapval.fabric import Fabric, Service, service, subjects
+from snapval.fabric.subjects import GONE, JOINED, STOPPED
+from snapval.plan.terms import ABSENT, UNSEEN
+from snapval.platforms import platforms
+from snapval.result import DeviceSummary, FindingClass, NotChecked
+from snapval.state import EVPN_ROUTES, TABLES, Reading, Status
+from snapval.state.routing import EVPN
+from snapval.words import listing
+
+CHECK = "collection"
+
+
+@dataclass(frozen=True)
+class Coverage:
+    gaps: list[Observation]
+    not_checked: list[NotChecked]
+    devices: list[DeviceSummary]
+
+
+def coverage(sides: Mapping[str, Fabric]) -> Coverage:
+    """`sides` are the snapshots looked at, each by how to say when it was taken: "before the window"."""
+    fabrics = list(sides.values())
+    names = list(dict.fromkeys(name for fabric in fabrics for name in fabric.snapshot.devices))
+    gaps: list[Observation] = []
+    skipped: dict[tuple[str, str], list[str]] = defaultdict(list)
+    devices = []
+    for name in names:
+        reached = {when: fabric for when, fabric in sides.items() if fabric.snapshot.reached(name)}
+        found = list(_unreachable(name, {when: fabric for when, fabric in sides.items() if when not in reached}))
+        unread: dict[str, dict[str, Reading]] = defaultdict(dict)
+        for table in _tables(name, fabrics):
+            readings = {when: _reading(fabric, name, table) for when, fabric in reached.items()}
+            lacking = {when: each for when, each in readings.items() if each.status is not Status.COLLECTED}
+            if lacking and len(lacking) == len(readings) and _does_without(name, table, reached, lacking):
+                skipped[table, next(iter(lacking.values())).reason].append(name)
+            else:
+                for when, reading in lacking.items():
+                    unread[when][table] = reading
+        found += (_unread(name, when, sides[when], tables) for when, tables in unread.items())
+        if any(name in fabric.systems and fabric.systems[name].uptime is None for fabric in fabrics):
+            skipped["reboots", "the device does not give its uptime"].append(name)
+        gaps += found
+        devices.append(_summary(name, fabrics, has_gaps=bool(found)))
+    not_checked = [NotChecked(what, reason, tuple(on)) for (what, reason), on in sorted(skipped.items())]
+    return Coverage(_worded(gaps), not_checked, devices)
+
+
+def _tables(name: str, fabrics: Sequence[Fabric]) -> list[str]:
+    states = [fabric.snapshot.devices[name] for fabric in fabrics if name in fabric.snapshot.devices]
+    return sorted({table for state in states for table in state.readings})
+
+
+def _reading(fabric: Fabric, name: str, table: str) -> Reading:
+    state = fabric.snapshot.devices[name]
+    return state.readings.get(table) or Reading(Status.UNSUPPORTED, "it was not collected")
+
+
+def _does_without(name: str, table: str, reached: Mapping[str, Fabric], readings: Mapping[str, Reading]) -> bool:
+    """Whether a table that the device never gave is one that it simply does not have."""
+    if any(reading.status is Status.FAILED for reading in readings.values()):
+        return False
+    for fabric in reached.values():
+        platform = platforms().get(fabric.snapshot.devices[name].platform)
+        if platform and any(reader.required and reader.table is TABLES.get(table) for reader in platform.readers):
+            return False
+        if table == EVPN_ROUTES.name and any(EVPN in fabric.sessions[end].families for end in fabric.sessions_of(name)):
+            return False
+    return True
+
+
+def _unreachable(name: str, sides: Mapping[str, Fabric]) -> Iterator[Observation]:
+    device = subjects.device(name)
+    for when, fabric in sides.items():
+        state = fabric.snapshot.devices.get(name)
+        reason = state.unreachable if state else "it was not in the inventory"
+        because: Reason | None = {
+            Service.GONE: happened(device, GONE, JOINED, ABSENT),
+            Service.UNSEEN: happened(device, JOINED, UNSEEN),
+        }.get(service(fabric, name))
+        yield _gap(name, f"could not be read {when}", reason or "", because)
+
+
+def _unread(name: str, when: str, fabric: Fabric, readings: Mapping[str, Reading]) -> Observation:
+    stopped = service(fabric, name) is Service.STOPPED and all(
+        reading.status is Status.STOPPED for reading in readings.values()
+    )
+    because = happened(subjects.device(name), STOPPED, ABSENT) if stopped else None
+    reason = next(iter(readings.values())).reason
+    gap = _gap(name, f"did not give {listing(readings, 3)} {when}", reason, because)
+    gap.evidence = [evidence(name, table, None, f"{each.status}: {each.reason}") for table, each in readings.items()]
+    return gap
+
+
+def _gap(name: str, what: str, reason: str, because: Reason | None) -> Observation:
+    what = what.strip()
+    return Observation(
+        [subjects.device(name).fact(what)],
+        f"{name} {what}: {reason}",
+        because=because,
+        unexplained=FindingClass.UNVERIFIED,
+        items=[name],
+        evidence=[evidence(name, "reading", None, reason)],
+        check=CHECK,
+    )
+
+
+def _worded(gaps: list[Observation]) -> list[Observation]:
+    """A few gaps each give their reason. Many of one kind are one finding."""
+    for what, alike in group_by(gaps, lambda gap: gap.facts[0].what).items():
+        if len(alike) > MOST_NAMED or len(gaps) > 2 * MOST_NAMED:
+            for gap in alike:
+                gap.title = Batch(f"{{devices}} {what}", "device")
+    return gaps
+
+
+def _summary(name: str, fabrics: Sequence[Fabric], *, has_gaps: bool) -> DeviceSummary:
+    last = fabrics[-1]
+    versions = [getattr(fabric.systems.get(name), "version", None) for fabric in fabrics]
+    platform = next(fabric.snapshot.devices[name].platform for fabric in fabrics if name in fabric.snapshot.devices)
+    summary = DeviceSummary(name, platform, "verified", versions[0], versions[1] if versions[1:] else None)
+    if not last.snapshot.reached(name):
+        return replace(summary, status="absent" if service(last, name) is Service.GONE else "unreachable")
+    # A device that joined has no baseline, and needs none.
+    joined = service(fabrics[0], name) in (Service.GONE, Service.UNSEEN)
+    return replace(summary, status="partly verified") if has_gaps and not joined else summary

@@ -1,0 +1,86 @@
+"""Running the checks, and sorting the faults of two snapshots into new, old and resolved."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from snapval.explain import Check, Observation, Window
+from snapval.explain.check import installed_checks
+from snapval.fabric import Fabric, Fact, Service, Subject, service
+from snapval.result import FindingClass
+from snapval.state import TABLES
+
+
+@dataclass
+class Observed:
+    news: list[Observation] = field(default_factory=list)
+    """What happened in the window, and is to be explained."""
+    standing: list[Observation] = field(default_factory=list)
+    """Faults that the baseline already had, whether they last or not. They explain nothing."""
+
+
+def run_checks(ask: Callable[[Check], Iterable[Observation]]) -> list[Observation]:
+    """What every check answers. One that fails has verified nothing, and says so."""
+    observations = []
+    for name, point in installed_checks().items():
+        try:
+            check: Check = point.load()()
+            found = list(ask(check))
+        except Exception as error:
+            title = f"The {name} check could not do its work: {error!r}"
+            failure = Subject("check", "", name).fact("failed")
+            observations.append(Observation([failure], title, unexplained=FindingClass.UNVERIFIED, check=name))
+            continue
+        for observation in found:
+            observation.check = name
+            observation.table = observation.table or next((table.name for table in check.tables), "")
+        observations += found
+    return observations
+
+
+def faults_of(fabric: Fabric) -> list[Observation]:
+    """The faults of a baseline."""
+    faults = run_checks(lambda check: check.faults(fabric))
+    return [each if _is_gap(each) else replace(each, unexplained=FindingClass.PREEXISTING) for each in faults]
+
+
+def observe(window: Window) -> Observed:
+    changes = run_checks(lambda check: check.changes(window))
+    old_faults = faults_of(window.before)
+    old = {fact: fault for fault in old_faults if not _is_gap(fault) for fact in fault.facts}
+    for change in changes:
+        if any(fact in old for fact in change.repairs):
+            change.unexplained = FindingClass.RESOLVED
+    observed = Observed([*changes, *filter(_is_gap, old_faults)])
+    told = {fact for change in changes for fact in change.facts}
+    lasting: set[Fact] = set()
+    for fault in run_checks(lambda check: check.faults(window.after)):
+        lasting.update(fault.facts)
+        if not _is_gap(fault) and not told.isdisjoint(fault.facts):
+            continue
+        if any(fact in old and fault.amount <= old[fact].amount for fact in fault.facts):
+            observed.standing.append(replace(fault, unexplained=FindingClass.PREEXISTING))
+        elif _had_baseline(window, fault):
+            observed.news.append(fault)
+        else:
+            observed.news.append(replace(fault, unexplained=FindingClass.UNVERIFIED))
+    changed = {fact.subject for change in changes if not change.gathers for fact in change.facts}
+    for fault in dict.fromkeys(old.values()):
+        over = lasting.isdisjoint(fault.facts) and changed.isdisjoint(fact.subject for fact in fault.facts)
+        if over and _was_read(window.after, fault):
+            observed.standing.append(replace(fault, unexplained=FindingClass.RESOLVED))
+    return observed
+
+
+def _is_gap(observation: Observation) -> bool:
+    return observation.unexplained is FindingClass.UNVERIFIED
+
+
+def _was_read(fabric: Fabric, fault: Observation) -> bool:
+    table = TABLES.get(fault.table)
+    return table is None or fabric.has(fault.subject.device, table) or not fabric.in_inventory(fault.subject.device)
+
+
+def _had_baseline(window: Window, fault: Observation) -> bool:
+    """Whether the fault is known to be new. On a device that was not there or not running, any fault is."""
+    absent = (Service.GONE, Service.UNSEEN, Service.STOPPED)
+    return _was_read(window.before, fault) or service(window.before, fault.subject.device) in absent

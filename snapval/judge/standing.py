@@ -1,0 +1,60 @@
+"""Judging one snapshot: a baseline before the window, or whether devices can be taken out now."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from snapval.explain import Observation
+from snapval.explain.fold import Intent, fold
+from snapval.fabric import Fabric, subjects
+from snapval.inventory import Inventory
+from snapval.judge.classify import unplanned
+from snapval.judge.findings import with_ids, write_up
+from snapval.judge.gaps import coverage
+from snapval.judge.observe import faults_of, run_checks
+from snapval.judge.tolerance import tolerances
+from snapval.judge.topology import topology
+from snapval.judge.verdict import in_report_order, run_of
+from snapval.plan import Plan
+from snapval.plan.terms import ABSENT, UNSEEN
+from snapval.result import Result, StatementOutcome, verdict_of
+
+
+def brief(fabric: Fabric, change: str, label: str, inventory: Inventory, plan: Plan) -> Result:
+    """What `pre` says back: how it understood the plan, what is already broken, and what it could not see."""
+    absences = [fact for clause in plan.clauses for fact in clause.terms.permits if fact.what in (ABSENT, UNSEEN)]
+    result = _judge("pre", fabric, change, label, faults_of(fabric), absences)
+    statements = tuple(StatementOutcome(clause.text, "pending", clause.terms.understood) for clause in plan.clauses)
+    return replace(result, statements=statements, tolerances=tolerances(inventory))
+
+
+def readiness(fabric: Fabric, devices: Sequence[str], *, hitless: bool) -> Result:
+    """Whether the devices can be taken out. One that its neighbours confirm to be gone is known to be of no help."""
+    objections = run_checks(lambda check: check.objections(fabric, devices, hitless))
+    absences = [subjects.device(name).fact(ABSENT) for name in fabric.snapshot.devices]
+    return _judge("ready", fabric, ",".join(devices), "now", objections, absences)
+
+
+def _judge(
+    command: Literal["pre", "ready"],
+    fabric: Fabric,
+    change: str,
+    label: str,
+    observations: Sequence[Observation],
+    absences: Sequence[subjects.Fact],
+) -> Result:
+    seen = coverage({"": fabric})
+    gaps = fold(seen.gaps, {}, dict.fromkeys(absences, Intent("absent"))).unplanned
+    drafts = with_ids(unplanned({**dict.fromkeys(observations, ()), **gaps}))
+    findings = in_report_order(write_up(draft, fabric, [label] if "@" in label else []) for draft in drafts)
+    return Result(
+        command=command,
+        change=change,
+        verdict=verdict_of(findings),
+        before=run_of(fabric.snapshot, label),
+        findings=findings,
+        devices=tuple(seen.devices),
+        not_checked=tuple(seen.not_checked),
+        topology=topology(fabric, fabric),
+    )

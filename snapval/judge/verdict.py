@@ -1,0 +1,162 @@
+"""One window, one plan, one verdict."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from snapval.explain import Observation, Window
+from snapval.explain.fold import fold
+from snapval.fabric.subjects import BOUNCED, RESTARTED, UNSTABLE
+from snapval.inventory import Inventory
+from snapval.judge import promises
+from snapval.judge.classify import classify, summary, unplanned
+from snapval.judge.findings import Draft, with_ids, write_up
+from snapval.judge.gaps import coverage
+from snapval.judge.observe import observe
+from snapval.judge.promises import Due, Reckoning
+from snapval.judge.tolerance import tolerances, tolerate
+from snapval.judge.topology import topology
+from snapval.judge.waivers import Judgement, marks_of
+from snapval.plan import Plan
+from snapval.result import Finding, FindingClass, Result, Run, Severity, StatementOutcome, Verdict, fails, verdict_of
+from snapval.state import TABLES, Snapshot
+from snapval.words import listing, natural
+
+_BEFORE, _AFTER = "before the window", "after the window"
+_WAIVABLE = (FindingClass.UNINTENDED, FindingClass.MISSING)
+
+
+@dataclass(frozen=True)
+class Question:
+    """All but the snapshots."""
+
+    change: str
+    inventory: Inventory
+    plan: Plan
+    labels: tuple[str, str] = ("before", "after")
+    due: Due = Due()  # noqa: RUF009 (it is frozen)
+    fail_on: Severity = Severity.NOTICE
+    plan_as_written: Plan | None = None
+    """The plan without its late statements, if it has any."""
+
+
+def run_of(snapshot: Snapshot, label: str) -> Run:
+    return Run(label, snapshot.taken_at, snapshot.taken_by, snapshot.recorded)
+
+
+def in_report_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    classes = list(FindingClass)
+    return tuple(
+        sorted(findings, key=lambda each: (classes.index(each.class_), -each.severity.rank, natural(each.title)))
+    )
+
+
+class Hearing:
+    """What was observed in one window. The checks run once, however many plans it is then held against."""
+
+    def __init__(self, before: Snapshot, after: Snapshot, inventory: Inventory) -> None:
+        self.window = Window(before, after, inventory)
+        self.coverage = coverage({_BEFORE: self.window.before, _AFTER: self.window.after})
+        self._observed = observe(self.window)
+
+    def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> list[Draft]:
+        planned = {device for each in reckonings for device in each.clause.devices}
+        news = tolerate(self.window, [*self._observed.news, *self.coverage.gaps], planned)
+        folded = fold(news, promises.expected(reckonings), promises.permitted(reckonings, due))
+        return [*classify(folded, reckonings), *unplanned(dict.fromkeys(self._observed.standing, ()))]
+
+
+def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Snapshot | None = None) -> Judgement:
+    """`last_step` is the snapshot of the latest step that passed, in a rolling change."""
+    hearing = Hearing(before, after, question.inventory)
+    window = hearing.window
+    since_last_step = Hearing(last_step, after, question.inventory) if last_step else None
+
+    def hear(plan: Plan) -> tuple[list[Reckoning], list[Draft], list[Finding]]:
+        reckonings = promises.reckon(plan, window, question.due)
+        drafts = hearing.drafts(reckonings, question.due)
+        if since_last_step:
+            drafts += _new_at_this_step(since_last_step, reckonings, question.due, drafts)
+        drafts = with_ids(drafts)
+        return reckonings, drafts, [write_up(draft, window.after, question.labels) for draft in drafts]
+
+    reckonings, drafts, findings = hear(question.plan)
+    as_planned: Verdict | None = None
+    if question.plan_as_written is not None:
+        as_planned = verdict_of(hear(question.plan_as_written)[2], question.fail_on)
+    after_run = run_of(after, question.labels[1])
+    tables = sorted({name for state in after.devices.values() for name in state.readings} & TABLES.keys())
+    result = Result(
+        change=question.change,
+        verdict=verdict_of(findings, question.fail_on),
+        verdict_as_planned=as_planned,
+        fail_on=question.fail_on,
+        rollback=question.due.rollback,
+        before=run_of(before, question.labels[0]),
+        after=after_run,
+        statements=tuple(_outcome(each, question.due, after_run) for each in reckonings),
+        findings=in_report_order(findings),
+        devices=tuple(hearing.coverage.devices),
+        totals=tuple(
+            window.comparison.totals(TABLES[name]) for name in tables if window.comparison.devices(TABLES[name])
+        ),
+        not_checked=tuple(hearing.coverage.not_checked),
+        tolerances=tolerances(question.inventory),
+        topology=topology(window.before, window.after),
+    )
+    failing = [draft for draft, finding in zip(drafts, findings, strict=True) if fails(finding, question.fail_on)]
+    return Judgement(
+        result,
+        marks={draft.id: marks_of(draft) for draft in drafts if draft.class_ in _WAIVABLE},
+        reread=sorted({device for draft in failing for cause in draft.causes for device in cause.reread}),
+        over=[draft.id for draft in drafts if draft.causes and all(map(_is_over, draft.causes))],
+    )
+
+
+def _new_at_this_step(
+    hearing: Hearing, reckonings: Sequence[Reckoning], due: Due, known: Sequence[Draft]
+) -> list[Draft]:
+    """Harm since the last step that the baseline hides, such as a second restart of a device that is done."""
+    told = {
+        fact
+        for draft in known
+        if draft.class_ is FindingClass.UNINTENDED
+        for each in draft.observations
+        for fact in each.facts
+    }
+    return [
+        draft
+        for draft in hearing.drafts(reckonings, due.this_step())
+        if draft.class_ is FindingClass.UNINTENDED
+        and any(cause.severity is not Severity.NOTICE and told.isdisjoint(cause.facts) for cause in draft.causes)
+        and draft.identity not in {each.identity for each in known if each.class_ is draft.class_}
+    ]
+
+
+def _is_over(observation: Observation) -> bool:
+    what = observation.facts[0].what
+    return what in (RESTARTED, BOUNCED, UNSTABLE, "errors") or what.endswith(_BEFORE)
+
+
+def _outcome(reckoning: Reckoning, due: Due, run: Run) -> StatementOutcome:
+    clause = reckoning.clause
+    outcome = StatementOutcome(clause.text, "done", "", run if clause.late else None)
+    if due.rollback and not clause.late:
+        return replace(outcome, outcome="rolled back", detail="nothing is promised; all must be as at the baseline")
+    if broken := reckoning.having(False):
+        return replace(outcome, outcome="missing", detail=summary(broken))
+    if unknown := reckoning.having(None):
+        return replace(outcome, outcome="unverified", detail=summary(unknown))
+    if reckoning.pending:
+        waiting = listing(promise.owner for promise in reckoning.pending) or "the end of the change"
+        return replace(
+            outcome,
+            outcome="pending",
+            detail=f"{len(reckoning.outcomes)} of {len(clause.promises)} done; still to come: {waiting}",
+        )
+    if reckoning.outcomes:
+        return replace(outcome, detail=summary(reckoning.outcomes))
+    return replace(
+        outcome, detail="a later statement sets the end state" if clause.terms.promises else "nothing is promised"
+    )

@@ -1,0 +1,78 @@
+"""A waiver covers what was seen when it was given, and lapses if that gets worse."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from snapval.explain import Batch, Observation
+from snapval.explain.batch import union
+from snapval.judge.findings import Draft
+from snapval.result import Finding, Result, Severity, Waiver, verdict_of
+
+Marks = dict[str, int]
+"""What a finding consists of, and how much of each."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A result before any waiver, with what is needed to waive its findings or look at them again."""
+
+    result: Result
+    marks: Mapping[str, Marks]
+    reread: Sequence[str] = ()
+    """Devices whose failing findings may be down to the moment at which they were read."""
+    over: Sequence[str] = ()
+    """The ids of findings about events and about gaps in the baseline, which no amount of waiting will clear."""
+
+
+class Acceptance(Struct, frozen=True):
+    waiver: Waiver
+    severity: Severity
+    marks: Marks
+
+    def covers(self, finding: Finding, marks: Marks) -> bool:
+        no_more = all(amount <= self.marks.get(mark, 0) for mark, amount in marks.items())
+        return no_more and finding.severity.rank <= self.severity.rank
+
+
+def marks_of(draft: Draft) -> Marks:
+    # Effects on paths vary with every host that comes or goes, so only those that cut somebody off count.
+    telling = [*draft.causes, *(effect for effect in draft.effects if effect.severity is Severity.OUTAGE)]
+    marks = {f"subject {subject}": 1 for subject in draft.subjects}
+    marks |= {f"outcome {row.subject} {row.after}": 1 for row in draft.evidence}
+    marks |= {f"item {item}": 1 for item in union(cause.items for cause in draft.causes)}
+    for observation in telling:
+        for place in _places(observation):
+            marks[place] = max(marks.get(place, 0), observation.amount)
+    return marks
+
+
+def _places(observation: Observation) -> Iterator[str]:
+    if not isinstance(batch := observation.title, Batch):
+        yield from (f"{fact.subject} {fact.what}" for fact in observation.facts)
+    elif not batch.anywhere:
+        yield from (f"{batch.template} {observation.subject.device} {other}" for other in observation.others or [""])
+
+
+def apply_waivers(judgement: Judgement, acceptances: Sequence[Acceptance]) -> Result:
+    """The latest waiver of each finding is the one that counts."""
+    result = judgement.result
+    latest = {acceptance.waiver.finding: acceptance for acceptance in acceptances}
+    if not latest:
+        return result
+    waivers = {id_: acceptance.waiver for id_, acceptance in latest.items()}
+    findings = []
+    for finding in result.findings:
+        if acceptance := latest.get(finding.id):
+            lapsed = not acceptance.covers(finding, judgement.marks.get(finding.id, {}))
+            waivers[finding.id] = replace(acceptance.waiver, lapsed=lapsed)
+        findings.append(replace(finding, waiver=waivers.get(finding.id)))
+    return replace(
+        result,
+        findings=tuple(findings),
+        waivers=tuple(waivers.values()),
+        verdict=verdict_of(findings, result.fail_on),
+        verdict_as_planned=result.verdict_as_planned or result.verdict,
+    )

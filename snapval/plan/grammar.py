@@ -1,0 +1,111 @@
+"""The forms that statements take. Declaring a form with `@statement` is all it takes to add one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from difflib import SequenceMatcher, get_close_matches
+from ipaddress import ip_network
+from typing import Any
+
+from snapval.errors import InputError
+from snapval.plan.terms import Terms
+
+Compiler = Callable[..., Terms]
+"""Called with the `Scope`, and with each placeholder of its form as a keyword in lower case."""
+
+
+def _prefix(text: str) -> str:
+    try:
+        return str(ip_network(text))
+    except ValueError as error:
+        raise InputError(f"'{text}' is not a prefix: {error}") from None
+
+
+def _number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise InputError(f"'{text}' is not a number")
+    return int(text)
+
+
+def _speed(text: str) -> int:
+    if not (match := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?)(?:([gm])(?:b|bps|b/s|bit/s)?)?", text, re.IGNORECASE)):
+        raise InputError(f"'{text}' is not a speed such as 100G, or 1000 for Mbit/s")
+    return round(float(match[1]) * (1000 if (match[2] or "").lower() == "g" else 1))
+
+
+def _unquoted(text: str) -> str:
+    return text.strip("\"'“”")
+
+
+_WORD, _LIST = r"[^\s,]+", r"[^\s,]+(?: ?, ?[^\s,]+)*"
+PLACEHOLDERS: dict[str, tuple[str, Callable[[str], Any]]] = {
+    "DEVICES": (_LIST, str),
+    "PORTS": (_LIST, str),
+    "PREFIX": (_WORD, _prefix),
+    "N": (_WORD, _number),
+    "SPEED": (_WORD, _speed),
+    "VERSION": (_WORD, _unquoted),
+    "REASON": (r".+", _unquoted),
+}
+"""How a placeholder is matched and read. Any other is one word, taken as it is."""
+
+
+@dataclass(frozen=True)
+class Form:
+    usage: str
+    """As the manual writes it: `upgrade DEVICES [to VERSION]`."""
+    compile: Compiler
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        def placeholder(match: re.Match[str]) -> str:
+            return f"(?P<{match[0]}>{PLACEHOLDERS.get(match[0], (_WORD,))[0]})"
+
+        optional = self.usage.replace(" [", "(?: ").replace("]", ")?")
+        return re.compile(re.sub(r"\b[A-Z][A-Z_]*\b", placeholder, optional), re.IGNORECASE)
+
+
+FORMS: list[Form] = []
+
+
+def statement(usage: str) -> Callable[[Compiler], Compiler]:
+    def declare(compiler: Compiler) -> Compiler:
+        FORMS.append(Form(usage, compiler))
+        return compiler
+
+    return declare
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A statement that is well formed. Whether it names anything is known only once there is a baseline."""
+
+    text: str
+    form: Form
+    arguments: Mapping[str, Any]
+
+
+def parse(text: str) -> Statement:
+    text = " ".join(text.split())
+    for form in FORMS:
+        if match := form.pattern.fullmatch(text):
+            try:
+                arguments = {
+                    name.lower(): PLACEHOLDERS.get(name, ("", str))[1](value)
+                    for name, value in match.groupdict().items()
+                    if value is not None
+                }
+            except InputError as error:
+                raise InputError(f"statement '{text}': {error}") from None
+            return Statement(text, form, arguments)
+    raise InputError(f"statement '{text}' is not understood; {_nearest(text)}")
+
+
+def _nearest(text: str) -> str:
+    verbs = sorted({form.usage.split()[0] for form in FORMS})
+    if not (verb := get_close_matches(text.lower().partition(" ")[0], verbs, n=1)):
+        return f"statements begin with {', '.join(verbs)}"
+    usages = [form.usage for form in FORMS if form.usage.split()[0] == verb[0]]
+    return f"did you mean '{max(usages, key=lambda usage: SequenceMatcher(None, text.lower(), usage).ratio())}'?"

@@ -1,0 +1,89 @@
+"""A list of statements, checked against the baseline."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from snapval.errors import InputError
+from snapval.fabric import Fabric, Subject
+from snapval.inventory import Inventory
+from snapval.plan.grammar import Statement, parse
+from snapval.plan.scope import Scope
+from snapval.plan.terms import Promise, Terms
+
+
+@dataclass(frozen=True, eq=False)
+class Clause:
+    """One statement of a plan, compiled."""
+
+    text: str
+    terms: Terms
+    promises: Sequence[Promise]
+    """Those of its promises that no later statement overrides."""
+    late: bool
+
+    @property
+    def devices(self) -> list[str]:
+        owners = (promise.owner for promise in self.terms.promises)
+        return [device for device in dict.fromkeys(owners) if device]
+
+
+@dataclass(frozen=True)
+class Plan:
+    clauses: Sequence[Clause] = ()
+
+    @property
+    def devices(self) -> list[str]:
+        return list(dict.fromkeys(device for clause in self.clauses for device in clause.devices))
+
+
+def compile_plan(texts: Iterable[str], baseline: Fabric, inventory: Inventory, late: Iterable[str] = ()) -> Plan:
+    scope = Scope(baseline, inventory)
+    statements = [(parse(text), False) for text in texts] + [(parse(text), True) for text in late]
+    compiled = [_compile(statement, scope) for statement, _ in statements]
+    last: dict[tuple[Subject, str], Promise] = {
+        (promise.subject, promise.field): promise for terms in compiled for promise in terms.promises
+    }
+    return Plan(
+        [
+            Clause(
+                statement.text,
+                terms,
+                [promise for promise in terms.promises if last[promise.subject, promise.field] is promise],
+                is_late,
+            )
+            for (statement, is_late), terms in zip(statements, compiled, strict=True)
+        ]
+    )
+
+
+def statements_in(texts: Iterable[str]) -> tuple[str, ...]:
+    """The texts, tidied, if each is well formed. One text alone counts as one statement, not as its letters."""
+    return tuple(parse(text).text for text in ([texts] if isinstance(texts, str) else texts))
+
+
+def read_plan(path: Path) -> list[str]:
+    """The statements of a plan file, one a line. `#` starts a comment."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except OSError as error:
+        raise InputError(f"cannot read the plan {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"the plan {path} is not UTF-8 text; save it as UTF-8") from None
+    statements = []
+    for number, line in enumerate(lines, start=1):
+        if text := line.partition("#")[0].strip():
+            try:
+                statements.append(parse(text).text)
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
+    if not statements:
+        raise InputError(f"the plan {path} has no statements; leave --plan out if nothing is to change")
+    return statements
+
+
+def _compile(statement: Statement, scope: Scope) -> Terms:
+    try:
+        return statement.form.compile(scope, **statement.arguments)
+    except InputError as error:
+        raise InputError(f"statement '{statement.text}': {error}") from None

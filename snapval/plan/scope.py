@@ -1,0 +1,98 @@
+"""Turning the names in a statement into things in the baseline, or refusing them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from snapval.errors import InputError, did_you_mean
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.directory import short_name
+from snapval.inventory import Inventory
+from snapval.state import INTERFACES
+from snapval.words import natural
+
+_GLOB = re.compile(r"[*?\[]")
+
+
+def items_of(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """Letter case counts only where it tells two names apart."""
+    names = list(names)
+    if pattern in names:
+        return [pattern]
+    return sorted((name for name in names if fnmatchcase(name.lower(), pattern.lower())), key=natural)
+
+
+class Scope:
+    def __init__(self, baseline: Fabric, inventory: Inventory) -> None:
+        self.baseline = baseline
+        self.moves: dict[Subject, Subject] = {}
+        """Where the plan moves each cable end. A move must know whether its far end moves too."""
+        self._devices = [device.name for device in inventory.devices]
+        self._groups: dict[str, list[str]] = defaultdict(list)
+        for device in inventory.devices:
+            for group in device.groups:
+                self._groups[group.lower()].append(device.name)
+
+    def devices(self, text: str, *, may_be_new: bool = False) -> list[str]:
+        """Names, globs and groups. A neighbour outside the inventory can be named, but no glob takes it in."""
+        found = [name for item in items_of(text) for name in self._devices_for(item, may_be_new)]
+        if not found:
+            raise InputError("no device is named")
+        return list(dict.fromkeys(found))
+
+    def inventory_devices(self, text: str) -> list[str]:
+        devices = self.devices(text)
+        if outside := [name for name in devices if name not in self._devices]:
+            raise InputError(f"{outside[0]} is not in the inventory, so snapval cannot look into it")
+        return devices
+
+    def ports(self, text: str) -> list[Subject]:
+        """`leaf1:swp51,swp52` goes on with the same device."""
+        found: list[Subject] = []
+        devices = ""
+        for item in items_of(text):
+            named, colon, name = item.partition(":")
+            if not colon and not devices:
+                raise InputError(f"'{item}' is not a port; write it as DEVICE:PORT")
+            devices, name = (named, name) if colon else (devices, item)
+            found += self._ports_for(self.devices(devices), name, f"{devices}:{name}")
+        return list(dict.fromkeys(found))
+
+    def port(self, text: str) -> Subject:
+        ports = self.ports(text)
+        if len(ports) > 1:
+            raise InputError(f"'{text}' names {len(ports)} ports where one is needed")
+        return ports[0]
+
+    def _devices_for(self, item: str, may_be_new: bool) -> list[str]:
+        if found := self._groups.get(item.lower()) or matching(item, self._devices):
+            return found
+        if not _GLOB.search(item):
+            if found := matching(item, self.baseline.nodes) or matching(short_name(item), self.baseline.nodes):
+                return found
+            if may_be_new:
+                return [short_name(item)]
+        raise InputError(
+            f"no device or group matches '{item}'{did_you_mean(item, [*self.baseline.nodes, *self._groups])}"
+        )
+
+    def _ports_for(self, devices: list[str], pattern: str, written: str) -> list[Subject]:
+        known = {device: self._port_names(device) for device in devices}
+        found = [subjects.port(device, name) for device, names in known.items() for name in matching(pattern, names)]
+        if found:
+            return found
+        if not any(known.values()) and not self.baseline.has(devices[0], INTERFACES):
+            raise InputError(f"the baseline does not have the ports of {devices[0]}, so '{written}' cannot be found")
+        every = (f"{device}:{name}" for device, names in known.items() for name in names)
+        raise InputError(f"no port matches '{written}'{did_you_mean(written, every)}")
+
+    def _port_names(self, device: str) -> list[str]:
+        own = self.baseline.ports_of(device)
+        return [
+            port.name for port in own or (self.baseline.cables[port] for port in self.baseline.ports_facing(device))
+        ]

@@ -1,0 +1,106 @@
+"""Work on a device that leaves the fabric as it was: restart, upgrade, configure."""
+
+from functools import partial
+
+from snapval.explain import Window, evidence
+from snapval.explain.events import Restart
+from snapval.fabric import Fabric, Fact, Service, service, subjects
+from snapval.fabric.subjects import BOUNCED, RESTARTED
+from snapval.plan.grammar import statement
+from snapval.plan.scope import Scope
+from snapval.plan.terms import Outcome, Promise, Terms, unseen
+from snapval.state import CONFIG
+from snapval.state.ports import PHYSICAL
+from snapval.words import count, listing
+
+
+def attachments(fabric: Fabric, devices: list[str]) -> str:
+    """'4 links and 4 sessions': what works now and hangs on these devices."""
+    own = (port for device in devices for port in fabric.ports_of(device) if fabric.interfaces[port].kind == PHYSICAL)
+    facing = (port for device in devices for port in fabric.ports_facing(device))
+    links = {
+        frozenset(fabric.link(port))
+        for port in (*own, *facing)
+        if fabric.is_up(port) and not fabric.is_management(port)
+    }
+    sessions = {peering for device in devices for peering in fabric.peerings_of(device) if fabric.established(peering)}
+    return f"{count(len(links), 'link')} and {count(len(sessions), 'session')}"
+
+
+def may_restart(devices: list[str]) -> list[Fact]:
+    return [subjects.device(device).fact(event) for device in devices for event in (RESTARTED, BOUNCED)]
+
+
+def named(scope: Scope, text: str, devices: list[str]) -> str:
+    """What a group or a glob came to, to open the read-back with. Nothing if the statement already says it."""
+    spelt_out = all(device in text for device in devices)
+    outside = [device for device in devices if not scope.baseline.in_inventory(device)]
+    caveat = f"{listing(outside)} is not in the inventory, so only neighbours can speak for it; " if outside else ""
+    return caveat if spelt_out else f"{count(len(devices), 'device')} ({listing(devices, 8)}); {caveat}"
+
+
+@statement("restart DEVICES")
+def restart(scope: Scope, devices: str) -> Terms:
+    names = scope.devices(devices)
+    return Terms(
+        f"{named(scope, devices, names)}{attachments(scope.baseline, names)} may reset; all must return",
+        [Promise(subjects.device(name), "restart", partial(_restarted, name), event=True) for name in names],
+        may_restart(names),
+    )
+
+
+def _restarted(name: str, window: Window) -> Outcome:
+    if (state := service(window.after, name)) in (Service.GONE, Service.STOPPED):
+        return Outcome(False, f"{name} has not come back: it is {state}")
+    if (how := window.events.restart(name)) is Restart.UNKNOWN:
+        return unseen(f"whether {name} restarted")
+    return Outcome(how is not Restart.NONE, f"{name} {how}")
+
+
+@statement("upgrade DEVICES [to VERSION]")
+def upgrade(scope: Scope, devices: str, version: str | None = None) -> Terms:
+    names = scope.devices(devices)
+    running = {name: system.version for name in names if (system := scope.baseline.systems.get(name))}
+    already = [name for name, runs in running.items() if version and runs == version]
+    return Terms(
+        f"{named(scope, devices, names)}from {listing(filter(None, running.values())) or 'an unknown version'} "
+        f"to {version or 'any other version'}; {attachments(scope.baseline, names)} may reset; all must return"
+        + (f"; {listing(already)} already on {version}" if already else ""),
+        [Promise(subjects.device(name), "version", partial(_upgraded, name, version)) for name in names],
+        may_restart(names),
+    )
+
+
+def _upgraded(name: str, wanted: str | None, window: Window) -> Outcome:
+    old, new = (getattr(side.systems.get(name), "version", None) for side in (window.before, window.after))
+    if service(window.after, name) is Service.GONE:
+        return Outcome(False, f"{name} has not come back: it is gone")
+    accounts = [subjects.device(name).fact("version")]
+    if new is None or (old is None and wanted is None):
+        return unseen(f"the version of {name}")
+    shown = [evidence(name, "version", old, new)]
+    if new != wanted if wanted else new == old:
+        return Outcome(
+            False,
+            f"{name} {'still ' if new == old else ''}runs {new}" + (f", not {wanted}" if wanted else ""),
+            (),
+            shown,
+        )
+    return Outcome(True, f"{name} already ran {new}" if new == old else f"{name} now runs {new}", accounts)
+
+
+@statement("configure DEVICES")
+def configure(scope: Scope, devices: str) -> Terms:
+    names = scope.inventory_devices(devices)
+    return Terms(
+        f"{named(scope, devices, names)}the configuration must differ; no link, session or route may",
+        [Promise(subjects.device(name), "config", partial(_configured, name)) for name in names],
+    )
+
+
+def _configured(name: str, window: Window) -> Outcome:
+    if not window.comparison.comparable(name, CONFIG):
+        return unseen(f"the configuration of {name}")
+    if lines := sum(change.device == name for change in window.changes(CONFIG)):
+        return Outcome(True, f"{name} has {count(lines, 'line')} changed", [subjects.device(name).fact("config")])
+    return Outcome(False, f"the configuration of {name} is unchanged")

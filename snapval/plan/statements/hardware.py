@@ -1,0 +1,86 @@
+"""New hardware that does exactly the old one's job."""
+
+from functools import partial
+
+from snapval.errors import InputError
+from snapval.explain import Window
+from snapval.fabric import Fabric, Service, Subject, service, subjects
+from snapval.fabric.service import WORKING
+from snapval.fabric.subjects import ENTERED_SERVICE, REPLACED, UP
+from snapval.plan.grammar import statement
+from snapval.plan.scope import Scope
+from snapval.plan.statements.devices import attachments, may_restart
+from snapval.plan.statements.ports import link_is_up, link_text, may_bounce
+from snapval.plan.statements.service import facts
+from snapval.plan.terms import ABSENT, UNSEEN, Outcome, Promise, Terms, unseen
+
+
+@statement("replace TARGET")
+def replace(scope: Scope, target: str) -> Terms:
+    fabric = scope.baseline
+    if ":" in target:
+        port = scope.port(target)
+        return Terms(
+            f"{link_text(fabric, port)} may reset, and must come back as it was with another MAC at either end",
+            [Promise(port, "hardware", partial(_port_replaced, port))],
+            [*may_bounce([port]), *(end.fact(REPLACED) for end in fabric.link(port))],
+        )
+    names = scope.devices(target)
+    if len(names) > 1:
+        raise InputError(f"'{target}' names {len(names)} devices; give each its own statement")
+    return Terms(
+        f"{attachments(fabric, names)} may reset; all must return, on hardware with another serial or other MACs",
+        [Promise(subjects.device(names[0]), "hardware", partial(_device_replaced, names[0]))],
+        [*may_restart(names), *facts(names, REPLACED, ABSENT, UNSEEN)],
+    )
+
+
+def _device_replaced(name: str, window: Window) -> Outcome:
+    before, after = window.before, window.after
+    if (state := service(after, name)) is Service.UNKNOWN:
+        return unseen(name)
+    if state not in WORKING:
+        return Outcome(False, f"{name} is {state}")
+    if service(before, name) in (Service.GONE, Service.UNSEEN):
+        return Outcome(True, f"{name} was dead, and is back in service", facts([name], *ENTERED_SERVICE))
+    old, new = _device_identity(before, name), _device_identity(after, name)
+    if not old or not new:
+        return unseen(f"which hardware {name} is")
+    if old == new:
+        return Outcome(False, f"{name} is the same hardware as before")
+    return Outcome(True, f"{name} is new hardware", facts([name], *ENTERED_SERVICE))
+
+
+def _device_identity(fabric: Fabric, name: str) -> set[str]:
+    if serial := getattr(fabric.systems.get(name), "serial", None):
+        return {serial}
+    own = {fabric.interfaces[port].mac for port in fabric.ports_of(name)} - {None}
+    return {mac for mac in own if mac} or {mark for port in fabric.ports_facing(name) for mark in _heard(fabric, port)}
+
+
+def _port_replaced(port: Subject, window: Window) -> Outcome:
+    link = link_text(window.after, port)
+    if (up := link_is_up(window.after, port)) is None:
+        return unseen(link)
+    if not up:
+        return Outcome(False, f"{link} is down")
+    if link_is_up(window.before, port) is False:
+        return Outcome(True, f"{link} was dead, and is up", [port.fact(UP)])
+    for end in window.before.link(port):
+        old, new = (_port_identity(side, end) for side in (window.before, window.after))
+        if old and new and old != new:
+            return Outcome(True, f"{link} is up on new hardware")
+    if window.events.flaps(port) == 0:
+        return Outcome(False, f"{link} never went down")
+    return Outcome(None, f"{link} is up with the same MACs; for a cable or an optic, which have none, use `bounce`")
+
+
+def _port_identity(fabric: Fabric, port: Subject) -> set[str]:
+    if row := fabric.interfaces.get(port):
+        return {row.mac} if row.mac else set()
+    return {mark for near in fabric.link(port)[1:] for mark in _heard(fabric, near)}
+
+
+def _heard(fabric: Fabric, port: Subject) -> list[str]:
+    """How the hardware at the far end identifies itself in LLDP."""
+    return [f"{row.chassis_id} {row.neighbor_port}" for row in fabric.lldp.get(port, ())]

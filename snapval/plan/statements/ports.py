@@ -1,0 +1,170 @@
+"""Work on links: shut, unshut, bounce, move, set."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from snapval.errors import InputError
+from snapval.explain import Window, evidence
+from snapval.fabric import Fabric, Fact, Subject
+from snapval.fabric.subjects import BOUNCED, DOWN, RECABLED, UP
+from snapval.fabric.wiring import same_end
+from snapval.plan.grammar import statement
+from snapval.plan.scope import Scope
+from snapval.plan.terms import Outcome, Promise, Terms, unseen
+from snapval.state import MACS
+from snapval.words import count, listing
+
+_FOLLOWS_A_CABLE = ("master", "mtu", "speed", "addresses", "description")
+
+
+def link_text(fabric: Fabric, port: Subject) -> str:
+    ends = fabric.link(port)
+    return f"link {ends[0]} - {ends[1]}" if ends[1:] else f"port {port}"
+
+
+def link_is_up(fabric: Fabric, port: Subject) -> bool | None:
+    """By the port itself or, if its device was not read, by the far end."""
+    return next((up for end in fabric.link(port) if (up := fabric.is_up(end)) is not None), None)
+
+
+def may_bounce(ports: Iterable[Subject]) -> list[Fact]:
+    return [port.fact(BOUNCED) for port in ports]
+
+
+def _links(fabric: Fabric, ports: list[Subject]) -> str:
+    ends = {end for port in ports for end in fabric.link(port)}
+    sessions = {
+        fabric.peering(end) for end, row in fabric.sessions.items() if row.up and fabric.session_port(end) in ends
+    }
+    links = link_text(fabric, ports[0]) if len(ports) == 1 else f"{count(len(ports), 'link')} ({listing(ports, 8)})"
+    return f"{links}, with {count(len(sessions), 'session')},"
+
+
+def _state_terms(scope: Scope, ports: str, up: bool) -> Terms:
+    fabric, named = scope.baseline, scope.ports(ports)
+    already = [port for port in named if link_is_up(fabric, port) is up]
+    return Terms(
+        f"{_links(fabric, named)} must be {'up' if up else 'down'} at the end"
+        + (f"; already so for {listing(already)}" if already else ""),
+        # Either end names the link.
+        [Promise(min(fabric.link(port)), "state", partial(_in_state, port, up), port.device) for port in named],
+        may_bounce(named),
+    )
+
+
+@statement("shut PORTS")
+def shut(scope: Scope, ports: str) -> Terms:
+    return _state_terms(scope, ports, up=False)
+
+
+@statement("unshut PORTS")
+def unshut(scope: Scope, ports: str) -> Terms:
+    return _state_terms(scope, ports, up=True)
+
+
+def _in_state(port: Subject, wanted: bool, window: Window) -> Outcome:
+    link = link_text(window.after if wanted else window.before, port)
+    if (up := link_is_up(window.after, port)) is None:
+        return unseen(link)
+    if up is not wanted:
+        return Outcome(False, f"{link} is {'still up' if up else 'down'}")
+    ends = window.after.link(port)
+    return Outcome(
+        True,
+        f"{link} is {'up' if up else 'down'}",
+        [port.fact(UP if up else DOWN), *(end.fact("admin") for end in ends)],
+    )
+
+
+@statement("bounce PORTS")
+def bounce(scope: Scope, ports: str) -> Terms:
+    fabric, named = scope.baseline, scope.ports(ports)
+    return Terms(
+        f"{_links(fabric, named)} must go down and come back as before",
+        [Promise(min(fabric.link(port)), "bounce", partial(bounced, port), port.device, event=True) for port in named],
+        may_bounce(named),
+    )
+
+
+def bounced(port: Subject, window: Window) -> Outcome:
+    link = link_text(window.after, port)
+    up, flaps = link_is_up(window.after, port), window.events.flaps(port)
+    if up is False:
+        return Outcome(False, f"{link} is down")
+    if up and link_is_up(window.before, port) is False:
+        return Outcome(True, f"{link} was down, and is up", [port.fact(UP)])
+    if up is None or flaps is None:
+        return unseen(f"whether {link} went down")
+    return Outcome(flaps > 0, f"{link} went down and came back" if flaps else f"{link} never went down")
+
+
+@statement("move PORT to NEW_PORT")
+def move(scope: Scope, port: str, new_port: str) -> Terms:
+    fabric, source, target = scope.baseline, scope.port(port), scope.port(new_port)
+    if source == target:
+        raise InputError("it names one port twice")
+    if not link_is_up(fabric, source):
+        raise InputError(f"{source} has no link in the baseline, so there is no cable to follow")
+    scope.moves[source] = target
+    far = fabric.cables.get(source)
+    return Terms(
+        f"the cable {f'from {far}' if far else f'in {source}'} must end in {target}, and work as before",
+        [Promise(source, "cable", partial(_moved, source, target, scope.moves))],
+        may_bounce([target, *fabric.link(source)]),
+    )
+
+
+def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], window: Window) -> Outcome:
+    before, after = window.before, window.after
+    if (up := link_is_up(after, target)) is None:
+        return unseen(target)
+    if not up:
+        return Outcome(False, f"{target} has no link")
+    refilled = source in moves.values()
+    accounts = [target.fact(what) for what in (RECABLED, UP, "admin")]
+    accounts += [] if refilled else [source.fact(what) for what in (DOWN, "admin", *_FOLLOWS_A_CABLE)]
+    # The port's settings may go along with the cable.
+    if (old := before.interfaces.get(source)) and (new := after.interfaces.get(target)):
+        accounts += [target.fact(field) for field in _FOLLOWS_A_CABLE if getattr(old, field) == getattr(new, field)]
+    far, found = before.wiring.cables.get(source), after.wiring.cables.get(target)
+    if far and found:
+        wanted = moves.get(far, far)
+        if not same_end(found, wanted):
+            return Outcome(False, f"{target} leads to {found}, not {wanted}")
+    elif _hosts_on(before, source).isdisjoint(_hosts_on(after, target)):
+        if _hosts_on(before, source) & _hosts_on(after, source) or (after.is_up(source) and not refilled):
+            return Outcome(False, f"the cable is still in {source}")
+        return Outcome(None, f"no neighbour or host shows which cable is in {target}", accounts)
+    return Outcome(True, f"the cable from {source} is in {target}", accounts)
+
+
+def _hosts_on(fabric: Fabric, port: Subject) -> set[str]:
+    return {row.mac for row in fabric.snapshot.rows(port.device, MACS) if row.port == port.name}
+
+
+@statement("set PORTS mtu N")
+def set_mtu(scope: Scope, ports: str, n: int) -> Terms:
+    return _setting(scope, ports, "mtu", n, f"MTU {n}")
+
+
+@statement("set PORTS speed SPEED")
+def set_speed(scope: Scope, ports: str, speed: int) -> Terms:
+    return _setting(scope, ports, "speed", speed, f"{speed:,} Mbit/s")
+
+
+def _setting(scope: Scope, ports: str, field: str, value: int, label: str) -> Terms:
+    named = scope.ports(ports)
+    return Terms(
+        f"{_links(scope.baseline, named)} may reset, and must come back with {label} at both ends",
+        [Promise(port, field, partial(_has_value, port, field, value)) for port in named],
+        may_bounce(named),
+    )
+
+
+def _has_value(port: Subject, field: str, wanted: int, window: Window) -> Outcome:
+    old, new = (getattr(side.interfaces.get(port), field, None) for side in (window.before, window.after))
+    if new is None:
+        return unseen(f"the {field} of {port}")
+    if new != wanted:
+        return Outcome(False, f"{port} has {field} {new}, not {wanted}", evidence=[evidence(port, field, old, new)])
+    return Outcome(True, f"{port} has {field} {new}", [port.fact(field)])

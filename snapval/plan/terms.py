@@ -1,0 +1,61 @@
+"""What every statement compiles to: promises about the end of the window, and events permitted on the way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from snapval.explain import Window
+from snapval.fabric import Fact, Subject
+from snapval.result import Evidence
+
+ABSENT, UNSEEN = "may be absent", "may be unseen"
+"""Permits for a device not to answer: if its neighbours confirm that it is gone, or if none has ever heard of it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kept: bool | None
+    """None if it could not be seen."""
+    text: str
+    """What is so, as a short clause that names the subject."""
+    accounts_for: Sequence[Fact] = ()
+    """The observations that are this promise coming true. A broken promise accounts for none."""
+    evidence: Sequence[Evidence] = ()
+
+
+@dataclass(frozen=True)
+class Promise:
+    """Of several promises about one field of one subject, only the last counts."""
+
+    subject: Subject
+    field: str
+    test: Callable[[Window], Outcome]
+    device: str = ""
+    """The device at whose step of a rolling change it falls due, if that is not the subject's."""
+    event: bool = False
+    """It is about something that happens, so once seen it stays kept."""
+
+    @property
+    def owner(self) -> str:
+        return self.device or self.subject.device
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Findings on these devices are intended, whatever they are."""
+
+    devices: frozenset[str]
+    check: str | None = None
+    """With none, it covers every check, but only what concerns these devices alone."""
+
+
+@dataclass
+class Terms:
+    understood: str
+    """Said back by `pre`, so that a mistake shows before the window opens."""
+    promises: list[Promise] = field(default_factory=list)
+    permits: list[Fact] = field(default_factory=list)
+    allowances: list[Allowance] = field(default_factory=list)
+
+
+def unseen(what: object) -> Outcome:
+    return Outcome(None, f"{what} could not be seen")

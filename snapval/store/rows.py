@@ -1,0 +1,145 @@
+"""Moving a snapshot's rows between its pool and the database, which number them differently."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+from hashlib import blake2b
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+from msgspec.structs import astuple
+from sqlite_utils import Database
+
+from snapval.state import TABLES, DeviceState, Pool, Reading, Status, Table
+from snapval.state.pool import Numbering, Run, join_runs
+
+
+class _Renumbering:
+    """Translates runs from one numbering to another, at a cost that grows with the runs and not the rows."""
+
+    def __init__(self, shared: Mapping[int, int], local: Mapping[int, int]) -> None:
+        self._shared, self._local = shared, local
+        self._breaks = sorted(old for old, new in shared.items() if shared.get(old - 1) != new - 1)
+
+    def __call__(self, runs: Iterable[Run]) -> tuple[Run, ...]:
+        pieces = []
+        for run in runs:
+            inner = self._breaks[bisect_right(self._breaks, run.start) : bisect_left(self._breaks, run.stop)]
+            for start, stop in pairwise([run.start, *inner, run.stop]):
+                pieces.append(Run(self._shared[start], self._shared[start] + stop - start, self._local[run.local]))
+        return join_runs(pieces)
+
+
+def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool) -> None:
+    """Call inside a transaction."""
+    db.conn.executemany(
+        "INSERT INTO _device VALUES (?, ?, ?, ?, ?)",
+        [
+            (snapshot_id, name, position, state.platform, state.unreachable)
+            for position, (name, state) in enumerate(devices.items())
+        ],
+    )
+    by_table: dict[str, dict[str, Reading]] = defaultdict(dict)
+    for device, state in devices.items():
+        for name, reading in state.readings.items():
+            by_table[name][device] = reading
+    for name, readings in by_table.items():
+        table = TABLES[name]
+        shared, local = _used(run for reading in readings.values() for run in reading.runs)
+        renumber = _Renumbering(
+            _save_parts(db, "_shared", table, pool[table].shared, shared),
+            _save_parts(db, "_local", table, pool[table].local, local),
+        )
+        db.conn.executemany(
+            "INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                (snapshot_id, device, name, reading.status, reading.reason, _content(db, renumber(reading.runs)))
+                for device, reading in readings.items()
+            ],
+        )
+
+
+def load_devices(db: Database, snapshot_id: int, pool: Pool) -> dict[str, DeviceState]:
+    readings: dict[str, dict[str, Reading]] = defaultdict(dict)
+    by_table = defaultdict(list)
+    query = "SELECT table_name, device, status, reason, content_id FROM _reading WHERE snapshot_id = ?"
+    for name, *reading in db.execute(query, [snapshot_id]).fetchall():
+        by_table[name].append(reading)
+    for name, stored in by_table.items():
+        if (table := TABLES.get(name)) is None:
+            for device, *_ in stored:
+                readings[device][name] = Reading(Status.FAILED, "the plugin that declares it is not installed")
+            continue
+        contents = {content: _runs(db, content) for *_, content in stored}
+        shared, local = _used(run for runs in contents.values() for run in runs)
+        renumber = _Renumbering(
+            _load_parts(db, "_shared", table, pool[table].shared, shared),
+            _load_parts(db, "_local", table, pool[table].local, local),
+        )
+        for device, status, reason, content in stored:
+            readings[device][name] = Reading(Status(status), reason, renumber(contents[content]))
+    query = "SELECT name, platform, unreachable FROM _device WHERE snapshot_id = ? ORDER BY position"
+    return {
+        name: DeviceState(platform, unreachable, readings[name])
+        for name, platform, unreachable in db.execute(query, [snapshot_id])
+    }
+
+
+def _used(runs: Iterable[Run]) -> tuple[list[int], list[int]]:
+    """The numbers of the shared parts, and of the local parts, that these runs refer to."""
+    shared: list[int] = []
+    local = set()
+    for run in sorted(set(runs)):
+        shared.extend(range(max(run.start, shared[-1] + 1) if shared else run.start, run.stop))
+        local.add(run.local)
+    return shared, sorted(local)
+
+
+@cache
+def _part_type(table: Table[Any], part: str) -> type[msgspec.Struct]:
+    """A part is stored as JSON with its field names, so a field added later reads as its default."""
+    fields = [each for each in msgspec.structs.fields(table.row) if (each.name in table.shared) == (part == "_shared")]
+    return msgspec.defstruct(
+        part, [(each.name, each.type) if each.required else (each.name, each.type, each.default) for each in fields]
+    )
+
+
+def _save_parts(db: Database, part: str, table: Table[Any], numbering: Numbering, used: list[int]) -> dict[int, int]:
+    stored = dict(db.execute(f"SELECT data, id FROM {part} WHERE table_name = ?", [table.name]))
+    last = db.execute(f"SELECT coalesce(max(id), 0) FROM {part}").fetchone()[0]
+    part_type = _part_type(table, part)
+    ids: dict[int, int] = {}
+    new: list[tuple[int, str, str]] = []
+    for number in used:
+        data = msgspec.json.encode(part_type(*numbering.values[number])).decode()
+        if data not in stored:
+            stored[data] = last + len(new) + 1
+            new.append((stored[data], table.name, data))
+        ids[number] = stored[data]
+    db.conn.executemany(f"INSERT INTO {part} VALUES (?, ?, ?)", new)
+    return ids
+
+
+def _load_parts(db: Database, part: str, table: Table[Any], numbering: Numbering, used: list[int]) -> dict[int, int]:
+    decode = msgspec.json.Decoder(_part_type(table, part)).decode
+    query = f"SELECT id, data FROM {part} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+    stored = db.execute(query, [msgspec.json.encode(used).decode()])
+    return {id_: numbering.number(astuple(decode(data))) for id_, data in stored}
+
+
+def _content(db: Database, runs: tuple[Run, ...]) -> int:
+    digest = blake2b(msgspec.json.encode(runs), digest_size=16).digest()
+    if found := db.conn.execute("SELECT id FROM _content WHERE digest = ?", [digest]).fetchone():
+        return int(found[0])
+    content_id = db.conn.execute("INSERT INTO _content (digest) VALUES (?)", [digest]).lastrowid
+    db.conn.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", [(content_id, *run) for run in runs])
+    assert content_id is not None
+    return content_id
+
+
+def _runs(db: Database, content_id: int) -> list[Run]:
+    return [
+        Run(*run) for run in db.execute("SELECT start, stop, local_id FROM _run WHERE content_id = ?", [content_id])
+    ]

@@ -1,0 +1,73 @@
+"""The database's tables, as migrations. A released migration is never edited: add another."""
+
+from sqlite_utils import Database, Migrations
+
+APPLICATION_ID = int.from_bytes(b"snpv")
+
+migrations = Migrations("snapval")
+
+
+@migrations(name="001_snapshots")
+def _snapshots(db: Database) -> None:
+    statements = f"""
+        PRAGMA application_id = {APPLICATION_ID};
+
+        CREATE TABLE _change (
+            id INTEGER PRIMARY KEY,
+            name TEXT NOT NULL UNIQUE,
+            title TEXT,
+            inventory TEXT NOT NULL,
+            plan TEXT NOT NULL
+        );
+        CREATE TABLE _snapshot (
+            id INTEGER PRIMARY KEY,
+            change_id INTEGER NOT NULL REFERENCES _change ON DELETE CASCADE,
+            number INTEGER NOT NULL,  -- 0 for the baseline, then each post
+            taken_at TEXT NOT NULL,
+            taken_by TEXT NOT NULL,
+            recorded INTEGER NOT NULL,
+            result TEXT NOT NULL,  -- before waivers, which are applied when it is read
+            marks TEXT NOT NULL,  -- what each finding consists of, for waivers
+            UNIQUE (change_id, number)
+        );
+        CREATE TABLE _waiver (
+            id INTEGER PRIMARY KEY,
+            change_id INTEGER NOT NULL REFERENCES _change ON DELETE CASCADE,
+            finding TEXT NOT NULL,
+            data TEXT NOT NULL
+        );
+        CREATE TABLE _device (
+            snapshot_id INTEGER NOT NULL REFERENCES _snapshot ON DELETE CASCADE,
+            name TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            platform TEXT NOT NULL,
+            unreachable TEXT,
+            PRIMARY KEY (snapshot_id, name)
+        ) WITHOUT ROWID;
+        CREATE TABLE _reading (
+            snapshot_id INTEGER NOT NULL REFERENCES _snapshot ON DELETE CASCADE,
+            device TEXT NOT NULL,
+            table_name TEXT NOT NULL,
+            status TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            content_id INTEGER NOT NULL REFERENCES _content,
+            PRIMARY KEY (snapshot_id, device, table_name)
+        ) WITHOUT ROWID;
+
+        -- A content is a set of rows. Readings that hold the same rows share one.
+        CREATE TABLE _content (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE);
+        CREATE TABLE _run (
+            content_id INTEGER NOT NULL REFERENCES _content,
+            start INTEGER NOT NULL,  -- the shared parts with start <= id < stop...
+            stop INTEGER NOT NULL,
+            local_id INTEGER NOT NULL,  -- ...each joined to this local part
+            PRIMARY KEY (content_id, start, local_id)
+        ) WITHOUT ROWID;
+        CREATE TABLE _shared (id INTEGER PRIMARY KEY, table_name TEXT NOT NULL, data TEXT NOT NULL);
+        CREATE INDEX _shared_by_table ON _shared (table_name);
+        CREATE TABLE _local (id INTEGER PRIMARY KEY, table_name TEXT NOT NULL, data TEXT NOT NULL);
+        CREATE INDEX _local_by_table ON _local (table_name)
+    """
+    # One by one, because executescript would commit the migration's transaction.
+    for statement in statements.split(";\n"):
+        db.execute(statement)

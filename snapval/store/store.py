@@ -1,0 +1,151 @@
+"""Changes, their snapshots, results and waivers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from sqlite_utils import Database
+
+from snapval.errors import InputError, SnapvalError, did_you_mean
+from snapval.inventory import Inventory
+from snapval.judge.waivers import Acceptance, Judgement, Marks
+from snapval.result import Result
+from snapval.state import Pool, Snapshot
+from snapval.store.database import open_database, transaction
+from snapval.store.rows import load_devices, save_devices
+from snapval.store.views import refresh_views
+
+BASELINE = 0
+
+
+@dataclass(frozen=True)
+class Change:
+    """What `pre` was told, for `post` to remember."""
+
+    name: str
+    title: str | None
+    inventory: Inventory
+    plan: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ChangeEntry:
+    name: str
+    started_at: datetime
+    posts: int
+
+
+class Store:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path, *, create: bool = False) -> Iterator["Store"]:
+        with open_database(path, create=create) as db:
+            yield cls(db)
+
+    def changes(self) -> list[ChangeEntry]:
+        """Newest first."""
+        query = """
+            SELECT name, min(CASE number WHEN 0 THEN taken_at END) AS started_at, max(number)
+            FROM _change JOIN _snapshot ON change_id = _change.id
+            GROUP BY _change.id ORDER BY started_at DESC, _change.id DESC"""
+        return [ChangeEntry(name, datetime.fromisoformat(at), posts) for name, at, posts in self._db.execute(query)]
+
+    def has_change(self, name: str) -> bool:
+        return self._db.table("_change").count_where("name = ?", [name]) > 0
+
+    def change(self, name: str) -> Change:
+        query = "SELECT title, inventory, plan FROM _change WHERE id = ?"
+        title, inventory, plan = self._db.execute(query, [self._change_id(name)]).fetchone()
+        return Change(
+            name, title, msgspec.json.decode(inventory, type=Inventory), msgspec.json.decode(plan, type=tuple[str, ...])
+        )
+
+    def posts(self, change: str) -> int:
+        query = "SELECT max(number) FROM _snapshot WHERE change_id = ?"
+        return int(self._db.execute(query, [self._change_id(change)]).fetchone()[0])
+
+    def add_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement, *, replace: bool) -> None:
+        with transaction(self._db):
+            if self.has_change(change.name) and not replace:
+                raise already_has_baseline(change.name)
+            self._db.execute("DELETE FROM _change WHERE name = ?", [change.name])
+            self._db.table("_change").insert(
+                {
+                    "name": change.name,
+                    "title": change.title,
+                    "inventory": _json(change.inventory),
+                    "plan": _json(change.plan),
+                }
+            )
+            self._add_snapshot(change.name, BASELINE, snapshot, judgement)
+
+    def add_post(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
+        with transaction(self._db):
+            if self.posts(change) != number - 1:
+                raise SnapvalError(f"another snapval stored a snapshot of {change} meanwhile; run this one again")
+            self._add_snapshot(change, number, snapshot, judgement)
+
+    def snapshot(self, change: str, number: int, pool: Pool) -> Snapshot:
+        id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
+        devices = load_devices(self._db, int(id_), pool)
+        return Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded))
+
+    def judgement(self, change: str, number: int) -> Judgement:
+        result, marks = self._snapshot_row(change, number, "result, marks")
+        return Judgement(msgspec.json.decode(result, type=Result), msgspec.json.decode(marks, type=dict[str, Marks]))
+
+    def acceptances(self, change: str) -> list[Acceptance]:
+        rows = self._db.execute("SELECT data FROM _waiver WHERE change_id = ? ORDER BY id", [self._change_id(change)])
+        return [msgspec.json.decode(data, type=Acceptance) for (data,) in rows]
+
+    def add_acceptance(self, change: str, acceptance: Acceptance) -> None:
+        with transaction(self._db):
+            self._db.table("_waiver").insert(
+                {"change_id": self._change_id(change), "finding": acceptance.waiver.finding, "data": _json(acceptance)}
+            )
+
+    def _add_snapshot(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
+        inserted = self._db.table("_snapshot").insert(
+            {
+                "change_id": self._change_id(change),
+                "number": number,
+                "taken_at": snapshot.taken_at.isoformat(),
+                "taken_by": snapshot.taken_by,
+                "recorded": snapshot.recorded,
+                "result": _json(judgement.result),
+                "marks": _json(judgement.marks),
+            }
+        )
+        assert inserted.last_rowid is not None
+        save_devices(self._db, inserted.last_rowid, snapshot.devices, snapshot.pool)
+        refresh_views(self._db)
+
+    def _snapshot_row(self, change: str, number: int, columns: str) -> tuple[str, ...]:
+        query = f"SELECT {columns} FROM _snapshot WHERE change_id = ? AND number = ?"
+        if row := self._db.execute(query, [self._change_id(change), number]).fetchone():
+            return tuple(row)
+        raise InputError(f"there is no snapshot {change}@{number}: the last is {label(change, self.posts(change))}")
+
+    def _change_id(self, name: str) -> int:
+        if row := self._db.execute("SELECT id FROM _change WHERE name = ?", [name]).fetchone():
+            return int(row[0])
+        hint = did_you_mean(name, (entry.name for entry in self.changes())) or "; `snapval list` shows the changes"
+        raise InputError(f"change '{name}' has no baseline{hint}")
+
+
+def label(change: str, number: int) -> str:
+    return f"{change}@{'pre' if number == BASELINE else number}"
+
+
+def already_has_baseline(change: str) -> InputError:
+    return InputError(f"{change} already has a baseline; --resume keeps it, and --replace discards it with its results")
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,48 @@
+"""Plain views for people with sqlite3 or Datasette. They, not the tables under them, are the public face."""
+
+from typing import Any
+
+from sqlite_utils import Database
+
+from snapval.state import TABLES, Table
+
+_SNAPSHOT = "c.name || '@' || CASE s.number WHEN 0 THEN 'pre' ELSE s.number END AS snapshot"
+_SNAPSHOTS = "_snapshot s JOIN _change c ON c.id = s.change_id"
+_FINDING_COLUMNS = ", ".join(
+    f"json_extract(f.value, '$.{name}') AS [{name}]"
+    for name in ("id", "class", "severity", "check", "title", "devices", "statement")
+)
+
+_FIXED = {
+    "snapshots": f"""
+        SELECT {_SNAPSHOT}, c.name AS change, c.title, s.number, s.taken_at, s.taken_by
+        FROM {_SNAPSHOTS}""",
+    "readings": f"""
+        SELECT {_SNAPSHOT}, d.name AS device, d.platform, r.table_name,
+            coalesce(r.status, 'unreachable') AS status, coalesce(r.reason, d.unreachable) AS reason
+        FROM {_SNAPSHOTS} JOIN _device d ON d.snapshot_id = s.id
+        LEFT JOIN _reading r ON r.snapshot_id = s.id AND r.device = d.name""",
+    "findings": f"""
+        SELECT {_SNAPSHOT}, {_FINDING_COLUMNS}
+        FROM {_SNAPSHOTS}, json_each(s.result, '$.findings') f""",
+}
+
+
+def refresh_views(db: Database) -> None:
+    """Views are derived from the declared tables, so they need no migration when a table or a field is added."""
+    existing = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'").fetchall())
+    for name, query in (_FIXED | {name: _rows_of(table) for name, table in TABLES.items()}).items():
+        if existing.get(name) != (create := f'CREATE VIEW "{name}" AS {query.strip()}'):
+            db.execute(f'DROP VIEW IF EXISTS "{name}"')
+            db.execute(create)
+
+
+def _rows_of(table: Table[Any]) -> str:
+    parts = {field: "shared" if field in table.shared else "local" for field in table.fields}
+    columns = ", ".join(f"json_extract({part}.data, '$.{field}') AS [{field}]" for field, part in parts.items())
+    return f"""
+        SELECT {_SNAPSHOT}, r.device, {columns}
+        FROM {_SNAPSHOTS} JOIN _reading r ON r.snapshot_id = s.id AND r.table_name = '{table.name}'
+        JOIN _run run ON run.content_id = r.content_id
+        JOIN _shared shared ON shared.id >= run.start AND shared.id < run.stop
+        JOIN _local local ON local.id = run.local_id"""

@@ -1,0 +1,75 @@
+"""What several commands share: the defaults, finding a change or a snapshot, and setting up collection."""
+
+import os
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from snapval.collect.collector import Collector, Watcher
+from snapval.collect.device import Source
+from snapval.errors import InputError
+from snapval.explain.volatile import Volatile
+from snapval.inventory import Inventory, load_inventory
+from snapval.state import Pool
+from snapval.store import BASELINE, Store
+from snapval.words import listing
+
+PathLike = str | os.PathLike[str]
+
+FRESH = timedelta(hours=24)
+"""How long a baseline is taken to be the one meant when no change is named."""
+
+
+def database_path(db: PathLike | None) -> Path:
+    return Path(db or os.environ.get("SNAPVAL_DB") or "snapval.db")
+
+
+def inventory_path(inventory: PathLike | None) -> Path:
+    return Path(inventory or os.environ.get("SNAPVAL_INVENTORY") or "inventory.yaml")
+
+
+def read_inventory(inventory: PathLike | None) -> Inventory:
+    path = inventory_path(inventory)
+    loaded = load_inventory(path)
+    try:
+        Volatile(loaded.volatile)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return loaded
+
+
+def collector_for(replay: PathLike | None, record: PathLike | None, pool: Pool, watcher: Watcher) -> Collector:
+    source = Source(
+        Path(replay) if replay else None, Path(record) if record else None, os.environ.get("SNAPVAL_PASSWORD") or None
+    )
+    return Collector(source, pool, watcher)
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def newest_change(store: Store) -> str:
+    if not (changes := store.changes()):
+        raise InputError("there is no baseline yet; run `snapval pre` before the work")
+    return changes[0].name
+
+
+def change_under_way(store: Store) -> str:
+    """The newest change, if there can be no doubt that it is the one meant."""
+    name, changes = newest_change(store), store.changes()
+    if now() - changes[0].started_at > FRESH:
+        raise InputError(f"the newest baseline, {name}, is over 24 hours old; name the change to use it")
+    if len(waiting := [each.name for each in changes if not each.posts and now() - each.started_at <= FRESH]) > 1:
+        raise InputError(f"{listing(waiting)} all await their first post; name the change")
+    return name
+
+
+def find_snapshot(store: Store, reference: str) -> tuple[str, int]:
+    """The change and the number for `CHG1@pre`, `CHG1@post` (the latest) or `CHG1@2` (the second post)."""
+    change, at, which = reference.partition("@")
+    if not at or not (which.lower() in ("pre", "post") or (which.isdecimal() and len(which) < 10)):
+        raise InputError(f"'{reference}' does not name a snapshot; write {change}@pre, {change}@post or {change}@2")
+    posts = store.posts(change)
+    if which.lower() == "post" and not posts:
+        raise InputError(f"{change} has a baseline but no result yet; run `snapval post {change}`")
+    return change, int(which) if which.isdecimal() else {"pre": BASELINE, "post": posts}[which.lower()]

@@ -1,0 +1,27 @@
+"""A window recorded from the lab, through the same pipeline as a real one."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from snapval.collect.collector import Watcher
+from snapval.fixtures import unpack_demo
+from snapval.result import Result
+from snapval.workflow.post import post
+from snapval.workflow.pre import pre
+
+
+def demo(*, watcher: Watcher | None = None) -> Result:
+    """Planned work with one unplanned fault behind it. It uses a database of its own, and removes it."""
+    with TemporaryDirectory(prefix="snapval-demo-") as scratch:
+        folder = unpack_demo(Path(scratch))
+        db = folder / "demo.db"
+        pre(
+            "demo",
+            inventory=folder / "inventory.yaml",
+            plan=folder / "plan.txt",
+            title="A recorded maintenance window",
+            replay=folder / "pre",
+            db=db,
+            watcher=watcher,
+        )
+        return post("demo", replay=folder / "post", db=db, watcher=watcher)

@@ -1,0 +1,100 @@
+"""After the window, or one step of it: take a snapshot, judge it against the baseline, and store both."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from msgspec.structs import replace
+
+from snapval.collect.collector import Watcher
+from snapval.errors import InputError
+from snapval.fabric import Fabric
+from snapval.judge.promises import Due
+from snapval.judge.verdict import Question, judge
+from snapval.judge.waivers import Judgement, apply_waivers
+from snapval.plan import Plan, Scope, compile_plan, statements_in
+from snapval.result import Result, Severity
+from snapval.state import Pool
+from snapval.store import BASELINE, Store, label
+from snapval.words import listing
+from snapval.workflow.common import PathLike, change_under_way, collector_for, database_path, read_inventory
+from snapval.workflow.converge import SETTLE, Examiner, examine, wait_for
+from snapval.workflow.steps import History, stored_result
+
+
+def post(
+    change: str | None = None,
+    *,
+    expect: Iterable[str] = (),
+    done: str | Iterable[str] | None = None,
+    wait: float = 0,
+    settle: float = SETTLE,
+    rollback: bool = False,
+    fail_on: Severity | str = Severity.NOTICE,
+    inventory: PathLike | None = None,
+    replay: PathLike | None = None,
+    record: PathLike | None = None,
+    db: PathLike | None = None,
+    watcher: Watcher | None = None,
+) -> Result:
+    """Judge the fabric against the baseline. `wait` and `settle` are seconds; `inventory` replaces the devices only."""
+    watcher = watcher or Watcher()
+    late, threshold = statements_in(expect), severity_named(fail_on)
+    if rollback and done is not None:
+        raise InputError("--rollback is about the whole change, and cannot go with --done")
+    path, pool = database_path(db), Pool()
+    if not path.exists():
+        raise InputError(
+            f"there is no baseline, since there is no database at {path}; run `snapval pre` before the work"
+        )
+    with Store.open(path) as store:
+        if change is None:
+            change = change_under_way(store)
+            watcher.note(f"Taking the newest change, {change}.")
+        stored, history = store.change(change), History(store, change)
+        fleet = replace(stored.inventory, devices=read_inventory(inventory).devices) if inventory else stored.inventory
+        baseline = store.snapshot(change, BASELINE, pool)
+        fabric = Fabric(baseline)
+        plan = compile_plan(stored.plan, fabric, stored.inventory, late)
+        step = () if done is None else _step_devices(done, Scope(fabric, stored.inventory), plan)
+        number = store.posts(change) + 1
+        question = Question(
+            change,
+            fleet,
+            plan,
+            (label(change, BASELINE), label(change, number)),
+            Due({*history.done, *step} if step else None, history.done - {*step}, rollback),
+            threshold,
+            compile_plan(stored.plan, fabric, stored.inventory) if late else None,
+        )
+        # Rolling back restarts devices that were done, so the last step is no measure of it.
+        last_step = store.snapshot(change, history.last_passed, pool) if history.last_passed and not rollback else None
+        examiner = Examiner(
+            collector_for(replay, record, pool, watcher),
+            fleet.devices,
+            baseline,
+            partial(judge, question=question, last_step=last_step),
+            partial(apply_waivers, acceptances=store.acceptances(change)),
+        )
+        snapshot, judgement = wait_for(examiner, wait, settle, watcher) if wait else examine(examiner)
+        result = history.with_step(replace(judgement.result, title=stored.title), number, step)
+        store.add_post(change, number, snapshot, Judgement(result, judgement.marks))
+        return stored_result(store, change, number)
+
+
+def severity_named(name: Severity | str) -> Severity:
+    try:
+        return Severity(name)
+    except ValueError:
+        raise InputError(f"'{name}' is not a severity; they are {', '.join(Severity)}") from None
+
+
+def _step_devices(done: str | Iterable[str], scope: Scope, plan: Plan) -> tuple[str, ...]:
+    try:
+        devices = scope.devices(done if isinstance(done, str) else ",".join(done), may_be_new=True)
+    except InputError as error:
+        raise InputError(f"--done: {error}") from None
+    if unplanned := [device for device in devices if device not in plan.devices]:
+        raise InputError(
+            f"--done: the plan has no work on {listing(unplanned)}; it names {listing(plan.devices) or 'no device'}"
+        )
+    return tuple(devices)

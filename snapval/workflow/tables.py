@@ -1,0 +1,120 @@
+"""Rows for people and scripts: the list of changes, a stored table, a parsed file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from snapval.collect.device import read_table
+from snapval.compare import Comparison
+from snapval.errors import InputError, did_you_mean
+from snapval.plan.scope import matching
+from snapval.platforms import platform as platform_named
+from snapval.platforms import platforms
+from snapval.platforms.commands import NOT_FOUND, Command, Output
+from snapval.platforms.platform import Outputs
+from snapval.state import TABLES, Pool, Status, Table
+from snapval.store import Store
+from snapval.workflow.common import PathLike, database_path, find_snapshot
+from snapval.workflow.steps import stored_result
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: Sequence[str]
+    rows: list[dict[str, Any]]
+    unread: Sequence[str] = ()
+    """For each device whose rows are not among them, why not."""
+
+
+def list_changes(*, db: PathLike | None = None) -> Rows:
+    """The stored changes, newest first."""
+    rows = []
+    with Store.open(database_path(db)) as store:
+        for entry in store.changes():
+            change = store.change(entry.name)
+            rows.append(
+                {
+                    "change": entry.name,
+                    "baseline": entry.started_at.isoformat().replace("+00:00", "Z"),
+                    "devices": len(change.inventory.devices),
+                    "posts": entry.posts,
+                    "verdict": stored_result(store, entry.name, entry.posts).verdict.value if entry.posts else None,
+                    "title": change.title,
+                    "plan": "; ".join(change.plan),
+                }
+            )
+    return Rows(("change", "baseline", "devices", "posts", "verdict", "title", "plan"), rows)
+
+
+def show(
+    snapshot: str, table: str, *, device: str = "*", changed_since: str | None = None, db: PathLike | None = None
+) -> Rows:
+    """One table of a snapshot. With `changed_since`, only the rows that differ from that snapshot's, both ways."""
+    platforms()  # Platforms may declare tables.
+    if (declared := TABLES.get(table)) is None:
+        raise InputError(
+            f"there is no table '{table}'{did_you_mean(table, TABLES) or '; the tables are ' + ', '.join(sorted(TABLES))}"
+        )
+    pool = Pool()
+    with Store.open(database_path(db)) as store:
+        loaded = store.snapshot(*find_snapshot(store, snapshot), pool)
+        earlier = store.snapshot(*find_snapshot(store, changed_since), pool) if changed_since else None
+    if not (devices := matching(device, loaded.devices)):
+        raise InputError(f"no device of {snapshot} matches '{device}'{did_you_mean(device, loaded.devices)}")
+    unread = {
+        name: f"{name}: {each.reading(name, declared).reason}"
+        for each in filter(None, (earlier, loaded))
+        for name in devices
+        if not each.has(name, declared)
+    }
+    if earlier:
+        rows = list(_changed(Comparison(earlier, loaded), declared, [name for name in devices if name not in unread]))
+        return Rows(("device", "side", *declared.fields), rows, list(unread.values()))
+    rows = [{"device": name, **_plain(row)} for name in devices for row in loaded.rows(name, declared)]
+    return Rows(("device", *declared.fields), rows, list(unread.values()))
+
+
+def parse(platform: str, table: str, file: PathLike) -> Rows:
+    """The rows in saved output of a table's main command."""
+    declared = platform_named(platform)
+    readers = {reader.table.name: reader for reader in declared.readers}
+    if (reader := readers.get(table)) is None:
+        hint = did_you_mean(table, readers) or f"; it has {', '.join(sorted(readers))}"
+        raise InputError(f"platform {platform} has no table '{table}'{hint}")
+    try:
+        saved = _Saved(reader.commands[0], Path(file).read_text(encoding="utf-8-sig", errors="replace").encode())
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    read = read_table(reader, Outputs(saved, declared))
+    if read.status is not Status.COLLECTED:
+        raise InputError(f"{file}: {read.reason}")
+    return Rows(reader.table.fields, list(map(_plain, read.rows)))
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """A device that has one command."""
+
+    command: Command
+    stdout: bytes
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        return [
+            Output(self.stdout) if each == self.command else Output(b"", exit_status=NOT_FOUND) for each in commands
+        ]
+
+
+def _plain(row: msgspec.Struct) -> dict[str, Any]:
+    """As JSON has it: lists for tuples, and dictionaries for the structures inside."""
+    return msgspec.json.decode(msgspec.json.encode(row), type=dict[str, Any])
+
+
+def _changed(comparison: Comparison, table: Table[Any], devices: Sequence[str]) -> Iterator[dict[str, Any]]:
+    wanted = set(devices)
+    for change in comparison.changes(table):
+        for side, row in (("before", change.before), ("after", change.after)):
+            if row is not None and change.device in wanted:
+                yield {"device": change.device, "side": side, **_plain(row)}
