@@ -1,9 +1,9 @@
 """Who is at the other end of each cable."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
-from snapval.explain.batch import group_by
+from snapval.explain.batch import by_other
 from snapval.fabric import Subject, subjects
 from snapval.fabric.subjects import DOWN, LEFT_SERVICE, RECABLED, REMOVED, REPLACED
 from snapval.fabric.wiring import same_end
@@ -11,12 +11,8 @@ from snapval.result import Severity
 from snapval.state import LLDP
 
 
-def _by_far_node(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
-    return group_by(observations, lambda each: each.others[0])
-
-
-_MOVED = Batch("{what} {was} moved", "cable", _by_far_node)
-_SILENT = Batch("LLDP no longer hears {others} on {what}", "port", _by_far_node)
+_MOVED = Batch("{what} {was} moved", "cable", by_other)
+_SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_other)
 
 
 class Cabling(Check):

@@ -9,7 +9,7 @@ from functools import cached_property
 from snapval.checks.evpn import follows_its_vni
 from snapval.checks.paths import about
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
-from snapval.explain.batch import by_device
+from snapval.explain.batch import by_other
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, Subject, subjects
@@ -22,7 +22,9 @@ _BINDINGS = {
     GAIN: Batch("{count} {was} learned on {devices}", "MAC/IP binding"),
 }
 _MOVED = Batch("{what} moved from {others} to {devices}", "host")
-_ALL_GONE = Batch("Every host is gone from {others}: {count} on {devices}", "host", by_device)
+_ALL_GONE = Batch(
+    "Every host {others} is gone: {count} on {devices}", "host", by_other, as_effect="{count} went from {devices}"
+)
 
 Host = tuple[str, tuple[str, ...]]
 """A MAC in a tenant. The tenant is the numbers of its route targets, whose AS differs from leaf to leaf."""
@@ -121,8 +123,12 @@ class _Census:
             return None
         tenant = _host(row)[1]
         vnis = [str(vni.vni) for vni in self._window.before.tenant(row.targets) if vni.type == "l2"]
-        name = f"VNI {min(vnis, default='/'.join(tenant))}"
-        for place, label in (((row.originator, ()), origin), (("", tenant), name), ((row.originator, tenant), name)):
+        name = f"in VNI {min(vnis, default='/'.join(tenant))}"
+        for place, label in (
+            ((row.originator, ()), "of the VTEP"),
+            (("", tenant), name),
+            ((row.originator, tenant), name),
+        ):
             if len(self._went_from[place]) > 1 and place not in self._populated:
                 return label
         return None

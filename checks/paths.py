@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence
-from snapval.explain.batch import by_device, by_place, group_by
+from snapval.explain.batch import by_device, by_place, group_by, literal
 from snapval.explain.paths import GAIN, LOSS, REROUTED, Direction
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import subjects
 from snapval.fabric.hops import Held
 from snapval.fabric.subjects import ANY
 from snapval.result import FindingClass, Severity
+from snapval.words import listing
 
 
 def _by_culprit(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
@@ -28,16 +29,37 @@ def _by_culprit(observations: Sequence[Observation]) -> Mapping[str, Sequence[Ob
     return group_by(observations, culprit)
 
 
+def _both_ways(observations: Sequence[Observation]) -> str | None:
+    """Where the same devices are on both sides of the loss, name the one in the middle if there is one."""
+    pairs = {(each.subject.device, origin) for each in observations for origin in each.others}
+    if {device for device, _ in pairs}.isdisjoint(origin for _, origin in pairs):
+        return None
+    nodes = {node for pair in pairs for node in pair}
+    if middle := min((node for node in min(pairs) if all(node in pair for pair in pairs)), default=None):
+        return f"{literal(middle)} is cut off from {literal(listing(nodes - {middle}))}: {{count}} lost"
+    return f"{literal(listing(nodes))} are cut off from one another: {{count}} lost"
+
+
 _PATHS = {
-    LOSS: Batch("{devices} lost the path via {others} to {what}", "route", _by_culprit),
-    GAIN: Batch("{devices} gained a path via {others} to {what}", "route", _by_culprit),
+    LOSS: Batch(
+        "{devices} lost the path via {others} to {what}",
+        "route",
+        _by_culprit,
+        as_effect="{holders} lost a path to {count}",
+    ),
+    GAIN: Batch(
+        "{devices} gained a path via {others} to {what}",
+        "route",
+        _by_culprit,
+        as_effect="{holders} gained a path to {count}",
+    ),
 }
 _ROUTES = {
-    LOSS: Batch("{devices} lost {what}", "route", by_device),
-    GAIN: Batch("{devices} learned {what}", "route", by_device),
+    LOSS: Batch("{holders} lost {count} altogether", "route", by_device),
+    GAIN: Batch("{holders} learned {count}", "route", by_device),
 }
-_CUT_OFF = Batch("{devices} can no longer reach {others}: {count} lost", "route")
-_REROUTED = Batch("{devices} rerouted {what} via {others}", "route", by_device)
+_CUT_OFF = Batch("{devices} can no longer reach {what} on {others}", "route", reword=_both_ways)
+_REROUTED = Batch("{devices} rerouted {what} via {others}", "route", by_device, as_effect="{holders} rerouted {count}")
 _PREFIXES = {
     LOSS: Batch("{what}{vrfs} {was} withdrawn by {devices}", "prefix", by_place),
     GAIN: Batch("{what}{vrfs} {was} announced by {devices}", "prefix", by_place),

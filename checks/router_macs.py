@@ -8,7 +8,7 @@ from snapval.fabric import Fabric, Subject
 from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, ROUTER_MACS, ROUTES, ROUTES6, VNIS, Route, Vni
 
-_MISSING = Batch("Router MACs are missing in {what}{vrfs} on {devices}: routed traffic to {others} is dropped", "VNI")
+_MISSING = Batch("Router MACs are missing in {what}{vrfs} on {devices}, so routed traffic is dropped", "VNI")
 
 
 class RouterMacs(Check):

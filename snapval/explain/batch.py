@@ -44,6 +44,10 @@ def by_device(observations: Sequence[Observation]) -> Mapping[str, Sequence[Obse
     return group_by(observations, lambda each: each.subject.device)
 
 
+def by_other(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+    return group_by(observations, lambda each: each.others[0])
+
+
 def by_place(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
     """One thing on many devices is one finding, and so are many things on the same devices."""
     places: dict[str, set[str]] = defaultdict(set)
@@ -58,7 +62,8 @@ class Batch:
     """Observations with the same batch are one effect under a cause; without a cause, one finding per `split`.
 
     The template may use {what} (the items by name if they are few, or else their number), {count} (always their
-    number), {was} and {is} (to agree with them), {devices}, {others} and {vrfs}.
+    number), {was} and {is} (to agree with them), {devices}, {holders} (their number if they are many), {others}
+    and {vrfs}.
     """
 
     template: str
@@ -68,8 +73,14 @@ class Batch:
     """Background stops being background above this many items."""
     anywhere: bool = False
     """A waiver covers the same items on other devices too."""
+    as_effect: str | None = None
+    """A plainer template for under a cause, where the detail would only repeat it."""
+    reword: Callable[[Sequence[Observation]], str | None] | None = None
+    """May give another template for a lot that the usual one would word badly."""
 
-    def title(self, observations: Sequence[Observation]) -> str:
+    def title(self, observations: Sequence[Observation], *, effect: bool = False) -> str:
+        template = (effect and self.as_effect) or (self.reword and self.reword(observations)) or self.template
+        devices = {each.subject.device for each in observations}
         items = union(each.items for each in observations)
         vrfs = union(each.vrfs for each in observations) - {"default"}
         words = {
@@ -77,15 +88,16 @@ class Batch:
             "count": count(len(items), self.noun),
             "was": "was" if len(items) == 1 else "were",
             "is": "is" if len(items) == 1 else "are",
-            "devices": listing(each.subject.device for each in observations),
+            "devices": listing(devices),
+            "holders": listing(devices) if len(devices) <= MOST_NAMED else count(len(devices), "device"),
             "others": listing(union(each.others for each in observations)),
             "vrfs": f" in vrf {listing(vrfs, 2)}" if vrfs else "",
         }
-        title = self.template.format_map(words)
-        if self.limit is not None and len(items) > self.limit:
+        title = template.format_map(words)
+        if self.limit is not None and not effect and len(items) > self.limit:
             title += f", over the threshold of {self.limit:,}"
         # A title may begin with a device's name, which must keep its spelling.
-        return title[0].upper() + title[1:] if self.template.startswith("{what}") else title
+        return title[0].upper() + title[1:] if template.startswith("{what}") else title
 
     def _what(self, items: Collection[str]) -> str:
         if len(items) > MOST_NAMED:

@@ -28,7 +28,7 @@ Cause = Observation | Intent
 
 @dataclass
 class Folded:
-    """Every observation that stands is in here once: as a cause, or as an effect of one."""
+    """Each observation once: as a cause, or as an effect of one."""
 
     unplanned: dict[Observation, list[Observation]] = field(default_factory=dict)
     planned: dict[Intent, list[Observation]] = field(default_factory=lambda: defaultdict(list))
@@ -43,7 +43,9 @@ def fold(
     inferred, adopted = _infer(_Forest(seen, planned, permitted), [each for each in observations if each.gathers])
     forest = _Forest([*inferred, *seen], planned, permitted, adopted)
     folded = Folded()
-    for observation in forest.observations:
+    # One that the plan accounts for stands even with nothing left to explain, and is then not worth a line.
+    idle = set(inferred) - set(adopted.values())
+    for observation in (each for each in forest.observations if each not in idle):
         root = forest.root(observation)
         if isinstance(root, Intent):
             folded.planned[root].append(observation)

@@ -1,5 +1,7 @@
 """From folded observations and tested promises to the drafts of findings, each in its class."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from snapval.explain import Batch, Observation
@@ -10,7 +12,7 @@ from snapval.judge.findings import Draft, alike, title_of
 from snapval.judge.promises import Reckoning
 from snapval.plan.terms import Allowance, Outcome, Promise
 from snapval.result import Evidence, FindingClass, Severity
-from snapval.words import count, listing
+from snapval.words import listing
 
 CHECK = "plan"
 
@@ -87,23 +89,30 @@ def _of_statement(reckoning: Reckoning, observations: Sequence[Observation]) -> 
         own = {fact for _, outcome in done for fact in outcome.accounts_for}
         own |= {promise.subject.fact(what) for promise, _ in done if promise.event for what in (RESTARTED, BOUNCED)}
         causes = [each for each in observations if not own.isdisjoint(each.facts)] if len(done) == 1 else []
-        intended.causes, intended.effects = causes[:1], [each for each in observations if each not in causes[:1]]
+        intended.causes, intended.effects = causes, [each for each in observations if each not in causes]
         yield intended
 
 
 def summary(found: Sequence[tuple[Promise, Outcome]]) -> str:
-    """A few outcomes in full; of many, the first and how many more there are."""
-    texts = list(dict.fromkeys(outcome.text for _, outcome in found))
+    """Outcomes that differ only in their device are said once. Of many that differ, the first stands for all."""
+    owners: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for promise, outcome in found:
+        opening, *ending = re.split(rf"(?<!\S){re.escape(promise.owner)}(?![^\s,])", outcome.text, maxsplit=1)
+        if promise.owner and ending and promise.owner not in ending[0]:
+            owners[opening, ending[0]].append(promise.owner)
+        else:
+            owners[outcome.text, ""] += []
+    texts = [
+        f"{opening}{'each of ' if names[1:] and ending else ''}{listing(names)}{ending}"
+        for (opening, ending), names in owners.items()
+    ]
     whole = "; ".join(texts)
-    if len(texts) > 1 and len(whole) > _ROOM_IN_A_TITLE:
-        rest = [promise.subject for promise, _ in found[1:]]
-        whole = f"{texts[0]}; likewise {listing(rest) if len(rest) <= 4 else count(len(rest), 'other')}"
-    return whole
+    return whole if len(texts) == 1 or len(whole) <= _ROOM_IN_A_TITLE else f"{texts[0]}; and {len(texts) - 1:,} more"
 
 
 def _as_title(clause: str) -> str:
     """A clause may begin with a device's name, which must keep its spelling."""
-    return clause[0].upper() + clause[1:] if clause.startswith(("link ", "port ", "the ")) else clause
+    return clause[0].upper() + clause[1:] if clause.startswith(("link ", "port ", "the ", "each of ")) else clause
 
 
 def _as_evidence(statement: str, outcome: Outcome) -> Evidence:

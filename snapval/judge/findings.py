@@ -19,6 +19,8 @@ from snapval.words import natural
 MOST_EFFECTS, MOST_EVIDENCE, MOST_CONFIG = 50, 200, 400
 LONGEST_TITLE = 160
 
+_DEPTH = {"system": -4, "interfaces": -3, "bgp": -2, "vnis": -1}
+"""Among effects of one severity, those nearer the wire come first, as they came first."""
 _SAFE_IN_A_COMMAND = re.compile(r"[\w.:/@][\w.:/@-]*")
 
 
@@ -57,9 +59,10 @@ def with_ids(drafts: Iterable[Draft]) -> list[Draft]:
 
 def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple[str, list[Observation]]]:
     """The observations that make one line together, each lot with its identity."""
-    lots: dict[tuple[object, FindingClass], list[Observation]] = defaultdict(list)
+    lots: dict[tuple[object, FindingClass | None], list[Observation]] = defaultdict(list)
     for each in observations:
-        lots[each.title if isinstance(each.title, Batch) else frozenset(each.facts), each.unexplained].append(each)
+        kind = each.title if isinstance(each.title, Batch) else frozenset(each.facts)
+        lots[kind, each.unexplained if split else None].append(each)
     for lot in lots.values():
         if not isinstance(batch := lot[0].title, Batch):
             yield " ".join(sorted(f"{fact.subject.kind} {fact.subject} {fact.what}" for fact in lot[0].facts)), lot
@@ -68,15 +71,16 @@ def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple
             yield f"{batch.template} {batch.noun} {key}", sorted(part, key=lambda each: (each.check, each.subject))
 
 
-def title_of(lot: Sequence[Observation]) -> str:
-    return lot[0].title if isinstance(lot[0].title, str) else lot[0].title.title(lot)
+def title_of(lot: Sequence[Observation], *, effect: bool = False) -> str:
+    return lot[0].title if isinstance(lot[0].title, str) else lot[0].title.title(lot, effect=effect)
 
 
 def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
     """`snapshots` are the labels under which the evidence is stored, if it is."""
     everything = draft.observations
+    found = (_effect(lot) for _, lot in alike(draft.effects, split=False))
     effects = sorted(
-        (_effect(lot) for _, lot in alike(draft.effects, split=False)),
+        (effect for effect in found if effect.title != draft.title),
         key=lambda effect: (-effect.severity.rank, _DEPTH.get(effect.check, 0), natural(effect.title)),
     )
     evidence = list(dict.fromkeys([*draft.evidence, *(row for each in everything for row in each.evidence)]))
@@ -87,10 +91,11 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
     devices = {subject.device for subject in subjects}
     ports = {*subjects, *(port for each in subjects if each.kind == "session" and (port := _port_of(fabric, each)))}
     cut = len(effects) > MOST_EFFECTS or len(evidence) > MOST_EVIDENCE or len(config) > MOST_CONFIG
+    harmless = draft.class_ in (FindingClass.BACKGROUND, FindingClass.RESOLVED)
     return Finding(
         id=draft.id,
         class_=draft.class_,
-        severity=_worst([draft.severity, *(each.severity for each in everything)], draft.class_),
+        severity=Severity.NOTICE if harmless else _worst([draft.severity, *(each.severity for each in everything)]),
         check=draft.check,
         title=_shortened(draft.title),
         devices=_in_order(devices),
@@ -114,18 +119,12 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
     )
 
 
-_DEPTH = {"system": -4, "interfaces": -3, "bgp": -2, "vnis": -1}
-"""Among effects of one severity, those nearer the wire come first, as they came first."""
-
-
 def _effect(lot: Sequence[Observation]) -> Effect:
-    severity = _worst((each.severity for each in lot), lot[0].unexplained)
-    return Effect(_shortened(title_of(lot)), severity, lot[0].check, _in_order(each.subject.device for each in lot))
+    title, devices = _shortened(title_of(lot, effect=True)), _in_order(each.subject.device for each in lot)
+    return Effect(title, _worst(each.severity for each in lot), lot[0].check, devices)
 
 
-def _worst(severities: Iterable[Severity], class_: FindingClass) -> Severity:
-    if class_ in (FindingClass.BACKGROUND, FindingClass.RESOLVED):
-        return Severity.NOTICE
+def _worst(severities: Iterable[Severity]) -> Severity:
     return max(severities, key=lambda severity: severity.rank)
 
 

@@ -51,7 +51,7 @@ def tolerances(inventory: Inventory) -> tuple[str, ...]:
     limits = inventory.thresholds
     return (
         *(f"Volatile: {entry}" for entry in inventory.volatile),
-        f"Up to {limits.hosts:,} hosts, or {limits.hosts_percent:g}% of all if that is more, may come or go by themselves.",
+        f"Up to {limits.hosts:,} hosts, or {limits.hosts_percent:g}% of all if that is more, may come or go.",
         f"A port may count up to {limits.errors:,} new errors.",
         "Hosts may move, and MAC/IP bindings may age out while their MACs stay.",
     )
