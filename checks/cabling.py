@@ -10,7 +10,6 @@ from snapval.fabric.wiring import same_end
 from snapval.result import Severity
 from snapval.state import LLDP
 
-
 _MOVED = Batch("{what} {was} moved", "cable", by_other)
 _SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_other)
 

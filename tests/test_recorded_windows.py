@@ -1,0 +1,177 @@
+"""Windows recorded from the lab, each with every line that its result should have. The lines are model-labelled."""
+
+import pytest
+
+from tests.judging import lines, window
+
+RESTARTED = "intended: spine1 restarted its routing"
+SPINE_DOWN = "unintended: spine1 is down: it does not answer, and its neighbours have lost it"
+SWAP = ["move spine1:swp1 to spine1:swp2", "move spine1:swp2 to spine1:swp1"]
+
+CASES = [
+    ("quiet", [], "pass", []),
+    ("quiet", ["restart spine1"], "fail", ["missing: Not done: spine1 did not restart"]),
+    ("spine_restart", ["restart spine1"], "pass", [RESTARTED]),
+    ("spine_restart", [], "fail", ["unintended: spine1 restarted its routing"]),
+    ("spine_restart", ["restart spine2"], "fail", ["unintended: spine1 restarted", "missing: Not done: spine2"]),
+    ("spine_restart", ["upgrade spine1 to 8.5.7"], "fail", ["missing: Not done: spine1 still runs 8.4.4", "intended"]),
+    ("spine_restart", ["drain spine1", "restart spine1", "undrain spine1"], "pass", ["intended", "intended"]),
+    (
+        "spine_restart",
+        ["drain spine1", "undrain spine1"],
+        "fail",
+        ["unintended: spine1 restarted", "intended"],
+    ),
+    (
+        "spine_restart_rmac_lost",
+        ["restart spine1"],
+        "fail",
+        ["unintended: Router MACs are missing in VNI 50001", RESTARTED],
+    ),
+    ("spine_down", [], "fail", [SPINE_DOWN]),
+    ("spine_down", ["remove device spine1"], "pass", ["intended: spine1 has left the fabric"]),
+    ("spine_down", ["drain spine1"], "pass", ["intended: spine1"]),
+    ("spine_down", ["restart spine1"], "fail", [SPINE_DOWN, "missing: Not done: spine1 has not come back"]),
+    ("spine_drained", ["drain spine1"], "pass", ["intended: spine1 is drained: all its BGP sessions are shut"]),
+    ("spine_drained", ["restart spine1"], "fail", ["unintended: spine1 is drained", "missing"]),
+    ("spine_drained", ["remove device spine1"], "fail", ["unintended: spine1 is drained", "missing"]),
+    ("uplink_down", ["shut leaf1:swp51"], "pass", ["intended: Link leaf1:swp51 - spine1:swp1 is down"]),
+    ("uplink_down", ["shut spine1:swp1"], "pass", ["intended: Link spine1:swp1 - leaf1:swp51 is down"]),
+    ("uplink_down", [], "fail", ["unintended: Link leaf1:swp51 - spine1:swp1 was shut on leaf1"]),
+    (
+        "uplink_down",
+        ["shut leaf1:swp52"],
+        "fail",
+        ["unintended: Link leaf1:swp51", "missing: Not done: link leaf1:swp52"],
+    ),
+    ("uplink_down", ["bounce leaf1:swp51"], "fail", ["unintended: Link leaf1:swp51", "missing"]),
+    ("vni_lost", [], "fail", ["unintended: VNI 10020 is gone from leaf2"]),
+    ("vni_lost", ["remove vni 10020 on leaf2"], "pass", ["intended: VNI 10020"]),
+    ("vni_added", [], "fail", ["unintended: VNI 10040 was added on leaf3 and leaf4"]),
+    ("vni_added", ["add vni 10040 on leaf3,leaf4"], "pass", ["intended: VNI 10040 is on leaf3 and leaf4"]),
+    (
+        "vni_added",
+        ["add vni 10040 on leaf*"],
+        "fail",
+        ["missing: Not done: VNI 10040 is not on leaf1 and leaf2", "intended"],
+    ),
+    ("vni_added", ["add vni 10040 on leaf3"], "fail", ["unintended: VNI 10040 was added on leaf4", "intended"]),
+    ("type5_withdrawn", [], "fail", ["unintended: Prefix 172.16.4.0/24 in vrf el-red was withdrawn by leaf4"]),
+    ("type5_withdrawn", ["withdraw 172.16.4.0/24"], "pass", ["intended: 172.16.4.0/24 is withdrawn"]),
+    ("type5_one_of_two", [], "fail", ["unintended: Prefix 172.20.2.0/24 in vrf el-red was withdrawn by leaf4"]),
+    ("type5_one_of_two", ["withdraw 172.20.2.0/24 vrf el-red on leaf4"], "pass", ["intended"]),
+    (
+        "type5_one_of_two",
+        ["withdraw 172.20.2.0/24"],
+        "fail",
+        ["unintended: Prefix", "missing: Not done: 172.20.2.0/24 is still on leaf3"],
+    ),
+    ("type5_one_of_two", ["configure leaf4"], "fail", ["unintended: Prefix 172.20.2.0/24", "intended"]),
+    ("mac_move", [], "pass", ["background: Host 02:aa:00:00:10:01 moved from leaf1 to leaf3"]),
+    ("arp_aged", ["restart spine1"], "pass", [RESTARTED, "background", "background"]),
+    ("mtu_mismatch", [], "fail", ["unintended: MTU of interface leaf2:swp51 changed from 9216 to 1500"]),
+    (
+        "mtu_mismatch",
+        ["set leaf2:swp51 mtu 1500"],
+        "fail",
+        ["unintended: MTU mismatch on link leaf2:swp51 (1500) - spine1:swp2 (9216)", "intended"],
+    ),
+    (
+        "restart_plus_flap",
+        ["restart spine1"],
+        "fail",
+        ["unintended: Link leaf3:swp52 - spine2:swp3 went down and came back", RESTARTED],
+    ),
+    ("restart_plus_flap", ["restart spine1", "bounce leaf3:swp52"], "pass", ["intended: Link leaf3:swp52", RESTARTED]),
+    (
+        "restart_plus_flap",
+        ["restart spine1", "allow interfaces on leaf3 because of a bad optic"],
+        "pass",
+        ["intended", RESTARTED],
+    ),
+    (
+        "restart_plus_flap",
+        ["restart spine1", "allow interfaces on leaf4 because of a bad optic"],
+        "fail",
+        ["unintended: Link leaf3", "intended", "intended"],
+    ),
+    (
+        "evpn_not_activated",
+        ["restart spine1"],
+        "fail",
+        ["unintended: BGP session leaf3:swp51 - spine1:swp3 is established but no longer carries EVPN", RESTARTED],
+    ),
+    (
+        "gshut_left_on",
+        ["restart spine1"],
+        "fail",
+        ["unintended: spine1 is drained: graceful shutdown is on", RESTARTED],
+    ),
+    ("gshut_left_on", ["restart spine1", "drain spine1"], "pass", ["intended: spine1 is drained", RESTARTED]),
+    (
+        "gshut_left_on",
+        ["drain spine1", "restart spine1", "undrain spine1"],
+        "fail",
+        ["unintended: spine1 is drained", "missing", RESTARTED],
+    ),
+    ("cables_swapped", [], "fail", ["unintended: Cables leaf1:swp51 - spine1:swp2 (was spine1:swp1) and leaf2:swp51"]),
+    ("cables_swapped", SWAP, "pass", ["intended", "intended"]),
+    ("cables_swapped", SWAP[:1], "fail", ["unintended: Cable leaf2:swp51 - spine1:swp1", "intended"]),
+    ("leaf_added", ["add device leaf5"], "pass", ["intended: leaf5 is part of the fabric"]),
+    ("leaf_added", [], "fail", ["unintended: leaf5 joined the fabric"]),
+    ("leaf_reboot", ["restart leaf1"], "pass", ["intended: leaf1 rebooted"]),
+    ("leaf_reboot", [], "fail", ["unintended: leaf1 rebooted"]),
+    ("leaf_reboot", ["replace leaf1"], "fail", ["missing: Not done: leaf1 is the same hardware", "intended"]),
+    ("rd_renumbered", ["restart leaf1"], "pass", ["intended: leaf1 restarted its routing"]),
+    ("bgpd_dead", [], "fail", ["unintended: BGP has stopped on leaf2"]),
+    ("bgpd_dead", ["drain leaf2"], "pass", ["intended: leaf2"]),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "plan", "verdict", "openings"), CASES, ids=[f"{c[0]} {'; '.join(c[1])}" for c in CASES]
+)
+def test_window(name, plan, verdict, openings):
+    result = window(name).judge(*plan)
+    found = lines(result)
+    assert [line[: len(opening)] for line, opening in zip(found, openings, strict=False)] == openings
+    assert (result.verdict, len(found)) == (verdict, len(openings)), found
+
+
+@pytest.mark.parametrize(
+    ("name", "severity"),
+    [
+        ("uplink_down", "degraded"),
+        ("spine_down", "degraded"),
+        ("type5_one_of_two", "degraded"),
+        ("type5_withdrawn", "outage"),
+        ("vni_lost", "outage"),
+        ("bgpd_dead", "outage"),
+        ("vni_added", "notice"),
+    ],
+)
+def test_severity_follows_what_can_still_be_reached(name, severity):
+    assert window(name).judge().findings[0].severity == severity
+
+
+def test_a_finding_says_whom_it_touches_and_what_to_run():
+    [finding] = window("vni_lost").judge().findings
+    assert (finding.devices, finding.impact.vnis, finding.impact.hosts) == (("leaf2",), (10020,), 1)
+    assert finding.next_command == "leaf2: vtysh -c 'show evpn vni 10020'"
+
+
+@pytest.mark.parametrize(
+    ("name", "plan"), [("uplink_down", ["shut leaf1:swp51"]), ("type5_withdrawn", ["withdraw 172.16.4.0/24"])]
+)
+@pytest.mark.parametrize("left_out", [("spine1", "spine2"), ("spine2", "leaf2", "leaf3")])
+def test_part_of_the_fabric_may_be_outside_the_inventory(name, plan, left_out):
+    staged = window(name).without(*left_out)
+    assert staged.judge(*plan).verdict == "pass"
+    assert len(staged.judge().of_class("unintended")) == 1
+
+
+def test_a_spine_outside_the_inventory_is_still_the_cause():
+    assert lines(window("spine_down").without("spine1").judge()) == [
+        "unintended: spine1 lost all its 4 links to the fabric"
+    ]
+    assert window("spine_down").without("spine1").judge("remove device spine1").verdict == "pass"
