@@ -1,0 +1,39 @@
+# Each target makes the virtual environment that it needs, so a machine with Python 3.11+ and make is enough.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+METADATA := setup.cfg pyproject.toml
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint screenshot
+# Two pips must not write to one environment at once.
+.NOTPARALLEL:
+
+demo: $(VENV)/installed-runtime
+	$(BIN)/snapval demo
+
+# For example: make test ARGS='-m "not lab"'
+test: $(VENV)/installed-test
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+screenshot: $(VENV)/installed-test
+	$(BIN)/python tools/screenshot.py
+
+$(VENV)/installed-runtime: $(METADATA) | $(BIN)/pip
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/installed-test $(VENV)/installed-lint: $(VENV)/installed-%: $(METADATA) | $(BIN)/pip
+	$(PIP) --editable '.[$*]'
+	@touch $@
+
+# pip, and not python, since a Python without ensurepip leaves an environment that has only the latter.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "snapval needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
