@@ -1,0 +1,1 @@
+"""Property tests over generated fabrics. README.md says how the parts fit."""
