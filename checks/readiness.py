@@ -1,21 +1,26 @@
 """For `snapval ready`: what taking devices out would do to the fabric as it is now."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from snapval.explain import Batch, Check, Observation
-from snapval.fabric import Fabric, Service, Subject, service, subjects
-from snapval.fabric.pairs import originated, partners
+from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
+from snapval.fabric.pairs import originated, segment_of, twins
+from snapval.fabric.reach import Joins, stranded
 from snapval.fabric.service import WORKING
 from snapval.fabric.tiers import is_point_to_point, tiers
 from snapval.fabric.wiring import network_of
 from snapval.result import Evidence, FindingClass, Severity
-from snapval.state import BGP, MLAG
-from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE
+from snapval.state import BGP, EVPN_ROUTES, MLAG
+from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
 from snapval.words import listing
 
-Joined = Callable[[str, str], bool]
+_RELIABLE = (*WORKING, Service.UNKNOWN)
+"""A drained device is not. One that was not read gets the benefit of the doubt, and as a gap makes it "cannot tell"."""
+_FORWARDING = (*WORKING, Service.DRAINED)
+"""A drained device still carries what has no other path."""
+_LINKS = "links"
 
 _HOSTS = Batch("{what} {is} on {devices} alone, and will be down", "host")
 _PREFIXES = Batch("{what} {is} on {devices} alone, and will be down", "prefix")
@@ -29,100 +34,106 @@ class Readiness(Check):
     def objections(self, fabric: Fabric, devices: Sequence[str], hitless: bool) -> Iterator[Observation]:
         yield from _cut_off(fabric, set(devices))
         yield from _last_of_a_pair(fabric, set(devices))
+        yield from _last_on_a_segment(fabric, set(devices))
         yield from _single_homed(fabric, set(devices))
         if hitless:
             yield from _not_graceful(fabric, devices)
 
 
 def _cut_off(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
-    tier = tiers(fabric)
-    # What a drained device cannot be relied on to carry is already lost. One that was not read gets the benefit of
-    # the doubt here, and makes the answer "cannot tell" as a gap.
-    usable = {node for node in fabric.nodes if service(fabric, node) in (*WORKING, Service.UNKNOWN)}
-    leaves = [node for node in usable - out if tier[node] == 0 and fabric.in_inventory(node)]
-    cabled = {(port.device, node) for node in fabric.nodes for port in fabric.ports_facing(node) if fabric.is_up(port)}
-    layers: dict[str, Joined] = {
-        "links": lambda a, b: (a, b) in cabled or (b, a) in cabled,
-        **{family: _carries(fabric, family) for family in (IPV4, IPV6, EVPN)},
-    }
+    tier, state = tiers(fabric), {node: service(fabric, node) for node in fabric.nodes}
+    switches = [
+        node for node in fabric.nodes if fabric.in_inventory(node) and state[node] in (*_RELIABLE, *_FORWARDING)
+    ]
+    reliable = {node for node in fabric.nodes if state[node] in _RELIABLE} | out
     cut: dict[str, list[str]] = defaultdict(list)
-    for layer, joined in layers.items():
-        # A drained device still forwards as a last resort, so it counts in what is reachable now.
-        now = _reach(fabric, leaves, {node for node in fabric.nodes if tier[node] > 0}, joined)
-        then = _reach(fabric, leaves, {node for node in usable - out if tier[node] > 0}, joined)
-        losing = [leaf for leaf in leaves if now[leaf] - then[leaf]]
-        # The others only lose the way to those that are left with the fewest.
-        fewest = min((len(then[leaf]) for leaf in losing), default=0)
-        stranded = [leaf for leaf in losing if len(then[leaf]) == fewest]
-        for node in usable - out:
-            neighbors = {each for each in fabric.neighbors(node) if tier[each] >= 0 and joined(node, each)}
-            if fabric.in_inventory(node) and tier[node] >= 0 and neighbors and neighbors <= out:
-                stranded.append(node)
-        for node in stranded:
+    for layer in (_LINKS, IPV4, IPV6, EVPN):
+        joins, sound = _joins(fabric, layer, out)
+        has_last_resorts = sound != joins or len(reliable) < len(fabric.nodes)
+        # Neither the paths that can be relied on may run out, nor those of last resort.
+        lost = stranded(switches, out, tier, sound, reliable)
+        if has_last_resorts:
+            lost |= stranded(switches, out, tier, joins, set(fabric.nodes))
+        for node in lost:
             cut[node].append(layer)
     if cut:
-        near = {each for node in cut for each in fabric.neighbors(node) if tier[each] > 0} - out
-        unfit = [f"{each} is {service(fabric, each)}" for each in near - usable]
-        only = "EVPN on " if all(lost == [EVPN] for lost in cut.values()) else ""
+        near = {each for node in cut for each in fabric.neighbors(node) if tier[each] >= 0}
+        unfit = [f"{each} is {state[each]}" for each in near - reliable]
+        only = "EVPN on " if all(layers == [EVPN] for layers in cut.values()) else ""
         yield Observation(
             [subjects.device(node).fact("cut off") for node in sorted(cut)],
             f"Taking out {listing(out)} would cut off {only}{listing(cut)}: {listing(unfit) or 'no other path works'}",
             Severity.OUTAGE,
-            evidence=[
-                Evidence(node, "reaches the fabric by", ", ".join(dict.fromkeys(lost)), None)
-                for node, lost in cut.items()
-            ],
+            evidence=[Evidence(node, "reaches the fabric by", ", ".join(cut[node]), None) for node in sorted(cut)],
         )
 
 
-def _carries(fabric: Fabric, family: str) -> Joined:
-    return lambda a, b: bool(fabric.carrying(a, b, family))
+def _joins(fabric: Fabric, layer: str, out: set[str]) -> tuple[Joins, Joins]:
+    """Who is joined to whom by links or in an address family, and which of those joins are fit to take over."""
+    joins: Joins = defaultdict(set)
+    sound: Joins = defaultdict(set)
+    for node in fabric.nodes:
+        if layer == _LINKS:
+            fit = {port.device: True for port in fabric.ports_facing(node) if fabric.is_up(port)}
+        else:
+            carrying = ((each, fabric.carrying(node, each, layer)) for each in fabric.neighbors(node))
+            fit = {each: any(_delivers(fabric, one, layer) for one in found) for each, found in carrying if found}
+        for neighbor, is_fit in fit.items():
+            for graph in (joins, sound) if is_fit or out & {node, neighbor} else (joins,):
+                graph[node].add(neighbor)
+                graph[neighbor].add(node)
+    return joins, sound
 
 
-def _reach(fabric: Fabric, leaves: list[str], transit: set[str], joined: Joined) -> dict[str, frozenset[str]]:
-    """For each leaf, the leaves that it reaches. Traffic does not go down through a third leaf and up again."""
-    island: dict[str, str] = {}
-    for start in sorted(transit):
-        waiting = [start]
-        while waiting:
-            if (node := waiting.pop()) not in island:
-                island[node] = start
-                waiting += (each for each in fabric.neighbors(node) & transit if joined(node, each))
-    on = {
-        leaf: frozenset(island[each] for each in fabric.neighbors(leaf) & transit if joined(leaf, each))
-        for leaf in leaves
-    }
-    # A leaf may still get out over the link to its MLAG peer.
-    on = {
-        leaf: on[leaf].union(
-            *(on[each] | {min(leaf, each)} for each in fabric.neighbors(leaf) if each in on and joined(leaf, each))
-        )
-        for leaf in leaves
-    }
-    shared = {islands: frozenset(leaf for leaf in leaves if islands & on[leaf]) for islands in set(on.values())}
-    return {leaf: shared[on[leaf]] or frozenset([leaf]) for leaf in leaves}
+def _delivers(fabric: Fabric, peering: Peering, family: str) -> bool:
+    """A session is established before its routes have arrived, and under a policy that denies them all."""
+    return not any(family in row.awaiting or row.prefixes_received == 0 for row in fabric.rows(peering))
 
 
 def _last_of_a_pair(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
     mlag = dict(fabric.snapshot.all_rows(MLAG))
-
-    def unfit(partner: str) -> str | None:
-        if partner in out:
-            return f"{partner} would go too"
-        if partner in mlag and mlag[partner].starting:
-            return f"{partner} is still in its init-delay"
-        state = service(fabric, partner)
-        return None if state in (*WORKING, Service.UNKNOWN) else f"{partner} is {state}"
-
     told: set[str] = set()
     for device in sorted(out):
-        reasons = [unfit(partner) for partner in sorted(partners(fabric)[device])]
+        reasons = [_why_unfit(fabric, twin, out) for twin in sorted(twins(fabric)[device])]
         if device in mlag and not mlag[device].peer_alive:
             reasons = [*filter(None, reasons)] or ["its MLAG peer is not alive"]
-        if reasons and all(reasons) and device not in told and service(fabric, device) in WORKING:
-            told |= partners(fabric)[device]
+        if reasons and all(reasons) and device not in told and service(fabric, device) in _FORWARDING:
+            told |= twins(fabric)[device]
             title = f"{device} is the last working member of its pair: {listing(reasons)}"
             yield Observation([subjects.device(device).fact("last of its pair")], title, Severity.OUTAGE)
+
+
+def _last_on_a_segment(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
+    """A member of a multihomed pair announces each segment for as long as its own link to that host works."""
+    routes = list(fabric.snapshot.rows_where(EVPN_ROUTES, "type", SEGMENT_ROUTE))
+    announcer = {route.originator: device for device, route in routes if route.originated}
+    members: dict[str, set[str]] = defaultdict(set)
+    for _, route in routes:
+        # A member that was not read, or is outside the inventory, goes by its router ID.
+        if route.originated or (route.originator not in announcer and set(route.via) - set(route.stale)):
+            members[segment_of(route)].add(announcer.get(route.originator, route.originator))
+    orphaned: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for segment, devices in members.items():
+        if leaving := [device for device in devices & out if service(fabric, device) in _FORWARDING]:
+            device = min(leaving)
+            reasons = [_why_unfit(fabric, each, out) if each in fabric.nodes else None for each in devices - {device}]
+            if all(reasons):
+                orphaned[device, listing(reasons) or "no other switch announces it"].append(segment)
+    for (device, reason), segments in orphaned.items():
+        yield Observation(
+            [Subject("segment", device, segment).fact("last of its pair") for segment in sorted(segments)],
+            f"{device} is the last working member on Ethernet segment {listing(segments, 2)}: {reason}",
+            Severity.OUTAGE,
+        )
+
+
+def _why_unfit(fabric: Fabric, partner: str, out: set[str]) -> str | None:
+    if partner in out:
+        return f"{partner} would go too"
+    if any(pair.starting for pair in fabric.snapshot.rows(partner, MLAG)):
+        return f"{partner} is still in its init-delay"
+    state = service(fabric, partner)
+    return None if state in _RELIABLE else f"{partner} is {state}"
 
 
 def _single_homed(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
@@ -163,7 +174,10 @@ def _served_by(fabric: Fabric, device: str) -> Iterator[tuple[Batch, str, str]]:
 def _not_graceful(fabric: Fabric, devices: Sequence[str]) -> Iterator[Observation]:
     for device in devices:
         ends = [end for end in fabric.sessions_of(device) if fabric.sessions[end].up]
-        if lacking := [end for end in ends if not fabric.sessions[end].graceful_restart]:
+        if not ends:
+            title = f"Whether a restart of {device} would be hitless is unknown: none of its BGP sessions was seen up"
+            yield Observation([subjects.device(device).fact("hitless")], title, unexplained=FindingClass.UNVERIFIED)
+        elif lacking := [end for end in ends if not fabric.sessions[end].graceful_restart]:
             peers = listing(map(fabric.neighbor, lacking))
             title = f"A restart of {device} would not be hitless: graceful restart is not negotiated with {peers}"
             yield Observation([end.fact("not graceful") for end in lacking], title, Severity.DEGRADED)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from snapval.collect.collector import Watcher
     from snapval.errors import InputError, SnapvalError
     from snapval.reports import render
-    from snapval.result import Finding, FindingClass, Result, Severity, Verdict
+    from snapval.result import Finding, FindingClass, Result, Severity, Step, Verdict
     from snapval.workflow.demo import demo
     from snapval.workflow.post import post
     from snapval.workflow.pre import pre
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from snapval.workflow.tables import Rows, list_changes, parse, show
 
 __all__ = [
-    "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Verdict", "Watcher",
+    "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step", "Verdict",
+    "Watcher",
     "accept", "demo", "diff", "list_changes", "order", "parse", "post", "pre", "ready", "render", "report", "show",
 ]  # fmt: skip
 
@@ -27,7 +28,7 @@ _HOMES = {
     "collect.collector": ("Watcher",),
     "errors": ("InputError", "SnapvalError"),
     "reports": ("render",),
-    "result": ("Finding", "FindingClass", "Result", "Severity", "Verdict"),
+    "result": ("Finding", "FindingClass", "Result", "Severity", "Step", "Verdict"),
     "workflow.demo": ("demo",),
     "workflow.post": ("post",),
     "workflow.pre": ("pre",),
@@ -44,3 +45,6 @@ if not TYPE_CHECKING:
             if name in names:
                 return getattr(import_module(f"snapval.{module}"), name)
         raise AttributeError(f"module 'snapval' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)

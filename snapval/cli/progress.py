@@ -13,6 +13,9 @@ from snapval.collect.collector import Watcher
 from snapval.reports.text import plain
 from snapval.words import duration, listing
 
+HEARTBEAT = 60
+"""Seconds after which a log is told again what is awaited, since CI systems kill a job that stays silent."""
+
 
 class TerminalWatcher(Watcher):
     def __init__(self) -> None:
@@ -26,7 +29,7 @@ class TerminalWatcher(Watcher):
             disable=not self._on_terminal,
         )
         self._task = self._bar.add_task("", detail="", visible=False)
-        self._last_waited_for = ""
+        self._logged, self._logged_at = "", 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -42,9 +45,9 @@ class TerminalWatcher(Watcher):
         more = f" (and {len(outstanding) - 1} more)" if outstanding[1:] else ""
         what = plain(outstanding[0]) + more if outstanding else "as planned; seeing that it stays so"
         self._show(f"Waiting {duration(elapsed)} of {duration(limit)}", elapsed, limit, what)
-        if not self._on_terminal and what != self._last_waited_for:
+        if not self._on_terminal and (what != self._logged or elapsed - self._logged_at >= HEARTBEAT):
             self.note(f"Waiting ({duration(elapsed)} of {duration(limit)}): {what}")
-        self._last_waited_for = what
+            self._logged, self._logged_at = what, elapsed
 
     def note(self, message: str) -> None:
         self._hide()

@@ -1,12 +1,15 @@
 """Which devices back each other up towards the same hosts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from snapval.fabric.fabric import Fabric
 from snapval.state import EVPN_ROUTES, MLAG, EvpnRoute
 from snapval.state.evpn import SEGMENT_ROUTE
+
+TO_BE_UPGRADED = "to be upgraded"
+"""Said of a device whose step is still to come, so that its pair may differ in version until then."""
 
 
 def originated(fabric: Fabric, device: str) -> Iterator[EvpnRoute]:
@@ -15,19 +18,38 @@ def originated(fabric: Fabric, device: str) -> Iterator[EvpnRoute]:
     return snapshot.pool[EVPN_ROUTES].unpack(runs)
 
 
+def segment_of(route: EvpnRoute) -> str:
+    """The ESI of a type-4 route, without the address of the member that announces it."""
+    return route.segment.partition(" ")[0]
+
+
 @lru_cache(maxsize=2)
-def partners(fabric: Fabric) -> dict[str, set[str]]:
-    """For each device, those with its MLAG system MAC, its VTEP address or one of its Ethernet segments."""
-    sharing: dict[str, set[str]] = defaultdict(set, {vtep: set(owners) for vtep, owners in fabric.vtep_owners.items()})
+def twins(fabric: Fabric) -> dict[str, set[str]]:
+    """For each device, those that act as one switch with it: they have its MLAG system MAC or its VTEP address."""
+    by_mac = defaultdict(set)
     for side in {fabric, fabric.other}:
         for device, pair in side.snapshot.all_rows(MLAG):
-            sharing[pair.system_mac].add(device)
+            if pair.system_mac:
+                by_mac[pair.system_mac].add(device)
+    return _each_with_the_others([*by_mac.values(), *fabric.vtep_owners.values()])
+
+
+@lru_cache(maxsize=2)
+def partners(fabric: Fabric) -> dict[str, set[str]]:
+    """For each device, its twins and those with which it shares an Ethernet segment."""
+    by_segment = defaultdict(set)
+    for side in {fabric, fabric.other}:
         for device in side.snapshot.holders(EVPN_ROUTES):
             for route in originated(side, device):
                 if route.type == SEGMENT_ROUTE:
-                    sharing[route.segment.split()[0]].add(device)
+                    by_segment[segment_of(route)].add(device)
+    pairs = ({device, *others} for device, others in twins(fabric).items())
+    return _each_with_the_others([*by_segment.values(), *pairs])
+
+
+def _each_with_the_others(groups: Iterable[set[str]]) -> dict[str, set[str]]:
     found: dict[str, set[str]] = defaultdict(set)
-    for devices in sharing.values():
+    for devices in groups:
         for device in devices:
             found[device] |= devices - {device}
     return found

@@ -1,13 +1,18 @@
 """Testing the plan against the second snapshot, and working out what it accounts for."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from snapval.explain import Window
 from snapval.explain.fold import Intent
 from snapval.fabric import Fact
+from snapval.fabric.pairs import TO_BE_UPGRADED
 from snapval.plan import Clause, Plan
 from snapval.plan.terms import ABSENT, UNSEEN, Allowance, Outcome, Promise
+from snapval.words import listing
+
+_VERSION = "version"
 
 
 @dataclass(frozen=True)
@@ -19,14 +24,17 @@ class Due:
     settled: Collection[str] = ()
     """The devices whose step has already passed and is not being repeated."""
     rollback: bool = False
+    retried: bool = False
+    """The change was rolled back once, so any of its devices may have restarted since the baseline."""
     finished: Collection[str] = ()
+    """The devices on which nothing more may happen."""
 
     def covers(self, device: str) -> bool:
         return (self.devices is None or device in self.devices) and device not in self.finished
 
     def this_step(self) -> "Due":
         """What may have happened since the last step."""
-        return replace(self, finished=self.settled)
+        return replace(self, finished=self.settled, retried=False)
 
 
 @dataclass(eq=False)
@@ -52,20 +60,20 @@ def reckon(plan: Plan, window: Window, due: Due) -> list[Reckoning]:
                 reckoning.outcomes.append((promise, _test(promise, window, due)))
             else:
                 reckoning.pending.append(promise)
-        # A statement that promises something allows nothing until that has come true.
-        standing = not clause.terms.promises and (clause.late or not due.rollback)
-        if standing or (reckoning.outcomes and len(reckoning.having(True)) == len(clause.promises)):
-            reckoning.allowances = clause.terms.allowances
+        if due.devices is None:
+            reckoning.outcomes = _without_version_skew(reckoning.outcomes, window)
+        if clause.late or not due.rollback:
+            reckoning.allowances = _earned_allowances(reckoning)
         reckonings.append(reckoning)
     return reckonings
 
 
-def expected(reckonings: Sequence[Reckoning]) -> dict[Fact, Intent]:
+def expected(reckonings: Sequence[Reckoning], due: Due) -> dict[Fact, Intent]:
     return {
         fact: reckoning.intent
         for reckoning in reckonings
-        for _, outcome in reckoning.outcomes
-        if outcome.kept is not False
+        for promise, outcome in reckoning.outcomes
+        if outcome.kept is not False and (reckoning.clause.late or promise.owner not in due.finished)
         for fact in outcome.accounts_for
     }
 
@@ -73,23 +81,58 @@ def expected(reckonings: Sequence[Reckoning]) -> dict[Fact, Intent]:
 def permitted(reckonings: Sequence[Reckoning], due: Due) -> dict[Fact, Intent]:
     # Where several statements permit an event, the one that promises an event has the best claim to it.
     ordered = sorted(reckonings, key=lambda each: _promises_an_event(each.clause))
-    return {
+    events = {
         fact: reckoning.intent
         for reckoning in ordered
         for fact in reckoning.clause.terms.permits
         # A device that is yet to be added is absent at every step before its own.
         if reckoning.clause.late or fact.what in (ABSENT, UNSEEN) or _is_due(reckoning.clause, fact, due)
     }
+    skew = {
+        promise.subject.fact(TO_BE_UPGRADED): reckoning.intent
+        for reckoning in reckonings
+        for promise in reckoning.pending
+        if promise.field == _VERSION
+    }
+    return events | skew
+
+
+def _earned_allowances(reckoning: Reckoning) -> list[Allowance]:
+    """A statement that promises something allows nothing on a device until that has come true there."""
+    terms = reckoning.clause.terms
+    if terms.promises and (not reckoning.outcomes or len(reckoning.having(True)) < len(reckoning.outcomes)):
+        return []
+    waiting = {promise.owner for promise in reckoning.pending}
+    return [replace(allowance, devices=allowance.devices - waiting) for allowance in terms.allowances]
+
+
+def _without_version_skew(outcomes: list[tuple[Promise, Outcome]], window: Window) -> list[tuple[Promise, Outcome]]:
+    """An upgrade that names no version still promises that devices which began on one version end on one."""
+    alike: dict[tuple[str, str | None], dict[str | None, list[Promise]]] = defaultdict(lambda: defaultdict(list))
+    for promise, outcome in outcomes:
+        old, new = (side.systems.get(promise.owner) for side in (window.before, window.after))
+        if promise.field == _VERSION and outcome.kept and old and new:
+            alike[window.before.snapshot.devices[promise.owner].platform, old.version][new.version].append(promise)
+    broken = {}
+    for by_version in alike.values():
+        usual, *others = sorted(by_version, key=lambda version: -len(by_version[version]))
+        majority = listing(promise.owner for promise in by_version[usual])
+        for version in others:
+            for promise in by_version[version]:
+                broken[promise] = Outcome(False, f"{promise.owner} runs {version}, unlike {majority} ({usual})")
+    return [(promise, broken.get(promise, outcome)) for promise, outcome in outcomes]
 
 
 def _is_due(clause: Clause, permit: Fact, due: Due) -> bool:
     """A permit falls due with its device or, if it is for the far end of a link, with the statement."""
     device = permit.subject.device
+    if due.retried:
+        return True
     return due.covers(device) if device in clause.devices else any(map(due.covers, clause.devices))
 
 
 def _promises_an_event(clause: Clause) -> bool:
-    return any(promise.event or promise.field == "version" for promise in clause.promises)
+    return any(promise.event or promise.field == _VERSION for promise in clause.promises)
 
 
 def _test(promise: Promise, window: Window, due: Due) -> Outcome:

@@ -1,6 +1,6 @@
 """One window, one plan, one verdict."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -41,6 +41,16 @@ class Question:
     """The plan without its late statements, if it has any."""
 
 
+@dataclass(frozen=True)
+class LastStep:
+    """The latest step of a rolling change that passed."""
+
+    number: int
+    snapshot: Snapshot
+    tolerated: Collection[str] = ()
+    """The ids of the unintended findings that it passed with, by a waiver or by `--fail-on`."""
+
+
 def run_of(snapshot: Snapshot, label: str) -> Run:
     return Run(label, snapshot.taken_at, snapshot.taken_by, snapshot.recorded)
 
@@ -63,22 +73,21 @@ class Hearing:
     def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> list[Draft]:
         planned = {device for each in reckonings for device in each.clause.devices}
         news = tolerate(self.window, [*self._observed.news, *self.coverage.gaps], planned)
-        folded = fold(news, promises.expected(reckonings), promises.permitted(reckonings, due))
+        folded = fold(news, promises.expected(reckonings, due), promises.permitted(reckonings, due))
         return [*classify(folded, reckonings), *unplanned(dict.fromkeys(self._observed.standing, ()))]
 
 
-def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Snapshot | None = None) -> Judgement:
-    """`last_step` is the snapshot of the latest step that passed, in a rolling change."""
+def judge(before: Snapshot, after: Snapshot, question: Question, last_step: LastStep | None = None) -> Judgement:
     hearing = Hearing(before, after, question.inventory)
     window = hearing.window
-    since_last_step = Hearing(last_step, after, question.inventory) if last_step else None
+    since_last_step = Hearing(last_step.snapshot, after, question.inventory) if last_step else None
 
     def hear(plan: Plan) -> tuple[list[Reckoning], list[Draft], list[Finding]]:
         reckonings = promises.reckon(plan, window, question.due)
-        drafts = hearing.drafts(reckonings, question.due)
-        if since_last_step:
-            drafts += _new_at_this_step(since_last_step, reckonings, question.due, drafts)
-        drafts = with_ids(drafts)
+        drafts = with_ids(hearing.drafts(reckonings, question.due))
+        if last_step and since_last_step:
+            recent = since_last_step.drafts(reckonings, question.due.this_step())
+            drafts = with_ids([*drafts, *_hidden_by_the_baseline(recent, drafts, last_step)])
         return reckonings, drafts, [write_up(draft, window.after, question.labels) for draft in drafts]
 
     reckonings, drafts, findings = hear(question.plan)
@@ -114,24 +123,19 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Snap
     )
 
 
-def _new_at_this_step(
-    hearing: Hearing, reckonings: Sequence[Reckoning], due: Due, known: Sequence[Draft]
-) -> list[Draft]:
-    """Harm since the last step that the baseline hides, such as a second restart of a device that is done."""
-    told = {
-        fact
-        for draft in known
-        if draft.class_ is FindingClass.UNINTENDED
-        for each in draft.observations
-        for fact in each.facts
-    }
-    return [
-        draft
-        for draft in hearing.drafts(reckonings, due.this_step())
-        if draft.class_ is FindingClass.UNINTENDED
-        and any(cause.severity is not Severity.NOTICE and told.isdisjoint(cause.facts) for cause in draft.causes)
-        and draft.identity not in {each.identity for each in known if each.class_ is draft.class_}
-    ]
+def _hidden_by_the_baseline(recent: Sequence[Draft], known: Sequence[Draft], last_step: LastStep) -> Iterator[Draft]:
+    """Harm since the last step that is not `known` from the baseline, such as a second restart of a device."""
+    # What the last step was let off is no account of what has happened since.
+    reported = [each for each in known if each.class_ is FindingClass.UNINTENDED and each.id not in last_step.tolerated]
+    told = {fact for draft in reported for each in draft.observations for fact in each.facts}
+    for draft in recent:
+        harmful = any(each.severity is not Severity.NOTICE for each in draft.observations)
+        is_news = any(told.isdisjoint(cause.facts) for cause in draft.causes)
+        if draft.class_ is FindingClass.UNINTENDED and harmful and is_news:
+            # An id of its own, or a waiver for the second restart would cover the third.
+            draft.identity += f" since step {last_step.number}"
+            draft.title += f" (since step {last_step.number})"
+            yield draft
 
 
 def _is_over(observation: Observation) -> bool:

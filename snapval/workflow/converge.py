@@ -1,7 +1,8 @@
 """Taking the snapshot to judge: at once, or when the fabric has settled."""
 
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as changed
@@ -9,19 +10,21 @@ from msgspec.structs import replace as changed
 from snapval.collect.collector import Collector, Watcher
 from snapval.inventory import Device
 from snapval.judge.gaps import CHECK as COLLECTION
-from snapval.judge.waivers import Judgement
+from snapval.judge.verdict import LastStep, Question, in_report_order, judge
+from snapval.judge.waivers import Acceptance, Judgement, apply_waivers
 from snapval.platforms import platforms
-from snapval.result import Finding, FindingClass, Result, Severity, fails
+from snapval.result import Finding, FindingClass, Severity, Verdict, fails, verdict_of
 from snapval.state import BGP, Snapshot
-from snapval.words import count, duration
+from snapval.words import duration
+from snapval.workflow.trend import Pulse, Trend
 
 SETTLE = 10.0
 """Seconds for which the fabric must stay as planned: longer than the usual data-centre hold time."""
 POLL = 2.0
-DUMP_BACKOFF = 5.0
+FIRST_BACKOFF, LONGEST_BACKOFF = 5.0, 120.0
 """Seconds before a full snapshot that failed is taken again. It doubles each time, to spare the switches."""
-PREFIX_DRIFT = 0.01
-"""The share by which the count of received prefixes may move in a fabric that has settled."""
+LEAST_PATIENCE = 30.0
+"""Seconds that a device has to answer a poll, however near the deadline is."""
 
 
 @dataclass(frozen=True)
@@ -29,66 +32,85 @@ class Examiner:
     collector: Collector
     devices: Sequence[Device]
     baseline: Snapshot
-    judge: Callable[..., Judgement]
-    waive: Callable[[Judgement], Result]
+    question: Question
+    last_step: LastStep | None
+    acceptances: Sequence[Acceptance]
+
+    def judge(self, snapshot: Snapshot) -> Judgement:
+        return judge(self.baseline, snapshot, self.question, self.last_step)
 
 
 def examine(examiner: Examiner) -> tuple[Snapshot, Judgement]:
     snapshot = examiner.collector.snapshot(examiner.devices)
-    judgement = examiner.judge(examiner.baseline, snapshot)
+    judgement = examiner.judge(snapshot)
     # A snapshot is not atomic: a route may be withdrawn between the readings of two devices.
     if examiner.collector.live and (again := [each for each in examiner.devices if each.name in judgement.reread]):
         snapshot = snapshot.updated(examiner.collector.read(again, activity="Reading again"))
-        judgement = examiner.judge(examiner.baseline, snapshot)
+        judgement = examiner.judge(snapshot)
     return snapshot, judgement
 
 
 def wait_for(examiner: Examiner, seconds: float, settle: float, watcher: Watcher) -> tuple[Snapshot, Judgement]:
     """Poll the small tables until nothing is outstanding and that has lasted, then take the full snapshot."""
-    started = time.monotonic()
-    deadline, backoff = started + seconds, DUMP_BACKOFF
-    trend = _Trend(settle)
-    while time.monotonic() < deadline:
-        outstanding, prefixes = _poll(examiner, deadline)
-        trend.add(outstanding, prefixes)
-        watcher.waiting(time.monotonic() - started, seconds, [finding.title for finding in outstanding])
-        pause = POLL
-        if trend.settled:
+    started, settle = time.monotonic(), min(settle, seconds)
+    deadline, trend = started + seconds, Trend(started)
+    next_dump, backoff = started, FIRST_BACKOFF
+    after_dump: list[Finding] = []
+    overdue_since = math.inf
+    while True:
+        pulse = _pulse(examiner, _poll(examiner, deadline))
+        trend.add(pulse, now := time.monotonic())
+        watcher.waiting(now - started, seconds, [each.title for each in pulse.outstanding or after_dump])
+        steady = now - trend.steady_since >= settle
+        if now >= deadline:
+            overdue_since = min(overdue_since, now)
+        # A fabric that came right just in time is watched for long enough to see that it stays so.
+        last = now >= deadline and (steady or bool(pulse.outstanding) or trend.steady_since > overdue_since)
+        if last or (steady and not pulse.outstanding and now >= next_dump):
             snapshot, judgement = examine(examiner)
-            if not (outstanding := _outstanding(examiner, judgement, light=False)):
-                return snapshot, _noted(judgement, f"The fabric settled in {duration(time.monotonic() - started)}.")
-            trend.add_full(outstanding)
-            watcher.waiting(time.monotonic() - started, seconds, [finding.title for finding in outstanding])
-            pause, backoff = backoff, backoff * 2
-        time.sleep(max(0, min(pause, deadline - time.monotonic())))
-    snapshot, judgement = examine(examiner)
-    return snapshot, _noted(judgement, trend.at_deadline(seconds, _outstanding(examiner, judgement, light=False)))
+            after_dump = _outstanding(examiner, judgement, light=False)
+            trend.add_full(after_dump, now := time.monotonic())
+            waited = duration(now - started)
+            if not after_dump and steady and trend.is_steady(_pulse(examiner, snapshot)):
+                return snapshot, _noted(judgement, f"Waited {waited}, until nothing was left to wait for.")
+            if last and after_dump:
+                return snapshot, _noted(judgement, f"Waited {waited}. {trend.outlook(after_dump, now)}")
+            if last:
+                return snapshot, _unsettled(judgement, waited, settle)
+            next_dump, backoff = now + backoff, min(2 * backoff, LONGEST_BACKOFF)
+        time.sleep(POLL)
 
 
-def _poll(examiner: Examiner, deadline: float) -> tuple[list[Finding], int]:
+def _poll(examiner: Examiner, deadline: float) -> Snapshot:
     # A device that hangs must not hold a poll far beyond the deadline.
-    patience = max(30, deadline - time.monotonic())
+    patience = max(LEAST_PATIENCE, deadline - time.monotonic())
     devices = [changed(device, timeout=min(device.timeout, patience)) for device in examiner.devices]
-    snapshot = examiner.collector.snapshot(devices, light=True, activity="")
-    judgement = examiner.judge(_without_heavy_tables(examiner.baseline), snapshot, last_step=None)
-    prefixes = sum(row.prefixes_received or 0 for _, row in snapshot.all_rows(BGP))
-    return _outstanding(examiner, judgement, light=True), prefixes
+    return examiner.collector.snapshot(devices, light=True, activity="")
+
+
+def _pulse(examiner: Examiner, snapshot: Snapshot) -> Pulse:
+    judgement = judge(_without_heavy_tables(examiner.baseline), _without_heavy_tables(snapshot), examiner.question)
+    sessions, planned = list(snapshot.all_rows(BGP)), set(examiner.question.plan.devices)
+    return Pulse(
+        _outstanding(examiner, judgement, light=True),
+        sum(row.prefixes_received or 0 for _, row in sessions),
+        sum(row.times_established or 0 for device, row in sessions if device in planned),
+    )
 
 
 def _outstanding(examiner: Examiner, judgement: Judgement, *, light: bool) -> list[Finding]:
     """What keeps the verdict from a pass and could yet come right."""
-    result = examiner.waive(judgement)
-    hopeless = {*judgement.over}
+    result = apply_waivers(judgement, examiner.acceptances)
+    refused = examiner.collector.refused
 
     def is_outstanding(finding: Finding) -> bool:
         if finding.class_ is FindingClass.UNVERIFIED:
-            refused = examiner.collector.refused.issuperset(finding.devices)
-            return finding.check == COLLECTION and not refused
+            return finding.check == COLLECTION and not refused.issuperset(finding.devices)
         # Without the route tables, a harmless change may lack the cause that would explain it.
         unsure = light and finding.class_ is FindingClass.UNINTENDED and finding.severity is Severity.NOTICE
         return fails(finding, result.fail_on) and not unsure
 
-    return [finding for finding in result.findings if finding.id not in hopeless and is_outstanding(finding)]
+    return [finding for finding in result.findings if finding.id not in judgement.over and is_outstanding(finding)]
 
 
 def _without_heavy_tables(snapshot: Snapshot) -> Snapshot:
@@ -112,51 +134,16 @@ def _noted(judgement: Judgement, note: str) -> Judgement:
     return replace(judgement, result=changed(judgement.result, notes=(*judgement.result.notes, note)))
 
 
-class _Trend:
-    """Whether the fabric has been as planned for long enough, and if not, whether it is getting there."""
-
-    def __init__(self, settle: float) -> None:
-        self._settle = settle
-        self._clean_since: float | None = None
-        self._prefixes_then = 0
-        self._last: dict[str, tuple[int, int]] = {}
-        self._improved_at: float | None = None
-
-    @property
-    def settled(self) -> bool:
-        return self._clean_since is not None and time.monotonic() - self._clean_since >= self._settle
-
-    def add(self, outstanding: Sequence[Finding], prefixes: int) -> None:
-        drifted = abs(prefixes - self._prefixes_then) > PREFIX_DRIFT * self._prefixes_then
-        if drifted and self._prefixes_then < prefixes and self._last:
-            self._improved_at = time.monotonic()
-        self._compare("poll", outstanding)
-        if outstanding:
-            self._clean_since = None
-        elif drifted or self._clean_since is None:
-            self._clean_since = time.monotonic()
-        if drifted:
-            self._prefixes_then = prefixes
-
-    def add_full(self, outstanding: Sequence[Finding]) -> None:
-        self._compare("full", outstanding)
-
-    def at_deadline(self, seconds: float, outstanding: Sequence[Finding]) -> str:
-        waited = f"Waited {duration(seconds)}."
-        if not outstanding:
-            return f"{waited} Nothing was outstanding by then, but it had not stayed so for {duration(self._settle)}."
-        what = f"{count(len(outstanding), 'finding')} outstanding, the first: {outstanding[0].title}."
-        idle = seconds if self._improved_at is None else time.monotonic() - self._improved_at
-        # Recent means within the last third of the wait, and at most a minute.
-        if idle <= min(60, seconds / 3):
-            return f"{waited} {what} It was still improving, so a longer wait may pass."
-        return f"{waited} {what} It is stuck: nothing improved in the last {duration(min(idle, seconds))}."
-
-    def _compare(self, kind: str, outstanding: Sequence[Finding]) -> None:
-        size = (
-            len(outstanding),
-            sum(each.effects_total + each.impact.prefixes + each.impact.hosts for each in outstanding),
-        )
-        if size < self._last.get(kind, size):
-            self._improved_at = time.monotonic()
-        self._last[kind] = size
+def _unsettled(judgement: Judgement, waited: str, settle: float) -> Judgement:
+    """One good look at a fabric that is still changing does not show that it stays good."""
+    title = f"The fabric was still changing at the deadline, and had not stayed as planned for {duration(settle)}"
+    gap = Finding(id="settle", class_=FindingClass.UNVERIFIED, severity=Severity.NOTICE, check="wait", title=title)
+    result = judgement.result
+    findings = in_report_order([*result.findings, gap])
+    as_planned = Verdict.INCONCLUSIVE if result.verdict_as_planned is Verdict.PASS else result.verdict_as_planned
+    result = changed(
+        result, findings=findings, verdict=verdict_of(findings, result.fail_on), verdict_as_planned=as_planned
+    )
+    return _noted(
+        replace(judgement, result=result), f"Waited {waited}. Nothing is outstanding; a longer wait may pass."
+    )

@@ -1,19 +1,19 @@
 """After the window, or one step of it: take a snapshot, judge it against the baseline, and store both."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from snapval.collect.collector import Watcher
 from snapval.errors import InputError
+from snapval.explain.events import Events
 from snapval.fabric import Fabric
 from snapval.judge.promises import Due
-from snapval.judge.verdict import Question, judge
-from snapval.judge.waivers import Judgement, apply_waivers
+from snapval.judge.verdict import LastStep, Question
+from snapval.judge.waivers import Judgement
 from snapval.plan import Plan, Scope, compile_plan, statements_in
 from snapval.result import Result, Severity
-from snapval.state import Pool
+from snapval.state import Pool, Snapshot
 from snapval.store import BASELINE, Store, label
 from snapval.words import listing
 from snapval.workflow.common import PathLike, change_under_way, collector_for, database_path, read_inventory
@@ -39,6 +39,8 @@ def post(
     """Judge the fabric against the baseline. `wait` and `settle` are seconds; `inventory` replaces the devices only."""
     watcher = watcher or Watcher()
     late, threshold = statements_in(expect), severity_named(fail_on)
+    if not (wait >= 0 and settle >= 0):
+        raise InputError("wait and settle are seconds, and cannot be negative")
     if rollback and done is not None:
         raise InputError("--rollback is about the whole change, and cannot go with --done")
     path, pool = database_path(db), Pool()
@@ -56,27 +58,31 @@ def post(
         fabric = Fabric(baseline)
         plan = compile_plan(stored.plan, fabric, stored.inventory, late)
         step = () if done is None else _step_devices(done, Scope(fabric, stored.inventory), plan)
-        number = store.posts(change) + 1
+        number, before = store.posts(change) + 1, history.done(plan.devices)
+        # Naming only devices that are done repeats their step. Beside a new device, they are merely listed again.
+        repeated = set(step) if before.issuperset(step) else set()
         question = Question(
             change,
             fleet,
             plan,
             (label(change, BASELINE), label(change, number)),
-            Due({*history.done, *step} if step else None, history.done - {*step}, rollback),
+            Due({*before, *step} if step else None, before - repeated, rollback, history.rolled_back),
             threshold,
             compile_plan(stored.plan, fabric, stored.inventory) if late else None,
         )
         # Rolling back restarts devices that were done, so the last step is no measure of it.
-        last_step = store.snapshot(change, history.last_passed, pool) if history.last_passed and not rollback else None
+        last_step = None if rollback else history.last_step(pool)
         examiner = Examiner(
             collector_for(replay, record, pool, watcher),
             fleet.devices,
             baseline,
-            partial(judge, question=question, last_step=last_step),
-            partial(apply_waivers, acceptances=store.acceptances(change)),
+            question,
+            last_step,
+            store.acceptances(change),
         )
         snapshot, judgement = wait_for(examiner, wait, settle, watcher) if wait else examine(examiner)
-        result = history.with_step(replace(judgement.result, title=stored.title), number, step)
+        notes = (*judgement.result.notes, *_restarted_again(repeated, last_step, snapshot))
+        result = history.with_step(replace(judgement.result, title=stored.title, notes=notes), number, step)
         store.add_post(change, number, snapshot, Judgement(result, judgement.marks))
         return stored_result(store, change, number)
 
@@ -86,6 +92,14 @@ def severity_named(name: Severity | str) -> Severity:
         return Severity(name)
     except ValueError:
         raise InputError(f"'{name}' is not a severity; they are {', '.join(Severity)}") from None
+
+
+def _restarted_again(repeated: set[str], last_step: LastStep | None, snapshot: Snapshot) -> Iterator[str]:
+    """Repeating a step may repeat its work. That is permitted, but the report must not keep quiet about it."""
+    if repeated and last_step:
+        events = Events(*Fabric.pair(last_step.snapshot, snapshot))
+        if again := listing(device for device in repeated if events.restarted(device)):
+            yield f"{again} restarted again after step {last_step.number}, which repeating a step permits."
 
 
 def _step_devices(done: str | Iterable[str], scope: Scope, plan: Plan) -> tuple[str, ...]:

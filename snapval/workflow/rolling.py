@@ -1,5 +1,6 @@
 """What a rolling pipeline asks between steps: which device is next, and whether it may go."""
 
+import os
 from collections.abc import Iterable
 
 from snapval.collect.collector import Watcher
@@ -20,7 +21,7 @@ from snapval.workflow.steps import History
 def order(change: str, *, db: PathLike | None = None) -> list[str]:
     """The plan's devices that are not yet done: the highest tier first, and a pair's secondary before its primary."""
     with Store.open(database_path(db)) as store:
-        stored, done = store.change(change), History(store, change).done
+        stored, history = store.change(change), History(store, change)
         fabric = Fabric(store.snapshot(change, BASELINE, Pool()))
     tier, roles = tiers(fabric), {device: row.role for device, row in fabric.snapshot.all_rows(MLAG)}
 
@@ -28,7 +29,8 @@ def order(change: str, *, db: PathLike | None = None) -> list[str]:
         pair = min(map(natural, {device, *partners(fabric)[device]}))
         return -tier.get(device, 0), pair, roles.get(device) == "primary", natural(device)
 
-    return sorted(set(compile_plan(stored.plan, fabric, stored.inventory).devices) - done, key=place)
+    planned = compile_plan(stored.plan, fabric, stored.inventory).devices
+    return sorted(set(planned) - history.done(planned), key=place)
 
 
 def ready(
@@ -44,7 +46,7 @@ def ready(
     """Whether the devices can be taken out now: `pass` is go, `fail` is no-go, `inconclusive` is cannot tell."""
     watcher, pool = watcher or Watcher(), Pool()
     remembered, baseline = _change_under_way(db, pool)
-    if remembered and not inventory and not inventory_path(None).exists():
+    if remembered and not (inventory or os.environ.get("SNAPVAL_INVENTORY") or inventory_path(None).exists()):
         watcher.note("Taking the inventory of the newest change.")
         fleet = remembered
     else:
@@ -58,7 +60,7 @@ def ready(
 
 
 def _change_under_way(db: PathLike | None, pool: Pool) -> tuple[Inventory | None, Snapshot | None]:
-    if not (path := database_path(db)).exists() and db is None:
+    if not (path := database_path(db)).exists():
         return None, None
     with Store.open(path) as store:
         for entry in store.changes()[:1]:

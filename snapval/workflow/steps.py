@@ -1,11 +1,13 @@
 """The steps of a rolling change. They are read back from its stored results, so a pipeline needs no state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from snapval.judge.waivers import apply_waivers
+from snapval.judge.verdict import LastStep
+from snapval.judge.waivers import Acceptance, Judgement, apply_waivers
 from snapval.result import FindingClass, Result, Step, Verdict
+from snapval.state import Pool
 from snapval.store import Store
 
 _FAULTS = (FindingClass.UNINTENDED, FindingClass.MISSING, FindingClass.UNVERIFIED)
@@ -22,13 +24,24 @@ def stored_result(store: Store, change: str, number: int) -> Result:
 class History:
     def __init__(self, store: Store, change: str) -> None:
         self.steps: list[Step] = []
-        self.done: set[str] = set()
-        self.last_passed: int | None = None
-        """The number of the latest step that passed."""
+        self.rolled_back = False
+        self._store, self._change = store, change
+        self._done: set[str] = set()
+        self._whole_plan_passed = False
+        self._last_passed: tuple[int, list[str]] | None = None
         self._first_seen: dict[str, int] = {}
         acceptances = store.acceptances(change)
         for number in range(1, store.posts(change) + 1):
-            self._replay(number, apply_waivers(store.judgement(change, number), acceptances))
+            self._replay(number, store.judgement(change, number), acceptances)
+
+    def done(self, planned: Iterable[str]) -> set[str]:
+        return {device for device in planned if self._whole_plan_passed or device in self._done}
+
+    def last_step(self, pool: Pool) -> LastStep | None:
+        if self._last_passed is None:
+            return None
+        number, tolerated = self._last_passed
+        return LastStep(number, self._store.snapshot(self._change, number, pool), tolerated)
 
     def with_step(self, result: Result, number: int, devices: Sequence[str]) -> Result:
         """The result with the timeline, and each fault pinned to the step that first showed it."""
@@ -42,15 +55,28 @@ class History:
         ]
         return replace(result, steps=steps, findings=tuple(findings))
 
-    def _replay(self, number: int, result: Result) -> None:
+    def _replay(self, number: int, judgement: Judgement, acceptances: Sequence[Acceptance]) -> None:
+        result = judgement.result
         assert result.after is not None
         devices = result.steps[-1].devices if result.steps else ()
-        self.steps.append(Step(number, result.after.at, devices, result.verdict))
+        step = Step(number, result.after.at, devices, _best_verdict(judgement, acceptances))
+        self.steps.append(step)
         self._first_seen = {each.id: self._first_seen.get(each.id, number) for each in result.of_class(*_FAULTS)}
-        if result.verdict is not Verdict.PASS:
+        if step.verdict is not Verdict.PASS:
             return
         if result.rollback:
-            self.done, self.last_passed = set(), None
-        elif devices:
-            self.done.update(devices)
-            self.last_passed = number
+            self._done, self._whole_plan_passed, self.rolled_back = set(), False, True
+        elif step.devices:
+            self._done.update(step.devices)
+        # A late statement may have stood in for a promise of the plan.
+        elif not any(statement.late for statement in result.statements):
+            self._whole_plan_passed = True
+        # A change that is not rolling is only ever held against its baseline.
+        if result.steps:
+            self._last_passed = number, [each.id for each in result.of_class(FindingClass.UNINTENDED)]
+
+
+def _best_verdict(judgement: Judgement, acceptances: Sequence[Acceptance]) -> Verdict:
+    """A step that has passed stays passed, though a later waiver may replace the one that it passed with."""
+    verdicts = [apply_waivers(judgement, acceptances[:given]).verdict for given in range(len(acceptances) + 1)]
+    return Verdict.PASS if Verdict.PASS in verdicts else verdicts[-1]
