@@ -68,6 +68,7 @@ def _came_or_went(window: Window, port: Subject, row: Interface, what: str) -> O
         because=any_of(
             happened(links.vnis_of(fabric, port), what),
             happened(_gateway_vnis(fabric, master), what),
+            links.for_planned_peers(fabric, port, what),
             subjects.port(port.device, row.parent).fact(what) if row.parent else None,
             happened(neighbors, JOINED if what == ADDED else REMOVED),
             *(Planned(neighbor.fact(LIT)) for neighbor in neighbors if what == ADDED),

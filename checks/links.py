@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from snapval.explain import Observation, Reason, Window, all_of, any_of, evidence, happened
+from snapval.explain import Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.subjects import (
     ADDED,
@@ -167,7 +167,16 @@ def _structure(window: Window, fabric: Fabric, port: Subject, state: str, existe
         master.fact(state) if len(set(_admin(window, master))) > 1 else None,
         None if by_hand else all_of(happened(member, state, existence, "master") for member in members),
         happened(vnis_of(fabric, port), existence) if row.kind != PHYSICAL else None,
+        for_planned_peers(fabric, port, existence),
     )
+
+
+def for_planned_peers(fabric: Fabric, port: Subject, existence: str) -> Reason | None:
+    """That the plan adds, or removes, every peer on a routed port. The port is theirs, and may come or go with them."""
+    if port not in fabric.interfaces or fabric.interfaces[port].kind not in (PHYSICAL, "bond"):
+        return None
+    peers = [end for end in fabric.sessions_of(port.device) if fabric.session_port(end) == port]
+    return all_of(Planned(end.fact(existence)) for end in peers)
 
 
 def vnis_of(fabric: Fabric, port: Subject) -> list[Subject]:

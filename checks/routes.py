@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+from snapval.checks.links import for_planned_peers
 from snapval.checks.paths import about, path_changes, prefix_changes
 from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.batch import by_device
 from snapval.explain.paths import ALTERED, Direction
+from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, subjects
 from snapval.fabric.subjects import ADDED, ANY, DOWN, REMOVED, UP
@@ -69,6 +71,9 @@ def _follows_its_interface(change: RouteChange[Route], origin: str, prefix: str,
     tenants = [vni for vni in fabric.known_vnis(origin).values() if vni.type == "l3" and vni.vrf in change.vrfs]
     return any_of(
         all_of(happened(interface, *direction.of_link, "master") for interface in interfaces),
+        all_of(for_planned_peers(fabric, interface, direction.of_link[1]) or NOTHING for interface in interfaces)
+        if rows and rows[0].protocol == "connected"
+        else None,
         # A VRF that comes or goes with its VNI takes its own routes along.
         happened((subjects.vni(origin, vni.vni) for vni in tenants), direction.of_link[1])
         if not _has_vrf(fabric.other, origin, change.vrfs[0])

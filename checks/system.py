@@ -94,8 +94,9 @@ def _service_changes(window: Window, name: str) -> Iterator[Observation]:
 def _out_of_service(fabric: Fabric, name: str, state: Service) -> Observation:
     device = subjects.device(name)
     if state is Service.STOPPED:
-        reason = fabric.snapshot.reading(name, BGP).reason
-        return Observation([device.fact(STOPPED)], f"BGP has stopped on {name}: {reason}", Severity.DEGRADED)
+        title = f"BGP has stopped on {name}"
+        shown = [evidence(name, "answer", None, fabric.snapshot.reading(name, BGP).reason)]
+        return Observation([device.fact(STOPPED)], title, Severity.DEGRADED, evidence=shown)
     title = f"{name} is drained: {drained_by(fabric, name)}"
     return Observation([device.fact(DRAINED)], title, Severity.DEGRADED, words=_drain_words(name))
 

@@ -1,7 +1,7 @@
 """VNIs and their flood lists."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
@@ -38,12 +38,21 @@ class Vnis(Check):
             vni = subjects.vni(change.device, change.row.vni)
             if change.before is None or change.after is None:
                 yield _came_or_went(vni, change.row, REMOVED if change.before else ADDED)
-            for field, difference in change.fields.items():
+            for field, difference in _news(change.fields).items():
                 if field == "remote_vteps":
                     yield from _flooding(window, vni, change.row, difference)
                 else:
                     yield _setting(vni, change.row, field, difference)
         yield from _not_joined_up(window)
+
+
+def _news(fields: Mapping[str, Difference]) -> Mapping[str, Difference]:
+    """BGP forgets a VNI that is down, route targets and all. For a layer-2 VNI, that is the only sign."""
+    exported = fields.get("export_targets")
+    if exported is None or (exported.before and exported.after):
+        return fields
+    state = Difference(UP, DOWN) if exported.before else Difference(DOWN, UP)
+    return {"state": state} | {field: each for field, each in fields.items() if not field.endswith("_targets")}
 
 
 def _about(vni: Subject, row: Vni, observation: Observation) -> Observation:
@@ -95,7 +104,7 @@ def _flooding(window: Window, vni: Subject, row: Vni, difference: Difference) ->
                 because=any_of(
                     _flood_route(window, vni.device, row, vtep, direction),
                     happened(_interfaces(vni, row), *direction.of_link),
-                    happened(vni, "import_targets"),
+                    happened(vni, "import_targets", *direction.of_link),
                     window.dependencies[direction].service(vni.device),
                 ),
                 others=sorted(window.after.vtep_owners.get(vtep, [vtep])),

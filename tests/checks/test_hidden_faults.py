@@ -202,3 +202,10 @@ def test_a_line_belongs_to_the_cause_that_its_block_names():
     block = [ConfigEntry((), "interface swp51"), ConfigEntry(("interface swp51",), "shutdown")]
     assert window("uplink_down").add("leaf1", CONFIG, *block).judge("shut leaf1:swp51").verdict == "pass"
     assert window("uplink_down").add("leaf2", CONFIG, *block).judge("shut leaf1:swp51").verdict == "fail"
+
+
+def test_a_tunnel_that_is_shut_is_one_finding_with_its_vni():
+    staged = window("quiet").set("leaf1", INTERFACES, {"name": "vni10010"}, oper="down", admin="down")
+    staged = staged.set("leaf1", VNIS, {"vni": 10010}, import_targets=(), export_targets=(), remote_vteps=())
+    [finding] = staged.judge().findings
+    assert (finding.title, finding.severity) == ("Interface leaf1:vni10010 was shut", "outage")

@@ -9,7 +9,19 @@ from snapval.explain.check import installed_checks
 from snapval.judge.promises import Due
 from snapval.plan import parse
 from snapval.plan.grammar import FORMS
-from snapval.state import BGP, CONFIG, INTERFACES, MACS, SYSTEM, BgpSession, ConfigEntry, Interface
+from snapval.state import (
+    BGP,
+    CONFIG,
+    INTERFACES,
+    MACS,
+    ROUTES,
+    SYSTEM,
+    BgpSession,
+    ConfigEntry,
+    Interface,
+    NextHop,
+    Route,
+)
 from tests.judging import Staged, changed, lines, matches, titles, window
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "plans.md").read_text()
@@ -128,3 +140,15 @@ def test_a_rollback_permits_the_restart_and_promises_nothing():
     assert window("quiet").judge("upgrade spine1 to 8.5.7", "shut leaf1:swp51", due=rollback).verdict == "pass"
     assert upgraded().judge("upgrade spine1 to 8.5.7", due=rollback).verdict == "fail"
     assert window("uplink_down").judge("shut leaf1:swp51", due=rollback).verdict == "fail"
+
+
+def test_a_new_peer_brings_its_own_port_and_subnet_and_no_other():
+    def with_port(staged, name, address, subnet):
+        staged = staged.add("leaf1", INTERFACES, Interface(name, "down", "down"), side="before")
+        staged = staged.add("leaf1", INTERFACES, Interface(name, "up", addresses=(address,)))
+        return staged.add("leaf1", ROUTES, Route("default", subnet, "connected", True, (NextHop(name),)))
+
+    staged = with_port(window("quiet").add("leaf1", BGP, PEER), "swp9", "198.51.100.8/31", "198.51.100.8/31")
+    assert staged.judge("add peer 198.51.100.9 on leaf1").verdict == "pass"
+    staged = with_port(staged, "swp10", "203.0.113.1/24", "203.0.113.0/24")
+    assert titles(staged.judge("add peer 198.51.100.9 on leaf1"), "unintended") == ["Port leaf1:swp10 was enabled"]
