@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from snapval.errors import SnapvalError
+from snapval.errors import InputError, SnapvalError
 
 _DEBUG = "snapval.debug"
 
@@ -19,14 +19,28 @@ def _debug_option() -> click.Option:
     )
 
 
+class _Filled(click.ParamType[str]):
+    """Text that is not empty. An unset variable in `--from "$DIR"` must not turn a replay into logging in."""
+
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if param and not str(value).strip():
+            raise InputError(f"{param.opts[-1] if isinstance(param, click.Option) else param.opts[0].upper()} is empty")
+        return str(value)
+
+
 class Commands(click.Group):
-    """`--debug` works before the command and after it."""
+    """Gives every command `--debug`, which also works before its name, and refuses empty values for all of them."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.params.append(_debug_option())
 
     def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        for param in cmd.params:
+            if param.type is click.STRING and param.name != "title":
+                param.type = _Filled()
         cmd.params.append(_debug_option())
         super().add_command(cmd, name)
 

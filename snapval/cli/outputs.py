@@ -24,53 +24,72 @@ class Outputs:
 
         self._targets: dict[str, str] = {name: target for name in FORMATS if (target := options.pop(name))}
         self._template = Path(template) if (template := options.pop("template")) else None
-        if len(set(self._targets.values())) < len(self._targets):
+        places = {target if target == STANDARD_OUTPUT else Path(target).resolve() for target in self._targets.values()}
+        if len(places) < len(self._targets):
             raise InputError("two formats cannot be written to the same place")
         for name, target in self._targets.items():
             if target != STANDARD_OUTPUT:
-                _refuse_if_unwritable(name, Path(target), options.get("db"))
+                _refuse_if_unwritable(name, Path(target), _inputs(options, self._template))
         if self._template:
             check_template(self._template)
 
     def write(self, result: Result, *, html_by_default: bool = False) -> None:
-        from snapval.reports import render
         from snapval.reports.terminal import print_result
 
         targets = self._targets or ({"html": f"{result.change}.html"} if html_by_default else {})
-        print_result(result, sys.stderr if self._takes_standard_output else sys.stdout)
-        for name, target in targets.items():
-            document = render(result, name, template=self._template).encode(errors="replace")
-            if target == STANDARD_OUTPUT:
-                click.echo(document, nl=False)
-                continue
-            try:
-                _write_whole(Path(target), document)
-            except OSError as error:
-                raise SnapvalError(f"cannot write {target}: {error.strerror}") from None
-            self.say(f"{'Report' if name == 'html' else 'Wrote'}: {Path(target).absolute()}")
+        files = {name: Path(target) for name, target in targets.items() if target != STANDARD_OUTPUT}
+        # Files first, as a reader such as `head` may end the run at any printed line. The verdict is shown regardless.
+        try:
+            for name, path in files.items():
+                _write_whole(path, self._render(result, name))
+        finally:
+            print_result(result, sys.stderr if self._takes_standard_output else sys.stdout)
+        for name, path in files.items():
+            self.say(f"{'Report' if name == 'html' else 'Wrote'}: {path.absolute()}")
+        for name in targets.keys() - files.keys():
+            click.echo(self._render(result, name), nl=False)
 
     def say(self, line: str) -> None:
         click.echo(line, err=self._takes_standard_output)
+
+    def _render(self, result: Result, name: str) -> bytes:
+        from snapval.reports import render
+
+        return render(result, name, template=self._template).encode(errors="replace")
 
     @property
     def _takes_standard_output(self) -> bool:
         return STANDARD_OUTPUT in self._targets.values()
 
 
-def _refuse_if_unwritable(name: str, path: Path, db: str | None) -> None:
-    from snapval.workflow.common import database_path
+def _inputs(options: dict[str, Any], template: Path | None) -> dict[Path, str]:
+    """The files that a report must not be written over."""
+    from snapval.workflow.common import database_path, inventory_path
 
+    paths = {
+        "database": database_path(options.get("db")),
+        "inventory": inventory_path(options.get("inventory")),
+        "plan": options.get("plan"),
+        "template": template,
+    }
+    return {Path(path).resolve(): role for role, path in paths.items() if path}
+
+
+def _refuse_if_unwritable(name: str, path: Path, inputs: dict[Path, str]) -> None:
     if path.is_dir():
         raise InputError(f"--{name} {path}: that is a folder")
     if not path.parent.is_dir():
         raise InputError(f"--{name} {path}: there is no folder {path.parent}")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise InputError(f"--{name} {path}: permission denied")
-    if path.resolve() == database_path(db).resolve():
-        raise InputError(f"--{name} {path}: that is the database")
+    if role := inputs.get(path.resolve()):
+        raise InputError(f"--{name} {path}: that is the {role}")
 
 
 def _write_whole(path: Path, content: bytes) -> None:
     """A reader never sees half a report. A device or a pipe cannot be swapped in, and is simply written."""
-    with click.open_file(path, "wb", atomic=path.is_file() or not path.exists()) as file:
-        file.write(content)
+    try:
+        with click.open_file(path, "wb", atomic=path.is_file() or not path.exists()) as file:
+            file.write(content)
+    except OSError as error:
+        raise SnapvalError(f"cannot write {path}: {error.strerror}") from None

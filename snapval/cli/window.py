@@ -1,5 +1,6 @@
 """The commands of a maintenance window."""
 
+import shlex
 import sys
 from typing import Any
 
@@ -50,7 +51,8 @@ def pre(**given: Any) -> None:
     with watching() as watcher:
         result = snapval.pre(**given, watcher=watcher)
     outputs.write(result)
-    stored = f"Baseline stored. After the work, run: snapval post {result.change}"
+    post_command = shlex.join(["snapval", "post", result.change, *(["--db", given["db"]] if given["db"] else [])])
+    stored = f"Baseline stored. After the work, run: {post_command}"
     outputs.say("Dry run: nothing was stored." if given["dry_run"] else stored)
     sys.exit(result.verdict.exit_code)
 

@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, Generic
 
+from msgspec.structs import astuple
+
 from snapval.state.table import Row, Table
 
 
@@ -46,11 +48,24 @@ def changed_rows(
         for row in rows:
             sides[table.key_of(row)][side].append(row)
     for olds, news in sides.values():
-        for old, new in zip_longest([row for row in olds if row not in news], [row for row in news if row not in olds]):
+        for old, new in zip_longest(_unmatched(table, olds, news), _unmatched(table, news, olds)):
             if old is None or new is None:
                 yield RowChange(device, old, new)
             elif fields := differences(table, old, new):
                 yield RowChange(device, old, new, fields)
+
+
+def _unmatched(table: Table[Row], rows: list[Row], others: list[Row]) -> list[Row]:
+    """The rows that no other equals in its compared fields, each of which can stand in for one row only."""
+    width = len(table.compared)
+    spare = [astuple(row)[:width] for row in others]
+    unmatched = []
+    for row in rows:
+        if (values := astuple(row)[:width]) in spare:
+            spare.remove(values)
+        else:
+            unmatched.append(row)
+    return unmatched
 
 
 def differences(table: Table[Row], before: Row, after: Row) -> Mapping[str, Difference]:

@@ -7,14 +7,21 @@ from snapval.state import ConfigEntry
 
 MASK = b"<masked>"
 
-# All that follows the keyword goes, since a secret may hold spaces or follow a hash type.
+_KEYWORD = rb"""
+    (?:\S+-)?password | secret | passphrase | key-string | authentication-key | auth-key | pre-shared-key
+    | message-digest-key | tcp-md5-auth | snmp-server[ ]community | snmp[ ]community
+    | authentication[ ](?:string|key(?:-id[ ]\d+)?) | key-id[ ]\d+ | nhrp[ ]authentication
+    | (?:tacacs|radius)-server\b.*?[ ]key
+"""
+# A VRF or a route map may be called `secret`. Masking the rest of its lines would hide changes to them.
+_NAME = rb"""
+    (?:neighbor|peer-group|interface|(?:nexthop-)?vrf|route-map|(?:prefix|access|filter)-list|username)[ ]+\S+
+"""
+# Words are passed over up to a keyword, or to free text. All that follows a keyword goes, since a secret may hold
+# spaces or follow a hash type.
 _SECRET = re.compile(
-    rb"""(?mx) ^(?![ \t]*(?:description|neighbor[ ]\S+[ ]description)\b) (.*?(?<!\S)(?:
-        password | secret | passphrase | key-string | authentication-key | auth-key | pre-shared-key
-        | message-digest-key | encrypted-password | snmp-server[ ]community | snmp[ ]community
-        | authentication[ ](?:string|key(?:-id[ ]\d+)?) | key-id[ ]\d+ | nhrp[ ]authentication
-        | (?:tacacs|radius)-server\b.*?[ ]key
-    )[ \t]+) [^\r\n]+"""
+    rb"""(?mx) ^( [ \t]*+ (?: (?!(?:description|remark)[ ]) (?>%b|\S+) [ \t]++ )*? (?:%b) [ \t]++ ) [^\r\n]+"""
+    % (_NAME, _KEYWORD)
 )
 _PUNCTUATION = re.compile(r"!.*|end|exit(-\S+)?")
 

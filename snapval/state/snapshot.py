@@ -76,7 +76,8 @@ class Snapshot:
 
     def distinct_rows(self, table: Table[Row], devices: Iterable[str] | None = None) -> Iterator[Row]:
         """Each shared part once, with the local part of any one holder. The cost does not grow with the holders."""
-        runs = {run for device in devices or self.devices for run in self.reading(device, table).runs}
+        holders = self.devices if devices is None else devices
+        runs = {run for device in holders for run in self.reading(device, table).runs}
         reached = 0
         for run in sorted(runs):
             if run.stop > reached:

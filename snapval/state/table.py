@@ -13,6 +13,9 @@ Row = TypeVar("Row", bound=Struct)
 TABLES: dict[str, "Table[Any]"] = {}
 """Every declared table by name. Declaring one is all it takes to store, show and compare it."""
 
+_OTHER_VIEWS = {"snapshots", "readings", "findings", "waivers"}
+_ADDED_COLUMNS = {"snapshot", "device", "side"}
+
 
 @dataclass(frozen=True, eq=False)
 class Table(Generic[Row]):
@@ -26,13 +29,20 @@ class Table(Generic[Row]):
     key: tuple[str, ...]
     local: tuple[str, ...] = ()
     """Compared fields that differ from holder to holder of the same row, such as a route's next hops.
-    A table that has any is compared across the fabric at once, not device by device."""
+    A table that has any is compared across the fabric at once, not device by device.
+    A device holds each shared part at most once."""
     uncompared: tuple[str, ...] = ()
     """Counters, start times and hints. Checks may read them; a difference in them is no change."""
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier() or self.name.startswith("_"):
             raise TypeError(f"table {self.name!r}: the name must be a plain word, as it also names an SQL view")
+        if self.name in _OTHER_VIEWS:
+            raise TypeError(f"table {self.name}: the database has another view of that name")
+        if taken := _ADDED_COLUMNS.intersection(self.fields):
+            raise TypeError(f"table {self.name}: its view and `snapval show` add a column '{min(taken)}' of their own")
+        if self.local and self.uncompared:
+            raise TypeError(f"table {self.name}: one with local fields is compared whole, so none can be uncompared")
         apart = self.local + self.uncompared
         if self.fields[len(self.fields) - len(apart) :] != apart:
             raise TypeError(f"table {self.name}: the row must end with its local, then its uncompared, fields")

@@ -1,8 +1,9 @@
 """Opening the database file, and writing to it whole or not at all."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -26,13 +27,19 @@ def open_database(path: Path, *, create: bool) -> Iterator[Database]:
             path.touch(mode=0o600)  # It will hold configurations.
         except OSError as error:
             raise InputError(f"cannot create the database {path}: {error.strerror}") from None
+    if not os.access(path, os.R_OK):
+        raise InputError(f"cannot read the database {path}: permission denied")
     try:
-        with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as connection:
-            db = Database(connection, execute_plugins=False)
-            _refuse_strangers(db, path, may_be_empty=create)
-            if migrations.pending(db):
-                with transaction(db):
-                    migrations.apply(db)
+        with ExitStack() as stack:
+            db = _connect(path.absolute(), stack)  # Absolute, or SQLite gives `:memory:` a meaning.
+            # In one transaction, so that another snapval cannot make the schema between two of the questions.
+            with transaction(db, writing=False):
+                _refuse_strangers(db, path, may_be_empty=create)
+                outdated = bool(migrations.pending(db))
+            if outdated and os.access(path, os.W_OK):
+                _migrate(db, path)
+            elif outdated:
+                db = _migrated_copy(db, stack)
             db.execute("PRAGMA foreign_keys = ON")
             yield db
     except sqlite3.DatabaseError as error:
@@ -42,16 +49,39 @@ def open_database(path: Path, *, create: bool) -> Iterator[Database]:
 
 
 @contextmanager
-def transaction(db: Database) -> Iterator[None]:
+def transaction(db: Database, *, writing: bool = True) -> Iterator[None]:
     # IMMEDIATE, because a transaction that reads first fails at once, without waiting, if another is writing.
-    db.conn.execute("BEGIN IMMEDIATE")
+    db.conn.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
     with db.conn:
         yield
 
 
+def _connect(path: Path | str, stack: ExitStack) -> Database:
+    connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+    return Database(stack.enter_context(closing(connection)), execute_plugins=False)
+
+
+def _migrate(db: Database, path: Path) -> None:
+    status = path.stat()
+    if not status.st_size and status.st_mode & 0o077:  # An empty file that the user made has the mode of their umask.
+        with suppress(PermissionError):
+            path.chmod(0o600)
+    with transaction(db):
+        migrations.apply(db)
+
+
+def _migrated_copy(db: Database, stack: ExitStack) -> Database:
+    """An earlier release's database that may not be written to is read through a temporary copy."""
+    copy = _connect("", stack)  # SQLite's name for a private file that it deletes on closing.
+    db.conn.backup(copy.conn)
+    migrations.apply(copy)
+    copy.execute("PRAGMA query_only = ON")
+    return copy
+
+
 def _refuse_strangers(db: Database, path: Path, *, may_be_empty: bool) -> None:
-    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        if db.table_names() or not may_be_empty:
+    if (application := db.execute("PRAGMA application_id").fetchone()[0]) != APPLICATION_ID:
+        if application or db.execute("SELECT 1 FROM sqlite_master").fetchone() or not may_be_empty:
             raise InputError(f"{path} is not a snapval database")
         return
     applied = [migration.name for migration in migrations.applied(db)]

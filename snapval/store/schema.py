@@ -13,7 +13,7 @@ def _snapshots(db: Database) -> None:
         PRAGMA application_id = {APPLICATION_ID};
 
         CREATE TABLE _change (
-            id INTEGER PRIMARY KEY,
+            id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused, so a replaced change is told from the new one
             name TEXT NOT NULL UNIQUE,
             title TEXT,
             inventory TEXT NOT NULL,
@@ -28,6 +28,7 @@ def _snapshots(db: Database) -> None:
             recorded INTEGER NOT NULL,
             result TEXT NOT NULL,  -- before waivers, which are applied when it is read
             marks TEXT NOT NULL,  -- what each finding consists of, for waivers
+            written_by TEXT NOT NULL,  -- the release of snapval, for a migration that must mend what one stored
             UNIQUE (change_id, number)
         );
         CREATE TABLE _waiver (

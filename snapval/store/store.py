@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from sqlite_utils import Database
 from snapval.errors import InputError, SnapvalError, did_you_mean
 from snapval.inventory import Inventory
 from snapval.judge.waivers import Acceptance, Judgement, Marks
+from snapval.platforms import platforms
 from snapval.result import Result
 from snapval.state import Pool, Snapshot
 from snapval.store.database import open_database, transaction
@@ -41,6 +43,7 @@ class ChangeEntry:
 class Store:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._change_ids: dict[str, int] = {}
 
     @classmethod
     @contextmanager
@@ -75,6 +78,7 @@ class Store:
             if self.has_change(change.name) and not replace:
                 raise already_has_baseline(change.name)
             self._db.execute("DELETE FROM _change WHERE name = ?", [change.name])
+            self._change_ids.pop(change.name, None)
             self._db.table("_change").insert(
                 {
                     "name": change.name,
@@ -93,6 +97,7 @@ class Store:
 
     def snapshot(self, change: str, number: int, pool: Pool) -> Snapshot:
         id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
+        platforms()  # A plugin declares its tables as it is loaded.
         devices = load_devices(self._db, int(id_), pool)
         return Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded))
 
@@ -120,6 +125,7 @@ class Store:
                 "recorded": snapshot.recorded,
                 "result": _json(judgement.result),
                 "marks": _json(judgement.marks),
+                "written_by": version("snapval"),
             }
         )
         assert inserted.last_rowid is not None
@@ -134,6 +140,9 @@ class Store:
 
     def _change_id(self, name: str) -> int:
         if row := self._db.execute("SELECT id FROM _change WHERE name = ?", [name]).fetchone():
+            # Otherwise a post could be judged against one baseline and stored under another.
+            if self._change_ids.setdefault(name, row[0]) != row[0]:
+                raise SnapvalError(f"another snapval replaced the baseline of {name} meanwhile; run this one again")
             return int(row[0])
         hint = did_you_mean(name, (entry.name for entry in self.changes())) or "; `snapval list` shows the changes"
         raise InputError(f"change '{name}' has no baseline{hint}")

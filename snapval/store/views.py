@@ -12,10 +12,12 @@ _FINDING_COLUMNS = ", ".join(
     f"json_extract(f.value, '$.{name}') AS [{name}]"
     for name in ("id", "class", "severity", "check", "title", "devices", "statement")
 )
+_WAIVER_COLUMNS = ", ".join(f"json_extract(w.data, '$.waiver.{name}') AS [{name}]" for name in ("by", "at", "reason"))
 
 _FIXED = {
     "snapshots": f"""
-        SELECT {_SNAPSHOT}, c.name AS change, c.title, s.number, s.taken_at, s.taken_by
+        SELECT {_SNAPSHOT}, c.name AS change, c.title, s.number, s.taken_at, s.taken_by, s.recorded,
+            json_extract(s.result, '$.verdict') AS verdict_before_waivers
         FROM {_SNAPSHOTS}""",
     "readings": f"""
         SELECT {_SNAPSHOT}, d.name AS device, d.platform, r.table_name,
@@ -25,6 +27,9 @@ _FIXED = {
     "findings": f"""
         SELECT {_SNAPSHOT}, {_FINDING_COLUMNS}
         FROM {_SNAPSHOTS}, json_each(s.result, '$.findings') f""",
+    "waivers": f"""
+        SELECT c.name AS change, w.finding, {_WAIVER_COLUMNS}
+        FROM _waiver w JOIN _change c ON c.id = w.change_id""",
 }
 
 

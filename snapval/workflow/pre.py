@@ -1,5 +1,6 @@
 """Before the window: take the baseline, and say back the plan."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -65,11 +66,14 @@ def pre(
 
 def _existing(path: Path, name: str, statements: tuple[str, ...], *, replace: bool, resume: bool) -> Result | None:
     """The baseline to keep, if there is one. Whatever would stop a new one being stored is raised before collecting."""
-    if not path.exists():
-        if not path.parent.is_dir():
-            raise InputError(f"cannot create the database {path}: there is no folder {path.parent}")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot create the database {path}: there is no folder {path.parent}")
+    # SQLite writes its journal beside the file.
+    if not all(os.access(each, os.W_OK) for each in (path, path.parent) if each.exists()):
+        raise InputError(f"cannot write the database {path}: permission denied")
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
         return None
-    with Store.open(path, create=True) as store:
+    with Store.open(path) as store:
         if replace or not store.has_change(name):
             return None
         if not resume:

@@ -21,7 +21,7 @@ from snapval.workflow.steps import stored_result
 def report(change: str | None = None, *, db: PathLike | None = None) -> Result:
     """The latest result of a change, the newest by default, with its waivers. `CHG1@2` gives an earlier one."""
     with Store.open(database_path(db)) as store:
-        reference = change or newest_change(store)
+        reference = newest_change(store) if change is None else change
         return stored_result(store, *find_snapshot(store, reference if "@" in reference else f"{reference}@post"))
 
 
@@ -50,6 +50,8 @@ def accept(change: str, finding: str, *, reason: str, by: str | None = None, db:
     """Waive a finding of the change's latest result, and return that result as it then stands."""
     if not reason.strip():
         raise InputError("a waiver needs a reason")
+    if "@" in change:
+        raise InputError(f"a waiver is for a change and its latest result; write {change.partition('@')[0]}")
     with Store.open(database_path(db)) as store:
         _, number = find_snapshot(store, f"{change}@post")
         judgement = store.judgement(change, number)

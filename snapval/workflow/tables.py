@@ -55,15 +55,15 @@ def show(
     """One table of a snapshot. With `changed_since`, only the rows that differ from that snapshot's, both ways."""
     platforms()  # Platforms may declare tables.
     if (declared := TABLES.get(table)) is None:
-        raise InputError(
-            f"there is no table '{table}'{did_you_mean(table, TABLES) or '; the tables are ' + ', '.join(sorted(TABLES))}"
-        )
+        hint = did_you_mean(table, TABLES) or f"; the tables are {', '.join(sorted(TABLES))}"
+        raise InputError(f"there is no table '{table}'{hint}")
     pool = Pool()
     with Store.open(database_path(db)) as store:
         loaded = store.snapshot(*find_snapshot(store, snapshot), pool)
         earlier = store.snapshot(*find_snapshot(store, changed_since), pool) if changed_since else None
-    if not (devices := matching(device, loaded.devices)):
-        raise InputError(f"no device of {snapshot} matches '{device}'{did_you_mean(device, loaded.devices)}")
+    known = {**loaded.devices, **(earlier.devices if earlier else {})}
+    if not (devices := matching(device, known)):
+        raise InputError(f"no device of {snapshot} matches '{device}'{did_you_mean(device, known)}")
     unread = {
         name: f"{name}: {each.reading(name, declared).reason}"
         for each in filter(None, (earlier, loaded))

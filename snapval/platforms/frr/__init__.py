@@ -4,7 +4,7 @@ from functools import partial
 
 from snapval import state
 from snapval.platforms import linux
-from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, vnis
+from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, vnis, zebra_interfaces
 from snapval.platforms.frr.ip_routes import IPV4_ROUTES, IPV6_ROUTES
 from snapval.platforms.platform import Platform, Reader
 
@@ -31,7 +31,10 @@ PLATFORM = Platform(
             required=True,
         ),
         Reader(
-            state.INTERFACES, (linux.LINKS, linux.ADDRESSES, device.INTERFACES), device.parse_interfaces, required=True
+            state.INTERFACES,
+            (linux.LINKS, linux.ADDRESSES, zebra_interfaces.INTERFACES),
+            device.parse_interfaces,
+            required=True,
         ),
         linux.LLDP_READER,
         Reader(state.CONFIG, (device.CONFIG,), device.parse_config),

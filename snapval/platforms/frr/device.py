@@ -3,24 +3,23 @@
 import re
 from collections.abc import Iterator
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from snapval.platforms import linux
 from snapval.platforms.commands import Command
 from snapval.platforms.config_text import config_entries, mask_secrets
 from snapval.platforms.frr.vtysh import vtysh
+from snapval.platforms.frr.zebra_interfaces import ZebraInterface, zebra_interfaces
 from snapval.platforms.platform import Outputs, Stopped, Unreadable
 from snapval.state import ConfigEntry, Interface, Maintenance, System
 from snapval.state.ports import PHYSICAL
 
 VERSION = vtysh("show version")
 BGPD_AGE = Command("ps -C bgpd -o etimes=")
-INTERFACES = vtysh("show interface vrf all json")
 CONFIG = vtysh("show running-config", mask=mask_secrets)
 
 _UNKNOWN_SPEEDS = (0, 4294967295)
+_HEADING = re.compile(r"^Current configuration:", re.MULTILINE)
 
 
 def parse_system(outputs: Outputs) -> list[System]:
@@ -40,56 +39,39 @@ def _version(outputs: Outputs) -> str | None:
     return match[1]
 
 
-class _Address(Struct):
-    address: str
-
-
-class _ZebraInterface(Struct, rename="camel"):
-    administrative_status: str = "down"
-    operational_status: str = "down"
-    pseudo_interface: bool = False
-    mtu: int | None = None
-    speed: int = 0
-    interface_type: str = "other"
-    master_interface: str | None = None
-    ip_addresses: list[_Address] = []
-
-
 def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
     """The kernel's interfaces, with what only zebra knows: speeds, and those in VRFs that are namespaces."""
     interfaces = list(linux.parse_interfaces(outputs))
-    output = outputs.optional(INTERFACES)
-    zebra = {} if output is None else msgspec.json.decode(output, type=dict[str, _ZebraInterface])
+    zebra = zebra_interfaces(outputs)
     for interface in interfaces:
         seen = zebra.pop(interface.name, None)
         measured = interface.kind in (PHYSICAL, "bond") and interface.oper == "up"
         speed = seen.speed if seen and measured and seen.speed not in _UNKNOWN_SPEEDS else None
         yield replace(interface, speed=speed)
     for name, seen in zebra.items():
-        # A pseudo interface is named in the configuration and does not exist.
         if not seen.pseudo_interface and seen.mtu:
             yield _in_namespace(name, seen)
 
 
-def _in_namespace(name: str, seen: _ZebraInterface) -> Interface:
+def _in_namespace(name: str, seen: ZebraInterface) -> Interface:
     kind = seen.interface_type.lower()
     return Interface(
         name=name,
-        oper="up" if seen.operational_status == "up" else "down",
+        oper="up" if seen.up else "down",
         admin="up" if seen.administrative_status == "up" else "down",
         mtu=seen.mtu,
         kind=PHYSICAL if kind == "veth" else kind,
         master=seen.master_interface,
-        addresses=tuple(sorted(each.address for each in seen.ip_addresses if not each.address.startswith("fe80:"))),
+        addresses=tuple(seen.addresses),
     )
 
 
 def parse_config(outputs: Outputs) -> Iterator[ConfigEntry]:
     # Masked again, because `snapval parse` reads files that no session has masked.
     text = mask_secrets(outputs.stdout(CONFIG)).decode(errors="replace")
-    if text.split()[-1:] != ["end"]:
+    if not text.rstrip().endswith("\nend"):
         raise Unreadable(f"'{CONFIG.text}' stops before its 'end'")
-    return config_entries(text.rpartition("Current configuration:")[2])
+    return config_entries(_HEADING.split(text, maxsplit=1)[-1])
 
 
 def parse_maintenance(outputs: Outputs) -> Iterator[Maintenance]:

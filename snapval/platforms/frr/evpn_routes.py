@@ -10,12 +10,13 @@ from snapval.platforms.frr import bgp
 from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import EvpnRoute
-from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, originator_of
+from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
 from snapval.state.routing import EVPN
 
 ROUTES = vtysh("show bgp l2vpn evpn route json")
 
 _SELF = "(unspec)"
+_AUTO_DISCOVERY_ROUTE = 1
 
 
 class _Communities(Struct, gc=False):
@@ -44,15 +45,15 @@ class _Route(Struct, gc=False):
     paths: list[list[_Path] | _Path]
 
 
-_DISTINGUISHER = msgspec.json.Decoder(dict[str, _Route | str])
+# Among the routes stand the RD itself and, from FRR 10.7, their number.
+_DISTINGUISHER = msgspec.json.Decoder(dict[str, _Route | str | int])
 
 
 def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
     output = outputs.stdout(ROUTES)
-    if not output or output.isspace():
+    members = MEMBERS.decode(output) if output and not output.isspace() else {}
+    if not members:
         _refuse_if_evpn_runs(outputs)
-        return []
-    members = MEMBERS.decode(output)
     listed = 0
     routes: list[EvpnRoute] = []
     for rd, entries in objects(members, _DISTINGUISHER):
@@ -69,9 +70,9 @@ def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
 
 
 def _refuse_if_evpn_runs(outputs: Outputs) -> None:
-    """FRR prints nothing at all where BGP is not set up. With an EVPN session, nothing is an answer cut short."""
+    """FRR prints nothing where BGP is not set up. With an EVPN session it prints its totals, even if they are 0."""
     if outputs.optional(bgp.NEIGHBORS) and any(EVPN in session.families for session in bgp.parse_sessions(outputs)):
-        raise Unreadable(f"'{ROUTES.text}' printed nothing, though EVPN is negotiated")
+        raise Unreadable(f"'{ROUTES.text}' listed nothing, not even a total, though EVPN is negotiated")
 
 
 def _flatten(route: _Route) -> Iterator[_Path]:
@@ -137,4 +138,9 @@ def _identity(key: str) -> tuple[int, int, str, str, str]:
         return FLOOD_ROUTE, int(parts[0]), "", parts[-1], ""
     if int(kind) == PREFIX_ROUTE:
         return PREFIX_ROUTE, int(parts[-3]), "", f"{parts[-1]}/{parts[-2]}", ""
+    if int(kind) == _AUTO_DISCOVERY_ROUTE:
+        # What follows the segment is all zeros in this table, and is spelt differently from release to release.
+        return _AUTO_DISCOVERY_ROUTE, int(parts[0]), "", "", parts[1]
+    if int(kind) == SEGMENT_ROUTE:
+        return SEGMENT_ROUTE, 0, "", "", parts[0]
     return int(kind), 0, "", "", " ".join(parts)

@@ -8,9 +8,11 @@ from msgspec import Struct
 
 from snapval.platforms.commands import Command
 from snapval.platforms.frr.vtysh import documents, vtysh
-from snapval.platforms.platform import Outputs
+from snapval.platforms.frr.zebra_interfaces import zebra_interfaces
+from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import NextHop, Route
 from snapval.state.routing import DEFAULT_VRF
+from snapval.words import listing
 
 IPV4_ROUTES = vtysh("show ip route vrf all json")
 IPV6_ROUTES = vtysh("show ipv6 route vrf all json")
@@ -28,23 +30,38 @@ class _Entry(Struct, rename="camel", gc=False):
     vrf_name: str = ""
     selected: bool = False
     installed: bool = False
+    offloaded: bool | None = None
+    """False if the kernel has the route and the switching hardware refused it."""
     distance: int = 0
     nexthops: list[_NextHop] = []
 
 
-# Old releases print a document of prefixes for each VRF; new ones print one document of VRFs.
+# Up to FRR 10.0 there is a document of prefixes for each VRF; from 10.1, one document of VRFs.
 _TABLE = msgspec.json.Decoder(dict[str, list[_Entry] | dict[str, list[_Entry]]])
 
 
 def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
+    listed = set()
     for document in documents(outputs.stdout(command)):
         for key, value in _TABLE.decode(document).items():
             vrf, prefixes = (key, value) if isinstance(value, dict) else (DEFAULT_VRF, {key: value})
             for prefix, entries in prefixes.items():
+                listed.add(entries[0].vrf_name or vrf)
                 # New releases add a `local` route for each address, which the interfaces table already has.
                 candidates = [entry for entry in entries if entry.protocol != "local"]
                 if candidates and not prefix.startswith("fe80:"):
                     yield _route(vrf, prefix, min(candidates, key=_precedence))
+    # Output that stops between two documents is well formed, and has no total to give it away.
+    if missing := _connected_vrfs(outputs, ipv6=command == IPV6_ROUTES) - listed:
+        raise Unreadable(f"'{command.text}' lists nothing for VRF {listing(missing)}, which has connected networks")
+
+
+def _connected_vrfs(outputs: Outputs, *, ipv6: bool) -> set[str]:
+    try:
+        interfaces = zebra_interfaces(outputs).values()
+    except (Unreadable, msgspec.DecodeError):  # That is the interfaces table's failure, and not this one's.
+        return set()
+    return {each.vrf_name for each in interfaces if each.up and any((":" in ip) == ipv6 for ip in each.addresses)}
 
 
 def _precedence(entry: _Entry) -> tuple[bool, int, str]:
@@ -56,7 +73,8 @@ def _route(vrf: str, prefix: str, entry: _Entry) -> Route:
     hops = {
         NextHop(hop.interface_name, _unmapped(hop.ip)) for hop in entry.nexthops if hop.active and not hop.recursive
     }
-    installed = entry.installed or (entry.selected and entry.protocol in ("connected", "kernel"))
+    in_kernel = entry.installed or (entry.selected and entry.protocol in ("connected", "kernel"))
+    installed = in_kernel and entry.offloaded is not False
     return Route(entry.vrf_name or vrf, prefix, entry.protocol, installed, tuple(sorted(hops)))
 
 

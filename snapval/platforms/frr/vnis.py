@@ -43,11 +43,14 @@ class _Targets(Struct):
     in_kernel: str = field(name="inKernel", default="False")
     imported: list[str] = field(name="importRTs", default_factory=list)
     exported: list[str] = field(name="exportRTs", default_factory=list)
+    # Their spelling after FRR 10.7.
+    import_rts: list[str] = field(name="importRts", default_factory=list)
+    export_rts: list[str] = field(name="exportRts", default_factory=list)
 
 
 def parse_vnis(outputs: Outputs) -> list[Vni]:
     vnis = list(_zebra_vnis(outputs.stdout(VNIS)))
-    targets = _bgp_targets(outputs)
+    targets = _bgp_targets(outputs, expected=bool(vnis))
     # zebra prints nothing when it has no VNIs, which bgpd's list tells from an answer cut short.
     if not vnis and any(entry.in_kernel == "True" for entry in targets.values()):
         raise Unreadable(f"'{VNIS.text}' printed nothing, though bgpd has VNIs")
@@ -62,11 +65,15 @@ def _zebra_vnis(output: bytes) -> Iterator[_Vni]:
         yield from msgspec.convert(decoded, list[_Vni])
 
 
-def _bgp_targets(outputs: Outputs) -> dict[int, _Targets]:
+def _bgp_targets(outputs: Outputs, *, expected: bool) -> dict[int, _Targets]:
     # Not `optional`: with bgpd stopped zebra forgets its VNIs, and that must not read as an empty table.
     try:
-        output = outputs.stdout(BGP_VNIS).strip() or b"{}"
+        output = outputs.stdout(BGP_VNIS).strip()
     except Unsupported:
+        return {}
+    if not output:
+        if expected:
+            raise Unreadable(f"'{BGP_VNIS.text}' printed nothing, though zebra has VNIs")
         return {}
     return {entry.vni: entry for _, entry in objects(MEMBERS.decode(output), msgspec.json.Decoder(_Targets))}
 
@@ -81,8 +88,8 @@ def _vni(vni: _Vni, targets: _Targets) -> Vni:
         vtep=_named(vni.vtep_ip, vni.local_vtep_ip),
         interface=_named(vni.vxlan_interface, vni.vxlan_intf, vni.vxlan_if),
         svi=_named(vni.svi_interface, vni.svi_intf),
-        import_targets=tuple(sorted(targets.imported)),
-        export_targets=tuple(sorted(targets.exported)),
+        import_targets=tuple(sorted(targets.imported or targets.import_rts)),
+        export_targets=tuple(sorted(targets.exported or targets.export_rts)),
         remote_vteps=tuple(sorted(vtep if isinstance(vtep, str) else vtep.ip for vtep in listed)),
     )
 
