@@ -46,7 +46,7 @@ def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
         for key, value in _TABLE.decode(document).items():
             vrf, prefixes = (key, value) if isinstance(value, dict) else (DEFAULT_VRF, {key: value})
             for prefix, entries in prefixes.items():
-                listed.add(entries[0].vrf_name or vrf)
+                listed.update(entry.vrf_name or vrf for entry in entries[:1])
                 # New releases add a `local` route for each address, which the interfaces table already has.
                 candidates = [entry for entry in entries if entry.protocol != "local"]
                 if candidates and not prefix.startswith("fe80:"):

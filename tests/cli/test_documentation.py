@@ -1,0 +1,31 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from snapval.cli import cli
+from snapval.platforms.frr import PLATFORM
+
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "commands.md").read_text(encoding="utf-8")
+
+
+def options_in(text):
+    return set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", text))
+
+
+@pytest.mark.parametrize("name", cli.commands)
+def test_each_command_and_option_is_documented(name):
+    assert f"| `snapval {name}" in PAGE
+    assert {option for param in cli.commands[name].params for option in param.opts if "-" in option} <= options_in(PAGE)
+
+
+def test_each_documented_option_exists():
+    real = {option for command in cli.commands.values() for param in command.params for option in param.opts}
+    assert options_in(PAGE) - real == {"-h", "--help", "--version"}
+
+
+def test_each_frr_table_and_command_is_documented():
+    page = (DOCS / "collection.md").read_text(encoding="utf-8")
+    names = [name for reader in PLATFORM.readers for name in (reader.table.name, *(c.text for c in reader.commands))]
+    assert [name for name in names if f"`{name}`" not in page] == []

@@ -1,0 +1,74 @@
+"""Reading many devices. No device is contacted: they are replayed, or their reader is replaced."""
+
+import shutil
+from threading import Barrier
+
+import pytest
+
+from snapval.collect import collector
+from snapval.collect.collector import Collector, Watcher
+from snapval.collect.device import DeviceRows, Source
+from snapval.inventory import Device, load_inventory
+from snapval.state import BGP, EVPN_ROUTES, Pool, Status
+from tests.windows import unpack
+
+DEVICES = [Device(name=name, host=f"{name}.invalid", platform="frr") for name in "abcd"]
+
+
+class Listener(Watcher):
+    def __init__(self, password=None):
+        self.password, self.asked, self.counts = password, [], []
+
+    def progress(self, activity, done, total):
+        self.counts.append((done, total))
+
+    def ask_password(self, devices):
+        self.asked.append(sorted(devices))
+        return self.password
+
+
+def test_a_failure_stays_with_its_device_and_table(tmp_path):
+    recording = unpack("quiet", tmp_path) / "pre"
+    shutil.rmtree(recording / "leaf2")
+    (recording / "leaf3" / "show_bgp_vrf_all_neighbors_json.txt").write_bytes(b'{"default": {"\xff')
+    devices, listener = load_inventory(tmp_path / "inventory.yaml").devices, Listener()
+    snapshot = Collector(Source(recording), Pool(), listener).snapshot(devices)
+    assert list(snapshot.devices) == [device.name for device in devices]
+    assert [name for name in snapshot.devices if not snapshot.reached(name)] == ["leaf2"]
+    assert snapshot.holders(BGP) == ["leaf1", "leaf4", "spine1", "spine2"]
+    assert (snapshot.reading("leaf3", BGP).status, snapshot.reading("leaf3", EVPN_ROUTES).size) == (Status.FAILED, 32)
+    assert listener.counts == [(done, 6) for done in range(7)]
+
+
+def test_a_poll_skips_heavy_tables_and_records_nothing(tmp_path):
+    source = Source(unpack("quiet", tmp_path) / "pre", tmp_path / "copy")
+    devices = load_inventory(tmp_path / "inventory.yaml").devices
+    snapshot = Collector(source, Pool(), Watcher()).snapshot(devices, light=True)
+    assert (len(snapshot.holders(BGP)), snapshot.holders(EVPN_ROUTES), source.record.exists()) == (6, [], False)
+
+
+def test_devices_are_read_at_once(monkeypatch):
+    together = Barrier(len(DEVICES), timeout=60)
+    monkeypatch.setattr(collector, "read_device", lambda *_: DeviceRows(unreachable=str(together.wait())))
+    states = Collector(Source(), Pool(), Watcher()).read(DEVICES)
+    assert sorted(state.unreachable for state in states.values()) == list("0123")
+
+
+@pytest.mark.parametrize(
+    ("typed", "logins", "reached"),
+    [(None, [None], False), ("no", [None, "no"], False), ("yes", [None, "yes", "yes"], True)],
+)
+def test_a_password_is_asked_for_once_and_a_refused_login_is_not_repeated(monkeypatch, typed, logins, reached):
+    tried = []
+
+    def read(device, source, *_):
+        if device.name != "b":
+            return DeviceRows()
+        tried.append(source.password)
+        return DeviceRows() if source.password == "yes" else DeviceRows(unreachable="refused", refused_login=True)
+
+    monkeypatch.setattr(collector, "read_device", read)
+    listener = Listener(typed)
+    reader = Collector(Source(), Pool(), listener)
+    assert [reader.snapshot(DEVICES).reached("b") for _ in range(2)] == [reached, reached]
+    assert (listener.asked, tried) == ([["b"]], logins)

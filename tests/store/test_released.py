@@ -1,0 +1,44 @@
+"""A database of each released schema must open, whole, for ever. Add a dump for a new schema; never redo one."""
+
+import lzma
+from pathlib import Path
+
+import pytest
+
+import snapval
+from snapval.reports import FORMATS
+from snapval.store.schema import migrations
+from tests.store.sql import query, restore
+
+DUMPS = sorted((Path(__file__).parent / "released").glob("*.sql.xz"))
+
+
+@pytest.fixture(params=DUMPS, ids=lambda path: path.name)
+def released(request, db):
+    """The window `uplink_down` as CHG1, with its one fault waived."""
+    return restore(lzma.decompress(request.param.read_bytes()).decode(), db)
+
+
+def test_each_schema_has_a_dump():
+    assert [path.name for path in DUMPS] == [f"{migration.name}.sql.xz" for migration in migrations._migrations]
+
+
+def test_its_results_are_reported(released):
+    assert [(row["change"], row["verdict"]) for row in snapval.list_changes(db=released).rows] == [("CHG1", "pass")]
+    assert snapval.report("CHG1@pre", db=released).verdict == "pass"
+    result = snapval.report("CHG1", db=released)
+    assert all("leaf1:swp51" in snapval.render(result, name) for name in FORMATS)
+    assert [waiver.reason for waiver in result.waivers] == ["bad optic"]
+
+
+def test_all_its_rows_are_read(released):
+    readings = query(released, "SELECT DISTINCT snapshot, table_name FROM readings")
+    assert readings
+    for snapshot, table in readings:
+        ((stored,),) = query(released, f"SELECT count(*) FROM {table} WHERE snapshot = '{snapshot}'")
+        assert len(snapval.show(snapshot, table, db=released).rows) == stored
+
+
+def test_its_baseline_still_judges_a_post(released, window):
+    assert snapval.diff("CHG1@pre", "CHG1@1", db=released).verdict == "fail"
+    assert snapval.post("CHG1", replay=window / "pre", db=released).findings == ()
