@@ -11,7 +11,7 @@ from snapval.explain.route_changes import RouteChange
 from snapval.fabric import subjects
 from snapval.fabric.hops import Held
 from snapval.fabric.subjects import ANY
-from snapval.result import FindingClass, Severity
+from snapval.result import Evidence, FindingClass, Severity
 from snapval.words import listing
 
 
@@ -145,11 +145,17 @@ def _paths(
             because=because,
             others=[neighbor],
             reread=[device, *direction.spread(change).origins],
+            evidence=[_paths_held(change, device)],
         )
         # A host that appears between the readings of two devices is on one and not yet on the other.
         if direction is GAIN and change.hosts:
             observation.unexplained = FindingClass.BACKGROUND
         yield about(change, observation)
+
+
+def _paths_held(change: RouteChange[Any], device: str) -> Evidence:
+    old, new = (side.held[device] for side in (change.before, change.after))
+    return evidence(f"{device}: {change.summary}", "via", old.via + old.vteps or None, new.via + new.vteps or None)
 
 
 def _whole_route(
@@ -185,6 +191,7 @@ def _rerouted(change: RouteChange[Any], device: str, lost: list[Observation], ga
         because=any_of(*(all_of(each.because for each in paths if each.because) for paths in (lost, gained))),
         others=[each.others[0] for each in gained],
         reread=lost[0].reread,
+        evidence=lost[0].evidence,
     )
     return about(change, observation)
 

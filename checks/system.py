@@ -54,17 +54,14 @@ def _identities(window: Window) -> Iterator[Observation]:
 def _restart(window: Window, name: str) -> Observation:
     device = subjects.device(name)
     old, new = window.before.systems.get(name), window.after.systems.get(name)
-    ages = ("uptime", "routing_uptime") if old and new else ()
+    age = "uptime" if window.events.rebooted(name) else "routing_uptime"
+    ages = [getattr(system, age, None) for system in (old, new)]
     return Observation(
         [device.fact(RESTARTED)],
         f"{name} {window.events.restart(name)}",
         Severity.DEGRADED,
         because=happened(device, "version", REPLACED),
-        evidence=[
-            evidence(device, f"{age.replace('_', ' ')} (s)", getattr(old, age), getattr(new, age))
-            for age in ages
-            if getattr(new, age) is not None
-        ],
+        evidence=[] if None in ages else [evidence(device, f"{age.replace('_', ' ')} (s)", *ages)],
     )
 
 

@@ -93,6 +93,10 @@ class RouteChange(Generic[R]):
     def announced(self) -> list[str]:
         return self.after.ceased(self.before, self.family)
 
+    @cached_property
+    def summary(self) -> str:
+        return min(self.labels) + (f" and {len(self.labels) - 1:,} more" if len(self.labels) > 1 else "")
+
     def at(self, node: str, via: str = "") -> Subject:
         """These routes on that node, or its path to them through one neighbour."""
         return Subject("routes", node, via, self.name)

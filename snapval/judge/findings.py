@@ -83,7 +83,9 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
         (effect for effect in found if effect.title != draft.title),
         key=lambda effect: (-effect.severity.rank, _DEPTH.get(effect.check, 0), natural(effect.title)),
     )
-    evidence = list(dict.fromkeys([*draft.evidence, *(row for each in everything for row in each.evidence)]))
+    # Each device's paths would drown the evidence for the cause that they followed from.
+    telling = [*draft.causes, *(each for each in draft.effects if each.subject.kind != "routes")]
+    evidence = list(dict.fromkeys([*draft.evidence, *(row for each in telling for row in each.evidence)]))
     config = sorted(
         (line for each in everything for line in each.config), key=lambda line: (natural(line.device), line.block)
     )
@@ -91,6 +93,7 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
     devices = {subject.device for subject in subjects}
     ports = {*subjects, *(port for each in subjects if each.kind == "session" and (port := _port_of(fabric, each)))}
     cut = len(effects) > MOST_EFFECTS or len(evidence) > MOST_EVIDENCE or len(config) > MOST_CONFIG
+    cut = cut or any(len(each.items) > 1 for each in everything)
     harmless = draft.class_ in (FindingClass.BACKGROUND, FindingClass.RESOLVED)
     return Finding(
         id=draft.id,
@@ -109,7 +112,7 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
         config_total=len(config),
         impact=Impact(
             devices=_in_order(devices | {device for each in everything for device in each.devices}),
-            vrfs=_in_order(union(each.vrfs for each in everything)),
+            vrfs=_in_order(union(each.vrfs for each in everything) - {DEFAULT_VRF}),
             vnis=tuple(sorted(union(each.vnis for each in everything))),
             hosts=len(union(each.hosts for each in everything)),
             prefixes=len(union(each.prefixes for each in everything)),
@@ -172,8 +175,10 @@ def _show(causes: Sequence[Observation], device: str, snapshots: Sequence[str]) 
 
 
 def _rest_command(observations: Sequence[Observation], snapshots: Sequence[str]) -> str | None:
-    tables = Counter(each.table for each in observations if each.table)
-    if not snapshots or not tables:
+    tables = Counter[str]()
+    for each in observations:
+        tables[each.table] += max(1, len(each.items)) if each.table else 0
+    if not snapshots or not tables.total():
         return None
     since = ["--changed-since", snapshots[0]] if snapshots[1:] else []
     return shlex.join(["snapval", "show", snapshots[-1], tables.most_common(1)[0][0], *since])
