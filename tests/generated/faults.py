@@ -87,9 +87,13 @@ def cables_swapped(fabric, unrelated, chance):
     pairs = [(one, other) for one in links for other in links if one.router is other.router]
     # Without LLDP, two cables to the same neighbour cannot be told apart.
     one, other = one_of([(one, other) for one, other in pairs if _of_a_kind_but_not_parallel(one, other)], chance)
-    # Numbered links without LLDP show no more than that their sessions are down.
-    riding = [each for each in one.router.neighbors if each.far and each.port in (one, other)]
-    names = _link(one) + _link(other) + [words for each in riding if not fabric.shape.lldp for words in _session(each)]
+    names = _link(one) + _link(other)
+    if fabric.shape.numbered and not fabric.shape.lldp:
+        # All that shows is that their sessions are down. If the device has no others, it counts as the cause.
+        direct = [each for each in one.router.neighbors if each.far and each.port]
+        riding = [each for each in direct if each.port in (one, other)]
+        names += [words for each in riding for words in _session(each)]
+        names += _device(one.router) if riding == direct else []
     events.exchange_cables(fabric, one, other)
     return names
 
@@ -204,8 +208,8 @@ def route_refused_by_one_leaf(fabric, unrelated, chance):
     learned = [
         (leaf, prefix)
         for leaf in unrelated.routers()
-        for prefix in unrelated.after.tenant_routes(leaf)
-        if prefix in unrelated.tenant_routes_before[leaf]
+        for prefix, origins in unrelated.after.tenant_routes(leaf).items()
+        if prefix in unrelated.tenant_routes_before[leaf] and unrelated.outlasts_the_plan(origins)
     ]
     leaf, prefix = one_of(learned, chance)
     leaf.refused_prefixes.add(prefix)
@@ -218,7 +222,7 @@ def route_withheld_by_one_spine(fabric, unrelated, chance):
     relied_on = [
         (path.via.far.router, route.ip)
         for route, held in unrelated.after.overlay.items()
-        if route.type == 5 and route in unrelated.before.overlay
+        if route.type == 5 and route in unrelated.before.overlay and unrelated.outlasts_the_plan([route.origin])
         for router, paths in held.items()
         for path in multipath(paths)
         if path.via in sessions and path.via.far.router.role == "spine"
@@ -234,7 +238,8 @@ def ecmp_path_lost(fabric, unrelated, chance):
     paths = [
         (neighbor, prefix)
         for neighbor in unrelated.sessions()
-        for prefix in unrelated.after.underlay
+        for prefix, held in unrelated.after.underlay.items()
+        if unrelated.outlasts_the_plan(router for router, paths in held.items() if paths[0].via is None)
         if neighbor in (hops := unrelated.after.next_hops(neighbor.router, prefix)) and len(hops) > 1
         if neighbor in unrelated.before.next_hops(neighbor.router, prefix)
     ]

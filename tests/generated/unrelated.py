@@ -4,6 +4,8 @@ A plan excuses what it names, not the device it names. So a lasting fault on a r
 a passing one there, which cannot be told from the restart, is not.
 """
 
+from collections.abc import Iterable
+
 from tests.generated.bgp import Routing
 from tests.generated.model import Fabric, Neighbor, Port, Router
 from tests.generated.planned_work import Plan
@@ -23,6 +25,10 @@ class Unrelated:
 
     def unnamed(self, thing: object) -> bool:
         return thing not in self._plan.named
+
+    def outlasts_the_plan(self, origins: Iterable[Router]) -> bool:
+        """Routes that hang only on a device that is out of service go with it, however they are lost."""
+        return any(origin not in self._plan.out_of_service for origin in origins)
 
     def routers(self) -> list[Router]:
         return [router for router in self._fabric.listed if router not in self._plan.out_of_service]
