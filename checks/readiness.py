@@ -42,8 +42,13 @@ class Readiness(Check):
 
 def _cut_off(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
     tier, state = tiers(fabric), {node: service(fabric, node) for node in fabric.nodes}
+    # An outsider with one neighbour is single-homed by design, and would stand in the way of every roll.
     switches = [
-        node for node in fabric.nodes if fabric.in_inventory(node) and state[node] in (*_RELIABLE, *_FORWARDING)
+        node
+        for node in fabric.nodes
+        if state[node] in (*_RELIABLE, *_FORWARDING)
+        and tier[node] >= 0
+        and (fabric.in_inventory(node) or len(fabric.neighbors(node)) > 1)
     ]
     reliable = {node for node in fabric.nodes if state[node] in _RELIABLE} | out
     cut: dict[str, list[str]] = defaultdict(list)

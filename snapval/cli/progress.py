@@ -8,6 +8,7 @@ from typing import Self
 import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Column
 
 from snapval.collect.collector import Watcher
 from snapval.reports.text import plain
@@ -22,8 +23,9 @@ class TerminalWatcher(Watcher):
         self._on_terminal = sys.stderr.isatty()
         self._bar = Progress(
             TextColumn("{task.description}", markup=False),
-            BarColumn(bar_width=20),
-            TextColumn("{task.fields[detail]}", markup=False),
+            BarColumn(bar_width=10, table_column=Column(no_wrap=True)),
+            # The one column that may wrap, so that a long title does not crowd out the time.
+            TextColumn("{task.fields[detail]}", markup=False, table_column=Column(overflow="fold")),
             console=Console(stderr=True),
             transient=True,
             disable=not self._on_terminal,

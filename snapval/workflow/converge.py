@@ -57,8 +57,10 @@ def wait_for(examiner: Examiner, seconds: float, settle: float, watcher: Watcher
     next_dump, backoff = started, FIRST_BACKOFF
     after_dump: list[Finding] = []
     overdue_since = math.inf
+    # After the first poll there is something better to show than a count of devices.
+    activity = "Polling"
     while True:
-        pulse = _pulse(examiner, _poll(examiner, deadline))
+        pulse, activity = _pulse(examiner, _poll(examiner, deadline, activity)), ""
         trend.add(pulse, now := time.monotonic())
         watcher.waiting(now - started, seconds, [each.title for each in pulse.outstanding or after_dump])
         steady = now - trend.steady_since >= settle
@@ -81,11 +83,11 @@ def wait_for(examiner: Examiner, seconds: float, settle: float, watcher: Watcher
         time.sleep(POLL)
 
 
-def _poll(examiner: Examiner, deadline: float) -> Snapshot:
+def _poll(examiner: Examiner, deadline: float, activity: str) -> Snapshot:
     # A device that hangs must not hold a poll far beyond the deadline.
     patience = max(LEAST_PATIENCE, deadline - time.monotonic())
     devices = [changed(device, timeout=min(device.timeout, patience)) for device in examiner.devices]
-    return examiner.collector.snapshot(devices, light=True, activity="")
+    return examiner.collector.snapshot(devices, light=True, activity=activity)
 
 
 def _pulse(examiner: Examiner, snapshot: Snapshot) -> Pulse:

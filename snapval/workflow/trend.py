@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from snapval.result import Finding
-from snapval.words import count, duration
+from snapval.words import duration
 
 PREFIX_DRIFT = 0.01
 """The share by which the count of received prefixes may move in a fabric that has settled."""
@@ -56,7 +56,7 @@ class Trend:
 
     def outlook(self, outstanding: Sequence[Finding], now: float) -> str:
         first = outstanding[0].title
-        what = f"{first}, and {count(len(outstanding) - 1, 'more finding')}" if outstanding[1:] else first
+        what = f"{first} (and {len(outstanding) - 1:,} more)" if outstanding[1:] else first
         idle = now - (self._started if self._improved_at is None else self._improved_at)
         if self._improved_at is not None and idle <= min(RECENT, (now - self._started) / 3):
             return f"Outstanding: {what}. It was still improving, so a longer wait may pass."

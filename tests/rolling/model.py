@@ -99,9 +99,9 @@ class Model:
 
     # What the devices say
 
-    def snapshot(self, pool, light):
+    def snapshot(self, names, pool, light):
         self.readings.append("poll" if light else "dump")
-        states = {name: self._state(name, pool, light) for name in self.names}
+        states = {name: self._state(name, pool, light) for name in names}
         return Snapshot(pool, states, datetime.now(UTC).replace(microsecond=0), "tester")
 
     def _state(self, name, pool, light):
@@ -169,4 +169,4 @@ class ModelCollector:
         self._model, self._pool = model, pool
 
     def snapshot(self, devices, *, light=False, activity=""):
-        return self._model.snapshot(self._pool, light)
+        return self._model.snapshot([device.name for device in devices], self._pool, light)

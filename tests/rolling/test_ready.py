@@ -1,5 +1,7 @@
 """snapval ready"""
 
+import json
+
 import pytest
 
 import snapval
@@ -43,6 +45,16 @@ def test_a_leafs_last_uplink_may_not_go(fabric):
     fabric.cut.add(link("leaf3", "spine1"))
     assert objection("spine2") == "Taking out spine2 would cut off leaf3: no other path works"
     assert is_go("spine1")
+
+
+def test_a_switch_outside_the_inventory_may_not_be_cut_off_either(fabric, tmp_path):
+    inventory = json.loads((tmp_path / "inventory.yaml").read_text())
+    del inventory["devices"]["leaf4"]
+    (tmp_path / "inventory.yaml").write_text(json.dumps(inventory))
+    snapval.pre("CHG")
+    assert is_go("spine2")
+    fabric.cut.add(link("leaf4", "spine1"))
+    assert "would cut off leaf4" in objection("spine2")
 
 
 def test_a_weakness_that_the_device_has_no_part_in_is_no_objection(fabric):
