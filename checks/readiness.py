@@ -79,7 +79,9 @@ def _joins(fabric: Fabric, layer: str, out: set[str]) -> tuple[Joins, Joins]:
     sound: Joins = defaultdict(set)
     for node in fabric.nodes:
         if layer == _LINKS:
-            fit = {port.device: True for port in fabric.ports_facing(node) if fabric.is_up(port)}
+            # Neighbours are those on Ethernet. InfiniBand's own checks speak for its links.
+            lit = {port.device for port in fabric.ports_facing(node) if fabric.is_up(port)}
+            fit = dict.fromkeys(lit & fabric.neighbors(node), True)
         else:
             carrying = ((each, fabric.carrying(node, each, layer)) for each in fabric.neighbors(node))
             fit = {each: any(_delivers(fabric, one, layer) for one in found) for each, found in carrying if found}
