@@ -72,3 +72,7 @@ def _snapshots(db: Database) -> None:
     # One by one, because executescript would commit the migration's transaction.
     for statement in statements.split(";\n"):
         db.execute(statement)
+    # Only for the views: without these, "who holds this prefix?" decodes every route of every device.
+    for field in ("ip", "mac", "prefix"):
+        value = f"json_extract(data, '$.{field}')"
+        db.execute(f"CREATE INDEX _shared_by_{field} ON _shared ({value}) WHERE {value} IS NOT NULL")

@@ -23,7 +23,7 @@ def test_help_imports_nothing_heavy(run):
 def test_a_reader_that_stops_early_causes_no_traceback_no_pass_and_no_lost_report(run, judged, line, written):
     reading, writing = os.pipe()
     os.close(reading)
-    with open(writing, "wb") as pipe:
+    with os.fdopen(writing, "wb") as pipe:
         process = subprocess.run([*SNAPVAL, *line.split()], stdout=pipe, stderr=subprocess.PIPE, text=True)
     assert (process.returncode, process.stderr) == (1, "")
     assert [path.name for path in Path().glob("*.html")] == written

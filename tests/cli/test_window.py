@@ -106,12 +106,12 @@ def test_post_remembers_the_inventory_and_the_plan_from_anywhere(run, tmp_path, 
         assert store.change("C").inventory.devices[0].key_file == str(tmp_path / "key")
 
 
-def test_what_is_recorded_replays_to_the_same_result(run, judged):
+def test_what_is_recorded_replays_to_the_same_result(run):
     assert run("pre A --from pre --record copy/pre").exit_code == 0
     first = result_of(run, "post A --from post --record copy/post")
-    run("pre B --from copy/pre")
+    run("pre A --from copy/pre --db copy.db")
     assert first["findings"]
-    assert result_of(run, "post B --from copy/post")["findings"] == first["findings"]
+    assert result_of(run, "post A --from copy/post --db copy.db")["findings"] == first["findings"]
 
 
 def test_each_post_can_be_reported_and_any_two_compared(run, judged):

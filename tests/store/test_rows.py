@@ -97,6 +97,12 @@ def test_a_view_has_the_rows_that_show_prints(judged, table):
     assert Counter(query(judged, f"SELECT * FROM {table} WHERE snapshot = 'CHG1@1'")) == shown
 
 
+@pytest.mark.parametrize(("view", "field"), [("evpn_routes", "ip"), ("evpn_routes", "mac"), ("routes", "prefix")])
+def test_looking_up_a_route_uses_an_index(judged, view, field):
+    plan = query(judged, f"EXPLAIN QUERY PLAN SELECT device FROM {view} WHERE snapshot = 'CHG1@1' AND {field} = 'x'")
+    assert f"_shared_by_{field}" in str(plan)
+
+
 def test_the_views_about_a_change(judged):
     verdicts = query(judged, "SELECT snapshot, verdict_before_waivers FROM snapshots ORDER BY number")
     assert verdicts == [("CHG1@pre", "pass"), ("CHG1@1", "fail")]

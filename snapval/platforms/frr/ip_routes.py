@@ -41,7 +41,7 @@ _TABLE = msgspec.json.Decoder(dict[str, list[_Entry] | dict[str, list[_Entry]]])
 
 
 def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
-    listed = set()
+    listed: set[str] = set()
     for document in documents(outputs.stdout(command)):
         for key, value in _TABLE.decode(document).items():
             vrf, prefixes = (key, value) if isinstance(value, dict) else (DEFAULT_VRF, {key: value})
