@@ -153,7 +153,9 @@ def _undelivered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Obs
         return
     for device, held in change.after.held.items():
         member = not after.vnis.get(device, {}).keys().isdisjoint(change.vnis)
-        if member and not held and service(after, device) is Service.SERVING:
+        # A router refuses a route whose next hop is its own address, as its MLAG peer's are.
+        own = device in after.vtep_owners.get(change.rows[0].vtep, ())
+        if member and not held and not own and service(after, device) is Service.SERVING:
             facts = [change.at(device).fact("undelivered")]
             yield about(
                 change, Observation(facts, _UNDELIVERED, Severity.OUTAGE, others=origins, reread=[device, *origins])

@@ -1,5 +1,6 @@
 """For the route checks: paths and routes that a device lost or gained, and prefixes that came or went."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, 
 from snapval.explain.batch import by_device, by_place, group_by, literal
 from snapval.explain.paths import GAIN, LOSS, REROUTED, Direction
 from snapval.explain.route_changes import RouteChange
-from snapval.fabric import subjects
+from snapval.fabric import Service, service, subjects
 from snapval.fabric.hops import Held
 from snapval.fabric.subjects import ANY
 from snapval.result import Evidence, FindingClass, Severity
@@ -184,16 +185,26 @@ def _still_offered(window: Window, change: RouteChange[Any], device: str) -> boo
 
 def _rerouted(change: RouteChange[Any], device: str, lost: list[Observation], gained: list[Observation]) -> Observation:
     """Either the old paths failed and these took over, or better ones came and pushed the old ones out."""
+    causes = (lost, gained) if _may_be_better(change, device) else (lost,)
     observation = Observation(
         [change.at(device).fact(REROUTED)],
         _REROUTED,
         Severity.DEGRADED,
-        because=any_of(*(all_of(each.because for each in paths if each.because) for paths in (lost, gained))),
+        because=any_of(*(all_of(each.because for each in paths if each.because) for paths in causes)),
         others=[each.others[0] for each in gained],
         reread=lost[0].reread,
         evidence=lost[0].evidence,
     )
     return about(change, observation)
+
+
+def _may_be_better(change: RouteChange[Any], device: str) -> bool:
+    """A new path that is only as good as the old ones joins them. It pushes none out."""
+    before, after = change.before, change.after
+    old = before.held[device]
+    last_resort = any(service(before.fabric, node) is Service.DRAINED for node in (device, *old.via))
+    nearer = after.distances.get(device, math.inf) < before.distances.get(device, 0)
+    return last_resort or nearer or bool(old.vteps) or not {*after.origins} <= {*before.origins}
 
 
 def _harm_of_withdrawal(window: Window, change: RouteChange[Any], prefix: str) -> Severity:

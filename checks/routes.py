@@ -11,7 +11,7 @@ from snapval.explain.paths import ALTERED, Direction
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, subjects
-from snapval.fabric.subjects import ADDED, ANY, DOWN, REMOVED, UP
+from snapval.fabric.subjects import ADDED, ANY, DOWN, RECABLED, REMOVED, UP
 from snapval.result import Severity
 from snapval.state import ROUTES, ROUTES6, Route
 from snapval.state.pool import Run
@@ -97,7 +97,7 @@ def _altered(change: RouteChange[Route]) -> Iterator[Observation]:
             observation = Observation(
                 [change.at(device).fact(ALTERED)],
                 _ALTERED,
-                because=happened(ports, DOWN, UP, ADDED, REMOVED),
+                because=happened(ports, DOWN, UP, ADDED, REMOVED, RECABLED),
                 words=[subjects.word(ANY, prefix) for prefix in change.prefixes],
                 evidence=[evidence(f"{device}:{old.prefix}", "route", _described(old), _described(new))],
             )

@@ -38,6 +38,9 @@ def fold(
     observations: Sequence[Observation], expected: Mapping[Fact, Intent], permitted: Mapping[Fact, Intent]
 ) -> Folded:
     """An `expected` fact is intended if observed. A `permitted` one also predicts its effects though unobserved."""
+    expected, permitted = (
+        {fact: intent for fact, intent in each.items() if _is_definite(fact)} for each in (expected, permitted)
+    )
     planned = {**expected, **permitted}
     seen = [each for each in observations if not each.gathers]
     inferred, adopted = _infer(_Forest(seen, planned, permitted), [each for each in observations if each.gathers])
@@ -92,7 +95,8 @@ class _Forest:
                 # What the network does by itself involves no edit.
                 words = () if observation.unexplained is FindingClass.BACKGROUND else observation.words
                 for fact in (*observation.facts, *(word.fact(NAMED) for word in words)):
-                    self._observers[fact].append(observation)
+                    if _is_definite(fact):
+                        self._observers[fact].append(observation)
         self._satisfied: dict[AtLeast, Sequence[Cause]] = {}
         self._roots: dict[Observation, Cause] = {}
 
@@ -151,6 +155,11 @@ class _Forest:
             held = [causes for causes in map(self._causes, reason.options) if causes]
             self._satisfied[reason] = _first_of_each(held) if len(held) >= reason.count else ()
         return self._satisfied[reason]
+
+
+def _is_definite(fact: Fact) -> bool:
+    """A far end of which only the device is known could be any of its ports, so nothing can rest on it."""
+    return fact.subject.kind != "port" or bool(fact.subject.name)
 
 
 def _first_of_each(lists: Collection[Sequence[Cause]]) -> Sequence[Cause]:

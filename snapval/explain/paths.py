@@ -9,8 +9,9 @@ from functools import cache
 from typing import Any
 
 from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, at_least, happened
-from snapval.explain.route_changes import RouteChange, RouteChanges, Spread
+from snapval.explain.route_changes import RouteChange, RouteChanges
 from snapval.fabric import Fabric, subjects
+from snapval.fabric.spread import Spread
 from snapval.fabric.subjects import ADDED, DOWN, DRAINED, ENTERED_SERVICE, LEFT_SERVICE, RECABLED, REMOVED, RETURNED, UP
 from snapval.state import EvpnRoute
 from snapval.state.routing import DEFAULT_VRF, EVPN
@@ -71,7 +72,11 @@ class Dependencies:
             happened((each.at(device) for each in sources), ALTERED),
             self.reach(device, vtep),
             all_of(subjects.device(owner).fact(direction.of_drain) for owner in self._fabric.vtep_owners.get(vtep, ())),
-            happened((subjects.vni(device, vni.vni) for vni in tenants if vni.vrf in change.vrfs), *direction.of_link),
+            happened(
+                (subjects.vni(device, vni.vni) for vni in tenants if vni.vrf in change.vrfs),
+                *direction.of_link,
+                "import_targets",
+            ),
             self.service(device),
         )
 
@@ -81,10 +86,13 @@ class Dependencies:
         if spread.originates(node):
             return self.service(node)
         # An outsider's routes go with the sessions over which they came in.
-        entries = [(device, held.via.count(node)) for device, held in spread.held.items() if node in held.via]
-        return any_of(
-            self.service(node), all_of(self._carriers(device, node, change.family, paths) for device, paths in entries)
+        entries = (
+            any_of(
+                self._carriers(device, node, change.family, spread.held[device].via.count(node)), self.service(device)
+            )
+            for device in spread.receivers[node]
         )
+        return any_of(self.service(node), all_of(entries))
 
     def reach(self, device: str, address: str, vrf: str = DEFAULT_VRF) -> Reason | None:
         """That the device lost, or gained, its route to a loopback."""
@@ -139,10 +147,10 @@ class Dependencies:
         )
 
     def _guess(self, change: RouteChange[Any], node: str) -> Reason:
-        """For a node whose table was not read: it has the routes from their origins, directly or through its like."""
+        """For a node whose table was not read: it has the routes from a peer that was, or through its like."""
         spread, fabric = self._direction.spread(change), self._fabric
-        if adjacent := [origin for origin in spread.origins if fabric.between(node, origin)]:
-            return self._every_path(change, node, adjacent)
+        if nearest := [origin for origin in spread.origins if fabric.between(node, origin)] or spread.feeders(node):
+            return self._every_path(change, node, nearest)
         unread = [
             (origin, each)
             for origin in spread.origins

@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 from snapval.compare import Comparison, RowGroup
 from snapval.explain.volatile import Volatile
 from snapval.fabric import Fabric, Subject
-from snapval.fabric.hops import Held, Hops
+from snapval.fabric.hops import Hops
+from snapval.fabric.spread import Spread
 from snapval.fabric.tiers import is_point_to_point, tiers
 from snapval.fabric.wiring import network_of
 from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, EvpnRoute, Route, Table, Vni
@@ -17,53 +18,6 @@ from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
 
 R = TypeVar("R", EvpnRoute, Route)
-
-
-@dataclass(frozen=True, eq=False)
-class Spread:
-    """Where a group of routes is at one end of the window."""
-
-    fabric: Fabric
-    held: dict[str, Held]
-    """For every device whose table was read, also those that do not hold the routes."""
-
-    @cached_property
-    def origins(self) -> list[str]:
-        """The devices that originate the routes or, if none does, the nodes from which they enter the inventory."""
-        originators = [device for device, held in self.held.items() if held.originated]
-        return originators or sorted(node for node in self.receivers if not self.held.get(node))
-
-    @cached_property
-    def holders(self) -> list[str]:
-        return [device for device, held in self.held.items() if held]
-
-    @cached_property
-    def receivers(self) -> dict[str, list[str]]:
-        """For each node, the devices that have the routes from it."""
-        receivers = defaultdict(list)
-        for device, held in self.held.items():
-            for node in dict.fromkeys(held.via):
-                receivers[node].append(device)
-        return dict(receivers)
-
-    def originates(self, node: str) -> bool:
-        return node in self.held and self.held[node].originated
-
-    def ceased(self, other: "Spread", family: str) -> list[str]:
-        """This side's origins that are none on the other side."""
-        return [node for node in self.origins if self._ceased(node, other, family)]
-
-    def _ceased(self, node: str, other: "Spread", family: str) -> bool:
-        if not self.originates(node) or node not in other.held:
-            return not other.holders
-        if not other.originates(node):
-            return True
-        # An IP route stays in its origin's table when it is no longer advertised. Only the neighbours can tell.
-        listening = (
-            device in other.held and other.fabric.carrying(device, node, family)
-            for device in self.receivers.get(node, ())
-        )
-        return family != EVPN and node not in other.receivers and any(listening)
 
 
 @dataclass(eq=False)

@@ -1,9 +1,11 @@
 """Where one prefix is in a snapshot, whether as an IP route or as an EVPN type-5 route."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from snapval.fabric.fabric import Fabric
-from snapval.fabric.hops import Hops
+from snapval.fabric.hops import Held, Hops
+from snapval.fabric.spread import Spread
 from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, Route, Table
 from snapval.state.evpn import PREFIX_ROUTE
 
@@ -23,17 +25,16 @@ def route_table(prefix: str) -> Table[Route]:
 
 
 def whereabouts(fabric: Fabric, prefix: str, vrf: str = "") -> Whereabouts:
-    found, hops = Whereabouts(), Hops(fabric)
-    offering: set[str] = set()
-    for device, row in fabric.snapshot.rows_where(route_table(prefix), "prefix", prefix):
+    found, hops, table = Whereabouts(), Hops(fabric), route_table(prefix)
+    by_vrf: dict[str, dict[str, Held]] = defaultdict(lambda: dict.fromkeys(fabric.snapshot.holders(table), Held()))
+    for device, row in fabric.snapshot.rows_where(table, "prefix", prefix):
         if vrf in ("", row.vrf) and (held := hops.held(device, [row])):
-            found.vrfs.add(row.vrf)
+            by_vrf[row.vrf][device] = held
             (found.originators if held.originated else found.learners).add(device)
-            offering.update(held.via)
-            if not all(map(fabric.in_inventory, held.via)):
-                found.advertisers.add(device)
-    if found.originators & offering:
-        found.advertisers = found.originators & offering
+    found.vrfs.update(by_vrf)
+    for spread in (Spread(fabric, holders) for holders in by_vrf.values()):
+        for origin in spread.receivers.keys() & spread.origins:
+            found.advertisers.update([origin] if fabric.in_inventory(origin) else spread.receivers[origin])
     for device, route in fabric.snapshot.rows_where(EVPN_ROUTES, "ip", prefix):
         tenants = {vni.vrf for vni in fabric.tenant(route.targets)}
         if route.type == PREFIX_ROUTE and (not vrf or vrf in tenants) and (route.originated or route.via):

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from itertools import islice
+from itertools import chain, islice
 
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
@@ -84,10 +84,12 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
         key=lambda effect: (-effect.severity.rank, _DEPTH.get(effect.check, 0), natural(effect.title)),
     )
     # Each device's paths would drown the evidence for the cause that they followed from.
-    telling = [*draft.causes, *(each for each in draft.effects if each.subject.kind != "routes")]
-    evidence = list(dict.fromkeys([*draft.evidence, *(row for each in telling for row in each.evidence)]))
+    telling = (draft.causes, [each for each in draft.effects if each.subject.kind != "routes"])
+    in_order = (sorted({row for each in part for row in each.evidence}, key=_by_subject) for part in telling)
+    evidence = list(dict.fromkeys(chain(draft.evidence, *in_order)))
     config = sorted(
-        (line for each in everything for line in each.config), key=lambda line: (natural(line.device), line.block)
+        (line for each in everything for line in each.config),
+        key=lambda line: (natural(line.device), line.block, line.sign == "+", line.text),
     )
     subjects = [*draft.subjects, *(fact.subject for cause in draft.causes for fact in cause.facts)]
     devices = {subject.device for subject in subjects}
@@ -120,6 +122,10 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
         next_command=_next_command(draft, subjects, fabric, snapshots),
         rest_command=_rest_command(everything, snapshots) if cut else None,
     )
+
+
+def _by_subject(row: Evidence) -> tuple[str, list[str | int], str, str]:
+    return row.field, natural(row.subject), row.before or "", row.after or ""
 
 
 def _effect(lot: Sequence[Observation]) -> Effect:
@@ -181,4 +187,4 @@ def _rest_command(observations: Sequence[Observation], snapshots: Sequence[str])
     if not snapshots or not tables.total():
         return None
     since = ["--changed-since", snapshots[0]] if snapshots[1:] else []
-    return shlex.join(["snapval", "show", snapshots[-1], tables.most_common(1)[0][0], *since])
+    return shlex.join(["snapval", "show", snapshots[-1], max(sorted(tables), key=tables.__getitem__), *since])

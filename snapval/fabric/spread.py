@@ -1,0 +1,77 @@
+"""Which devices hold a route and through whom, and so where it comes from."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from snapval.fabric.fabric import Fabric
+from snapval.fabric.hops import Held
+from snapval.state.routing import EVPN
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """Where a group of routes is at one end of the window."""
+
+    fabric: Fabric
+    held: dict[str, Held]
+    """For every device whose table was read, also those that do not hold the routes."""
+
+    @cached_property
+    def origins(self) -> list[str]:
+        """The devices that originate the routes or, if none does, the nodes from which they enter the inventory."""
+        if originators := [device for device, held in self.held.items() if held.originated]:
+            return originators
+        sources = sorted(node for node in self.receivers if not self.held.get(node))
+        # A spine that was not read may only be passing on what a leaf gave it.
+        return [node for node in sources if node in self.held or not self.feeders(node)] or sources
+
+    @cached_property
+    def holders(self) -> list[str]:
+        return [device for device, held in self.held.items() if held]
+
+    @cached_property
+    def receivers(self) -> dict[str, list[str]]:
+        """For each node, the devices that have the routes from it."""
+        receivers = defaultdict(list)
+        for device, held in self.held.items():
+            for node in dict.fromkeys(held.via):
+                receivers[node].append(device)
+        return dict(receivers)
+
+    def feeders(self, node: str) -> list[str]:
+        """The peers that a node whose table was not read can have the routes from."""
+        peers = (each for each in sorted(self.fabric.neighbors(node)) if self.fabric.between(node, each))
+        return [peer for peer in peers if (held := self.held.get(peer)) and node not in held.via]
+
+    @cached_property
+    def distances(self) -> dict[str, int]:
+        """How many hops each node is from the nearest origin, along the paths that are in use."""
+        distances = dict.fromkeys(self.origins, 0)
+        frontier = list(distances)
+        for node in frontier:
+            unread = (each for each in self.fabric.neighbors(node) if each not in self.held and each in self.receivers)
+            for receiver in (*self.receivers.get(node, ()), *unread):
+                if receiver not in distances:
+                    distances[receiver] = distances[node] + 1
+                    frontier.append(receiver)
+        return distances
+
+    def originates(self, node: str) -> bool:
+        return node in self.held and self.held[node].originated
+
+    def ceased(self, other: "Spread", family: str) -> list[str]:
+        """This side's origins that are none on the other side."""
+        return [node for node in self.origins if self._ceased(node, other, family)]
+
+    def _ceased(self, node: str, other: "Spread", family: str) -> bool:
+        if not self.originates(node) or node not in other.held:
+            return not other.holders
+        if not other.originates(node):
+            return True
+        # An IP route stays in its origin's table when it is no longer advertised. Only the neighbours can tell.
+        listening = (
+            device in other.held and other.fabric.carrying(device, node, family)
+            for device in self.receivers.get(node, ())
+        )
+        return family != EVPN and node not in other.receivers and any(listening)
