@@ -11,11 +11,14 @@ from itertools import islice
 from snapval.collect.device import DeviceRows, Source, read_device
 from snapval.errors import InputError
 from snapval.inventory import Device
+from snapval.platforms import platform
 from snapval.state import DeviceState, Pool, Reading, Snapshot
 
 SSH_WORKERS = 32
 """Beyond this the threads only queue for the interpreter."""
 REPLAY_WORKERS = 2
+MOST_DELEGATIONS = 4
+"""Rounds of devices read again on behalf of others. What fails on this many hosts will fail on the rest."""
 
 
 class Watcher:
@@ -57,7 +60,21 @@ class Collector:
     def snapshot(self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading") -> Snapshot:
         taken_at = datetime.now(UTC).replace(microsecond=0)
         states = self.read(devices, light=light, activity=activity)
-        return Snapshot(self._pool, states, taken_at, current_user(), recorded=not self.live)
+        snapshot = Snapshot(self._pool, states, taken_at, current_user(), recorded=not self.live)
+        for name in dict.fromkeys(device.platform for device in devices):
+            snapshot = self._delegate([each for each in devices if each.platform == name], snapshot, light, activity)
+        return snapshot
+
+    def _delegate(self, devices: Sequence[Device], snapshot: Snapshot, light: bool, activity: str) -> Snapshot:
+        """Read again those of one platform's devices that it chooses to report more than themselves."""
+        choose = platform(devices[0].platform).delegate
+        tried: list[str] = []
+        for _ in range(MOST_DELEGATIONS):
+            if choose is None or not (chosen := choose(devices, snapshot, tried)):
+                break
+            tried += (device.name for device in chosen)
+            snapshot = snapshot.updated(self.read(chosen, light=light, activity=activity))
+        return snapshot
 
     def read(
         self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading"

@@ -45,10 +45,11 @@ def read_device(device: Device, source: Source, light: bool = False) -> DeviceRo
     """Every table of the device, or with `light` only those that are cheap enough to poll."""
     declared = platform(device.platform)
     readers = [reader for reader in declared.readers if not (light and reader.heavy)]
+    readers = [reader for reader in readers if reader.wanted is None or reader.wanted(device)]
     try:
         with _session(device, source) as session:
-            outputs = Outputs(session, declared)
-            outputs.fetch(command for reader in readers for command in reader.commands)
+            outputs = Outputs(session, declared, device)
+            outputs.fetch(command for reader in readers if reader.prefetch for command in reader.commands)
             return DeviceRows([read_table(reader, outputs) for reader in readers])
     except Unreachable as failure:
         return DeviceRows(unreachable=str(failure), refused_login=failure.refused_login)

@@ -4,6 +4,7 @@ from enum import StrEnum
 from functools import cache
 
 from snapval.fabric import Fabric, Peering, Subject
+from snapval.fabric.network import Network
 from snapval.state import BGP
 
 BOOT_JITTER = 5
@@ -16,6 +17,9 @@ BOUNCES_PER_EVENT = 3
 class Restart(StrEnum):
     REBOOT = "rebooted"
     ROUTING = "restarted its routing"
+    DAEMON = "restarted its subnet manager"
+    LINKS = "had all its links go down and come back"
+    """All that shows of the restart of a node that gives no uptime. It could also be work on the cables."""
     NONE = "did not restart"
     UNKNOWN = "may have restarted"
 
@@ -47,6 +51,8 @@ class Events:
         return bounces > BOUNCES_PER_EVENT * max(1, sum(map(self.restarted, set(devices))))
 
     def _restart(self, device: str) -> Restart:
+        if network := self._after.network_of_node(device):
+            return self._restart_by_links(device, network)
         if rebooted := self.rebooted(device):
             return Restart.REBOOT
         old, new = self._before.systems.get(device), self._after.systems.get(device)
@@ -57,6 +63,15 @@ class Events:
         if self._before.has(device, BGP) and self._after.has(device, BGP):
             return self._restart_by_sessions(device, rebooted)
         return Restart.UNKNOWN
+
+    def _restart_by_links(self, device: str, network: Network) -> Restart:
+        if daemon := network.daemon_restarted(device):
+            return Restart.DAEMON
+        lasting = [port for port in network.nodes[device] if self._before.is_up(port) and self._after.is_up(port)]
+        flaps = {self.flaps(port) for port in lasting if port in self._after.cables}
+        if flaps and all(flaps):
+            return Restart.LINKS
+        return Restart.NONE if 0 in flaps and daemon is False else Restart.UNKNOWN
 
     def _started_again(self, device: str, age_before: int, age_after: int) -> bool:
         """Whether something started after the first snapshot. A clock that was only set right does not count."""
@@ -114,6 +129,8 @@ class Events:
         return new.boot_time - old.boot_time
 
     def _flaps_at(self, port: Subject) -> int | None:
+        if network := self._after.network_of(port):
+            return network.flaps(port)
         old, new = self._before.interfaces.get(port), self._after.interfaces.get(port)
         if not old or not new or old.carrier_changes is None or new.carrier_changes is None:
             return None

@@ -51,7 +51,7 @@ class VolatileSubjects:
 
     def anything_in(self, fabric: Fabric) -> bool:
         if self.kind == "port":
-            return any(self.covers(port) and row.oper == "up" for port, row in fabric.interfaces.items())
+            return any(self.covers(port) and fabric.is_up(port) for port in (*fabric.interfaces, *fabric.seen_cables))
         return any(self.covers(end) and row.up for end, row in fabric.sessions.items())
 
 

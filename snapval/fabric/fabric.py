@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from snapval.fabric.directory import Directory
+from snapval.fabric.infiniband import InfiniBand
+from snapval.fabric.network import Network
 from snapval.fabric.subjects import Subject
 from snapval.fabric.tables import Tables
 from snapval.fabric.wiring import Wiring
-from snapval.state import BGP, BgpSession, Snapshot, Vni
+from snapval.state import BGP, INTERFACES, LLDP, BgpSession, Snapshot, Vni
 
 _MANAGEMENT = re.compile(r"eth0|em0|fxp0|(mgmt|management).*", re.IGNORECASE)
 
@@ -34,6 +36,7 @@ class Fabric(Tables):
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
         self.other: Fabric = self
+        self._baseline: Fabric = self
         self.tenant = cache(self._tenant)
         self._outsiders: dict[str, str] = {}
 
@@ -41,6 +44,7 @@ class Fabric(Tables):
     def pair(cls, before: Snapshot, after: Snapshot) -> tuple["Fabric", "Fabric"]:
         first, second = cls(before), cls(after)
         first.other, second.other = second, first
+        second._baseline = first
         second._outsiders = first._outsiders
         return first, second
 
@@ -57,17 +61,61 @@ class Fabric(Tables):
 
     @cached_property
     def nodes(self) -> list[str]:
-        return list(dict.fromkeys([*self.snapshot.devices, *self.other.snapshot.devices, *sorted(self._neighbors)]))
+        """Those of every network."""
+        inventory = [*self.snapshot.devices, *self.other.snapshot.devices]
+        elsewhere = sorted(node for network in self.networks for node in network.nodes)
+        return list(dict.fromkeys([*inventory, *sorted(self._neighbors), *elsewhere]))
+
+    @cached_property
+    def ethernet_nodes(self) -> list[str]:
+        """A server may be among these and on another network too."""
+        return [node for node in self.nodes if node in self._neighbors or not self.network_of_node(node)]
 
     def neighbors(self, node: str) -> set[str]:
+        """On Ethernet, where they are who the node could route through."""
         return self._neighbors.get(node, set())
+
+    # Other networks
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        return (self.infiniband,)
+
+    @property
+    def infiniband(self) -> InfiniBand:
+        before, after = self._baseline._infiniband_pair
+        return before if self._baseline is self else after
+
+    def network_of(self, port: Subject) -> Network | None:
+        """None for Ethernet."""
+        return next((network for network in self.networks if network.has_port(port)), None)
+
+    def network_of_node(self, node: str) -> Network | None:
+        """None for a node that is on Ethernet alone, or that is read as an Ethernet device."""
+        if any(side.has(node, INTERFACES) for side in (self, self.other)):
+            return None
+        return next((network for network in self.networks if node in network.nodes), None)
+
+    def is_up(self, port: Subject) -> bool | None:
+        network = self.network_of(port)
+        return network.is_up(port) if network else super().is_up(port)
+
+    @cached_property
+    def _infiniband_pair(self) -> tuple[InfiniBand, InfiniBand]:
+        heard = {row.neighbor for row in self.snapshot.distinct_rows(LLDP)}
+        return InfiniBand.pair(self.snapshot, self.other.snapshot, taken=heard)
 
     # Cables
 
     @cached_property
+    def seen_cables(self) -> dict[Subject, Subject]:
+        """For each port of any network that is seen to lead somewhere now, the port at the other end."""
+        return self.wiring.cables | {port: far for each in self.networks for port, far in each.cables.items()}
+
+    @cached_property
     def cables(self) -> dict[Subject, Subject]:
         """For each port, where its cable leads now or, failing that, at the other end of the window."""
-        return self.other.wiring.cables | self.wiring.cables
+        return self.other.seen_cables | self.seen_cables
 
     def link(self, port: Subject) -> tuple[Subject, ...]:
         """The port and, if it is known, the far end of its cable."""
@@ -190,7 +238,9 @@ class Fabric(Tables):
     @cached_property
     def _neighbors(self) -> dict[str, set[str]]:
         neighbors: dict[str, set[str]] = defaultdict(set)
-        cabled = ({node, port.device} for node, ports in self._facing.items() for port in ports)
+        cabled = (
+            {node, port.device} for node, ports in self._facing.items() for port in ports if not self.network_of(port)
+        )
         for nodes in (*self._between, *cabled):
             for node in nodes:
                 neighbors[node] |= set(nodes) - {node}

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from snapval.fabric.fabric import Fabric
+from snapval.fabric.network import Network
 from snapval.state import BGP, MAINTENANCE, Status
 
 
@@ -13,6 +14,7 @@ class Service(StrEnum):
     DRAINED = "drained"
     STOPPED = "not running BGP"
     ISOLATED = "without any BGP session"
+    UNLINKED = "without any link"
     WITNESSED = "unread, but working as far as its neighbours see"
     GONE = "gone"
     UNSEEN = "unknown to every device that was read"
@@ -20,10 +22,12 @@ class Service(StrEnum):
 
 
 WORKING = (Service.SERVING, Service.WITNESSED)
-OUT_OF_SERVICE = (Service.DRAINED, Service.STOPPED, Service.ISOLATED, Service.GONE)
+OUT_OF_SERVICE = (Service.DRAINED, Service.STOPPED, Service.ISOLATED, Service.UNLINKED, Service.GONE)
 
 
 def service(fabric: Fabric, node: str) -> Service:
+    if network := fabric.network_of_node(node):
+        return _on_network(fabric, node, network)
     status = fabric.snapshot.reading(node, BGP).status
     if status is Status.STOPPED:
         return Service.STOPPED
@@ -45,6 +49,19 @@ def drained_by(fabric: Fabric, device: str) -> str | None:
         return f"{row.mode} is on"
     sessions = [fabric.sessions[end] for end in fabric.sessions_of(device)]
     return "all its BGP sessions are shut" if sessions and all(row.shut for row in sessions) else None
+
+
+def _on_network(fabric: Fabric, node: str, network: Network) -> Service:
+    """A node that runs no BGP of its own is in service for as long as it is attached."""
+    attached = network.is_attached(node)
+    if fabric.snapshot.reached(node):
+        return {True: Service.SERVING, False: Service.UNLINKED, None: Service.UNKNOWN}[attached]
+    # A server that has lost one network may still be seen on the other.
+    if attached or (fabric.neighbors(node) and _by_neighbors(fabric, node) is Service.WITNESSED):
+        return Service.WITNESSED
+    if not network.nodes[node]:
+        return _by_neighbors(fabric, node)
+    return Service.UNKNOWN if attached is None else Service.GONE
 
 
 def _by_neighbors(fabric: Fabric, node: str) -> Service:

@@ -8,22 +8,32 @@ BELOW_LEAVES = -1
 
 
 def tiers(fabric: Fabric) -> dict[str, int]:
+    """Of every node. One that is on two networks has its tier on Ethernet."""
+    elsewhere = {node: tier for network in fabric.networks for node, tier in network.tiers().items()}
+    return elsewhere | ethernet_tiers(fabric)
+
+
+def ethernet_tiers(fabric: Fabric) -> dict[str, int]:
     """Each node's distance from the nearest leaf. Servers and other outsiders on one or two leaves are below them."""
     leaves = _leaves(fabric)
     tier = dict.fromkeys(leaves, 0)
-    for node in fabric.nodes:
-        if not fabric.in_inventory(node) and _hangs_below(fabric, node, leaves):
+    for node in fabric.ethernet_nodes:
+        if not _is_switch(fabric, node) and _hangs_below(fabric, node, leaves):
             tier[node] = BELOW_LEAVES
     frontier, height = leaves, 0
     while frontier:
         height += 1
         frontier = {node for below in frontier for node in fabric.neighbors(below) if node not in tier}
         tier |= dict.fromkeys(frontier, height)
-    return {node: tier.get(node, 0) for node in fabric.nodes}
+    return {node: tier.get(node, 0) for node in fabric.ethernet_nodes}
+
+
+def _is_switch(fabric: Fabric, node: str) -> bool:
+    return fabric.in_inventory(node) and not fabric.network_of_node(node)
 
 
 def _leaves(fabric: Fabric) -> set[str]:
-    devices = [node for node in fabric.nodes if fabric.in_inventory(node)]
+    devices = [node for node in fabric.ethernet_nodes if _is_switch(fabric, node)]
     return (
         {device for device in devices if fabric.known_vnis(device)}
         or {device for device in devices if _serves_a_subnet(fabric, device)}

@@ -52,12 +52,26 @@ def coverage(sides: Mapping[str, Fabric]) -> Coverage:
         gaps += found
         devices.append(_summary(name, fabrics, has_gaps=bool(found)))
     not_checked = [NotChecked(what, reason, tuple(on)) for (what, reason), on in sorted(skipped.items())]
-    return Coverage(_worded(gaps), not_checked, devices)
+    unseen = [gap for when, fabric in sides.items() for gap in _blind_spots(when, fabric)]
+    doubted = {name for gap in unseen for name in gap.devices}
+    devices = [
+        replace(each, status="partly verified") if each.name in doubted and each.status == "verified" else each
+        for each in devices
+    ]
+    return Coverage([*_worded(gaps), *unseen], not_checked, devices)
+
+
+def _blind_spots(when: str, fabric: Fabric) -> Iterator[Observation]:
+    for spot in (spot for network in fabric.networks for spot in network.blind_spots()):
+        gap = _gap(listing(spot.nodes), f"{spot.what} {when}", spot.reason, None)
+        gap.facts = [subjects.device(node).fact(gap.facts[0].what) for node in spot.nodes]
+        yield gap
 
 
 def _tables(name: str, fabrics: Sequence[Fabric]) -> list[str]:
     states = [fabric.snapshot.devices[name] for fabric in fabrics if name in fabric.snapshot.devices]
-    return sorted({table for state in states for table in state.readings})
+    pooled = {table for network in fabrics[0].networks for table in network.pooled_tables}
+    return sorted({table for state in states for table in state.readings} - pooled)
 
 
 def _reading(fabric: Fabric, name: str, table: str) -> Reading:

@@ -1,14 +1,22 @@
 """The fabric as reports draw it."""
 
+from collections.abc import Mapping
+from typing import Literal
+
 from snapval.fabric import Fabric, Subject
-from snapval.fabric.tiers import tiers
+from snapval.fabric.tiers import ethernet_tiers
 from snapval.result import Link, Node, Topology
 from snapval.words import natural
 
 
 def topology(before: Fabric, after: Fabric) -> Topology:
-    tier = tiers(after)
-    nodes = [Node(name, "ethernet", tier[name], after.in_inventory(name)) for name in sorted(after.nodes, key=natural)]
+    tiers: dict[Literal["ethernet", "infiniband"], Mapping[str, int]] = {"ethernet": ethernet_tiers(after)}
+    tiers |= {network.name: network.tiers() for network in after.networks}
+    nodes = [
+        Node(name, network, tier[name], after.in_inventory(name))
+        for network, tier in tiers.items()
+        for name in sorted(tier, key=natural)
+    ]
     cables = {
         (min(port, far), max(port, far))
         for side in (before, after)

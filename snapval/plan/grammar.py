@@ -35,6 +35,13 @@ def _speed(text: str) -> int:
     return round(float(match[1]) * (1000 if (match[2] or "").lower() == "g" else 1))
 
 
+def _pkey(text: str) -> int:
+    """Always hexadecimal, as every tool prints it, so that `10` cannot be taken for 0x000a."""
+    if not re.fullmatch(r"0x[0-9a-f]{1,4}", text, re.IGNORECASE) or not int(text, 16) & 0x7FFF:
+        raise InputError(f"'{text}' is not a partition key such as 0x0010")
+    return int(text, 16)
+
+
 def _unquoted(text: str) -> str:
     return text.strip("\"'“”")
 
@@ -46,6 +53,7 @@ PLACEHOLDERS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "PREFIX": (_WORD, _prefix),
     "N": (_WORD, _number),
     "SPEED": (_WORD, _speed),
+    "PKEY": (_WORD, _pkey),
     "VERSION": (_WORD, _unquoted),
     "REASON": (r".+", _unquoted),
 }

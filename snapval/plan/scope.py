@@ -39,7 +39,7 @@ class Scope:
                 self._groups[group.lower()].append(device.name)
 
     def devices(self, text: str, *, may_be_new: bool = False) -> list[str]:
-        """Names, globs and groups. A neighbour outside the inventory can be named, but no glob takes it in."""
+        """Names, globs and groups. An Ethernet neighbour outside the inventory can be named, but not by a glob."""
         found = [name for item in items_of(text) for name in self._devices_for(item, may_be_new)]
         if not found:
             raise InputError("no device is named")
@@ -56,11 +56,15 @@ class Scope:
         found: list[Subject] = []
         devices = ""
         for item in items_of(text):
+            if known := self.port_known_as(item):
+                found.append(known)
+                devices = known.device
+                continue
             named, colon, name = item.partition(":")
             if not colon and not devices:
                 raise InputError(f"'{item}' is not a port; write it as DEVICE:PORT")
             devices, name = (named, name) if colon else (devices, item)
-            found += self._ports_for(self.devices(devices), name, f"{devices}:{name}")
+            found += self._ports_for(devices, name)
         return list(dict.fromkeys(found))
 
     def port(self, text: str) -> Subject:
@@ -69,8 +73,24 @@ class Scope:
             raise InputError(f"'{text}' names {len(ports)} ports where one is needed")
         return ports[0]
 
+    def port_known_as(self, text: str) -> Subject | None:
+        """The port with this other name, such as a GUID."""
+        return next(filter(None, (network.port_known_as(text) for network in self.baseline.networks)), None)
+
+    def _discovered(self, item: str) -> list[str]:
+        """The nodes of other networks, which need not be in the inventory."""
+        networks = self.baseline.networks
+        aliases = filter(None, (network.node_known_as(item) for network in networks))
+        return list(aliases) or matching(item, (node for network in networks for node in network.nodes))
+
     def _devices_for(self, item: str, may_be_new: bool) -> list[str]:
-        if found := self._groups.get(item.lower()) or matching(item, self._devices):
+        if found := self._groups.get(item.lower()):
+            return found
+        found = matching(item, self._devices)
+        # `leaf*` is meant for one network. If it matches an Ethernet device, it is that one.
+        if all(map(self.baseline.network_of_node, found)) and (_GLOB.search(item) or not found):
+            found = sorted({*found, *self._discovered(item)}, key=natural)
+        if found:
             return found
         if not _GLOB.search(item):
             if found := matching(item, self.baseline.nodes) or matching(short_name(item), self.baseline.nodes):
@@ -81,11 +101,14 @@ class Scope:
             f"no device or group matches '{item}'{did_you_mean(item, [*self.baseline.nodes, *self._groups])}"
         )
 
-    def _ports_for(self, devices: list[str], pattern: str, written: str) -> list[Subject]:
-        known = {device: self._port_names(device) for device in devices}
-        found = [subjects.port(device, name) for device, names in known.items() for name in matching(pattern, names)]
-        if found:
-            return found
+    def _ports_for(self, item: str, pattern: str) -> list[Subject]:
+        devices, written = self.devices(item), f"{item}:{pattern}"
+        known: dict[str, list[str]] = {}
+        # Where two networks have a switch of one name, the port says which is meant.
+        for candidates in (devices, self._discovered(item)):
+            known |= {device: self._port_names(device) for device in candidates}
+            if found := [subjects.port(each, name) for each in candidates for name in matching(pattern, known[each])]:
+                return found
         if not any(known.values()) and not self.baseline.has(devices[0], INTERFACES):
             raise InputError(f"the baseline does not have the ports of {devices[0]}, so '{written}' cannot be found")
         every = (f"{device}:{name}" for device, names in known.items() for name in names)
@@ -93,6 +116,6 @@ class Scope:
 
     def _port_names(self, device: str) -> list[str]:
         own = self.baseline.ports_of(device)
-        return [
-            port.name for port in own or (self.baseline.cables[port] for port in self.baseline.ports_facing(device))
-        ]
+        cabled = own or [self.baseline.cables[port] for port in self.baseline.ports_facing(device)]
+        elsewhere = (port for network in self.baseline.networks for port in network.nodes.get(device, ()))
+        return list(dict.fromkeys(port.name for port in (*cabled, *elsewhere)))

@@ -1,12 +1,19 @@
 """What a platform declares, and how its parsers get at command output."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Session
-from snapval.state.snapshot import Status
+from snapval.state.snapshot import Snapshot, Status
 from snapval.state.table import Row, Table
+
+if TYPE_CHECKING:
+    from snapval.inventory import Device
+
+T = TypeVar("T")
 
 
 class Unreadable(Exception):
@@ -33,11 +40,15 @@ class Reader(Generic[Row]):
 
     table: Table[Row]
     commands: tuple[Command, ...]
-    parse: Callable[["Outputs"], Iterable[Row]]
+    parse: Callable[[Outputs], Iterable[Row]]
     required: bool = False
     """Without it the device is unverified, even if it never had it."""
     heavy: bool = False
     """Too large to poll while waiting for convergence."""
+    prefetch: bool = True
+    """False if its commands need arguments that only another's output gives. The parser then runs them itself."""
+    wanted: Callable[[Device], bool] | None = None
+    """For a table that only some inventory entries ask for."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +61,17 @@ class Platform:
     """Words of an error message that mean the device does not have the command."""
     inspect: Mapping[str, str] = field(default_factory=dict)
     """By kind of subject, the command with which an engineer looks closer. It may use {name} and {vrf}."""
+    delegate: Callable[[Sequence[Device], Snapshot, Collection[str]], Sequence[Device]] | None = None
+    """Given its devices, what was read of them and which it chose before: those to read again, with other settings."""
 
 
 class Outputs:
     """One device's answers. Each command runs once, and its output is handed out only if it succeeded."""
 
-    def __init__(self, session: Session, platform: Platform) -> None:
+    def __init__(self, session: Session, platform: Platform, device: Device | None = None) -> None:
+        self.device = device
+        """None if the output was saved from a single command."""
+        self._parsed: dict[object, object] = {}
         self._session = session
         self._platform = platform
         self._outputs: dict[Command, Output] = {}
@@ -65,6 +81,12 @@ class Outputs:
         wanted: Sequence[Command] = [command for command in dict.fromkeys(commands) if command not in self._outputs]
         if wanted:
             self._outputs.update(zip(wanted, self._session.run(wanted), strict=True))
+
+    def once(self, parse: Callable[[Outputs], T]) -> T:
+        """What a parser returns, for several tables to share."""
+        if parse not in self._parsed:
+            self._parsed[parse] = parse(self)
+        return cast(T, self._parsed[parse])
 
     def raw(self, command: Command) -> Output:
         """The answer whatever its exit status, for tools whose exit status means something else."""

@@ -2,6 +2,20 @@
 
 from snapval.state.device import CONFIG, MAINTENANCE, SYSTEM, ConfigEntry, Maintenance, System
 from snapval.state.evpn import EVPN_ROUTES, MACS, MLAG, ROUTER_MACS, VNIS, EvpnRoute, LocalMac, MlagPair, RouterMac, Vni
+from snapval.state.infiniband import (
+    IB_ERRORS,
+    IB_LINKS,
+    IB_NODES,
+    IB_PKEYS,
+    IB_PORTS,
+    IB_SM,
+    IbCounters,
+    IbLink,
+    IbManager,
+    IbNode,
+    IbPartition,
+    IbPort,
+)
 from snapval.state.pool import Pool
 from snapval.state.ports import INTERFACES, LLDP, Interface, LldpNeighbor
 from snapval.state.routing import BGP, ROUTES, ROUTES6, BgpSession, NextHop, Route
@@ -12,6 +26,12 @@ __all__ = [
     "BGP",
     "CONFIG",
     "EVPN_ROUTES",
+    "IB_ERRORS",
+    "IB_LINKS",
+    "IB_NODES",
+    "IB_PKEYS",
+    "IB_PORTS",
+    "IB_SM",
     "INTERFACES",
     "LLDP",
     "MACS",
@@ -27,6 +47,12 @@ __all__ = [
     "ConfigEntry",
     "DeviceState",
     "EvpnRoute",
+    "IbCounters",
+    "IbLink",
+    "IbManager",
+    "IbNode",
+    "IbPartition",
+    "IbPort",
     "Interface",
     "LldpNeighbor",
     "LocalMac",

@@ -4,7 +4,7 @@ from functools import partial
 
 from snapval.errors import InputError
 from snapval.explain import Window
-from snapval.fabric import Fabric, Service, Subject, service, subjects
+from snapval.fabric import Fabric, Fact, Service, Subject, service, subjects
 from snapval.fabric.service import WORKING
 from snapval.fabric.subjects import ENTERED_SERVICE, REPLACED, UP
 from snapval.plan.grammar import statement
@@ -18,10 +18,11 @@ from snapval.plan.terms import ABSENT, UNSEEN, Outcome, Promise, Terms, unseen
 @statement("replace TARGET")
 def replace(scope: Scope, target: str) -> Terms:
     fabric = scope.baseline
-    if ":" in target:
+    if ":" in target or scope.port_known_as(target):
         port = scope.port(target)
+        mark = "GUID" if fabric.network_of(port) else "MAC"
         return Terms(
-            f"{link_text(fabric, port)} may reset, and must come back as it was with another MAC at either end",
+            f"{link_text(fabric, port)} may reset, and must come back as it was with another {mark} at either end",
             [Promise(port, "hardware", partial(_port_replaced, port))],
             [*may_bounce([port]), *(end.fact(REPLACED) for end in fabric.link(port))],
         )
@@ -29,7 +30,7 @@ def replace(scope: Scope, target: str) -> Terms:
     if len(names) > 1:
         raise InputError(f"'{target}' names {len(names)} devices; give each its own statement")
     return Terms(
-        f"{attachments(fabric, names)} may reset; all must return, on hardware with another serial or other MACs",
+        f"{attachments(fabric, names)} may reset; all must return, on hardware with another serial, MACs or GUIDs",
         [Promise(subjects.device(names[0]), "hardware", partial(_device_replaced, names[0]))],
         [*may_restart(names), *facts(names, REPLACED, ABSENT, UNSEEN)],
     )
@@ -48,10 +49,19 @@ def _device_replaced(name: str, window: Window) -> Outcome:
         return unseen(f"which hardware {name} is")
     if old == new:
         return Outcome(False, f"{name} is the same hardware as before")
-    return Outcome(True, f"{name} is new hardware", facts([name], *ENTERED_SERVICE))
+    return Outcome(True, f"{name} is new hardware", [*facts([name], *ENTERED_SERVICE), *_new_firmware(after, name)])
+
+
+def _new_firmware(fabric: Fabric, name: str) -> list[Fact]:
+    """The version of a host that is read for its adapters alone is theirs, and new ones bring their own."""
+    return facts([name], "version") if fabric.network_of_node(name) else []
 
 
 def _device_identity(fabric: Fabric, name: str) -> set[str]:
+    if network := fabric.network_of_node(name):
+        # An adapter that is out of sight must not pass for one that was replaced.
+        ports = [port for port in network.nodes[name] if fabric.is_up(port) and fabric.other.is_up(port)]
+        return set(filter(None, map(network.hardware, ports)))
     if serial := getattr(fabric.systems.get(name), "serial", None):
         return {serial}
     own = {fabric.interfaces[port].mac for port in fabric.ports_of(name)} - {None}
@@ -69,13 +79,15 @@ def _port_replaced(port: Subject, window: Window) -> Outcome:
     for end in window.before.link(port):
         old, new = (_port_identity(side, end) for side in (window.before, window.after))
         if old and new and old != new:
-            return Outcome(True, f"{link} is up on new hardware")
+            return Outcome(True, f"{link} is up on new hardware", _new_firmware(window.after, end.device))
     if window.events.flaps(port) == 0:
         return Outcome(False, f"{link} never went down")
-    return Outcome(None, f"{link} is up with the same MACs; for a cable or an optic, which have none, use `bounce`")
+    return Outcome(None, f"{link} is up on the same hardware; for a cable or an optic, use `bounce`")
 
 
 def _port_identity(fabric: Fabric, port: Subject) -> set[str]:
+    if network := fabric.network_of(port):
+        return set(filter(None, [network.hardware(port)]))
     if row := fabric.interfaces.get(port):
         return {row.mac} if row.mac else set()
     return {mark for near in fabric.link(port)[1:] for mark in _heard(fabric, near)}

@@ -37,7 +37,7 @@ def _links(fabric: Fabric, ports: list[Subject]) -> str:
         fabric.peering(end) for end, row in fabric.sessions.items() if row.up and fabric.session_port(end) in ends
     }
     links = link_text(fabric, ports[0]) if len(ports) == 1 else f"{count(len(ports), 'link')} ({listing(ports, 8)})"
-    return f"{links}, with {count(len(sessions), 'session')},"
+    return links if all(map(fabric.network_of, ports)) else f"{links}, with {count(len(sessions), 'session')},"
 
 
 def _state_terms(scope: Scope, ports: str, up: bool) -> Terms:
@@ -47,7 +47,10 @@ def _state_terms(scope: Scope, ports: str, up: bool) -> Terms:
         f"{_links(fabric, named)} must be {'up' if up else 'down'} at the end"
         + (f"; already so for {listing(already)}" if already else ""),
         # Either end names the link.
-        [Promise(min(fabric.link(port)), "state", partial(_in_state, port, up), port.device) for port in named],
+        [
+            Promise(min(fabric.link(port)), "state", partial(_in_state, fabric.link(port), up), port.device)
+            for port in named
+        ],
         may_bounce(named),
     )
 
@@ -62,7 +65,9 @@ def unshut(scope: Scope, ports: str) -> Terms:
     return _state_terms(scope, ports, up=True)
 
 
-def _in_state(port: Subject, wanted: bool, window: Window) -> Outcome:
+def _in_state(cabled: tuple[Subject, ...], wanted: bool, window: Window) -> Outcome:
+    # A poll leaves out discovery, and then knows only the end of the baseline's cable that is on a host.
+    port = next((end for end in cabled if link_is_up(window.after, end) is not None), cabled[0])
     link = link_text(window.after if wanted else window.before, port)
     if (up := link_is_up(window.after, port)) is None:
         return unseen(link)
@@ -126,7 +131,7 @@ def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], wind
     # The port's settings may go along with the cable.
     if (old := before.interfaces.get(source)) and (new := after.interfaces.get(target)):
         accounts += [target.fact(field) for field in _FOLLOWS_A_CABLE if getattr(old, field) == getattr(new, field)]
-    far, found = before.wiring.cables.get(source), after.wiring.cables.get(target)
+    far, found = before.seen_cables.get(source), after.seen_cables.get(target)
     if far and found:
         wanted = moves.get(far, far)
         if not same_end(found, wanted):

@@ -1,0 +1,1 @@
+"""The InfiniBand checks. They compare ports by name, whichever host saw them."""

@@ -1,0 +1,100 @@
+"""Error counters: damaged signals are a fault, while discards and congestion come with traffic."""
+
+from collections.abc import Iterator
+
+from snapval.checks.infiniband.wording import devices_of, ends, link_facts, link_name
+from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
+from snapval.fabric import Fabric
+from snapval.fabric.infiniband import InfiniBand
+from snapval.fabric.infiniband.counters import CONGESTION, LINK_DOWNED, PHYSICAL_LIMITS, Rise, is_saturated, rise
+from snapval.fabric.infiniband.network import Link
+from snapval.fabric.subjects import BOUNCED, DOWN, RESTARTED, UNSTABLE, Subject
+from snapval.result import Evidence, FindingClass, Severity
+from snapval.state import IB_ERRORS, IB_PORTS
+
+_FEW_ERRORS = Batch("{what} counted a few errors, within the threshold", "link")
+_DISCARDS = Batch("{what} discarded packets", "link")
+_CONGESTED = Batch("Congestion rose on {what}", "link")
+_CLEARED = Batch("The counters of {what} were cleared", "link")
+_SATURATED = Batch("An error counter is saturated on {what}, so a rise cannot be seen", "port")
+
+
+class Errors(Check):
+    """A link counted more physical errors than the threshold, or one of those counters can count no further."""
+
+    tables = (IB_ERRORS,)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        before, after = window.before.infiniband, window.after.infiniband
+        counting = [port for port in after.ports if before.counters(port) != after.counters(port)]
+        for link in dict.fromkeys(map(after.link, counting)):
+            rises = {end: risen for end in link if (risen := _rise(before, after, end))}
+            yield from _of_link(window, link, rises)
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        network = fabric.infiniband
+        for port in network.ports:
+            if full := [name for name, value in (network.counters(port) or {}).items() if is_saturated(name, value)]:
+                yield Observation(
+                    [port.fact("errors")],
+                    _SATURATED,
+                    because=happened(port, UNSTABLE, BOUNCED) if full == [LINK_DOWNED] else None,
+                    items=[str(port)],
+                    amount=len(full),
+                    evidence=[Evidence(str(port), name, None, "saturated") for name in full],
+                    table=IB_PORTS.name if fabric.in_inventory(port.device) else "",
+                )
+
+
+def _rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
+    """New hardware starts from nought, so all that it has counted happened in the window."""
+    is_new = before.hardware(port) != after.hardware(port) and before.is_up(port) is not None
+    return Rise(after.counters(port) or {}, cleared=False) if is_new else rise(before, after, port)
+
+
+def _of_link(window: Window, link: Link, rises: dict[Subject, Rise]) -> Iterator[Observation]:
+    before, after = window.before.infiniband, window.after.infiniband
+    risen = [(end, name, amount) for end, each in rises.items() for name, amount in each.by_counter.items()]
+
+    def shown(names: set[str]) -> list[Evidence]:
+        return [
+            evidence(end, name, *((side.counters(end) or {}).get(name, 0) for side in (before, after)))
+            for end, name, _ in risen
+            if name in names
+        ]
+
+    def background(what: str, batch: Batch, names: set[str]) -> Observation:
+        touched = any_of(happened(devices_of(link), RESTARTED), happened(link, DOWN, BOUNCED, UNSTABLE))
+        return Observation(
+            link_facts(link, what),
+            batch,
+            because=touched,
+            unexplained=FindingClass.BACKGROUND,
+            items=[ends(link)],
+            evidence=shown(names),
+        )
+
+    names = {name for _, name, _ in risen}
+    physical = [each for each in risen if each[1] in PHYSICAL_LIMITS]
+    total, threshold = sum(amount for *_, amount in physical), window.thresholds.errors
+    saturated = any(is_saturated(name, (after.counters(end) or {})[name]) for end, name, _ in physical)
+    if total > threshold or saturated:
+        end, worst, _ = max(physical, key=lambda each: each[2])
+        amount = f"{'at least ' if saturated else ''}{total:,} more, most of them {worst} on {end.device}"
+        # Planned work does not excuse them: a reseated cable that now corrupts symbols is what this is for.
+        yield Observation(
+            link_facts(link, "errors"),
+            f"{link_name(link)} has rising physical errors: {amount}",
+            Severity.DEGRADED,
+            because=happened(link, UNSTABLE),
+            amount=total,
+            evidence=[*shown(set(PHYSICAL_LIMITS)), Evidence(ends(link), "threshold", None, str(threshold))],
+        )
+    elif total:
+        yield background("few errors", _FEW_ERRORS, set(PHYSICAL_LIMITS))
+    if discards := names - {*PHYSICAL_LIMITS, LINK_DOWNED, CONGESTION}:
+        yield background("discards", _DISCARDS, discards)
+    if CONGESTION in names:
+        yield background("congestion", _CONGESTED, {CONGESTION})
+    if any(each.cleared for each in rises.values()):
+        yield background("cleared", _CLEARED, set())

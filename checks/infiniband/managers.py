@@ -1,0 +1,147 @@
+"""Subnet managers: one master, the standbys that there were, and who is which."""
+
+from collections.abc import Iterator, Sequence
+
+from snapval.checks.infiniband import readiness
+from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
+from snapval.explain.reasons import NOTHING
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.infiniband import InfiniBand
+from snapval.fabric.infiniband.managers import DEMOTED, NO_MASTER, PRIORITY, PROMOTED, Subnet, port_of
+from snapval.fabric.subjects import BOUNCED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, RESTARTED, UP
+from snapval.result import Evidence, Severity
+from snapval.state import IB_PORTS, IB_SM, IbManager
+from snapval.state.infiniband import MASTER, STANDBY
+from snapval.words import listing
+
+PRIORITY_OF_A_NEW_MASTER = 14
+"""NVIDIA's OpenSM raises its own priority to this as it takes over."""
+
+_RESTARTED = Batch("The subnet manager restarted on {devices}", "manager")
+
+
+class Managers(Check):
+    """A subnet has no master or several, or a manager stopped, started, took over or has another priority."""
+
+    tables = (IB_SM,)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        before, after = window.before.infiniband, window.after.infiniband
+        for manager, old in before.managers.alive.items():
+            if new := after.managers.alive.get(manager):
+                yield from _of_a_survivor(after, manager, old, new)
+            elif after.managers.is_alive(manager) is False:
+                yield _lost(after, manager, old)
+        for manager, new in after.managers.alive.items():
+            if before.managers.is_alive(manager) is False:
+                yield _started(manager, new)
+        for key, subnet in after.managers.subnets.items():
+            masters = before.managers.subnets[key].masters
+            if len(masters) == len(subnet.masters) == 1 and masters != subnet.masters:
+                yield _failover(masters[0], subnet.masters[0])
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        network = fabric.infiniband
+        for subnet in network.managers.subnets.values():
+            for fault in _faults(network, subnet):
+                fault.table = IB_PORTS.name
+                yield fault
+
+    def objections(self, fabric: Fabric, devices: Sequence[str], hitless: bool) -> Iterator[Observation]:
+        return readiness.unmanaged(fabric.infiniband, set(devices))
+
+
+def _faults(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
+    if subnet.is_leaderless:
+        former = sorted(network.baseline.managers.subnet_of(subnet.units[0]).alive)
+        where = f"; it was managed from {listing(each.device for each in former)}" if former else ""
+        yield Observation(
+            [each.fact(NO_MASTER) for each in (subnet.subject, *former)],
+            f"No subnet manager is master of the subnet of {listing(each.device for each in subnet.askers)}{where}",
+            Severity.OUTAGE,
+        )
+    if len(subnet.masters) > 1:
+        yield Observation(
+            [master.fact("rival") for master in subnet.masters],
+            f"The subnet has {len(subnet.masters)} master subnet managers: {listing(m.device for m in subnet.masters)}",
+            Severity.OUTAGE,
+            because=happened((unit for unit in subnet.units if unit.kind == "device"), DARK),
+            harm_unless=NOTHING,
+            amount=len(subnet.masters),
+        )
+    for manager in sorted(subnet.silent):
+        title = f"The subnet manager on {manager.device} is listed, but does not answer"
+        yield Observation([manager.fact(DOWN)], title, Severity.DEGRADED, because=subnet.subject.fact(NO_MASTER))
+    for manager, row in subnet.alive.items():
+        if row.state not in (MASTER, STANDBY):
+            title = f"The subnet manager on {manager.device} is {row.state}, neither master nor standby"
+            yield Observation(
+                [manager.fact("unready")], title, Severity.DEGRADED, because=subnet.subject.fact(NO_MASTER)
+            )
+
+
+def _lost(after: InfiniBand, manager: Subject, old: IbManager) -> Observation:
+    subnet, port, host = after.managers.subnet_of(manager), port_of(manager), subjects.device(manager.device)
+    title = f"The {old.state} subnet manager on {manager.device} no longer answers"
+    if old.state == MASTER and subnet.masters:
+        title += f", and {subnet.masters[0].device} took over"
+    elif subnet.masters and len(subnet.alive) == 1:
+        title += f", which leaves {subnet.masters[0].device} without a standby"
+    return Observation(
+        [manager.fact(DOWN)],
+        title,
+        Severity.DEGRADED,
+        because=any_of(subnet.subject.fact(NO_MASTER), happened(host, GONE, DARK), port.fact(DOWN)),
+        # Work on its own host or link names the manager well enough. Work on the switch above it does not.
+        harm_unless=any_of(*map(Planned, (port.fact(DOWN), host.fact(GONE), host.fact(DARK), host.fact(REMOVED)))),
+        evidence=[evidence(manager, "state", old.state, None)],
+    )
+
+
+def _started(manager: Subject, new: IbManager) -> Observation:
+    return Observation(
+        [manager.fact(UP)],
+        f"A subnet manager now runs on {manager.device}, as {new.state} with priority {new.priority}",
+        because=any_of(
+            manager.fact("rival"), Planned(subjects.device(manager.device).fact(JOINED)), port_of(manager).fact(UP)
+        ),
+        repairs=[manager.fact(DOWN)],
+        evidence=[Evidence(str(manager), "state", None, new.state)],
+    )
+
+
+def _of_a_survivor(after: InfiniBand, manager: Subject, old: IbManager, new: IbManager) -> Iterator[Observation]:
+    if old.priority != new.priority:
+        by_itself = old.state != new.state == MASTER and new.priority == PRIORITY_OF_A_NEW_MASTER
+        yield Observation(
+            [manager.fact(PRIORITY)],
+            f"The priority of the subnet manager on {manager.device} changed from {old.priority} to {new.priority}",
+            because=manager.fact(PROMOTED) if by_itself else None,
+            evidence=[evidence(manager, "priority", old.priority, new.priority)],
+        )
+    if after.managers.restarted(manager):
+        yield Observation(
+            [manager.fact(RESTARTED)],
+            _RESTARTED,
+            Severity.DEGRADED,
+            because=any_of(_why_restarted(manager), manager.fact(PRIORITY)),
+            items=[str(manager)],
+            evidence=[evidence(manager, "activity count", old.activity, new.activity)],
+        )
+
+
+def _why_restarted(manager: Subject) -> Reason:
+    host = subjects.device(manager.device)
+    return any_of(happened(host, RESTARTED, BOUNCED, REPLACED), port_of(manager).fact(REPLACED))
+
+
+def _failover(old: Subject, new: Subject) -> Observation:
+    return Observation(
+        [new.fact(PROMOTED), old.fact(DEMOTED)],
+        f"The subnet manager failed over from {old.device} to {new.device}",
+        Severity.DEGRADED,
+        because=any_of(old.fact(DOWN), happened([old, new], PRIORITY, RESTARTED), new.fact(UP)),
+        # A planned restart is to leave things as they were, the master included.
+        harm_unless=old.fact(DOWN),
+        evidence=[evidence("subnet", "master", old.device, new.device)],
+    )

@@ -1,0 +1,94 @@
+"""For the links check: width and speed. What a link "could be" is no guide, as fabrics mix generations on purpose."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from snapval.checks.infiniband.wording import FASTER, SLOWER, link_facts, link_name
+from snapval.explain import Observation, evidence
+from snapval.fabric import Subject
+from snapval.fabric.infiniband import InfiniBand
+from snapval.fabric.infiniband.network import Link, Rate
+from snapval.result import Severity
+
+Kinship = tuple[str, str]
+"""Links that should be alike: those of one switch to one kind of node."""
+
+
+def changes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
+    for link in after.links:
+        old, new = _rate_before(before, link), after.rate(link)
+        if old and new and old != new:
+            yield _changed(link, old, new)
+    # A host's own figure counts where nobody discovered its link, and where it disagrees with whoever did.
+    for port, row in after.own_ports.items():
+        was, link = before.own_ports.get(port), after.link(port)
+        if (
+            was
+            and was.linked
+            and row.linked
+            and was.rate != row.rate
+            and _rate_before(before, link) == after.rate(link)
+        ):
+            slower = row.rate < was.rate
+            yield Observation(
+                link_facts(link, SLOWER if slower else FASTER),
+                f"{link_name(link)} runs at {row.rate:g} Gbit/s, not {was.rate:g}",
+                Severity.DEGRADED if slower else Severity.NOTICE,
+                repairs=[] if slower else link_facts(link, SLOWER),
+                evidence=[evidence(port, "rate", was.rate, row.rate)],
+            )
+
+
+def below_the_usual(network: InfiniBand) -> Iterator[Observation]:
+    """Links that are slower than their like were in the baseline, which gives a new link something to be held to."""
+    usual = _rates_by_kinship(network) | _rates_by_kinship(network.baseline)
+    for link in network.links:
+        rate, kin = network.rate(link), [usual[each] for each in _kinships(network, link)]
+        if rate is None or not kin:
+            continue
+        expected = min((rates.most_common(1)[0][0] for rates in kin), key=lambda each: each.gbps)
+        # Several at one lower rate are older hardware or split ports. A single lane is never that.
+        a_class = rate.width > 1 and any(rates[rate] > 1 for rates in kin)
+        if rate.gbps < expected.gbps and not a_class:
+            yield Observation(
+                link_facts(link, SLOWER),
+                f"{link_name(link)} runs at {rate}, where others like it run at {expected}",
+                Severity.DEGRADED,
+                evidence=[evidence(link[0], "rate", None, str(rate))],
+            )
+
+
+def _rate_before(before: InfiniBand, link: Link) -> Rate | None:
+    """A cable that moved is held to what it did: by its adapter if it has one, and else by its better end."""
+    ends: list[Subject] = [end for end in link if before.is_up(end)]
+    adapters = [end for end in ends if before.kind(end) != "switch"]
+    rates = filter(None, (before.rate(before.link(end)) for end in adapters or ends))
+    return max(rates, key=lambda rate: rate.gbps, default=None)
+
+
+def _changed(link: Link, old: Rate, new: Rate) -> Observation:
+    slower = new.gbps < old.gbps or new.width < old.width
+    how = "narrower" if new.width < old.width else "slower" if slower else "faster"
+    return Observation(
+        link_facts(link, SLOWER if slower else FASTER),
+        f"{link_name(link)} is {how}: {new}, was {old}",
+        Severity.DEGRADED if slower else Severity.NOTICE,
+        repairs=[] if slower else link_facts(link, SLOWER),
+        amount=max(1, round(old.gbps - new.gbps)),
+        evidence=[evidence(link[0], "rate", str(old), str(new))],
+    )
+
+
+def _kinships(network: InfiniBand, link: Link) -> list[Kinship]:
+    pairs = (link, link[::-1]) if link[1:] else ()
+    return [(near.device, network.kind(far)) for near, far in pairs if network.kind(near) == "switch"]
+
+
+def _rates_by_kinship(network: InfiniBand) -> dict[Kinship, Counter[Rate]]:
+    rates: dict[Kinship, Counter[Rate]] = defaultdict(Counter)
+    # The fastest first, so that it wins a tie.
+    rated = [(rate, link) for link in network.links if (rate := network.rate(link))]
+    for rate, link in sorted(rated, key=lambda each: -each[0].gbps):
+        for kinship in _kinships(network, link):
+            rates[kinship][rate] += 1
+    return rates

@@ -1,0 +1,76 @@
+"""For `snapval ready`: what taking nodes out would do to a subnet and its managers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from snapval.explain import Batch, Observation
+from snapval.fabric import Subject, subjects
+from snapval.fabric.infiniband import InfiniBand
+from snapval.fabric.infiniband.managers import NO_MASTER, port_of
+from snapval.fabric.infiniband.survey import islands
+from snapval.result import FindingClass, Severity
+from snapval.state.infiniband import ACTIVE, MASTER, STANDBY
+from snapval.words import listing
+
+_ADAPTERS = Batch("{what} {is} on {others} alone, and will be down", "adapter")
+
+
+def cut_off(network: InfiniBand, out: set[str]) -> Iterator[Observation]:
+    if not out & network.switches:
+        return
+    stranded = sorted(unit.device for unit in _stranded(network, out) if unit.kind == "device")
+    if stranded:
+        yield Observation(
+            [subjects.device(switch).fact("cut off") for switch in stranded],
+            f"Taking out {listing(out & network.switches)} would cut off {listing(stranded)}: no other path works",
+            Severity.OUTAGE,
+        )
+    for port, far in network.cables.items():
+        if far.device in out and port.device not in out and network.kind(port) == "adapter":
+            yield Observation(
+                [port.fact("will be down")],
+                _ADAPTERS,
+                Severity.OUTAGE,
+                unexplained=FindingClass.INTENDED,
+                items=[str(port)],
+                others=[far.device],
+                hosts=[str(port)],
+            )
+
+
+def unmanaged(network: InfiniBand, out: set[str]) -> Iterator[Observation]:
+    affected = [subnet for subnet in network.managers.subnets.values() if any(u.device in out for u in subnet.units)]
+    stranded = _stranded(network, out) if out & network.switches else set()
+
+    def stays(manager: Subject) -> bool:
+        unit = port_of(manager) if manager.name else subjects.device(manager.device)
+        return manager.device not in out and unit not in stranded
+
+    for subnet in affected:
+        able = [manager for manager, row in subnet.alive.items() if row.state in (MASTER, STANDBY)]
+        if any(map(stays, able)) or not (able or subnet.is_leaderless):
+            continue
+        lost = f"{listing(manager.device for manager in able)} would be lost" if able else "none answers now"
+        silent = f", and {listing(each.device for each in subnet.silent)} does not answer" if subnet.silent else ""
+        title = f"Taking out {listing(out)} would leave the subnet without a subnet manager: {lost}{silent}"
+        yield Observation([each.fact(NO_MASTER) for each in able or [subnet.subject]], title, Severity.OUTAGE)
+
+
+def _stranded(network: InfiniBand, out: set[str]) -> set[Subject]:
+    """The switches and adapters that would no longer reach the largest part of what they reach now."""
+    unit = network.unit_of
+    edges = [
+        (unit[port], unit[far])
+        for port, far in network.cables.items()
+        if network.ports[port].state == network.ports[far].state == ACTIVE
+    ]
+    units = sorted({each for each, _ in edges})
+    now = islands(units, edges)
+    then = islands((each for each in units if each.device not in out), edges)
+    parts: dict[Subject, Counter[Subject]] = defaultdict(Counter)
+    for each, part in then.items():
+        parts[now[each]][part] += 1
+    largest = {sizes.most_common(1)[0][0] for sizes in parts.values()}
+    # An adapter left on its own has no switch to forward for it, however little else remains.
+    alone = {each for each, part in then.items() if each.kind == "port" and parts[now[each]][part] == 1}
+    return {each for each, part in then.items() if part not in largest} | alone

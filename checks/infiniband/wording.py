@@ -1,0 +1,22 @@
+"""How the InfiniBand checks name a link and state what happened to it."""
+
+from snapval.fabric import Fact, Subject, subjects
+from snapval.fabric.infiniband.network import Link
+
+SLOWER, FASTER, STUCK = "slower", "faster", "stuck"
+
+
+def ends(link: Link) -> str:
+    return " - ".join(map(str, link))
+
+
+def link_name(link: Link) -> str:
+    return f"{'Link' if link[1:] else 'Port'} {ends(link)}"
+
+
+def link_facts(link: Link, what: str) -> list[Fact]:
+    return [end.fact(what) for end in link]
+
+
+def devices_of(link: Link) -> list[Subject]:
+    return [subjects.device(end.device) for end in link]

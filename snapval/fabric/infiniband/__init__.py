@@ -1,0 +1,5 @@
+"""InfiniBand as part of the graph: what all hosts saw, as one network with names."""
+
+from snapval.fabric.infiniband.network import InfiniBand, Port
+
+__all__ = ["InfiniBand", "Port"]

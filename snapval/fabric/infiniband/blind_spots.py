@@ -1,0 +1,105 @@
+"""What a snapshot does not show of its subnets. A host that failed leaves no gap if another saw the same nodes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from snapval.fabric.network import BlindSpot
+from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_SM, Status
+from snapval.state.infiniband import ACTIVE, NO_LINK
+from snapval.words import count, listing
+
+if TYPE_CHECKING:
+    from snapval.fabric.infiniband.network import InfiniBand
+
+
+def find(network: InfiniBand) -> Iterator[BlindSpot]:
+    failed: dict[str, list[BlindSpot]] = defaultdict(list)
+    for spot in _failed_views(network):
+        failed[spot.what].append(spot)
+    for first, *stand_ins in failed.values():
+        others = listing(spot.nodes[0] for spot in stand_ins)
+        yield first._replace(reason=f"{first.reason}; likewise {others}") if stand_ins else first
+    # A host that could not discover has said why. The nodes that are unseen for that need no second finding.
+    if not failed or network.discovered:
+        yield from _unseen_nodes(network)
+    if not failed:
+        yield from _undiscovered(network)
+        yield from _unread_details(network)
+
+
+def _failed_views(network: InfiniBand) -> Iterator[BlindSpot]:
+    survey, other = network.survey, network.other.survey
+    tables = (IB_NODES, IB_LINKS, IB_SM, IB_ERRORS, IB_PKEYS)
+    covered = {table.name: survey.covered_by(table) for table in tables}
+    # A host that ran the tools and failed says more than one that does not have them.
+    hosts = sorted(
+        survey.snapshot.devices, key=lambda host: survey.snapshot.reading(host, IB_NODES).status is Status.UNSUPPORTED
+    )
+    for host in hosts:
+        state = survey.snapshot.devices[host]
+        if IB_NODES.name not in state.readings:
+            continue
+        adapters = {end.node for end, (owner, _) in survey.own.items() if owner == host}
+        subnet = adapters | survey.seen_by(host) | other.seen_by(host)
+        lacking = {
+            name: reading.reason
+            for name in covered
+            if (reading := state.readings.get(name)) and reading.status is not Status.COLLECTED
+            # With every port down in its only snapshot, nothing says which subnet the host was to report.
+            if subnet.isdisjoint(covered[name]) and not (subnet == adapters and _is_dark(network, host, covered[name]))
+        }
+        if lacking:
+            what = "cannot see its subnet" if IB_NODES.name in lacking else f"did not give {listing(lacking, 3)}"
+            yield BlindSpot((host,), what, next(iter(lacking.values())))
+        elif survey.lacks_counters(host):
+            failures = count(survey.unanswered_queries[host], "query", "queries")
+            yield BlindSpot((host,), "could not read every port's error counters", f"{failures} failed")
+
+
+def _is_dark(network: InfiniBand, host: str, seen_by_others: set[str]) -> bool:
+    return bool(seen_by_others) and network.is_attached(host) is False
+
+
+def _unseen_nodes(network: InfiniBand) -> Iterator[BlindSpot]:
+    mute = [port for port, row in network.ports.items() if row.end in network.survey.links and row.state != NO_LINK]
+    mute = [port for port in mute if network.ports[port].end not in network.survey.cables]
+    # What is new after the window needs no baseline, and is reported as new.
+    expected = network.baseline.discovered
+    unseen = [unit for unit in expected if unit not in network.discovered and unit not in network.detached]
+    if switches := sorted(unit.device for unit in unseen if unit.kind == "device"):
+        nodes, behind = tuple(switches), len(unseen) - len(switches)
+    else:
+        nodes, behind = tuple(sorted({unit.device for unit in unseen})), 0
+    reason = f"nothing answers behind {listing(mute, 3)}" if mute else "no host that was read has a way there"
+    if nodes:
+        adapters = f"and {count(behind, 'adapter')} " if behind else ""
+        yield BlindSpot(nodes, f"{adapters}could not be seen", reason)
+    elif mute:
+        yield BlindSpot(tuple(sorted({port.device for port in mute})), "could be seen only in part", reason)
+
+
+def _undiscovered(network: InfiniBand) -> Iterator[BlindSpot]:
+    """A baseline in which no host was even tried, having no link or no way in, gives nothing to compare with."""
+    survey = network.survey
+    if not survey.nodes and network.other.survey.nodes and network is network.baseline:
+        hosts = tuple(sorted({host for host, _ in network.other.survey.own.values()}))
+        yield BlindSpot(hosts, "did not discover the subnet", "no host could be asked")
+
+
+def _unread_details(network: InfiniBand) -> Iterator[BlindSpot]:
+    for subnet in network.managers.subnets.values():
+        if not subnet.listed and subnet.masters and not network.discovered.isdisjoint(subnet.units):
+            yield BlindSpot((subnet.masters[0].device,), "did not list the subnet's managers", "'saquery' failed")
+    asked = network.survey.covered_by(IB_PKEYS)
+    unanswered: dict[str, list[str]] = defaultdict(list)
+    for port, row in network.ports.items():
+        due = row.end.node in asked or network.baseline.partitions(port) is not None
+        able = row.state == ACTIVE and row.end in network.survey.links and network.kind(port) == "adapter"
+        if due and able and network.partitions(port) is None:
+            unanswered[port.device].append(str(port))
+    if unanswered:
+        ports = listing((port for each in unanswered.values() for port in each), 3)
+        yield BlindSpot(tuple(sorted(unanswered)), "did not give partitions", f"no answer from {ports}")

@@ -1,0 +1,54 @@
+"""How far a port's counters rose, allowing for those that were cleared and those that can count no further."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from snapval.fabric.subjects import Subject
+
+if TYPE_CHECKING:
+    from snapval.fabric.infiniband.network import InfiniBand
+
+LINK_DOWNED, CONGESTION = "LinkDownedCounter", "PortXmitWait"
+PHYSICAL_LIMITS = {
+    "SymbolErrorCounter": 0xFFFF,
+    "LinkErrorRecoveryCounter": 0xFF,
+    "PortRcvErrors": 0xFFFF,
+    "PortRcvRemotePhysicalErrors": 0xFFFF,
+    "LocalLinkIntegrityErrors": 0xF,
+    "ExcessiveBufferOverrunErrors": 0xF,
+}
+"""The counters of damaged signals, each with the value at which it sticks."""
+_LIMITS = {**PHYSICAL_LIMITS, LINK_DOWNED: 0xFF}
+
+
+class Rise(NamedTuple):
+    by_counter: dict[str, int]
+    cleared: bool
+
+
+def is_saturated(counter: str, value: int) -> bool:
+    return _LIMITS.get(counter) == value
+
+
+def rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
+    """None unless the counters were read both times. New hardware brings counts of its own, with no baseline."""
+    old, new = before.counters(port), after.counters(port)
+    if old is None or new is None or before.hardware(port) != after.hardware(port):
+        return None
+    # Counters can be cleared one by one, so only one that fell is known to count from nought.
+    fell = {name for name, value in old.items() if new.get(name, 0) < value}
+    risen = {name: value - (0 if name in fell else old.get(name, 0)) for name, value in new.items()}
+    return Rise({name: amount for name, amount in risen.items() if amount}, bool(fell))
+
+
+def flaps(before: InfiniBand, after: InfiniBand, port: Subject) -> int | None:
+    if (risen := rise(before, after, port)) is None:
+        return None
+    if times := risen.by_counter.get(LINK_DOWNED):
+        return times
+    # A link agrees on its width and speed only as it comes up.
+    if (old := before.ports[port].rate) and (new := after.ports[port].rate) and old != new:
+        return 1
+    stuck = is_saturated(LINK_DOWNED, (after.counters(port) or {}).get(LINK_DOWNED, 0))
+    return None if risen.cleared or stuck else 0

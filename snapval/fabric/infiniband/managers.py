@@ -1,0 +1,109 @@
+"""The subnet managers of one snapshot, and which subnet each belongs to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from snapval.fabric.infiniband.survey import islands
+from snapval.fabric.subjects import Subject
+from snapval.state import IB_SM, IbManager
+from snapval.state.infiniband import MASTER, SILENT
+
+if TYPE_CHECKING:
+    from snapval.fabric.infiniband.network import InfiniBand
+
+# What happens to managers and subnets, besides going down, coming up and restarting.
+PROMOTED, DEMOTED, PRIORITY = "promoted", "demoted", "priority"
+NO_MASTER = "no master"
+
+
+def port_of(manager: Subject) -> Subject:
+    return manager._replace(kind="port")
+
+
+@dataclass
+class Subnet:
+    """It is the same at both ends of a window, even if it has fallen apart in between."""
+
+    units: list[Subject] = field(default_factory=list)
+    alive: dict[Subject, IbManager] = field(default_factory=dict)
+    silent: set[Subject] = field(default_factory=set)
+    """On the master's list, or flagged by their own port, yet not answering."""
+    askers: set[Subject] = field(default_factory=set)
+    listed: bool = False
+    is_leaderless: bool = False
+    """It was asked, and no master answered."""
+
+    @property
+    def subject(self) -> Subject:
+        return Subject("subnet", "", str(self.units[0]) if self.units else "")
+
+    @property
+    def masters(self) -> list[Subject]:
+        return sorted(manager for manager, row in self.alive.items() if row.state == MASTER)
+
+
+class Managers:
+    def __init__(self, network: InfiniBand) -> None:
+        self._network = network
+        sides = (network.baseline, network.baseline.other)
+        units = network.unit_of
+        edges = [(units[port], units[far]) for side in sides for port, far in side.wiring.items()]
+        for side in sides:
+            rows = (row for _, row in side.survey.snapshot.all_rows(IB_SM) if row.guid)
+            edges += ((self._unit(side, row.asked_from), self._unit(side, row.guid)) for row in rows)
+        self._key = islands(sorted({*units.values(), *(unit for edge in edges for unit in edge)}), edges)
+        self.subnets: dict[Subject, Subnet] = defaultdict(Subnet)
+        for unit, key in self._key.items():
+            self.subnets[key].units.append(unit)
+        for _, row in network.survey.snapshot.all_rows(IB_SM):
+            self._enter(row)
+        self.alive = {manager: row for subnet in self.subnets.values() for manager, row in subnet.alive.items()}
+        for subnet in self.subnets.values():
+            subnet.silent -= self.alive.keys()
+            # A virtual function may not ask at all, so silence counts only from a port known to be on a subnet.
+            subnet.is_leaderless = bool(subnet.askers) and not subnet.masters and len(subnet.units) > 1
+
+    def subnet_of(self, subject: Subject) -> Subnet:
+        """Of a port, a manager or a switch."""
+        port = port_of(subject) if subject.name else subject._replace(kind="device")
+        return self.subnets.get(self._key.get(self._network.unit_of.get(port, port), port)) or Subnet()
+
+    def is_alive(self, manager: Subject) -> bool | None:
+        """None if nobody who could tell was asked."""
+        if manager in self.alive:
+            return True
+        subnet, port = self.subnet_of(manager), port_of(manager)
+        own = self._network.own_ports.get(port)
+        unplugged = port in self._network.unit_of and self._network.is_up(port) is False
+        gone = (
+            subnet.listed or manager in subnet.silent or subnet.is_leaderless or unplugged or (own and not own.runs_sm)
+        )
+        return False if gone else None
+
+    def restarted(self, manager: Subject) -> bool:
+        old, new = self._network.baseline.managers.alive.get(manager), self.alive.get(manager)
+        return old is not None and new is not None and (new.activity or 0) < (old.activity or 0)
+
+    def _enter(self, row: IbManager) -> None:
+        asker = self._unit(self._network, row.asked_from)
+        subnet = self.subnet_of(asker)
+        subnet.askers.add(asker)
+        subnet.listed |= row.listed
+        if not row.guid:
+            return
+        manager = self._unit(self._network, row.guid)._replace(kind="manager")
+        if row.state == SILENT:
+            subnet.silent.add(manager)
+        elif manager not in subnet.alive or row.listed:
+            subnet.alive[manager] = row
+
+    @staticmethod
+    def _unit(side: InfiniBand, guid: str) -> Subject:
+        """The adapter port or the switch with that port GUID."""
+        end = side.survey.ends.get(guid) or side.other.survey.ends.get(guid)
+        if end is None:
+            return Subject("device", guid)
+        return side.names.port(end) if end.number else Subject("device", side.names[end.node].device)

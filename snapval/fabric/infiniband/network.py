@@ -1,0 +1,210 @@
+"""One snapshot's InfiniBand ports and cables, by name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from snapval.fabric import subjects
+from snapval.fabric.infiniband import blind_spots, counters
+from snapval.fabric.infiniband.managers import Managers
+from snapval.fabric.infiniband.names import Names
+from snapval.fabric.infiniband.presence import detached
+from snapval.fabric.infiniband.survey import End, Survey
+from snapval.fabric.network import BlindSpot, Network
+from snapval.fabric.subjects import Subject
+from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_PORTS, IB_SM, IbPort, Snapshot
+from snapval.state.infiniband import ACTIVE, INFINIBAND, LANE_GBPS, NO_LINK, guid_of
+
+Link = tuple[Subject, ...]
+"""Its ends, a switch's first. It has one if the other is not known."""
+
+
+class Rate(NamedTuple):
+    width: int
+    speed: str | None
+
+    @property
+    def gbps(self) -> float:
+        return self.width * LANE_GBPS.get(self.speed or "", 0)
+
+    def __str__(self) -> str:
+        return f"{self.width}X {self.speed or 'at an unknown speed'}"
+
+
+class Port(NamedTuple):
+    end: End
+    state: str
+    physical: str
+    lid: int
+    rate: Rate | None = None
+
+
+class InfiniBand(Network):
+    name = "infiniband"
+    pooled_tables = tuple(table.name for table in (IB_SM, IB_NODES, IB_LINKS, IB_ERRORS, IB_PKEYS))
+
+    def __init__(self, survey: Survey, names: Names) -> None:
+        self.survey, self.names = survey, names
+        self.other = self.baseline = self
+
+    @classmethod
+    def pair(cls, before: Snapshot, after: Snapshot, taken: Collection[str]) -> tuple["InfiniBand", "InfiniBand"]:
+        old = Survey(before)
+        new = old if after is before else Survey(after)
+        first = cls(old, Names(old, new, taken))
+        second = first if new is old else cls(new, first.names)
+        first.other, second.other, second.baseline = second, first, first
+        return first, second
+
+    # What this snapshot shows
+
+    @cached_property
+    def own_ports(self) -> dict[Subject, IbPort]:
+        return {self.names.port(end): row for end, (_, row) in self.survey.own.items()}
+
+    @cached_property
+    def ports(self) -> dict[Subject, Port]:
+        ports = {
+            self.names.port(end): Port(
+                end, row.state, row.physical, row.lid, Rate(row.width, row.speed) if row.width else None
+            )
+            for end, row in self.survey.links.items()
+        }
+        for end, (_, own) in self.survey.own.items():
+            port = ports.setdefault(name := self.names.port(end), Port(end, own.state, own.physical, own.lid))
+            # The host and the subnet were asked at different moments. The worse answer counts.
+            if own.state != ACTIVE:
+                ports[name] = port._replace(state=own.state, physical=own.physical)
+        return ports
+
+    @cached_property
+    def wiring(self) -> dict[Subject, Subject]:
+        """`cables`, and the links between switches and their own SHARP nodes."""
+        named = ((self.names.port(end), self.names.port(far)) for end, far in self.survey.cables.items())
+        return {port: far for port, far in named if self._has_link(port) and self._has_link(far)}
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """Every link that is up, once."""
+        return list(dict.fromkeys(self.link(port) for port in self.ports if self._has_link(port)))
+
+    def link(self, port: Subject) -> Link:
+        """Where the far end cannot be seen, it is taken to be the one at the window's other end."""
+        far = self.wiring.get(port)
+        if far is None and (far := self.other.wiring.get(port)) in self.wiring:
+            far = None
+        return tuple(sorted((port, far), key=lambda end: (self.kind(end) != "switch", end))) if far else (port,)
+
+    def rate(self, link: Link) -> Rate | None:
+        rates = (self.ports[end].rate for end in link if end in self.ports)
+        return min(filter(None, rates), key=lambda rate: (rate.gbps, rate.width), default=None)
+
+    def counters(self, port: Subject) -> dict[str, int] | None:
+        return self.survey.counters(self.ports[port].end) if port in self.ports else None
+
+    def partitions(self, port: Subject) -> dict[str, str] | None:
+        return self.survey.partitions.get(self.ports[port].end) if port in self.ports else None
+
+    @cached_property
+    def managers(self) -> Managers:
+        return Managers(self)
+
+    # What both ends of the window know
+
+    def kind(self, port: Subject) -> str:
+        side = self if port in self.ports else self.other
+        return side.survey.kind(side.ports[port].end.node)
+
+    @cached_property
+    def unit_of(self) -> dict[Subject, Subject]:
+        """For each port, what comes and goes as a whole with it: its switch, or else the port itself."""
+        return {
+            port: subjects.device(port.device) if self.kind(port) == "switch" else port
+            for port in (*self.ports, *self.other.ports)
+        }
+
+    @cached_property
+    def switches(self) -> set[str]:
+        return {unit.device for unit in self.unit_of.values() if unit.kind == "device"}
+
+    @cached_property
+    def discovered(self) -> set[Subject]:
+        return {self.unit_of[port] for port, row in self.ports.items() if row.end in self.survey.links}
+
+    @cached_property
+    def detached(self) -> set[Subject]:
+        dead_ends = {port for port in self.ports if port in self.wiring or not self._has_link(port)}
+        gone = detached(self.other.wiring, self.unit_of, self.discovered, dead_ends)
+        lost_by_host = (port for port in self.other.own_ports if self.survey.snapshot.has(port.device, IB_PORTS))
+        return gone | {port for port in lost_by_host if port not in self.ports}
+
+    # As a network of the fabric
+
+    @cached_property
+    def nodes(self) -> dict[str, set[Subject]]:
+        snapshots = (self.survey.snapshot, self.other.survey.snapshot)
+        hosts = (name for each in snapshots for name, state in each.devices.items() if state.platform == INFINIBAND)
+        nodes: dict[str, set[Subject]] = {host: set() for host in hosts}
+        for port in self.unit_of:
+            nodes.setdefault(port.device, set()).add(port)
+        return nodes
+
+    @cached_property
+    def cables(self) -> dict[Subject, Subject]:
+        return {port: far for port, far in self.wiring.items() if "sharp" not in (self.kind(port), self.kind(far))}
+
+    def is_up(self, port: Subject) -> bool | None:
+        if port in self.ports:
+            return self._has_link(port)
+        return False if self.unit_of[port] in self.detached else None
+
+    def is_attached(self, node: str) -> bool | None:
+        states = set(map(self.is_up, self.nodes[node]))
+        return True if True in states else False if states == {False} else None
+
+    def hardware(self, port: Subject) -> str | None:
+        return self.ports[port].end.node if port in self.ports else None
+
+    def flaps(self, port: Subject) -> int | None:
+        return counters.flaps(self.baseline, self, port)
+
+    def daemon_restarted(self, node: str) -> bool | None:
+        running = [manager for manager in self.baseline.managers.alive if manager.device == node]
+        # An activity count may have caught up with where it was, so only its fall says anything.
+        return (any(map(self.managers.restarted, running)) or None) if running else False
+
+    def tiers(self) -> dict[str, int]:
+        neighbors: dict[str, set[str]] = defaultdict(set)
+        for port, far in (*self.cables.items(), *self.other.cables.items()):
+            neighbors[port.device].add(far.device)
+        tier = dict.fromkeys(self.nodes.keys() - self.switches, -1)
+        frontier, height = set(tier), 0
+        while frontier := {node for below in frontier for node in neighbors[below] if node not in tier}:
+            tier |= dict.fromkeys(frontier, height)
+            height += 1
+        return {node: tier.get(node, 0) for node in self.nodes}
+
+    def node_known_as(self, text: str) -> str | None:
+        ends = self._ends_with_guid(text)
+        return self.names[ends[0].node].device if ends else self.names.namesakes.get(text.lower())
+
+    def port_known_as(self, text: str) -> Subject | None:
+        """A port's GUID, a node's with the port's number if it has several, or an adapter as its host names it."""
+        node, _, number = text.partition(":")
+        ports = {self.names.port(end) for end in self._ends_with_guid(node) if number in ("", str(end.number))}
+        ports |= {port for port, row in self.own_ports.items() if (port.device, row.adapter) == (node, number)}
+        return ports.pop() if len(ports) == 1 else None
+
+    def blind_spots(self) -> Iterable[BlindSpot]:
+        return blind_spots.find(self)
+
+    def _has_link(self, port: Subject) -> bool:
+        return port in self.ports and self.ports[port].state != NO_LINK
+
+    def _ends_with_guid(self, text: str) -> list[End]:
+        if not re.fullmatch(r"0x[0-9a-f]{1,16}|[0-9a-f]{16}", text, re.IGNORECASE):
+            return []
+        end = self.survey.ends.get(guid := guid_of(text), End(guid, 0))
+        return [end] if end.number else [port.end for port in self.ports.values() if port.end.node == end.node]

@@ -1,0 +1,125 @@
+"""What all the hosts of one snapshot saw, put together by GUID. It does not matter which of them saw it."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_PORTS, IbLink, IbNode, IbPort, Snapshot, Table
+from snapval.state.infiniband import ACTIVE, INFINIBAND, QUERY_FAILURES
+
+T = TypeVar("T", bound=Hashable)
+
+
+class End(NamedTuple):
+    """A port, by its node's GUID."""
+
+    node: str
+    number: int
+
+
+class Survey:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.nodes: dict[str, IbNode] = {row.guid: row for row in snapshot.distinct_rows(IB_NODES)}
+        self.own: dict[End, tuple[str, IbPort]] = {
+            End(row.node_guid, row.port): (host, row)
+            for host, row in snapshot.all_rows(IB_PORTS)
+            if row.link_layer == INFINIBAND
+        }
+        """The ports that inventory hosts report as theirs, each with its host."""
+        self.ends: dict[str, End] = {row.guid: end for end, (_, row) in self.own.items()} | {
+            guid: End(node.guid, number) for node in self.nodes.values() for number, guid in node.port_guids
+        }
+        """By port GUID."""
+        self.links: dict[End, IbLink] = {
+            end: row for row in snapshot.distinct_rows(IB_LINKS) if (end := self.end(row.guid, row.port))
+        }
+        self.cables: dict[End, End] = {
+            end: far
+            for end, row in self.links.items()
+            if row.peer_guid and row.peer_port and (far := self.end(row.peer_guid, row.peer_port))
+        }
+
+    def end(self, guid: str, number: int) -> End | None:
+        if guid in self.ends:
+            return End(self.ends[guid].node, number)
+        return End(guid, number) if guid in self.nodes else None
+
+    def kind(self, node: str) -> str:
+        return self.nodes[node].kind if node in self.nodes else "adapter"
+
+    def seen_by(self, host: str) -> set[str]:
+        return {row.guid for row in self.snapshot.rows(host, IB_NODES)}
+
+    def covered_by(self, table: Table[Any]) -> set[str]:
+        """The nodes in the view of a host that gave the table."""
+        return {node for host in self.snapshot.holders(table) for node in self.seen_by(host)}
+
+    @cached_property
+    def peers(self) -> dict[str, dict[int, End]]:
+        """For each node, where its ports lead."""
+        peers: dict[str, dict[int, End]] = defaultdict(dict)
+        for end, far in self.cables.items():
+            peers[end.node][end.number] = far
+        return dict(peers)
+
+    @cached_property
+    def unanswered_queries(self) -> dict[str, int]:
+        """By host, how many queries for counters failed."""
+        failures: dict[str, int] = defaultdict(int)
+        for host, row in self.snapshot.all_rows(IB_ERRORS):
+            if not row.guid:
+                failures[host] += dict(row.counters)[QUERY_FAILURES]
+        return dict(failures)
+
+    def counters(self, end: End) -> dict[str, int] | None:
+        """Those that are not zero. None if they were not read."""
+        return self._counters.get(end, {} if end.node in self._fully_counted else None)
+
+    @cached_property
+    def partitions(self) -> dict[End, dict[str, str]]:
+        """For each port that answered, its membership by key."""
+        partitions: dict[End, dict[str, str]] = defaultdict(dict)
+        for row in self.snapshot.distinct_rows(IB_PKEYS):
+            if row.guid in self.ends:
+                partitions[self.ends[row.guid]][row.pkey] = row.membership
+        return dict(partitions)
+
+    @cached_property
+    def _counters(self) -> dict[End, dict[str, int]]:
+        counters: dict[End, dict[str, int]] = defaultdict(dict)
+        for _, row in self.snapshot.all_rows(IB_ERRORS):
+            if end := self.end(row.guid, row.port):
+                counters[end].update(row.counters)
+        return dict(counters)
+
+    @cached_property
+    def _fully_counted(self) -> set[str]:
+        """A port without errors is not listed, and nor is one that did not answer."""
+        hosts = [host for host in self.snapshot.holders(IB_ERRORS) if not self.lacks_counters(host)]
+        return {node for host in hosts for node in self.seen_by(host)}
+
+    def lacks_counters(self, host: str) -> bool:
+        """Whether more queries failed than there are adapters that cannot answer, not being active."""
+        if host not in self.unanswered_queries:
+            return False
+        idle = sum(row.state != ACTIVE and self.kind(end.node) != "switch" for end, row in self.links.items())
+        return self.unanswered_queries[host] > idle
+
+
+def islands(members: Iterable[T], edges: Iterable[tuple[T, T]]) -> dict[T, T]:
+    """For each member, the first member that the edges join it to. Edges to anything else are ignored."""
+    neighbors: dict[T, list[T]] = {member: [] for member in members}
+    for one, other in edges:
+        if one in neighbors and other in neighbors:
+            neighbors[one].append(other)
+            neighbors[other].append(one)
+    island: dict[T, T] = {}
+    for start in neighbors:
+        waiting = [start]
+        while waiting:
+            if (member := waiting.pop()) not in island:
+                island[member] = start
+                waiting += neighbors[member]
+    return island

@@ -1,0 +1,143 @@
+"""Work on subnet managers and partitions."""
+
+from functools import partial
+
+from snapval.errors import InputError
+from snapval.explain import Window
+from snapval.fabric import Subject
+from snapval.fabric.infiniband.managers import DEMOTED, PRIORITY, PROMOTED, port_of
+from snapval.fabric.subjects import DOWN, RESTARTED, UP
+from snapval.plan.grammar import statement
+from snapval.plan.scope import Scope
+from snapval.plan.terms import Outcome, Promise, Terms, unseen
+from snapval.state.infiniband import FULL_MEMBER, MASTER, STANDBY, pkey_of
+from snapval.words import count, listing
+
+
+def _one_node(scope: Scope, text: str) -> str:
+    names = scope.devices(text)
+    if len(names) > 1:
+        raise InputError(f"'{text}' names {len(names)} devices; give each its own statement")
+    return names[0]
+
+
+def _where_managers_run(scope: Scope) -> str:
+    hosts = listing(manager.device for manager in scope.baseline.infiniband.managers.alive)
+    return f"managers run on {hosts}" if hosts else "the baseline has no subnet manager"
+
+
+@statement("failover sm [to HOST]")
+def failover(scope: Scope, host: str | None = None) -> Terms:
+    network = scope.baseline.infiniband
+    subnets = [subnet for subnet in network.managers.subnets.values() if subnet.masters]
+    heir = _one_node(scope, host) if host else None
+    if heir:
+        subnets = [subnet for subnet in subnets if any(unit.device == heir for unit in subnet.units)]
+    masters = [subnet.masters[0] for subnet in subnets if subnet.masters[0].device != heir]
+    if not masters:
+        raise InputError(
+            f"{heir} is master already" if subnets else f"no master is known; {_where_managers_run(scope)}"
+        )
+    if heir is None and len({master.device for master in masters}) > 1:
+        raise InputError(f"{len(masters)} subnets have masters on different hosts; say which with 'to HOST'")
+    old = listing(master.device for master in masters)
+    return Terms(
+        f"{heir or 'another manager'} must be master at the end, and {old} a live standby",
+        [Promise(master, "role", partial(_failed_over, master, heir)) for master in masters],
+    )
+
+
+def _failed_over(old: Subject, heir: str | None, window: Window) -> Outcome:
+    managers = window.after.infiniband.managers
+    subnet = managers.subnet_of(old)
+    if not subnet.askers or (alive := managers.is_alive(old)) is None:
+        return unseen(f"the subnet manager on {old.device}")
+    if old in subnet.masters:
+        return Outcome(False, f"the subnet manager on {old.device} is still master")
+    if not subnet.masters:
+        return Outcome(False, f"no subnet manager took over from {old.device}")
+    new = subnet.masters[0]
+    if heir not in (None, new.device):
+        return Outcome(False, f"the subnet manager on {new.device} is master, not {heir}")
+    if not alive or managers.alive[old].state != STANDBY:
+        return Outcome(False, f"{new.device} is master, but the subnet manager on {old.device} is not a live standby")
+    # The higher priority always takes the subnet back, so a failover that lasts needs one of them changed.
+    accounts = [new.fact(PROMOTED), old.fact(DEMOTED), new.fact(UP)]
+    accounts += [manager.fact(what) for manager in (old, new) for what in (PRIORITY, RESTARTED)]
+    return Outcome(True, f"the subnet manager on {new.device} is master, and {old.device} is standby", accounts)
+
+
+@statement("stop sm on HOST")
+def stop(scope: Scope, host: str) -> Terms:
+    name, alive = _one_node(scope, host), scope.baseline.infiniband.managers.alive
+    if not (running := [manager for manager in alive if manager.device == name]):
+        raise InputError(f"no subnet manager answers on {name}; {_where_managers_run(scope)}")
+    heir = "another must take over" if any(alive[each].state == MASTER for each in running) else "the master must stay"
+    return Terms(
+        f"the subnet manager on {name} must be gone at the end, and {heir}",
+        [Promise(manager, "role", partial(_stopped, manager)) for manager in running],
+    )
+
+
+def _stopped(manager: Subject, window: Window) -> Outcome:
+    network = window.after.infiniband
+    subnet, what = network.managers.subnet_of(manager), f"the subnet manager on {manager.device}"
+    if not subnet.askers or (alive := network.managers.is_alive(manager)) is None:
+        return unseen(what)
+    if alive:
+        return Outcome(False, f"{what} still runs")
+    if (own := network.own_ports.get(port_of(manager))) and own.runs_sm:
+        return Outcome(False, f"{what} does not answer, but still holds its port")
+    if not subnet.masters:
+        return Outcome(False, f"{what} is gone, but no other is master")
+    return Outcome(True, f"{what} is gone, and {subnet.masters[0].device} is master", [manager.fact(DOWN)])
+
+
+@statement("add pkey PKEY on PORTS")
+def add_pkey(scope: Scope, pkey: int, ports: str) -> Terms:
+    return _membership(scope, pkey, ports, wanted=True)
+
+
+@statement("remove pkey PKEY on PORTS")
+def remove_pkey(scope: Scope, pkey: int, ports: str) -> Terms:
+    return _membership(scope, pkey, ports, wanted=False)
+
+
+def _membership(scope: Scope, pkey: int, ports: str, *, wanted: bool) -> Terms:
+    network, key = scope.baseline.infiniband, pkey_of(pkey)
+    adapters = scope.ports(ports)
+    for port in adapters:
+        if not network.has_port(port) or network.kind(port) != "adapter":
+            raise InputError(f"{port} is not an InfiniBand adapter's port")
+    if not network.survey.partitions:
+        raise InputError("the baseline has no partitions; set 'pkeys: true' on a host that discovers the subnet")
+    already = [port for port in adapters if (key in (network.partitions(port) or ())) is wanted]
+    if (
+        not wanted
+        and len(already) == len(adapters)
+        and all(key not in each for each in network.survey.partitions.values())
+    ):
+        raise InputError(f"no adapter is in partition {key}")
+    full = wanted and bool(pkey & FULL_MEMBER)
+    return Terms(
+        f"{count(len(adapters), 'adapter')} ({listing(adapters, 8)}) must {'be' if wanted else 'not be'} in partition "
+        f"{key}{' with full membership' if full else ''}" + (f"; already so for {listing(already)}" if already else ""),
+        [Promise(port, f"pkey {key}", partial(_is_member, port, key, wanted, full)) for port in adapters],
+    )
+
+
+def _is_member(port: Subject, key: str, wanted: bool, full: bool, window: Window) -> Outcome:
+    network = window.after.infiniband
+    if (partitions := network.partitions(port)) is None:
+        return unseen(f"the partitions of {port}")
+    membership = partitions.get(key)
+    if not wanted:
+        if membership:
+            return Outcome(False, f"{port} is still in partition {key}")
+        return Outcome(True, f"{port} is not in partition {key}", [port.fact(f"{key} none")])
+    if membership is None:
+        return Outcome(False, f"{port} is not in partition {key}")
+    was_full = (network.baseline.partitions(port) or {}).get(key) == "full"
+    if membership == "limited" and (full or was_full):
+        return Outcome(False, f"{port} is only a limited member of partition {key}")
+    return Outcome(True, f"{port} is a {membership} member of partition {key}", [port.fact(f"{key} {membership}")])

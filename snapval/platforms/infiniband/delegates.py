@@ -1,0 +1,73 @@
+"""Picking the hosts that discover: one per subnet if the inventory names none, or in place of one that cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from snapval.state import IB_LINKS, IB_NODES, IB_PORTS, IB_SM, IbPort, Snapshot, Status
+from snapval.state.infiniband import INFINIBAND, MASTER
+from snapval.words import natural
+
+if TYPE_CHECKING:
+    from snapval.inventory import Device
+
+
+def choose_discoverers(hosts: Sequence[Device], snapshot: Snapshot, tried: Collection[str]) -> list[Device]:
+    """For each subnet that nobody has seen yet, the next host on it to try."""
+    named = [host for host in hosts if host.discover]
+    complete = named and all(_sees_with_every_port(snapshot, host.name) for host in named)
+    pkeys = any(host.pkeys for host in hosts)
+    if complete:
+        # The inventory's choice stands, unless it leaves out partitions that another host asks for.
+        hosts = [] if any(host.pkeys for host in named) else [host for host in hosts if host.pkeys]
+    viewers = {host.name for host in named if host.pkeys or not complete} | set(tried)
+    seen = {guid for name in viewers for guid in _seen_by(snapshot, name)}
+    chosen = []
+    taken: set[str] = set()
+    for host in sorted(hosts, key=lambda each: _preference(snapshot, each)):
+        if not host.discover and host.name not in tried:
+            subnets = set(_unseen_subnets(snapshot, host.name, seen))
+            if subnets - taken:
+                taken |= subnets
+                chosen.append(replace(host, discover=True, pkeys=pkeys))
+    return chosen
+
+
+def _ports(snapshot: Snapshot, host: str) -> list[IbPort]:
+    return [port for port in snapshot.rows(host, IB_PORTS) if port.link_layer == INFINIBAND]
+
+
+def _preference(snapshot: Snapshot, host: Device) -> tuple[bool, bool, list[str | int]]:
+    """A manager's host is the likeliest to have the tools and the right to use them."""
+    return not host.pkeys, not any(port.runs_sm for port in _ports(snapshot, host.name)), natural(host.name)
+
+
+def _gave_what_was_asked(snapshot: Snapshot, host: str) -> bool:
+    # A poll leaves out the heavy tables, and then the managers' answers are all that there is.
+    readings = snapshot.devices[host].readings
+    asked = [readings[table.name] for table in (IB_SM, IB_NODES, IB_LINKS) if table.name in readings]
+    return bool(asked) and all(reading.status is Status.COLLECTED for reading in asked)
+
+
+def _sees_with_every_port(snapshot: Snapshot, host: str) -> bool:
+    return _gave_what_was_asked(snapshot, host) and all(port.linked for port in _ports(snapshot, host))
+
+
+def _seen_by(snapshot: Snapshot, host: str) -> Iterator[str]:
+    if _gave_what_was_asked(snapshot, host):
+        yield from (row.guid for row in snapshot.rows(host, IB_SM) if row.state == MASTER)
+        yield from (guid for node in snapshot.rows(host, IB_NODES) for _, guid in node.port_guids)
+
+
+def _unseen_subnets(snapshot: Snapshot, host: str, seen: set[str]) -> Iterator[str]:
+    """A subnet goes by its master's GUID. Failing that its LID will do: two that share one take two rounds."""
+    masters = {row.asked_from: row.guid for row in snapshot.rows(host, IB_SM) if row.state == MASTER}
+    ports = [port for port in _ports(snapshot, host) if port.linked]
+    cards = {(port.system_guid, port.sm_lid) for port in ports if port.guid in seen}
+    for port in ports:
+        virtual = port.guid not in masters and (port.system_guid, port.sm_lid) in cards
+        if port.guid not in seen and masters.get(port.guid) not in seen and not virtual:
+            yield masters.get(port.guid, f"lid {port.sm_lid}")

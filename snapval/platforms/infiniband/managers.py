@@ -1,0 +1,104 @@
+"""Subnet managers. The master's list is a cache that may show a dead one as standby, so each is asked directly."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from snapval.platforms.commands import NOT_FOUND, Command
+from snapval.platforms.infiniband.discovery import last_words
+from snapval.platforms.infiniband.vantage import from_port, linked_ports
+from snapval.platforms.platform import Outputs, Stopped, Unreadable, Unsupported
+from snapval.state import IbManager, IbPort
+from snapval.state.infiniband import MASTER, SILENT, guid_of, is_unicast
+
+SMINFO = Command("sminfo", privileged=True)
+RECORDS = Command("saquery SMIR", privileged=True)
+SM_PORTS = Command("saquery -s", privileged=True)
+
+_ANSWER = re.compile(
+    r"sm lid (\d+) sm guid 0x(\w+), activity count (\d+) priority (\d+) state ([0-3]) SMINFO_\w+",
+)
+_STATES = ("notactive", "discovering", "standby", MASTER)
+_NO_ANSWER = "iberror: failed: query"
+_RECORD = re.compile(r"\bLID\.+(\d+)\s+SMInfo dump:\s+GUID\.+0x(\w+)\s+SM_Key.*?SMState\.+\d", re.DOTALL)
+
+
+def parse_answers(text: str, asked_from: str = "") -> list[IbManager]:
+    """Raises Stopped if the text shows that no manager answered."""
+    answers = [
+        IbManager(guid_of(guid), int(lid), asked_from, _STATES[int(state)], int(priority), activity=int(activity))
+        for lid, guid, activity, priority, state in _ANSWER.findall(text)
+    ]
+    if any(int(answer.guid, 16) == 0 for answer in answers):
+        raise Stopped("no subnet manager answered: 'sminfo' shows GUID 0")
+    if not answers and _NO_ANSWER in text:
+        raise Stopped("no subnet manager answered 'sminfo'")
+    if not answers:
+        raise Unreadable(f"'sminfo' gave no whole answer: {last_words(text)}")
+    return answers
+
+
+def read_managers(outputs: Outputs) -> list[IbManager]:
+    if outputs.device is None:
+        return parse_answers(outputs.text(SMINFO))
+    try:
+        return list(_managers(outputs, thorough=outputs.device.discover))
+    except Unreadable as failure:
+        if outputs.device.discover:
+            raise
+        # A host that reports only its own adapters needs no privileges. What it can tell of managers is a bonus.
+        raise Unsupported(str(failure)) from None
+
+
+def _managers(outputs: Outputs, *, thorough: bool) -> Iterator[IbManager]:
+    ports = linked_ports(outputs)
+    outputs.fetch(from_port(SMINFO, port) for port in ports)
+    masters: set[str] = set()
+    for port in ports:
+        master = _ask(outputs, port)
+        found = {master.lid: master}
+        if port.runs_sm and is_unicast(port.lid) and master.guid != port.guid:
+            found |= _own(outputs, port)
+        if thorough and master.state != SILENT and master.guid not in masters:
+            masters.add(master.guid)
+            found |= _listed(outputs, port, master)
+        yield from found.values()
+
+
+def _own(outputs: Outputs, port: IbPort) -> dict[int, IbManager]:
+    """The manager on the port itself, which no list may show: with no master there is none."""
+    if outputs.raw(from_port(SMINFO, port, port.lid)).exit_status == NOT_FOUND:
+        return {}
+    return {port.lid: _ask(outputs, port, port.lid, port.guid)}
+
+
+def _listed(outputs: Outputs, port: IbPort, master: IbManager) -> dict[int, IbManager]:
+    """Nothing if the list cannot be had whole, and then no row says `listed`."""
+    queries = [from_port(RECORDS, port), from_port(SM_PORTS, port)]
+    outputs.fetch(queries)
+    records, flagged = (outputs.raw(query).stdout.decode(errors="replace") for query in queries)
+    guids = {int(lid): guid_of(guid) for lid, guid in _RECORD.findall(records)}
+    if any(outputs.raw(query).exit_status for query in queries) or "IsSMdisabled" not in flagged:
+        return {}
+    # A manager that has just started flags its port before the master has a record of it.
+    lids = {master.lid, *guids, *map(int, re.findall(r"EndPortLid\.+(\d+)", flagged.partition("IsSMdisabled")[0]))}
+    others = sorted(filter(is_unicast, lids - {master.lid}))
+    outputs.fetch(from_port(SMINFO, port, lid) for lid in others)
+    answers = {lid: _ask(outputs, port, lid, guids.get(lid, "")) for lid in others} | {master.lid: master}
+    return {lid: replace(answer, listed=True) for lid, answer in answers.items()}
+
+
+def _ask(outputs: Outputs, port: IbPort, lid: int | None = None, expected: str = "") -> IbManager:
+    """The manager at that LID, or the one that the port takes for its master."""
+    command = from_port(SMINFO, port, lid)
+    output = outputs.raw(command)
+    text = output.stdout.decode(errors="replace") + output.stderr
+    silent = IbManager(expected, port.sm_lid if lid is None else lid, port.guid, SILENT)
+    if _NO_ANSWER in text:
+        return silent
+    text = outputs.text(command)
+    try:
+        return parse_answers(text, port.guid)[0]
+    except Stopped:
+        return silent

@@ -1,0 +1,87 @@
+"""Choosing the ports to ask from: the tools' default may be an Ethernet port, and a host may be on several subnets."""
+
+import re
+from dataclasses import dataclass, replace
+
+from snapval.platforms.commands import Command
+from snapval.platforms.infiniband.discovery import HEADER, IBLINKINFO, IBNETDISCOVER, parse_links, parse_nodes
+from snapval.platforms.infiniband.ibstat import read_ports
+from snapval.platforms.platform import Outputs, Unreadable
+from snapval.state import IbLink, IbNode, IbPort
+from snapval.state.infiniband import ACTIVE
+
+_ADAPTER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
+
+@dataclass(frozen=True)
+class View:
+    """One subnet. Saved output does not say from which port it was seen."""
+
+    port: IbPort | None
+    nodes: list[IbNode]
+
+
+def from_port(command: Command, port: IbPort | None, lid: int | None = None) -> Command:
+    """The only place where what a device said becomes part of a command."""
+    if port is None:
+        return command
+    if not _ADAPTER_NAME.fullmatch(port.adapter):
+        raise Unreadable(f"the adapter name {port.adapter!r} is not safe to put in a command")
+    target = "" if lid is None else f" {lid:d}"
+    text = f"{command.text} -C {port.adapter} -P {port.port:d}{target}"
+    return replace(command, text=text, recorded_as=command.text + target)
+
+
+def linked_ports(outputs: Outputs) -> list[IbPort]:
+    """The ports from which anything can be asked, the active ones first."""
+    ports = [port for port in outputs.once(read_ports) if port.linked]
+    if not ports:
+        raise Unreadable("none of its InfiniBand ports has a link, so the subnet is unseen from here")
+    return sorted(ports, key=lambda port: port.state != ACTIVE)
+
+
+def views(outputs: Outputs) -> list[View]:
+    """Each subnet once, however many of the host's ports are on it."""
+    if outputs.device is None:
+        return [View(None, parse_nodes(outputs.text(IBNETDISCOVER)))]
+    found: list[View] = []
+    seen: set[str] = set()
+    failures: dict[IbPort, Unreadable] = {}
+    ports = linked_ports(outputs)
+    for port in ports:
+        if port.guid not in seen:
+            try:
+                found.append(View(port, _discover(outputs, port)))
+                seen.update(guid for node in found[-1].nodes for _, guid in node.port_guids)
+            except Unreadable as failure:
+                failures[port] = failure
+    # A virtual function may not discover, and is not discovered. Its card's own port speaks for it.
+    cards = {(port.system_guid, port.sm_lid) for port in ports if port.guid in seen}
+    for port, reason in failures.items():
+        if (port.system_guid, port.sm_lid) not in cards:
+            raise reason
+    return found
+
+
+def vantage_ports(outputs: Outputs) -> list[IbPort | None]:
+    return [None] if outputs.device is None else [view.port for view in outputs.once(views)]
+
+
+def read_nodes(outputs: Outputs) -> list[IbNode]:
+    return [node for view in outputs.once(views) for node in view.nodes]
+
+
+def links_by_port(outputs: Outputs) -> dict[IbPort | None, list[IbLink]]:
+    return {port: parse_links(outputs.text(from_port(IBLINKINFO, port))) for port in vantage_ports(outputs)}
+
+
+def read_links(outputs: Outputs) -> list[IbLink]:
+    return [link for links in outputs.once(links_by_port).values() for link in links]
+
+
+def _discover(outputs: Outputs, port: IbPort) -> list[IbNode]:
+    text = outputs.text(from_port(IBNETDISCOVER, port))
+    nodes = parse_nodes(text)
+    if HEADER not in text:
+        raise Unreadable("the output of 'ibnetdiscover' lacks its header")
+    return nodes

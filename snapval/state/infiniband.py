@@ -1,0 +1,128 @@
+"""InfiniBand: a host's own adapters, and the subnets that it sees through them. GUIDs are `0x` and 16 digits."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from snapval.state.table import Table
+
+INFINIBAND = "infiniband"
+ACTIVE, INITIALIZE, NO_LINK = "active", "initialize", "down"
+MASTER, STANDBY, SILENT = "master", "standby", "silent"
+QUERY_FAILURES = "QueryFailures"
+"""The counter, of no port, that says how many queries for counters went unanswered."""
+FULL_MEMBER = 0x8000
+"""The bit of a partition table's entry that is no part of the key."""
+
+NodeKind = Literal["switch", "adapter", "router", "sharp"]
+
+
+def guid_of(digits: str) -> str:
+    """Each tool pads GUIDs in its own way."""
+    return f"0x{int(digits, 16):016x}"
+
+
+def pkey_of(entry: int) -> str:
+    return f"0x{entry & ~FULL_MEMBER:04x}"
+
+
+def is_unicast(lid: int | None) -> bool:
+    """A port that no manager has set up shows LID 0 or 65535."""
+    return lid is not None and 0 < lid < 0xC000
+
+
+class IbPort(Struct, frozen=True):
+    adapter: str
+    port: int
+    guid: str
+    node_guid: str
+    system_guid: str
+    state: str
+    physical: str
+    rate: float
+    """Gbit/s."""
+    firmware: str
+    link_layer: str
+    """`infiniband` or `ethernet`."""
+    lid: int
+    sm_lid: int
+    runs_sm: bool
+
+    @property
+    def linked(self) -> bool:
+        return self.link_layer == INFINIBAND and self.state != NO_LINK
+
+
+class IbManager(Struct, frozen=True):
+    """What a subnet manager answered when it was asked from one of the host's ports."""
+
+    guid: str
+    """Empty if nothing answered and no list says who should have."""
+    lid: int
+    asked_from: str
+    state: str
+    """`master`, `standby`, `discovering`, `notactive`, or `silent` if it did not answer."""
+    priority: int | None = None
+    listed: bool = False
+    """It is on the master's list, which shows that all the subnet's managers were asked."""
+    activity: int | None = None
+
+
+class IbNode(Struct, frozen=True):
+    guid: str
+    kind: NodeKind
+    description: str
+    port_count: int
+    port_guids: tuple[tuple[int, str], ...]
+    """By port number. A switch has one for all its ports, that of port 0."""
+
+
+class IbLink(Struct, frozen=True):
+    """One end of a link, or a switch port without one. `guid` is the port's."""
+
+    guid: str
+    port: int
+    state: str
+    physical: str
+    lid: int
+    width: int | None = None
+    speed: str | None = None
+    """Of one lane: `SDR` to `XDR`."""
+    peer_guid: str | None = None
+    peer_port: int | None = None
+    """None on a port that has a link means that the far end did not answer."""
+
+
+class IbPartition(Struct, frozen=True):
+    guid: str
+    pkey: str
+    """Without the membership bit: `0x0010`."""
+    membership: Literal["full", "limited"]
+
+
+class IbCounters(Struct, frozen=True):
+    """A port with any counter that is not zero."""
+
+    guid: str
+    port: int
+    counters: tuple[tuple[str, int], ...]
+
+
+LANE_GBPS = {
+    "SDR": 2.5,
+    "DDR": 5.0,
+    "QDR": 10.0,
+    "FDR10": 10.3125,
+    "FDR": 14.0625,
+    "EDR": 25.78125,
+    "HDR": 53.125,
+    "NDR": 106.25,
+    "XDR": 212.5,
+}
+
+IB_PORTS = Table("ib_ports", IbPort, key=("adapter", "port"))
+IB_SM = Table("ib_sm", IbManager, key=("guid", "asked_from"), uncompared=("activity",))
+IB_NODES = Table("ib_nodes", IbNode, key=("guid",))
+IB_LINKS = Table("ib_links", IbLink, key=("guid", "port"))
+IB_PKEYS = Table("ib_pkeys", IbPartition, key=("guid", "pkey"))
+IB_ERRORS = Table("ib_errors", IbCounters, key=("guid", "port"), uncompared=("counters",))
