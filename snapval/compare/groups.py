@@ -8,11 +8,13 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from itertools import accumulate, pairwise
+from operator import xor
 from typing import Generic
 
 from snapval.state import Snapshot
-from snapval.state.pool import Run, TablePool
+from snapval.state.pool import TablePool
 from snapval.state.table import Row, Table
 
 
@@ -80,15 +82,17 @@ def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list
         for start, stop in _unequal_spans(old, new, device):
             for span in range(index[start], index[stop]):
                 changed_on[span].add(device)
-    held = _held_spans((runs for side in (old, new) for runs in side.runs.values()), index)
+    prints = _fingerprints((old, new), index)
     groups: dict[tuple[int, ...], list[tuple[int, ...]]] = defaultdict(list)
-    for numbers, spans in _variants(old.pool, edges, held):
+    devices: dict[tuple[int, ...], list[str]] = {}
+    # A span that nobody holds is of another snapshot in the pool.
+    for numbers, spans in _variants(old.pool, edges, [span for span, held in enumerate(prints) if held]):
         if any(span in changed_on for span in spans):
-            groups[spans].append(numbers)
-    return [
-        RowGroup(variants, sorted(set().union(*(changed_on.get(span, ()) for span in spans))), old, new)
-        for spans, variants in groups.items()
-    ]
+            held_as = tuple(prints[span] for span in spans)
+            groups[held_as].append(numbers)
+            if held_as not in devices:
+                devices[held_as] = sorted(set().union(*(changed_on.get(span, ()) for span in spans)))
+    return [RowGroup(variants, devices[held_as], old, new) for held_as, variants in groups.items()]
 
 
 def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Iterator[tuple[int, int]]:
@@ -98,14 +102,19 @@ def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Itera
             yield start, stop
 
 
-def _held_spans(holdings: Iterable[tuple[Run, ...]], index: dict[int, int]) -> list[int]:
-    """The spans that some device holds. The pool may also have rows of other snapshots."""
+def _fingerprints(sides: Iterable[Holdings[Row]], index: dict[int, int]) -> list[int]:
+    """For each span, a 128-bit number that is the same for spans that are held alike, and 0 if nobody holds it.
+
+    It is the XOR of a hash of each holding, which one pass over the ends of the runs keeps up to date.
+    """
     steps = [0] * len(index)
-    for runs in holdings:
-        for run in runs:
-            steps[index[run.start]] += 1
-            steps[index[run.stop]] -= 1
-    return [span for span, holders in enumerate(accumulate(steps)) if holders]
+    for side, holdings in enumerate(sides):
+        for device, runs in holdings.runs.items():
+            for run in runs:
+                mark = int.from_bytes(blake2b(f"{side} {run.local} {device}".encode(), digest_size=16).digest())
+                steps[index[run.start]] ^= mark
+                steps[index[run.stop]] ^= mark
+    return list(accumulate(steps, xor))
 
 
 def _variants(
