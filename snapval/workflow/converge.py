@@ -74,7 +74,7 @@ def wait_for(examiner: Examiner, seconds: float, settle: float, watcher: Watcher
             trend.add_full(after_dump, now := time.monotonic())
             waited = duration(now - started)
             if not after_dump and steady and trend.is_steady(_pulse(examiner, snapshot)):
-                return snapshot, _noted(judgement, f"Waited {waited}, until nothing was left to wait for.")
+                return snapshot, _noted(judgement, f"After {waited}, nothing was left to wait for.")
             if last and after_dump:
                 return snapshot, _noted(judgement, f"Waited {waited}. {trend.outlook(after_dump, now)}")
             if last:

@@ -92,7 +92,8 @@ def test_the_loop_stops_at_the_step_that_breaks_a_device(pipeline):
     assert pipeline.upgraded() == ["spine1", "spine2"]
     assert pipeline.steps() == [("spine1", "pass"), ("spine2", "fail")]
     assert "BGP session leaf3:swp52 - spine2:swp3 was shut on spine2" in roll.stdout
-    assert "spine2:swp3" in ElementTree.parse(pipeline.folder / "spine2.xml").find(".//failure").get("message")
+    failures = ElementTree.parse(pipeline.folder / "spine2.xml").findall(".//failure")
+    assert any("spine2:swp3" in failure.get("message") for failure in failures)
     assert pipeline.snapval("order CHG7").stdout.split() == ["spine2", "leaf1", "leaf2", "leaf3", "leaf4"]
 
 
