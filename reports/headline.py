@@ -1,7 +1,7 @@
 """The verdict in words, the same in every format."""
 
 from snapval.result import Finding, FindingClass, Result, Severity, Verdict, fails
-from snapval.words import count
+from snapval.words import count, listing
 
 _WORDS = {
     "pre": {Verdict.PASS: "Complete", Verdict.FAIL: "Fail", Verdict.INCONCLUSIVE: "Incomplete"},
@@ -104,6 +104,8 @@ def _passed(result: Result) -> list[str]:
         return [f"{happened}, and the change passes with exceptions." if kept else "This passes, with exceptions."]
     if result.rollback:
         return ["The fabric is back as it was at the baseline."]
+    if result.steps and result.steps[-1].devices:
+        return [f"The step for {listing(result.steps[-1].devices)} went as planned, and nothing unintended was seen."]
     if "done" in outcomes:
         return [f"{happened}, and nothing unintended was seen."]
     if result.command == "post" and not outcomes:

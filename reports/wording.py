@@ -62,7 +62,7 @@ _HARMS = {
 }
 _HARMS_FORESEEN = {
     Severity.OUTAGE: "service would be lost",
-    Severity.DEGRADED: "only redundancy would be lost",
+    Severity.DEGRADED: "no switch would be cut off",
     Severity.NOTICE: "no harm foreseen",
 }
 

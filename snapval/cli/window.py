@@ -52,7 +52,7 @@ def pre(**given: Any) -> None:
         result = snapval.pre(**given, watcher=watcher)
     outputs.write(result)
     post_command = shlex.join(["snapval", "post", result.change, *(["--db", given["db"]] if given["db"] else [])])
-    stored = f"Baseline stored. After the work, run: {post_command}"
+    stored = f"The baseline is stored. After the work, run: {post_command}"
     outputs.say("Dry run: nothing was stored." if given["dry_run"] else stored)
     sys.exit(result.verdict.exit_code)
 

@@ -94,7 +94,13 @@ def permitted(reckonings: Sequence[Reckoning], due: Due) -> dict[Fact, Intent]:
         for promise in reckoning.pending
         if promise.field == _VERSION
     }
-    return events | skew
+    implied = {
+        fact: reckoning.intent
+        for reckoning in reckonings
+        for _, outcome in reckoning.having(True)
+        for fact in outcome.implies
+    }
+    return events | skew | implied
 
 
 def _earned_allowances(reckoning: Reckoning) -> list[Allowance]:

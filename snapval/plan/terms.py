@@ -20,6 +20,8 @@ class Outcome:
     accounts_for: Sequence[Fact] = ()
     """The observations that are this promise coming true. A broken promise accounts for none."""
     evidence: Sequence[Evidence] = ()
+    implies: Sequence[Fact] = ()
+    """What is so if the promise is kept, though no check can observe it. These predict their effects."""
 
 
 @dataclass(frozen=True)
