@@ -33,7 +33,8 @@ class Errors(Check):
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
-        for port in network.ports:
+        # Without the baseline's counters it cannot be told from an old fault, and their lack is already a gap.
+        for port in (port for port in network.ports if network.baseline.counters(port) is not None):
             if full := [name for name, value in (network.counters(port) or {}).items() if is_saturated(name, value)]:
                 yield Observation(
                     [port.fact("errors")],
@@ -47,8 +48,8 @@ class Errors(Check):
 
 
 def _rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
-    """New hardware starts from nought, so all that it has counted happened in the window."""
-    is_new = before.hardware(port) != after.hardware(port) and before.is_up(port) is not None
+    """A port that joined has no baseline, so it answers for all that it has counted."""
+    is_new = before.unit_of[port] in before.detached
     return Rise(after.counters(port) or {}, cleared=False) if is_new else rise(before, after, port)
 
 

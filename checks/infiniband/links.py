@@ -25,7 +25,7 @@ from snapval.fabric.subjects import (
     UNSTABLE,
     UP,
 )
-from snapval.result import Evidence, Severity
+from snapval.result import Evidence, FindingClass, Severity
 from snapval.state import IB_LINKS, IB_PORTS
 from snapval.state.infiniband import ACTIVE, NO_LINK
 from snapval.words import count
@@ -59,6 +59,9 @@ class Links(Check):
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
         found = [*_stuck(network), *rates.below_the_usual(network)]
+        for fault in found:
+            if all(network.baseline.is_up(fact.subject) is None for fact in fault.facts):
+                fault.unexplained = FindingClass.UNVERIFIED  # It may be as old as the baseline, which did not see it.
         for port, row in network.own_ports.items():
             if row.state == NO_LINK:
                 because = any_of(subjects.device(port.device).fact(JOINED), port.fact("added"))

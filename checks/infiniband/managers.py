@@ -65,7 +65,7 @@ def _faults(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
             [master.fact("rival") for master in subnet.masters],
             f"The subnet has {len(subnet.masters)} master subnet managers: {listing(m.device for m in subnet.masters)}",
             Severity.OUTAGE,
-            because=happened((unit for unit in subnet.units if unit.kind == "device"), DARK),
+            because=happened((unit for unit in subnet.units if unit.kind == "device"), GONE, DARK),
             harm_unless=NOTHING,
             amount=len(subnet.masters),
         )

@@ -40,7 +40,9 @@ def _switches(holding: InfiniBand, lacking: InfiniBand, what: str) -> Iterator[O
         device = subjects.device(switch)
         observation = Observation([device.fact(what)], f"InfiniBand switch {switch} joined the subnet")
         if what == GONE:
-            observation.title = f"InfiniBand switch {switch} is gone: its neighbours have lost every link to it"
+            observation.title = (
+                f"InfiniBand switch {switch} is gone from the subnet: its neighbours have lost every link to it"
+            )
             observation.severity = Severity.OUTAGE if _serves_hosts(holding, switch) else Severity.DEGRADED
             # A switch that was reached only through others goes with them, but no plan for those excuses it.
             if neighbors <= absent:

@@ -51,6 +51,11 @@ def coverage(sides: Mapping[str, Fabric]) -> Coverage:
             skipped["reboots", "the device does not give its uptime"].append(name)
         gaps += found
         devices.append(_summary(name, fabrics, has_gaps=bool(found)))
+    for network in fabrics[-1].networks:
+        hosts = [name for name in names if name in network.nodes and fabrics[-1].network_of_node(name)]
+        asked = {table for fabric in fabrics for state in fabric.snapshot.devices.values() for table in state.readings}
+        for table in set(network.pooled_tables) - asked if hosts else ():
+            skipped[table, "no host was asked for it"] += hosts
     not_checked = [NotChecked(what, reason, tuple(on)) for (what, reason), on in sorted(skipped.items())]
     unseen = [gap for when, fabric in sides.items() for gap in _blind_spots(when, fabric)]
     doubted = {name for gap in unseen for name in gap.devices}

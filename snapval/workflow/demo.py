@@ -1,4 +1,4 @@
-"""A window recorded from the lab, through the same pipeline as a real one."""
+"""A window recorded from the labs, through the same pipeline as a real one."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +11,7 @@ from snapval.workflow.pre import pre
 
 
 def demo(*, watcher: Watcher | None = None) -> Result:
-    """Planned work with one unplanned fault behind it. It uses a database of its own, and removes it."""
+    """Planned work on both networks, and one unplanned fault. It uses a database of its own, and removes it."""
     with TemporaryDirectory(prefix="snapval-demo-") as scratch:
         folder = unpack_demo(Path(scratch))
         db = folder / "demo.db"

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.lab import infiniband
 from tests.lab.ethernet import PACKAGES, EthernetLab
 from tests.lab.requirements import require, require_programs, require_root
 
@@ -8,7 +9,7 @@ from tests.lab.requirements import require, require_programs, require_root
 def pytest_collection_modifyitems(items):
     """Mark whatever uses a lab, in time for `-m "not lab"` to leave it out."""
     for item in items:
-        if "ethernet_lab" in getattr(item, "fixturenames", ()):
+        if {"ethernet_lab", "infiniband_lab"}.intersection(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.lab)
 
 
@@ -20,4 +21,16 @@ def ethernet_lab():
     obstacle = EthernetLab.kernel_obstacle()
     require(not obstacle, f"needs namespaces, veth, bridges and VXLAN: {obstacle}")
     with EthernetLab() as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def infiniband_lab():
+    """An active subnet, with sm01 as master and sm02 as standby."""
+    require_root()
+    require_programs(infiniband.PACKAGES)
+    require(infiniband.umad2sim(), "needs the Debian package libumad2sim0")
+    obstacle = infiniband.InfinibandLab.kernel_obstacle()
+    require(not obstacle, f"needs network namespaces: {obstacle}")
+    with infiniband.InfinibandLab() as lab:
         yield lab

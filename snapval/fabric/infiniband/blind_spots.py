@@ -75,8 +75,8 @@ def _unseen_nodes(network: InfiniBand) -> Iterator[BlindSpot]:
         nodes, behind = tuple(sorted({unit.device for unit in unseen})), 0
     reason = f"nothing answers behind {listing(mute, 3)}" if mute else "no host that was read has a way there"
     if nodes:
-        adapters = f"and {count(behind, 'adapter')} " if behind else ""
-        yield BlindSpot(nodes, f"{adapters}could not be seen", reason)
+        adapters = f"; {count(behind, 'adapter')} unseen too" if behind else ""
+        yield BlindSpot(nodes, "could not be seen", reason + adapters)
     elif mute:
         yield BlindSpot(tuple(sorted({port.device for port in mute})), "could be seen only in part", reason)
 
@@ -93,6 +93,11 @@ def _unread_details(network: InfiniBand) -> Iterator[BlindSpot]:
     for subnet in network.managers.subnets.values():
         if not subnet.listed and subnet.masters and not network.discovered.isdisjoint(subnet.units):
             yield BlindSpot((subnet.masters[0].device,), "did not list the subnet's managers", "'saquery' failed")
+    for manager in network.baseline.managers.alive:
+        # On a subnet that was discovered, the missing list or the unseen nodes have said it already.
+        undiscovered = network.baseline.discovered.isdisjoint(network.managers.subnet_of(manager).units)
+        if undiscovered and network.managers.is_alive(manager) is None:
+            yield BlindSpot((manager.device,), "could not be asked as a subnet manager", "no host could run 'sminfo'")
     asked = network.survey.covered_by(IB_PKEYS)
     unanswered: dict[str, list[str]] = defaultdict(list)
     for port, row in network.ports.items():

@@ -32,9 +32,9 @@ def is_saturated(counter: str, value: int) -> bool:
 
 
 def rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
-    """None unless the counters were read both times. New hardware brings counts of its own, with no baseline."""
+    """None unless the counters were read both times. Those of new hardware read as having been cleared."""
     old, new = before.counters(port), after.counters(port)
-    if old is None or new is None or before.hardware(port) != after.hardware(port):
+    if old is None or new is None:
         return None
     # Counters can be cleared one by one, so only one that fell is known to count from nought.
     fell = {name for name, value in old.items() if new.get(name, 0) < value}
@@ -43,7 +43,7 @@ def rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
 
 
 def flaps(before: InfiniBand, after: InfiniBand, port: Subject) -> int | None:
-    if (risen := rise(before, after, port)) is None:
+    if (risen := rise(before, after, port)) is None or before.hardware(port) != after.hardware(port):
         return None
     if times := risen.by_counter.get(LINK_DOWNED):
         return times

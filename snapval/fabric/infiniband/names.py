@@ -35,6 +35,8 @@ class Names:
         self._hosts = {short_name(name): name for name in (*later.snapshot.devices, *baseline.snapshot.devices)}
         self._names: dict[str, Name] = {}
         self._numbered: set[str] = set()
+        self._shared: set[Name | None] = set()
+        """Descriptions that several nodes have, or had in the baseline."""
         self.namesakes: dict[str, str] = {}
         """The switches that had to take a suffix, by the name in their description."""
         self._enter(baseline, baseline)
@@ -64,7 +66,9 @@ class Names:
             held = {self._names[node] for node in present if node in self._names}
             vacated = self._vacated(baseline, present) if survey is not baseline and wanted else {}
             for node, name in wanted.items():
-                unique = name if name and uses[name] == 1 else None
+                if uses[name] > 1:
+                    self._shared.add(name)
+                unique = None if name in self._shared else name
                 if unique is None and node in owners:
                     unique = owners[node]
                 # A new switch may still have its factory name. Another host in the same port is no replacement.

@@ -10,6 +10,9 @@ from snapval.state.infiniband import ACTIVE, INFINIBAND, QUERY_FAILURES
 
 T = TypeVar("T", bound=Hashable)
 
+_QUERIES_PER_ADAPTER = 2
+"""ibqueryerrors asks what it can count, then for the counters."""
+
 
 class End(NamedTuple):
     """A port, by its node's GUID."""
@@ -101,11 +104,11 @@ class Survey:
         return {node for host in hosts for node in self.seen_by(host)}
 
     def lacks_counters(self, host: str) -> bool:
-        """Whether more queries failed than there are adapters that cannot answer, not being active."""
+        """Whether more queries failed than adapters that are not active, and so cannot answer, account for."""
         if host not in self.unanswered_queries:
             return False
         idle = sum(row.state != ACTIVE and self.kind(end.node) != "switch" for end, row in self.links.items())
-        return self.unanswered_queries[host] > idle
+        return self.unanswered_queries[host] > _QUERIES_PER_ADAPTER * idle
 
 
 def islands(members: Iterable[T], edges: Iterable[tuple[T, T]]) -> dict[T, T]:
