@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from snapval.judge.verdict import Question, judge
 from snapval.state import IB_NODES, IB_PKEYS, IB_PORTS, IB_SM
 from tests.infiniband.recorded import HOSTS, Recording, assert_objections, host, objections, window
 from tests.judging import changed, titles
@@ -31,6 +32,12 @@ def test_another_host_stands_in_for_one_whose_port_is_down():
 def test_with_no_stand_in_the_subnet_is_unseen_not_gone(tmp_path):
     result = Recording("discoverer_unplugged", tmp_path).read(HOSTS[1:2]).judge()
     assert_objections(result, "unintended: .*sm01:mlx5_0 went down", "unverified: sm01 .*unseen from here")
+
+
+def test_stand_ins_without_the_tools_still_tell_of_the_managers(tmp_path):
+    recording = Recording("discoverer_unplugged", tmp_path)
+    (tmp_path / "post" / "sm02" / "ibnetdiscover.txt").unlink()
+    assert_objections(recording.read().judge("shut sm01:mlx5_0"), "unverified: sm01 .*unseen from here")
 
 
 def test_an_unreachable_discoverer_is_no_pass_and_no_loss(tmp_path):
@@ -107,12 +114,20 @@ def test_a_new_master_may_raise_its_own_priority():
 
 @pytest.mark.parametrize(
     ("name", "plan", "outstanding"),
-    [("quiet", [], 0), ("failover", ["failover sm"], 0), ("sm_standby_hung", [], 1), ("no_sm", [], 1)],
+    [
+        ("quiet", [], 0),
+        ("failover", ["failover sm"], 0),
+        ("sm_failover", ["stop sm on sm01"], 0),
+        ("sm_standby_hung", [], 1),
+        ("no_sm", [], 1),
+    ],
 )
 def test_a_poll_sees_the_managers_without_discovering(tmp_path, name, plan, outstanding):
     polled = Recording(name, tmp_path).read(light=True)
     assert not polled.after.holders(IB_NODES)
-    assert len(objections(polled.judge(*plan))) == outstanding
+    # The plan is compiled against the full baseline, which names the adapters otherwise.
+    question = Question("CHG", polled.inventory, window(name).plan(*plan))
+    assert len(objections(judge(polled.before, polled.after, question).result)) == outstanding
 
 
 def test_volatile_ports_are_background():

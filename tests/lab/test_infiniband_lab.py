@@ -41,11 +41,10 @@ def test_a_reseated_cable_that_comes_back_narrow_fails(infiniband_lab):
     )
 
 
-def test_a_planned_failover_passes(infiniband_lab):
+def test_a_planned_failover_passes_once_it_has_settled(infiniband_lab):
     pre(infiniband_lab, "failover", "failover sm to sm02")
     fail_over(infiniband_lab)
-    infiniband_lab.settle()
-    assert post(infiniband_lab, "failover") == (
+    assert post(infiniband_lab, "failover", "--wait", "60s") == (
         0,
         [("intended", "The subnet manager on sm02 is master, and sm01 is standby")],
     )

@@ -26,6 +26,11 @@ def _where_managers_run(scope: Scope) -> str:
     return f"managers run on {hosts}" if hosts else "the baseline has no subnet manager"
 
 
+def _with_guid(window: Window, guid: str) -> Subject | None:
+    """A poll has no node descriptions, so it may call the manager's adapter by another name than the plan does."""
+    return next((each for each, row in window.before.infiniband.managers.alive.items() if row.guid == guid), None)
+
+
 @statement("failover sm [to HOST]")
 def failover(scope: Scope, host: str | None = None) -> Terms:
     network = scope.baseline.infiniband
@@ -43,11 +48,16 @@ def failover(scope: Scope, host: str | None = None) -> Terms:
     old = listing(master.device for master in masters)
     return Terms(
         f"{heir or 'another manager'} must be master at the end, and {old} a live standby",
-        [Promise(master, "role", partial(_failed_over, master, heir)) for master in masters],
+        [
+            Promise(master, "role", partial(_failed_over, network.managers.alive[master].guid, heir))
+            for master in masters
+        ],
     )
 
 
-def _failed_over(old: Subject, heir: str | None, window: Window) -> Outcome:
+def _failed_over(guid: str, heir: str | None, window: Window) -> Outcome:
+    if (old := _with_guid(window, guid)) is None:
+        return unseen(f"the subnet manager {guid}")
     managers = window.after.infiniband.managers
     subnet = managers.subnet_of(old)
     if not subnet.askers or (alive := managers.is_alive(old)) is None:
@@ -75,11 +85,13 @@ def stop(scope: Scope, host: str) -> Terms:
     heir = "another must take over" if any(alive[each].state == MASTER for each in running) else "the master must stay"
     return Terms(
         f"the subnet manager on {name} must be gone at the end, and {heir}",
-        [Promise(manager, "role", partial(_stopped, manager)) for manager in running],
+        [Promise(manager, "role", partial(_stopped, alive[manager].guid)) for manager in running],
     )
 
 
-def _stopped(manager: Subject, window: Window) -> Outcome:
+def _stopped(guid: str, window: Window) -> Outcome:
+    if (manager := _with_guid(window, guid)) is None:
+        return unseen(f"the subnet manager {guid}")
     network = window.after.infiniband
     subnet, what = network.managers.subnet_of(manager), f"the subnet manager on {manager.device}"
     if not subnet.askers or (alive := network.managers.is_alive(manager)) is None:
