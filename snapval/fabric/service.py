@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from snapval.fabric.fabric import Fabric
 from snapval.fabric.network import Network
-from snapval.state import BGP, MAINTENANCE, Status
+from snapval.state import BGP, MAINTENANCE, ROUTES, Status
 
 
 class Service(StrEnum):
@@ -30,7 +30,8 @@ def service(fabric: Fabric, node: str) -> Service:
         return _on_network(fabric, node, network)
     status = fabric.snapshot.reading(node, BGP).status
     if status is Status.STOPPED:
-        return Service.STOPPED
+        # FRR says the same to a user who may not talk to it, and then its sessions are still up.
+        return Service.WITNESSED if _by_neighbors(fabric, node) is Service.WITNESSED else Service.STOPPED
     if not fabric.snapshot.reached(node):
         return _by_neighbors(fabric, node)
     if drained_by(fabric, node):
@@ -76,4 +77,18 @@ def _by_neighbors(fabric: Fabric, node: str) -> Service:
     if not testimony:
         return Service.UNSEEN if any(map(fabric.snapshot.reached, fabric.snapshot.devices)) else Service.UNKNOWN
     # One dead link among neighbours that could not be asked does not condemn a device.
-    return Service.GONE if len(heard) >= min(2, len(testimony)) else Service.UNKNOWN
+    confirmed = len(heard) >= min(2, len(testimony)) or (heard and _loopback_vanished(fabric, node))
+    return Service.GONE if confirmed else Service.UNKNOWN
+
+
+def _loopback_vanished(fabric: Fabric, node: str) -> bool:
+    """Whether the route to the node's router ID, which other devices have at the window's other end, is nowhere."""
+    other = fabric.other
+    router_ids = {other.sessions[end].local_router_id for end in other.sessions_of(node)} - {None}
+
+    def holders(side: Fabric) -> set[str]:
+        routes = (side.snapshot.rows_where(ROUTES, "prefix", f"{router_id}/32") for router_id in router_ids)
+        return {device for found in routes for device, _ in found if fabric.has(device, ROUTES)}
+
+    # Those who had it only from the node directly have said no more than their sessions did.
+    return bool(holders(other) - fabric.neighbors(node)) and not holders(fabric)

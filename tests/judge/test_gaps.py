@@ -85,3 +85,13 @@ class Broken(Check):
 def test_a_check_that_raises_is_a_gap_with_its_name(monkeypatch):
     monkeypatch.setitem(installed_checks(), "broken", EntryPoint("broken", f"{__name__}:Broken", "snapval.checks"))
     assert lines(window("quiet").judge()) == ["unverified: The broken check could not do its work: KeyError('oops')"]
+
+
+def test_a_daemon_that_will_not_talk_while_its_sessions_are_up_is_unseen_and_not_drained():
+    staged = window("quiet").lacking("leaf1", BGP, Status.STOPPED)
+    assert staged.judge().verdict == staged.judge("drain leaf1").verdict == "inconclusive"
+
+
+def test_one_dead_link_does_not_condemn_a_device_whose_routes_are_still_there():
+    staged = window("uplink_down").without("spine2").unreachable("leaf1")
+    assert staged.judge("drain leaf1").statements[0].outcome == "unverified"

@@ -24,7 +24,8 @@ from snapval.state import (
 )
 from tests.judging import Staged, changed, lines, matches, titles, window
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "plans.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "plans.md").read_text()
 PEER = BgpSession("default", "198.51.100.9", "established", families=("ipv4",), router_id="198.51.100.9")
 
 
@@ -102,7 +103,8 @@ def test_the_manual_has_a_tested_example_of_every_ethernet_statement():
 
 
 def test_the_manual_names_every_check():
-    assert set(re.findall(r"^\| `([\w-]+)` \| [A-Z]", MANUAL, re.MULTILINE)) >= set(installed_checks())
+    pages = MANUAL + (DOCS / "infiniband.md").read_text()
+    assert set(re.findall(r"^\| `([\w-]+)` \| [A-Z]", pages, re.MULTILINE)) >= set(installed_checks())
 
 
 def test_a_restart_does_not_excuse_another_version():
@@ -152,3 +154,7 @@ def test_a_new_peer_brings_its_own_port_and_subnet_and_no_other():
     assert staged.judge("add peer 198.51.100.9 on leaf1").verdict == "pass"
     staged = with_port(staged, "swp10", "203.0.113.1/24", "203.0.113.0/24")
     assert titles(staged.judge("add peer 198.51.100.9 on leaf1"), "unintended") == ["Port leaf1:swp10 was enabled"]
+
+
+def test_a_rollback_of_a_removal_excuses_no_link_that_is_still_down():
+    assert window("uplink_down").judge("remove device spine1", due=Due(rollback=True)).verdict == "fail"

@@ -31,6 +31,11 @@ def may_bounce(ports: Iterable[Subject]) -> list[Fact]:
     return [port.fact(BOUNCED) for port in ports]
 
 
+def _either_end(fabric: Fabric, port: Subject) -> Subject:
+    """One name for a link, whichever end a statement gives, so that a later statement overrides an earlier."""
+    return min(end for end in fabric.link(port) if end.name)
+
+
 def _links(fabric: Fabric, ports: list[Subject]) -> str:
     ends = {end for port in ports for end in fabric.link(port)}
     sessions = {
@@ -46,9 +51,8 @@ def _state_terms(scope: Scope, ports: str, up: bool) -> Terms:
     return Terms(
         f"{_links(fabric, named)} must be {'up' if up else 'down'} at the end"
         + (f"; already so for {listing(already)}" if already else ""),
-        # Either end names the link.
         [
-            Promise(min(fabric.link(port)), "state", partial(_in_state, fabric.link(port), up), port.device)
+            Promise(_either_end(fabric, port), "state", partial(_in_state, fabric.link(port), up), port.device)
             for port in named
         ],
         may_bounce(named),
@@ -86,7 +90,10 @@ def bounce(scope: Scope, ports: str) -> Terms:
     fabric, named = scope.baseline, scope.ports(ports)
     return Terms(
         f"{_links(fabric, named)} must go down and come back as before",
-        [Promise(min(fabric.link(port)), "bounce", partial(bounced, port), port.device, event=True) for port in named],
+        [
+            Promise(_either_end(fabric, port), "bounce", partial(bounced, port), port.device, event=True)
+            for port in named
+        ],
         may_bounce(named),
     )
 
@@ -140,7 +147,7 @@ def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], wind
         if _hosts_on(before, source) & _hosts_on(after, source) or (after.is_up(source) and not refilled):
             return Outcome(False, f"the cable is still in {source}")
         return Outcome(None, f"no neighbour or host shows which cable is in {target}", accounts)
-    return Outcome(True, f"the cable from {source} is in {target}", accounts)
+    return Outcome(True, f"the cable from {source} is in {target}", accounts, implies=[target.fact(RECABLED)])
 
 
 def _hosts_on(fabric: Fabric, port: Subject) -> set[str]:

@@ -127,7 +127,7 @@ def remove_device(scope: Scope, devices: str) -> Terms:
         f"{named(scope, devices, names)}{attachments(scope.baseline, names)} must go, and what hangs on them alone; "
         "no other switch may be cut off",
         _promises(names, _removed),
-        facts(names, REMOVED, ABSENT),
+        facts(names, ABSENT),
         [Allowance(frozenset(names))],
     )
 
@@ -142,4 +142,4 @@ def _removed(name: str, window: Window) -> Outcome:
     expected = any(end in after.sessions for peering in peerings for end in peering.ends if end.device != name)
     if state is not Service.GONE and (any(map(after.established, peerings)) or (cabled and (expected or not peerings))):
         return Outcome(False, f"{name} is still attached to the fabric")
-    return Outcome(True, f"{name} has left the fabric", facts([name], *LEFT_SERVICE))
+    return Outcome(True, f"{name} has left the fabric", facts([name], *LEFT_SERVICE), implies=facts([name], REMOVED))
