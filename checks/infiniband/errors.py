@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from snapval.checks.infiniband.wording import devices_of, ends, link_facts, link_name
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.fabric import Fabric
-from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.counters import CONGESTION, LINK_DOWNED, PHYSICAL_LIMITS, Rise, is_saturated, rise
 from snapval.fabric.infiniband.network import Link
 from snapval.fabric.subjects import BOUNCED, DOWN, RESTARTED, UNSTABLE, Subject
@@ -16,6 +15,7 @@ _FEW_ERRORS = Batch("{what} counted a few errors, within the threshold", "link")
 _DISCARDS = Batch("{what} discarded packets", "link")
 _CONGESTED = Batch("Congestion rose on {what}", "link")
 _CLEARED = Batch("The counters of {what} were cleared", "link")
+_OF_UNKNOWN_AGE = Batch("{what} joined with physical errors, and no baseline shows whether they are rising", "link")
 _SATURATED = Batch("An error counter is saturated on {what}, so a rise cannot be seen", "port")
 
 
@@ -26,10 +26,15 @@ class Errors(Check):
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband
-        counting = [port for port in after.ports if before.counters(port) != after.counters(port)]
+        counting = [
+            port
+            for port in after.ports
+            if before.counters(port) != after.counters(port) or before.hardware(port) != after.hardware(port)
+        ]
         for link in dict.fromkeys(map(after.link, counting)):
-            rises = {end: risen for end in link if (risen := _rise(before, after, end))}
+            rises = {end: risen for end in link if (risen := rise(before, after, end))}
             yield from _of_link(window, link, rises)
+            yield from _without_baseline(window, link)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
@@ -47,10 +52,22 @@ class Errors(Check):
                 )
 
 
-def _rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
-    """A port that joined has no baseline, so it answers for all that it has counted."""
-    is_new = before.unit_of[port] in before.detached
-    return Rise(after.counters(port) or {}, cleared=False) if is_new else rise(before, after, port)
+def _without_baseline(window: Window, link: Link) -> Iterator[Observation]:
+    """A port that joined may have counted its errors long ago, or on this cable. One reading cannot tell."""
+    before, after = window.before.infiniband, window.after.infiniband
+    joined = [end for end in link if after.unit_of[end] in before.detached]
+    counted = [(end, name, value) for end in joined for name, value in (after.counters(end) or {}).items()]
+    physical = [each for each in counted if each[1] in PHYSICAL_LIMITS]
+    total = sum(value for *_, value in physical)
+    if total > window.thresholds.errors:
+        yield Observation(
+            link_facts(link, "errors of unknown age"),
+            _OF_UNKNOWN_AGE,
+            unexplained=FindingClass.UNVERIFIED,
+            items=[ends(link)],
+            amount=total,
+            evidence=[evidence(end, name, None, value) for end, name, value in physical],
+        )
 
 
 def _of_link(window: Window, link: Link, rises: dict[Subject, Rise]) -> Iterator[Observation]:

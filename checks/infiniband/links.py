@@ -150,6 +150,10 @@ def _whole_node(before: InfiniBand, after: InfiniBand, node: str) -> Iterator[Ob
         sets = {"InfiniBand link": ports}
         if what == DOWN and node in side.switches and len(uplinks) < len(ports):
             sets["uplink"] = uplinks
+        # A switch that took the discoverer with it shows only in the hosts that it left without a link.
+        visible = [port for port in ports if after.is_up(side.cables[port]) is not None]
+        if what == DOWN and node in side.switches and after.is_attached(node) is None and 1 < len(visible) < len(ports):
+            sets["visible link"] = visible
         for noun, members in sets.items():
             if members:
                 yield Observation(

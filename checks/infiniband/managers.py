@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from snapval.checks.infiniband import readiness
+from snapval.checks.infiniband.wording import CUT_OFF
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fabric, Subject, subjects
@@ -65,7 +66,7 @@ def _faults(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
             [master.fact("rival") for master in subnet.masters],
             f"The subnet has {len(subnet.masters)} master subnet managers: {listing(m.device for m in subnet.masters)}",
             Severity.OUTAGE,
-            because=happened((unit for unit in subnet.units if unit.kind == "device"), GONE, DARK),
+            because=happened((unit for unit in subnet.units if unit.kind == "device"), GONE, DARK, CUT_OFF),
             harm_unless=NOTHING,
             amount=len(subnet.masters),
         )

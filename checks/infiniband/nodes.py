@@ -1,15 +1,19 @@
 """Switches that left or joined, new hardware, and adapter firmware."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from snapval.checks.infiniband import readiness
-from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
+from snapval.checks.infiniband.wording import CUT_OFF
+from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.infiniband import InfiniBand
-from snapval.fabric.subjects import ADDED, DOWN, GONE, JOINED, REMOVED, REPLACED, UP
+from snapval.fabric.infiniband.survey import islands
+from snapval.fabric.subjects import ADDED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, UP
 from snapval.result import Severity
 from snapval.state import IB_NODES, IB_PORTS
+from snapval.words import listing
 
 _NEW_ADAPTERS = Batch("{what} {is} new hardware: the GUID changed", "adapter")
 _ADDED = Batch("{what} {was} added", "adapter")
@@ -17,7 +21,7 @@ _REMOVED = Batch("{what} {is} no longer an InfiniBand port of its host", "adapte
 
 
 class Nodes(Check):
-    """A switch left or joined the subnet, a switch or adapter is new hardware, or an adapter's firmware changed."""
+    """A switch left, joined or was cut off, a switch or adapter is new hardware, or an adapter's firmware changed."""
 
     tables = (IB_NODES, IB_PORTS)
 
@@ -25,6 +29,7 @@ class Nodes(Check):
         before, after = window.before.infiniband, window.after.infiniband
         yield from _switches(before, after, GONE)
         yield from _switches(after, before, JOINED)
+        yield from _split(before, after)
         yield from _new_hardware(before, after)
         yield from _own_adapters(before, after)
 
@@ -48,8 +53,45 @@ def _switches(holding: InfiniBand, lacking: InfiniBand, what: str) -> Iterator[O
             if neighbors <= absent:
                 observation.because = happened(map(subjects.device, sorted(neighbors)), GONE)
                 observation.harm_unless = NOTHING
+            else:
+                observation.because = _all_cables_shut(holding, switch)
         observation.evidence = [evidence(switch, "attached", what == GONE, what != GONE)]
         yield observation
+
+
+def _all_cables_shut(network: InfiniBand, switch: str) -> Reason:
+    """A plan that takes down every cable of a switch has named all that is lost with it."""
+    ports = sorted(network.nodes[switch] & network.cables.keys())
+    return all_of(any_of(*(Planned(end.fact(DOWN)) for end in network.link(port))) for port in ports)
+
+
+def _split(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
+    """Each part has a discoverer, so nothing is missing from view and only the links between them tell."""
+    pieces: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    whole = _joined_switches(before)
+    for switch, first in _joined_switches(after).items():
+        if switch in whole:
+            pieces[whole[switch]][first].append(switch)
+    for parts in pieces.values():
+        rest, *others = sorted(parts.values(), key=len, reverse=True)
+        for part in others:
+            ports = sorted(port for switch in part for port in before.nodes[switch] if port in before.cables)
+            outside = before.switches - set(part)
+            cut = [port for port in ports if before.cables[port].device in outside]
+            devices = [subjects.device(switch) for switch in part]
+            yield Observation(
+                [device.fact(CUT_OFF) for device in devices],
+                f"The subnet has split: {listing(part, 3)} cannot reach {listing(rest, 3)}",
+                Severity.OUTAGE,
+                because=any_of(happened(devices, DARK), happened(cut, DOWN)),
+                harm_unless=NOTHING,
+            )
+
+
+def _joined_switches(network: InfiniBand) -> dict[str, str]:
+    """For each switch in view, the first that it has a way to."""
+    switches = sorted(unit.device for unit in network.discovered if unit.kind == "device")
+    return islands(switches, ((port.device, far.device) for port, far in network.cables.items()))
 
 
 def _serves_hosts(network: InfiniBand, switch: str) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from snapval.explain import Batch, Check, Observation, Window, evidence
+from snapval.explain import Batch, Check, Observation, Window, any_of, evidence
 from snapval.explain.reasons import NOTHING
-from snapval.fabric import Subject
+from snapval.fabric import Fact, Subject
 from snapval.fabric.subjects import REPLACED
 from snapval.result import Severity
 from snapval.state import IB_PKEYS
@@ -20,12 +20,13 @@ class Partitions(Check):
         for port in after.ports:
             old, new = before.partitions(port), after.partitions(port)
             if old is not None and new is not None and old != new:
+                left = [port.fact(f"{key} none") for key in sorted(old.keys() - new.keys())]
                 for key in sorted(old.keys() | new.keys()):
                     if old.get(key) != new.get(key):
-                        yield _changed(port, key, old.get(key), new.get(key))
+                        yield _changed(port, key, old.get(key), new.get(key), left)
 
 
-def _changed(port: Subject, key: str, old: str | None, new: str | None) -> Observation:
+def _changed(port: Subject, key: str, old: str | None, new: str | None, left: list[Fact]) -> Observation:
     if new is None:
         what, severity = f"{{is}} no longer in partition {key}", Severity.OUTAGE
     elif old is None:
@@ -38,7 +39,8 @@ def _changed(port: Subject, key: str, old: str | None, new: str | None) -> Obser
         Batch(f"{{what}} {what}", "adapter"),
         severity,
         # Partitions go by GUID, so a new card is in none of the old one's. It was to do exactly the old one's job.
-        because=port.fact(REPLACED),
+        # An adapter that left one partition and joined another was moved, which is one cause.
+        because=any_of(port.fact(REPLACED), *(left if old is None else ())),
         harm_unless=NOTHING,
         items=[str(port)],
         hosts=[str(port)],

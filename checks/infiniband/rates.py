@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from snapval.checks.infiniband.wording import FASTER, SLOWER, link_facts, link_name
-from snapval.explain import Observation, evidence
+from snapval.explain import Observation, Reason, evidence, happened
+from snapval.explain.reasons import NOTHING
 from snapval.fabric import Subject
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.network import Link, Rate
+from snapval.fabric.subjects import RECABLED, REPLACED, UP
 from snapval.result import Severity
 
 Kinship = tuple[str, str]
@@ -41,10 +43,14 @@ def changes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
 
 def below_the_usual(network: InfiniBand) -> Iterator[Observation]:
     """Links that are slower than their like were in the baseline, which gives a new link something to be held to."""
-    usual = _rates_by_kinship(network) | _rates_by_kinship(network.baseline)
+    usual = _rates_by_kinship(network)
+    if network is not network.baseline:
+        usual |= _rates_by_kinship(network.baseline)
+    fastest = max((rate.gbps for rates in usual.values() for rate in rates), default=0)
     for link in network.links:
-        rate, kin = network.rate(link), [usual[each] for each in _kinships(network, link)]
-        if rate is None or not kin:
+        if (rate := network.rate(link)) is None or rate.gbps >= fastest:
+            continue
+        if not (kin := [usual[each] for each in _kinships(network, link)]):
             continue
         expected = min((rates.most_common(1)[0][0] for rates in kin), key=lambda each: each.gbps)
         # Several at one lower rate are older hardware or split ports. A single lane is never that.
@@ -54,6 +60,8 @@ def below_the_usual(network: InfiniBand) -> Iterator[Observation]:
                 link_facts(link, SLOWER),
                 f"{link_name(link)} runs at {rate}, where others like it run at {expected}",
                 Severity.DEGRADED,
+                because=_rewired(link),
+                harm_unless=NOTHING,
                 evidence=[evidence(link[0], "rate", None, str(rate))],
             )
 
@@ -73,10 +81,17 @@ def _changed(link: Link, old: Rate, new: Rate) -> Observation:
         link_facts(link, SLOWER if slower else FASTER),
         f"{link_name(link)} is {how}: {new}, was {old}",
         Severity.DEGRADED if slower else Severity.NOTICE,
+        because=_rewired(link),
+        harm_unless=NOTHING,
         repairs=[] if slower else link_facts(link, SLOWER),
         amount=max(1, round(old.gbps - new.gbps)),
         evidence=[evidence(link[0], "rate", str(old), str(new))],
     )
+
+
+def _rewired(link: Link) -> Reason:
+    """Another port or card may well give another rate. Only work that nobody planned takes the blame for it."""
+    return happened(link, RECABLED, REPLACED, UP)
 
 
 def _kinships(network: InfiniBand, link: Link) -> list[Kinship]:

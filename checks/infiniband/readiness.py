@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from snapval.checks.infiniband.wording import CUT_OFF
 from snapval.explain import Batch, Observation
 from snapval.fabric import Subject, subjects
 from snapval.fabric.infiniband import InfiniBand
@@ -21,7 +22,7 @@ def cut_off(network: InfiniBand, out: set[str]) -> Iterator[Observation]:
     stranded = sorted(unit.device for unit in _stranded(network, out) if unit.kind == "device")
     if stranded:
         yield Observation(
-            [subjects.device(switch).fact("cut off") for switch in stranded],
+            [subjects.device(switch).fact(CUT_OFF) for switch in stranded],
             f"Taking out {listing(out & network.switches)} would cut off {listing(stranded)}: no other path works",
             Severity.OUTAGE,
         )

@@ -4,6 +4,7 @@ from snapval.fabric import Fact, Subject, subjects
 from snapval.fabric.infiniband.network import Link
 
 SLOWER, FASTER, STUCK = "slower", "faster", "stuck"
+CUT_OFF = "cut off"
 
 
 def ends(link: Link) -> str:

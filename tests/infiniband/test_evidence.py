@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from snapval.judge.verdict import Question, judge
-from snapval.state import IB_NODES, IB_PKEYS, IB_PORTS, IB_SM
+from snapval.state import IB_ERRORS, IB_NODES, IB_PKEYS, IB_PORTS, IB_SM, IbCounters
 from tests.infiniband.recorded import HOSTS, Recording, assert_objections, host, objections, window
 from tests.judging import changed, titles
 
@@ -38,6 +38,44 @@ def test_stand_ins_without_the_tools_still_tell_of_the_managers(tmp_path):
     recording = Recording("discoverer_unplugged", tmp_path)
     (tmp_path / "post" / "sm02" / "ibnetdiscover.txt").unlink()
     assert_objections(recording.read().judge("shut sm01:mlx5_0"), "unverified: sm01 .*unseen from here")
+
+
+def test_another_host_stands_in_for_one_whose_leaf_is_cut_off():
+    assert window("discoverers_leaf_cut_off").after.holders(IB_NODES) == ["sm01", "sm02"]
+
+
+def test_a_leaf_that_takes_the_discoverer_with_it_is_one_cause(tmp_path):
+    recording = Recording("discoverer_unplugged", tmp_path).edit("post/gpu02/ibstat.txt", "Active", "Down")
+    (tmp_path / "post" / "sm02" / "ibnetdiscover.txt").unlink()
+    assert_objections(recording.read().judge(), "unintended: leaf01 lost all its 2 visible links", "unverified: sm01")
+
+
+@pytest.mark.parametrize("statement", ["stop sm on sm01", "failover sm to sm02"])
+def test_a_planned_takeover_is_no_fault_when_the_old_master_is_out_of_sight(tmp_path, statement):
+    recording = Recording("sm_failover", tmp_path)
+    shutil.rmtree(tmp_path / "post" / "sm01")
+    assert recording.read().judge(statement).verdict == "inconclusive"
+
+
+def test_a_manager_that_only_the_list_shows_is_reported_but_not_trusted(tmp_path):
+    recording = Recording("standby_priority_changed", tmp_path)
+    for answer in tmp_path.glob("post/*/sminfo_*.txt"):
+        answer.unlink()
+    assert_objections(recording.read().judge(), "unintended: .*sm02.*10 to 3", "unverified: sm02 .*master's list")
+
+
+def test_new_hardware_is_not_credited_with_the_old_errors():
+    worn = IbCounters("0x0002c90300b00040", 12, (("SymbolErrorCounter", 900),))
+    staged = window("switch_replaced").add("sm01", IB_ERRORS, worn, side="before")
+    staged = staged.add("sm01", IB_ERRORS, changed(worn, guid="0x0002c90300e00040"))
+    assert_objections(staged.judge("replace leaf04"), "unintended: .*leaf04:12.*physical errors")
+
+
+def test_an_adapter_moved_to_another_partition_is_one_cause():
+    staged = window("quiet")
+    staged = staged.set("sm01", IB_PKEYS, {"guid": "0x0002c90300c00201", "pkey": "0x0010"}, pkey="0x0020")
+    assert_objections(staged.judge(), "unintended: .*gpu02:mlx5_0 is no longer in partition 0x0010")
+    assert_objections(staged.judge("remove pkey 0x10 on gpu02:mlx5_0"), "unintended: .*joined partition 0x0020")
 
 
 def test_an_unreachable_discoverer_is_no_pass_and_no_loss(tmp_path):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from snapval.fabric.infiniband.managers import is_hearsay
 from snapval.fabric.network import BlindSpot
 from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_SM, Status
 from snapval.state.infiniband import ACTIVE, NO_LINK
@@ -93,6 +94,8 @@ def _unread_details(network: InfiniBand) -> Iterator[BlindSpot]:
     for subnet in network.managers.subnets.values():
         if not subnet.listed and subnet.masters and not network.discovered.isdisjoint(subnet.units):
             yield BlindSpot((subnet.masters[0].device,), "did not list the subnet's managers", "'saquery' failed")
+    if unasked := sorted({manager.device for manager, row in network.managers.alive.items() if is_hearsay(row)}):
+        yield BlindSpot(tuple(unasked), "could not be asked as a subnet manager", "only the master's list shows it")
     for manager in network.baseline.managers.alive:
         # On a subnet that was discovered, the missing list or the unseen nodes have said it already.
         undiscovered = network.baseline.discovered.isdisjoint(network.managers.subnet_of(manager).units)

@@ -32,10 +32,12 @@ def is_saturated(counter: str, value: int) -> bool:
 
 
 def rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
-    """None unless the counters were read both times. Those of new hardware read as having been cleared."""
+    """None unless the counters were read both times. New hardware was switched on in the window, at nought."""
     old, new = before.counters(port), after.counters(port)
     if old is None or new is None:
         return None
+    if before.hardware(port) != after.hardware(port):
+        old = {}
     # Counters can be cleared one by one, so only one that fell is known to count from nought.
     fell = {name for name, value in old.items() if new.get(name, 0) < value}
     risen = {name: value - (0 if name in fell else old.get(name, 0)) for name, value in new.items()}
@@ -51,4 +53,11 @@ def flaps(before: InfiniBand, after: InfiniBand, port: Subject) -> int | None:
     if (old := before.ports[port].rate) and (new := after.ports[port].rate) and old != new:
         return 1
     stuck = is_saturated(LINK_DOWNED, (after.counters(port) or {}).get(LINK_DOWNED, 0))
-    return None if risen.cleared or stuck else 0
+    return None if risen.cleared or stuck or after.all_counters_cleared else 0
+
+
+def all_cleared(before: InfiniBand, after: InfiniBand) -> bool:
+    """Whether every port that could show a clearing does. Those that were at nought were then cleared too."""
+    rises = {port: risen for port in before.ports if before.counters(port) and (risen := rise(before, after, port))}
+    # A switch that restarts clears its own.
+    return len({port.device for port in rises}) > 1 and all(risen.cleared for risen in rises.values())

@@ -23,6 +23,11 @@ def port_of(manager: Subject) -> Subject:
     return manager._replace(kind="port")
 
 
+def is_hearsay(row: IbManager) -> bool:
+    """The row is the master's record of a manager that was not asked itself."""
+    return row.state != SILENT and row.activity is None
+
+
 @dataclass
 class Subnet:
     """It is the same at both ends of a window, even if it has fallen apart in between."""
@@ -58,7 +63,8 @@ class Managers:
         self.subnets: dict[Subject, Subnet] = defaultdict(Subnet)
         for unit, key in self._key.items():
             self.subnets[key].units.append(unit)
-        for _, row in network.survey.snapshot.all_rows(IB_SM):
+        answers = (row for _, row in network.survey.snapshot.all_rows(IB_SM))
+        for row in sorted(answers, key=is_hearsay):
             self._enter(row)
         self.alive = {manager: row for subnet in self.subnets.values() for manager, row in subnet.alive.items()}
         for subnet in self.subnets.values():
@@ -85,7 +91,9 @@ class Managers:
 
     def restarted(self, manager: Subject) -> bool:
         old, new = self._network.baseline.managers.alive.get(manager), self.alive.get(manager)
-        return old is not None and new is not None and (new.activity or 0) < (old.activity or 0)
+        if not old or not new or old.activity is None or new.activity is None:
+            return False
+        return new.activity < old.activity
 
     def _enter(self, row: IbManager) -> None:
         asker = self._unit(self._network, row.asked_from)
@@ -97,6 +105,9 @@ class Managers:
         manager = self._unit(self._network, row.guid)._replace(kind="manager")
         if row.state == SILENT:
             subnet.silent.add(manager)
+        elif is_hearsay(row):
+            if manager not in subnet.silent:
+                subnet.alive.setdefault(manager, row)
         elif manager not in subnet.alive or row.listed:
             subnet.alive[manager] = row
 

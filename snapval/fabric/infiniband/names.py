@@ -34,6 +34,7 @@ class Names:
         self._taken = {short_name(name) for name in taken}
         self._hosts = {short_name(name): name for name in (*later.snapshot.devices, *baseline.snapshot.devices)}
         self._names: dict[str, Name] = {}
+        self._ports: dict[End, Subject] = {}
         self._numbered: set[str] = set()
         self._shared: set[Name | None] = set()
         """Descriptions that several nodes have, or had in the baseline."""
@@ -47,6 +48,11 @@ class Names:
         return self._names[node]
 
     def port(self, end: End) -> Subject:
+        if (port := self._ports.get(end)) is None:
+            port = self._ports[end] = self._port(end)
+        return port
+
+    def _port(self, end: End) -> Subject:
         device, adapter = self._names[end.node]
         if not adapter:
             return subjects.port(device, str(end.number))

@@ -95,14 +95,19 @@ class InfiniBand(Network):
         far = self.wiring.get(port)
         if far is None and (far := self.other.wiring.get(port)) in self.wiring:
             far = None
-        return tuple(sorted((port, far), key=lambda end: (self.kind(end) != "switch", end))) if far else (port,)
+        if far is None:
+            return (port,)
+        in_order = (self.kind(port) != "switch", port) <= (self.kind(far) != "switch", far)
+        return (port, far) if in_order else (far, port)
 
     def rate(self, link: Link) -> Rate | None:
-        rates = (self.ports[end].rate for end in link if end in self.ports)
-        return min(filter(None, rates), key=lambda rate: (rate.gbps, rate.width), default=None)
+        rates = [row.rate for end in link if (row := self.ports.get(end)) and row.rate]
+        if rates and rates[0] == rates[-1]:
+            return rates[0]
+        return min(rates, key=lambda rate: (rate.gbps, rate.width), default=None)
 
     def counters(self, port: Subject) -> dict[str, int] | None:
-        return self.survey.counters(self.ports[port].end) if port in self.ports else None
+        return self.survey.counters(row.end) if (row := self.ports.get(port)) else None
 
     def partitions(self, port: Subject) -> dict[str, str] | None:
         return self.survey.partitions.get(self.ports[port].end) if port in self.ports else None
@@ -114,8 +119,11 @@ class InfiniBand(Network):
     # What both ends of the window know
 
     def kind(self, port: Subject) -> str:
-        side = self if port in self.ports else self.other
-        return side.survey.kind(side.ports[port].end.node)
+        return self._kinds.get(port) or self.other._kinds[port]
+
+    @cached_property
+    def _kinds(self) -> dict[Subject, str]:
+        return {port: self.survey.kind(row.end.node) for port, row in self.ports.items()}
 
     @cached_property
     def unit_of(self) -> dict[Subject, Subject]:
@@ -169,6 +177,10 @@ class InfiniBand(Network):
 
     def flaps(self, port: Subject) -> int | None:
         return counters.flaps(self.baseline, self, port)
+
+    @cached_property
+    def all_counters_cleared(self) -> bool:
+        return counters.all_cleared(self.baseline, self)
 
     def daemon_restarted(self, node: str) -> bool | None:
         running = [manager for manager in self.baseline.managers.alive if manager.device == node]

@@ -61,7 +61,7 @@ def _failed_over(guid: str, heir: str | None, window: Window) -> Outcome:
     managers = window.after.infiniband.managers
     subnet = managers.subnet_of(old)
     if not subnet.askers or (alive := managers.is_alive(old)) is None:
-        return unseen(f"the subnet manager on {old.device}")
+        return _out_of_sight(window, old, heir)
     if old in subnet.masters:
         return Outcome(False, f"the subnet manager on {old.device} is still master")
     if not subnet.masters:
@@ -75,6 +75,14 @@ def _failed_over(guid: str, heir: str | None, window: Window) -> Outcome:
     accounts = [new.fact(PROMOTED), old.fact(DEMOTED), new.fact(UP)]
     accounts += [manager.fact(what) for manager in (old, new) for what in (PRIORITY, RESTARTED)]
     return Outcome(True, f"the subnet manager on {new.device} is master, and {old.device} is standby", accounts)
+
+
+def _out_of_sight(window: Window, manager: Subject, heir: str | None = None) -> Outcome:
+    """What became of the manager is unverified. That another took over from it was still the plan."""
+    masters = window.after.infiniband.managers.subnet_of(manager).masters
+    as_planned = all(heir in (None, master.device) for master in masters)
+    accounts = [manager.fact(DEMOTED)] if as_planned else []
+    return Outcome(None, f"the subnet manager on {manager.device} could not be seen", accounts)
 
 
 @statement("stop sm on HOST")
@@ -95,7 +103,7 @@ def _stopped(guid: str, window: Window) -> Outcome:
     network = window.after.infiniband
     subnet, what = network.managers.subnet_of(manager), f"the subnet manager on {manager.device}"
     if not subnet.askers or (alive := network.managers.is_alive(manager)) is None:
-        return unseen(what)
+        return _out_of_sight(window, manager)
     if alive:
         return Outcome(False, f"{what} still runs")
     if (own := network.own_ports.get(port_of(manager))) and own.runs_sm:

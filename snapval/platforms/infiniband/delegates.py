@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def choose_discoverers(hosts: Sequence[Device], snapshot: Snapshot, tried: Collection[str]) -> list[Device]:
     """For each subnet that nobody has seen yet, the next host on it to try."""
     named = [host for host in hosts if host.discover]
-    complete = named and all(_sees_with_every_port(snapshot, host.name) for host in named)
+    complete = named and all(_has_a_full_view(snapshot, host.name) for host in named)
     pkeys = any(host.pkeys for host in hosts)
     if complete:
         # The inventory's choice stands, unless it leaves out partitions that another host asks for.
@@ -52,8 +52,16 @@ def _gave_what_was_asked(snapshot: Snapshot, host: str) -> bool:
     return bool(asked) and all(reading.status is Status.COLLECTED for reading in asked)
 
 
-def _sees_with_every_port(snapshot: Snapshot, host: str) -> bool:
-    return _gave_what_was_asked(snapshot, host) and all(port.linked for port in _ports(snapshot, host))
+def _has_a_full_view(snapshot: Snapshot, host: str) -> bool:
+    linked = all(port.linked for port in _ports(snapshot, host))
+    return linked and _gave_what_was_asked(snapshot, host) and not _sees_a_lone_switch(snapshot, host)
+
+
+def _sees_a_lone_switch(snapshot: Snapshot, host: str) -> bool:
+    """That is how a leaf without its uplinks looks. If it is the whole subnet, no other host is left to try."""
+    nodes = snapshot.rows(host, IB_NODES)
+    switches = {guid for node in nodes if node.kind == "switch" for _, guid in node.port_guids}
+    return bool(switches - {link.guid for link in snapshot.rows(host, IB_LINKS) if link.peer_guid in switches})
 
 
 def _seen_by(snapshot: Snapshot, host: str) -> Iterator[str]:

@@ -21,7 +21,9 @@ _ANSWER = re.compile(
 )
 _STATES = ("notactive", "discovering", "standby", MASTER)
 _NO_ANSWER = "iberror: failed: query"
-_RECORD = re.compile(r"\bLID\.+(\d+)\s+SMInfo dump:\s+GUID\.+0x(\w+)\s+SM_Key.*?SMState\.+\d", re.DOTALL)
+_RECORD = re.compile(
+    r"\bLID\.+(\d+)\s+SMInfo dump:\s+GUID\.+0x(\w+)\s+SM_Key.*?Priority\.+(\d+)\s+SMState\.+([0-3])", re.DOTALL
+)
 
 
 def parse_answers(text: str, asked_from: str = "") -> list[IbManager]:
@@ -78,15 +80,28 @@ def _listed(outputs: Outputs, port: IbPort, master: IbManager) -> dict[int, IbMa
     queries = [from_port(RECORDS, port), from_port(SM_PORTS, port)]
     outputs.fetch(queries)
     records, flagged = (outputs.raw(query).stdout.decode(errors="replace") for query in queries)
-    guids = {int(lid): guid_of(guid) for lid, guid in _RECORD.findall(records)}
+    cached = {
+        int(lid): IbManager(guid_of(guid), int(lid), port.guid, _STATES[int(state)], int(priority))
+        for lid, guid, priority, state in _RECORD.findall(records)
+    }
     if any(outputs.raw(query).exit_status for query in queries) or "IsSMdisabled" not in flagged:
         return {}
     # A manager that has just started flags its port before the master has a record of it.
-    lids = {master.lid, *guids, *map(int, re.findall(r"EndPortLid\.+(\d+)", flagged.partition("IsSMdisabled")[0]))}
+    lids = {master.lid, *cached, *map(int, re.findall(r"EndPortLid\.+(\d+)", flagged.partition("IsSMdisabled")[0]))}
     others = sorted(filter(is_unicast, lids - {master.lid}))
     outputs.fetch(from_port(SMINFO, port, lid) for lid in others)
-    answers = {lid: _ask(outputs, port, lid, guids.get(lid, "")) for lid in others} | {master.lid: master}
+    answers = {lid: _confirm(outputs, port, lid, cached.get(lid)) for lid in others} | {master.lid: master}
     return {lid: replace(answer, listed=True) for lid, answer in answers.items()}
+
+
+def _confirm(outputs: Outputs, port: IbPort, lid: int, cached: IbManager | None) -> IbManager:
+    """If the question cannot be put, the master's record stands in. Its lack of an activity count marks it."""
+    try:
+        return _ask(outputs, port, lid, cached.guid if cached else "")
+    except Unreadable:
+        if cached is None:
+            raise
+        return cached
 
 
 def _ask(outputs: Outputs, port: IbPort, lid: int | None = None, expected: str = "") -> IbManager:
