@@ -19,9 +19,10 @@ from snapval.fabric.subjects import (
     RECABLED,
     REMOVED,
     RETURNED,
+    VACATED,
 )  # fmt: skip
 from snapval.result import Severity
-from snapval.state import BGP, BgpSession
+from snapval.state import BGP, CONFIG, BgpSession
 from snapval.words import listing
 
 _FAMILY_NAMES = {"evpn": "EVPN", "ipv4": "IPv4", "ipv6": "IPv6"}
@@ -75,7 +76,8 @@ def _came_or_went(window: Window, end: Subject, what: str) -> Observation:
         )
     else:
         # A peer that is accepted dynamically has a row only while it is connected.
-        because = any_of(happened(nodes, REMOVED), happened(ports, DOWN, REMOVED))
+        dynamic = happened(ports, DOWN) if not _is_configured(having, end) else None
+        because = any_of(happened(nodes, REMOVED), happened(ports, REMOVED, VACATED), dynamic)
     states = (None, "configured") if what == ADDED else ("configured", None)
     return Observation(
         [each.fact(what) for each in ends],
@@ -86,6 +88,11 @@ def _came_or_went(window: Window, end: Subject, what: str) -> Observation:
         others=peering.nodes,
         evidence=[evidence(each, "session", *states) for each in ends],
     )
+
+
+def _is_configured(fabric: Fabric, end: Subject) -> bool:
+    unnumbered = fabric.session_port(end) == subjects.port(end.device, end.name)
+    return unnumbered or any(end.name in row.line.split() for row in fabric.snapshot.rows(end.device, CONFIG))
 
 
 def _setting(

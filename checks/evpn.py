@@ -6,12 +6,13 @@ from functools import partial
 
 from snapval.checks.paths import about, path_changes, prefix_changes
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
-from snapval.explain.batch import by_device
-from snapval.explain.paths import ALTERED, GAIN, LOSS, REROUTED, Direction
+from snapval.explain.batch import by_device, by_other
+from snapval.explain.paths import ALTERED, GAIN, LOSS, REROUTED, UNDELIVERED, Direction
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange, evpn_label
 from snapval.fabric import Fabric, Service, Subject, service, subjects
 from snapval.fabric.hops import Hops
+from snapval.fabric.prefixes import route_table
 from snapval.fabric.subjects import LEFT_SERVICE, REPLACED, RESTARTED
 from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, EvpnRoute
@@ -27,7 +28,7 @@ _OTHER_ROUTES = {
 }
 _ALTERED = Batch("On {devices}, the VTEP or router MAC changed for {what}", "EVPN route", by_device)
 _STALE = Batch("{count} from {others} {is} still stale on {devices} after a graceful restart", "EVPN route")
-_UNDELIVERED = Batch("{devices} did not receive the new {what} from {others}", "EVPN route", by_device)
+_UNDELIVERED = Batch("{others} announced {what}, which {devices} did not take in", "EVPN route", by_other)
 
 
 class Evpn(Check):
@@ -155,8 +156,24 @@ def _undelivered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Obs
         member = not after.vnis.get(device, {}).keys().isdisjoint(change.vnis)
         # A router refuses a route whose next hop is its own address, as its MLAG peer's are.
         own = device in after.vtep_owners.get(change.rows[0].vtep, ())
-        if member and not held and not own and service(after, device) is Service.SERVING:
-            facts = [change.at(device).fact("undelivered")]
+        if (
+            member
+            and not own
+            and service(after, device) is Service.SERVING
+            and not (held and _imported(after, device, change))
+        ):
+            facts = [change.at(device).fact(UNDELIVERED)]
             yield about(
                 change, Observation(facts, _UNDELIVERED, Severity.OUTAGE, others=origins, reread=[device, *origins])
             )
+
+
+def _imported(fabric: Fabric, device: str, change: RouteChange[EvpnRoute]) -> bool:
+    """Whether new prefixes made it from BGP into the tenant's routing table, as far as that was read."""
+    tenants = [vni for vni in fabric.vnis[device].values() if vni.type == "l3" and vni.vni in change.vnis]
+    return all(
+        fabric.snapshot.holds(device, table, (vni.vrf, prefix))
+        for prefix in change.prefixes
+        if fabric.has(device, table := route_table(prefix))
+        for vni in tenants
+    )

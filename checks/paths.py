@@ -61,6 +61,9 @@ _ROUTES = {
 }
 _CUT_OFF = Batch("{devices} can no longer reach {what} on {others}", "route", reword=_both_ways)
 _REROUTED = Batch("{devices} rerouted {what} via {others}", "route", by_device, as_effect="{holders} rerouted {count}")
+_OVERRIDDEN = Batch(
+    "{devices} now has {what}{vrfs} as its own, in place of the route that it learned", "prefix", by_place
+)
 _PREFIXES = {
     LOSS: Batch("{what}{vrfs} {was} withdrawn by {devices}", "prefix", by_place),
     GAIN: Batch("{what}{vrfs} {was} announced by {devices}", "prefix", by_place),
@@ -95,13 +98,19 @@ def prefix_changes(
             # An outsider's prefix is also known by the devices at which it enters.
             nodes = [origin, *([] if spread.originates(origin) else spread.receivers[origin]), ANY]
             vrfs = [*change.vrfs, ANY]
+            batch, severity = _PREFIXES[direction], Severity.NOTICE
+            # The origin used to learn the prefix from somebody else, and no longer sends its traffic there.
+            if direction is GAIN and (had := change.before.held.get(origin)) and not had.originated:
+                # One more origin that tells the others is anycast. One that tells nobody only swallows traffic.
+                told = origin in change.after.receivers or window.routes.evpn_for(min(change.prefixes))
+                batch, severity = _OVERRIDDEN, Severity.OUTAGE if change.serves and not told else Severity.DEGRADED
             for prefix in sorted(change.prefixes):
                 facts = [subjects.prefix(node, vrf, prefix).fact(what) for node in nodes for vrf in vrfs]
                 sides = ("advertised", None) if direction is LOSS else (None, "advertised")
                 yield Observation(
                     [*facts, change.at(origin).fact(what)],
-                    _PREFIXES[direction],
-                    _harm_of_withdrawal(window, change, prefix) if direction is LOSS else Severity.NOTICE,
+                    batch,
+                    _harm_of_withdrawal(window, change, prefix) if direction is LOSS else severity,
                     because=any_of(
                         window.dependencies[direction].origin(change, origin), because(origin, prefix, direction)
                     ),
@@ -168,13 +177,13 @@ def _whole_route(
         because=all_of(path.facts[0] for path in paths),
     )
     remaining = [origin for origin in change.before.origins if origin not in change.withdrawn]
-    # A tenant route has no origins of its own: it goes with its EVPN route, which is judged here too.
-    if direction is LOSS and change.serves and remaining and device in window.routes.leaves and not change.binding:
+    if direction is LOSS and change.before.held[device].vteps:
+        # A tenant route goes with its EVPN route, and the harm of losing that is judged here too.
+        observation.severity = Severity.OUTAGE if _still_offered(window, change, device) else Severity.NOTICE
+    elif direction is LOSS and change.serves and remaining and device in window.routes.leaves and not change.binding:
         out_of_service = window.dependencies[LOSS].service
         observation.title, observation.severity, observation.others = _CUT_OFF, Severity.OUTAGE, remaining
         observation.harm_unless = any_of(out_of_service(device), all_of(map(out_of_service, remaining)))
-    elif direction is LOSS and change.before.held[device].vteps and _still_offered(window, change, device):
-        observation.severity = Severity.OUTAGE
     return about(change, observation)
 
 

@@ -7,7 +7,7 @@ from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_place, literal
 from snapval.explain.observation import shown
-from snapval.explain.paths import ALTERED, GAIN, LOSS, Direction
+from snapval.explain.paths import ALTERED, GAIN, LOSS, UNDELIVERED, Direction
 from snapval.fabric import Service, Subject, service, subjects
 from snapval.fabric.subjects import ADDED, DOWN, REMOVED, UP
 from snapval.result import Severity
@@ -88,6 +88,11 @@ def _setting(vni: Subject, row: Vni, field: str, difference: Difference) -> Obse
         words=[subjects.word(vni.device, name) for name in (vni.name, *difference.added, *difference.removed)],
         evidence=[evidence(vni, field, old, new)],
     )
+    if field == "svi":
+        bridges = [subjects.port(vni.device, name) for name in (old, new) if name]
+        observation.because = any_of(
+            happened(bridges, DOWN, UP, ADDED, REMOVED), happened(_interfaces(vni, row), "master")
+        )
     if field == "state":
         observation.facts, observation.title = [vni.fact(new)], _STATE[new]
         observation.severity = Severity.OUTAGE if new == DOWN else Severity.NOTICE
@@ -144,7 +149,19 @@ def _not_joined_up(window: Window) -> Iterator[Observation]:
             if missing := [peer for peer in peers if rows[peer].vtep not in (row.vtep, *row.remote_vteps)]:
                 vni = subjects.vni(device, number)
                 observation = Observation(
-                    [vni.fact("not joined up")], _NOT_FLOODING, Severity.OUTAGE, others=missing, reread=[device]
+                    [vni.fact("not joined up")],
+                    _NOT_FLOODING,
+                    Severity.OUTAGE,
+                    because=happened(
+                        (
+                            change.at(device)
+                            for peer in missing
+                            for change in window.routes.floods_of(rows[peer].vtep or "")
+                        ),
+                        UNDELIVERED,
+                    ),
+                    others=missing,
+                    reread=[device],
                 )
                 yield _about(vni, row, observation)
 

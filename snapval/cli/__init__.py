@@ -1,5 +1,6 @@
 """The `snapval` command: arguments in, exit code out. Nothing heavy is imported until a command runs."""
 
+import gc
 import os
 import sys
 
@@ -31,6 +32,8 @@ for command in (
 
 
 def main() -> None:
+    # Snapshots are millions of small objects, which the default threshold has the collector walk again and again.
+    gc.set_threshold(100_000)
     try:
         cli(prog_name="snapval")
     except SystemExit as stop:

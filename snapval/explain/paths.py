@@ -10,7 +10,7 @@ from typing import Any
 
 from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, at_least, happened
 from snapval.explain.route_changes import RouteChange, RouteChanges
-from snapval.fabric import Fabric, subjects
+from snapval.fabric import Fabric, Service, service, subjects
 from snapval.fabric.spread import Spread
 from snapval.fabric.subjects import ADDED, DOWN, DRAINED, ENTERED_SERVICE, LEFT_SERVICE, RECABLED, REMOVED, RETURNED, UP
 from snapval.state import EvpnRoute
@@ -20,6 +20,8 @@ REROUTED = "rerouted"
 """A device has the routes both times, with no path in common."""
 ALTERED = "altered"
 """The routes lead to another VTEP, router MAC or gateway."""
+UNDELIVERED = "undelivered"
+"""New routes did not reach a device that needs them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,16 +85,26 @@ class Dependencies:
     def origin(self, change: RouteChange[Any], node: str) -> Reason:
         """Why an origin would start or stop, as far as that can be said of any route."""
         spread = self._direction.spread(change)
+        other = change.after if spread is change.before else change.before
+        if node in spread.held and node in other.held:
+            # A drain changes paths, not what is originated. It only makes neighbours prefer another origin.
+            outbid = other.originates(node) and bool(other.receivers)
+            halted = service(other.fabric, node) is Service.STOPPED
+            return self.service(node) if outbid or halted else self._entries(change, node)
+        return any_of(self.service(node), self._entries(change, node))
+
+    def _entries(self, change: RouteChange[Any], node: str) -> Reason:
+        """An outsider's routes go with the sessions over which they came in."""
+        spread = self._direction.spread(change)
         if spread.originates(node):
-            return self.service(node)
-        # An outsider's routes go with the sessions over which they came in.
+            return NOTHING
         entries = (
             any_of(
                 self._carriers(device, node, change.family, spread.held[device].via.count(node)), self.service(device)
             )
             for device in spread.receivers[node]
         )
-        return any_of(self.service(node), all_of(entries))
+        return all_of(entries)
 
     def reach(self, device: str, address: str, vrf: str = DEFAULT_VRF) -> Reason | None:
         """That the device lost, or gained, its route to a loopback."""

@@ -88,7 +88,7 @@ class RouteChanges:
                 prefixes = frozenset(row.prefix for row in rows)
                 change = self._change(f"ip {len(changes)}", table, family, group, rows, prefixes)
                 change.prefixes, change.vrfs = prefixes, (rows[0].vrf,)
-                change.serves = not self._is_plumbing(rows[0])
+                change.serves = not self.is_plumbing(rows[0])
                 changes.append(change)
         return changes
 
@@ -138,12 +138,12 @@ class RouteChanges:
     def _ip_kind(self, variants: list[Route]) -> Hashable:
         row = variants[0]
         volatile = self._volatile.for_prefix([row.vrf], row.prefix)
-        return row.vrf, self._is_plumbing(row), tuple(self.evpn_for(row.prefix)), volatile
+        return row.vrf, self.is_plumbing(row), tuple(self.evpn_for(row.prefix)), volatile
 
     def _is_binding(self, row: EvpnRoute) -> bool:
         return row.type == HOST_ROUTE and bool(row.ip) and (row.originator, row.mac) in self._bare_macs
 
-    def _is_plumbing(self, row: Route) -> bool:
+    def is_plumbing(self, row: Route) -> bool:
         return row.vrf == DEFAULT_VRF and row.prefix in self._plumbing
 
     @cached_property

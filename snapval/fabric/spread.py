@@ -41,7 +41,11 @@ class Spread:
 
     def feeders(self, node: str) -> list[str]:
         """The peers that a node whose table was not read can have the routes from."""
-        peers = (each for each in sorted(self.fabric.neighbors(node)) if self.fabric.between(node, each))
+        peers = (
+            each
+            for each in sorted(self.fabric.neighbors(node))
+            if any(map(self.fabric.established, self.fabric.between(node, each)))
+        )
         return [peer for peer in peers if (held := self.held.get(peer)) and node not in held.via]
 
     @cached_property

@@ -15,6 +15,8 @@ UNSTABLE = "unstable"
 """It bounced more often than one piece of work accounts for."""
 RECABLED = "recabled"
 """Somebody else is now at the other end."""
+VACATED = "vacated"
+"""Its cable was moved to another port, as planned."""
 
 # What happens to devices.
 RESTARTED, GONE, JOINED, STOPPED, DRAINED, RETURNED = "restarted", "gone", "joined", "stopped", "drained", "returned"

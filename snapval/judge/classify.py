@@ -56,6 +56,8 @@ def _apply_allowances(folded: Folded, reckonings: Sequence[Reckoning]) -> set[Ob
 
 
 def _allows(allowance: Allowance, cause: Observation, check: str) -> bool:
+    if cause.severity.rank > allowance.at_most.rank:
+        return False
     if allowance.check is None:
         return bool(cause.devices) and allowance.devices.issuperset(cause.devices)
     return allowance.check in (check, cause.check) and not allowance.devices.isdisjoint(cause.devices)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from snapval.explain import Window
 from snapval.fabric import Fact, Subject
-from snapval.result import Evidence
+from snapval.result import Evidence, Severity
 
 ABSENT, UNSEEN = "may be absent", "may be unseen"
 """Permits for a device not to answer: if its neighbours confirm that it is gone, or if none has ever heard of it."""
@@ -48,6 +48,7 @@ class Allowance:
     devices: frozenset[str]
     check: str | None = None
     """With none, it covers every check, but only what concerns these devices alone."""
+    at_most: Severity = Severity.OUTAGE
 
 
 @dataclass

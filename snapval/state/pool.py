@@ -30,6 +30,9 @@ class Numbering:
         self.values: list[Part] = []
         self._numbers: dict[Part, int] = {}
 
+    def find(self, value: Part) -> int | None:
+        return self._numbers.get(value)
+
     def number(self, value: Part) -> int:
         number = self._numbers.setdefault(value, len(self.values))
         if number == len(self.values):

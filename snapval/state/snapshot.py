@@ -1,12 +1,13 @@
 """All that was read from a fabric at one time, with what could not be read and why."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from snapval.state.pool import Pool, Run
+from snapval.state.pool import Part, Pool, Run
 from snapval.state.table import Row, Table
 
 
@@ -83,6 +84,14 @@ class Snapshot:
             if run.stop > reached:
                 yield from self.pool[table].unpack([Run(max(run.start, reached), run.stop, run.local)])
                 reached = run.stop
+
+    def holds(self, device: str, table: Table[Any], shared: Part) -> bool:
+        """Whether the device has a row with these values of the shared fields."""
+        number, runs = self.pool[table].shared.find(shared), self.reading(device, table).runs
+        if number is None:
+            return False
+        index = bisect_right(runs, number, key=lambda run: run.start)
+        return index > 0 and number < runs[index - 1].stop
 
     def rows_where(self, table: Table[Row], field: str, value: object) -> Iterator[tuple[str, Row]]:
         """Each device's rows with that value in a shared field, without unpacking any other."""

@@ -12,10 +12,14 @@ from snapval.plan.grammar import FORMS
 from snapval.state import (
     BGP,
     CONFIG,
+    EVPN_ROUTES,
     INTERFACES,
+    LLDP,
     MACS,
+    ROUTER_MACS,
     ROUTES,
     SYSTEM,
+    VNIS,
     BgpSession,
     ConfigEntry,
     Interface,
@@ -158,3 +162,27 @@ def test_a_new_peer_brings_its_own_port_and_subnet_and_no_other():
 
 def test_a_rollback_of_a_removal_excuses_no_link_that_is_still_down():
     assert window("uplink_down").judge("remove device spine1", due=Due(rollback=True)).verdict == "fail"
+
+
+def test_a_new_prefix_must_reach_the_tenant_s_routing_table():
+    staged = window("type5_withdrawn").backwards().drop("leaf2", ROUTES, prefix="172.16.4.0/24")
+    assert titles(staged.judge("announce 172.16.4.0/24"), "unintended") == [
+        "leaf4 announced EVPN route 172.16.4.0/24, which leaf2 did not take in"
+    ]
+
+
+def test_a_new_leaf_must_have_the_underlay_routes_that_its_siblings_have():
+    staged = window("leaf_added").drop("leaf5", ROUTES, prefix="10.0.0.12/32")
+    assert titles(staged.judge("add device leaf5"), "unintended") == [
+        "leaf5 is in service without route 10.0.0.12/32, which its siblings have"
+    ]
+
+
+def test_a_device_that_answers_unattached_may_be_set_up_in_the_window_but_not_broken():
+    staged = window("leaf_added")
+    staged = Staged(staged.before.updated({"leaf5": staged.after.devices["leaf5"]}), staged.after, staged.inventory)
+    for table in (BGP, LLDP, VNIS, CONFIG, ROUTES, EVPN_ROUTES, MACS, ROUTER_MACS):
+        staged = staged.drop("leaf5", table, side="before")
+    staged = staged.set("leaf5", INTERFACES, {"name": lambda name: name.startswith("swp5")}, side="before", oper="down")
+    assert lines(staged.judge("add device leaf5")) == ["intended: leaf5 is part of the fabric"]
+    assert staged.drop("leaf5", ROUTER_MACS).judge("add device leaf5").verdict == "fail"

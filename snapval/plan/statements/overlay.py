@@ -49,7 +49,8 @@ def _has_vni(name: str, number: int, wanted: bool, window: Window) -> Outcome:
     vni, row = subjects.vni(name, number), window.after.vnis[name].get(number)
     if row is None:
         return Outcome(not wanted, f"VNI {number} is not on {name}", [vni.fact(REMOVED)])
-    if wanted and row.state == "down":
+    tunnel = window.after.interfaces.get(subjects.port(name, row.interface or ""))
+    if wanted and (row.state == "down" or (tunnel and tunnel.oper == "down")):
         return Outcome(False, f"VNI {number} is on {name}, but down")
     return Outcome(wanted, f"VNI {number} is {'' if wanted else 'still '}on {name}", [vni.fact(ADDED), vni.fact(UP)])
 

@@ -1,12 +1,13 @@
 """Work on links: shut, unshut, bounce, move, set."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
 from snapval.errors import InputError
 from snapval.explain import Window, evidence
 from snapval.fabric import Fabric, Fact, Subject
-from snapval.fabric.subjects import BOUNCED, DOWN, RECABLED, UP
+from snapval.fabric.subjects import BOUNCED, DOWN, RECABLED, UP, VACATED
 from snapval.fabric.wiring import same_end
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
@@ -138,20 +139,34 @@ def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], wind
     # The port's settings may go along with the cable.
     if (old := before.interfaces.get(source)) and (new := after.interfaces.get(target)):
         accounts += [target.fact(field) for field in _FOLLOWS_A_CABLE if getattr(old, field) == getattr(new, field)]
+        if source.device == target.device and old.master != new.master:
+            return Outcome(
+                False, f"{target} is in {new.master or 'no bridge or VRF'}, and {source} was in {old.master or 'none'}"
+            )
+    was, now = _hosts_on(before, source), _hosts_on(after, target)
+    if strayed := [mac for mac in was.keys() & now.keys() if was[mac].isdisjoint(now[mac])]:
+        return Outcome(False, f"host {min(strayed)} is on {target} in another VNI than it was on {source}")
     far, found = before.seen_cables.get(source), after.seen_cables.get(target)
     if far and found:
         wanted = moves.get(far, far)
         if not same_end(found, wanted):
             return Outcome(False, f"{target} leads to {found}, not {wanted}")
-    elif _hosts_on(before, source).isdisjoint(_hosts_on(after, target)):
-        if _hosts_on(before, source) & _hosts_on(after, source) or (after.is_up(source) and not refilled):
+    elif was.keys().isdisjoint(now):
+        if was.keys() & _hosts_on(after, source).keys() or (after.is_up(source) and not refilled):
             return Outcome(False, f"the cable is still in {source}")
         return Outcome(None, f"no neighbour or host shows which cable is in {target}", accounts)
-    return Outcome(True, f"the cable from {source} is in {target}", accounts, implies=[target.fact(RECABLED)])
+    return Outcome(
+        True, f"the cable from {source} is in {target}", accounts, implies=[target.fact(RECABLED), source.fact(VACATED)]
+    )
 
 
-def _hosts_on(fabric: Fabric, port: Subject) -> set[str]:
-    return {row.mac for row in fabric.snapshot.rows(port.device, MACS) if row.port == port.name}
+def _hosts_on(fabric: Fabric, port: Subject) -> dict[str, set[int]]:
+    """Each MAC with the VNIs that it is in."""
+    hosts = defaultdict(set)
+    for row in fabric.snapshot.rows(port.device, MACS):
+        if row.port == port.name:
+            hosts[row.mac].add(row.vni)
+    return hosts
 
 
 @statement("set PORTS mtu N")

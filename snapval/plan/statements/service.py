@@ -12,7 +12,8 @@ from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.statements.devices import attachments, named
 from snapval.plan.terms import ABSENT, UNSEEN, Allowance, Outcome, Promise, Terms, unseen
-from snapval.state import ROUTES
+from snapval.result import Severity
+from snapval.state import BGP, ROUTES
 from snapval.words import listing
 
 
@@ -96,17 +97,25 @@ def _not_serving(fabric: Fabric, name: str) -> Outcome | None:
         return None
     if state in (Service.WITNESSED, Service.UNKNOWN):
         return Outcome(None, f"{name} could not be read", facts([name], *ENTERED_SERVICE))
-    return Outcome(False, f"{name} is {state}")
+    return Outcome(False, f"{name} is still drained" if state is Service.DRAINED else f"{name} is {state}")
 
 
 @statement("add device DEVICES")
 def add_device(scope: Scope, devices: str) -> Terms:
     names = scope.devices(devices, may_be_new=True)
+    baseline = scope.baseline
+    unattached = [
+        name
+        for name in filter(baseline.snapshot.reached, names)
+        if baseline.has(name, BGP) and not any(map(baseline.established, baseline.peerings_of(name)))
+    ]
     return Terms(
         f"{named(scope, devices, names)}must join, and may bring links, sessions and routes"
         + _already(scope, names, WORKING),
         _promises(names, _added),
         facts(names, ABSENT, UNSEEN),
+        # One that already answers, unattached, is set up in the window.
+        [Allowance(frozenset(unattached), at_most=Severity.NOTICE)] if unattached else [],
     )
 
 
