@@ -7,7 +7,7 @@ from snapval.fabric import Fabric, Service, service, subjects
 from snapval.fabric.service import drained_by
 from snapval.fabric.subjects import ANY, DRAINED, GONE, JOINED, REPLACED, RESTARTED, RETURNED, STOPPED
 from snapval.result import Severity
-from snapval.state import BGP, MAINTENANCE, SYSTEM
+from snapval.state import BGP, MAINTENANCE, ROUTES, SYSTEM, Status
 
 _DRAIN_WORDS = ("graceful-shutdown", "shutdown", "maintenance")
 _OUT_OF_SIGHT = (Service.UNKNOWN, Service.UNSEEN)
@@ -24,6 +24,7 @@ class System(Check):
         yield from _identities(window)
         for name in filter(window.before.in_inventory, window.before.nodes):
             yield from _service_changes(window, name)
+            yield from _forwarding_stopped(window, name)
             if window.events.restarted(name):
                 yield _restart(window, name)
 
@@ -86,6 +87,14 @@ def _service_changes(window: Window, name: str) -> Iterator[Observation]:
     for observation in found:
         observation.evidence = [evidence(device, "service", old, new)]
         yield observation
+
+
+def _forwarding_stopped(window: Window, name: str) -> Iterator[Observation]:
+    """BGP may run on, and its sessions stay up, while the daemon that installs its routes does not."""
+    routes = window.after.snapshot.reading(name, ROUTES)
+    if routes.status is Status.STOPPED and window.before.has(name, ROUTES) and window.after.has(name, BGP):
+        title = f"{name} can no longer install routes: {routes.reason}"
+        yield Observation([subjects.device(name).fact(STOPPED)], title, Severity.OUTAGE)
 
 
 def _out_of_service(fabric: Fabric, name: str, state: Service) -> Observation:

@@ -15,6 +15,7 @@ from snapval.state import (
     ConfigEntry,
     LldpNeighbor,
     NextHop,
+    Status,
 )  # fmt: skip
 from tests.judging import changed, lines, titles, window
 
@@ -209,3 +210,8 @@ def test_a_tunnel_that_is_shut_is_one_finding_with_its_vni():
     staged = staged.set("leaf1", VNIS, {"vni": 10010}, import_targets=(), export_targets=(), remote_vteps=())
     [finding] = staged.judge().findings
     assert (finding.title, finding.severity) == ("Interface leaf1:vni10010 was shut", "outage")
+
+
+def test_a_stopped_zebra_is_the_cause_of_what_only_it_knew():
+    staged = window("quiet").lacking("leaf3", ROUTES, Status.STOPPED).drop("leaf3", INTERFACES, name="brl3")
+    assert titles(staged.judge(), "unintended") == ["leaf3 can no longer install routes: it is stopped"]
