@@ -13,9 +13,9 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: $(VENV)/installed-runtime
 	$(BIN)/snapval demo
 
-# For example: make test ARGS='-m "not lab"'
+# A file's tests stay on one worker, since they may share a lab. For example: make test ARGS='-m "not lab"'
 test: $(VENV)/installed-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check

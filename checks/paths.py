@@ -213,7 +213,9 @@ def _may_be_better(change: RouteChange[Any], device: str) -> bool:
     old = before.held[device]
     last_resort = any(service(before.fabric, node) is Service.DRAINED for node in (device, *old.via))
     nearer = after.distances.get(device, math.inf) < before.distances.get(device, 0)
-    return last_resort or nearer or bool(old.vteps) or not {*after.origins} <= {*before.origins}
+    # Distances are guesses among spines that were not read, and a route to one of those carries no service.
+    guessed = not change.serves and not all(node in before.held for node in old.via)
+    return last_resort or nearer or guessed or bool(old.vteps) or not {*after.origins} <= {*before.origins}
 
 
 def _harm_of_withdrawal(window: Window, change: RouteChange[Any], prefix: str) -> Severity:

@@ -46,7 +46,9 @@ class Spread:
             for each in sorted(self.fabric.neighbors(node))
             if any(map(self.fabric.established, self.fabric.between(node, each)))
         )
-        return [peer for peer in peers if (held := self.held.get(peer)) and node not in held.via]
+        # A device may advertise a prefix that it has no route for, and then only its receivers show that it does.
+        having = (peer for peer in peers if peer in self.held and (self.held[peer] or peer in self.receivers))
+        return [peer for peer in having if node not in self.held[peer].via]
 
     @cached_property
     def distances(self) -> dict[str, int]:

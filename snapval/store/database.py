@@ -18,15 +18,15 @@ BUSY_SECONDS = 120
 @contextmanager
 def open_database(path: Path, *, create: bool) -> Iterator[Database]:
     """Without `create`, a mistyped path is an error and leaves no empty file behind."""
-    if not path.is_file():
-        if path.exists():
-            raise InputError(f"{path} is not a file")
+    if not path.exists():
         if not create:
             raise InputError(f"there is no database at {path}; `snapval pre` makes one, and --db names another")
         try:
             path.touch(mode=0o600)  # It will hold configurations.
         except OSError as error:
             raise InputError(f"cannot create the database {path}: {error.strerror}") from None
+    if not path.is_file():
+        raise InputError(f"{path} is not a file")
     if not os.access(path, os.R_OK):
         raise InputError(f"cannot read the database {path}: permission denied")
     try:

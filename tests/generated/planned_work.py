@@ -304,6 +304,9 @@ def remove_peer(fabric, chance):
 
 
 def _prefix_statement(verb: str, prefix: str, vrf: str, fabric: Fabric, leaves: list[Router], chance: Random) -> str:
+    # With no route for it on the leaf and no spine read, no table says whose prefix it is. The manual says so.
+    if vrf == DEFAULT and not fabric.shape.import_check and fabric.shape.unlisted_spines == fabric.shape.spines:
+        raise DoesNotFit
     where = chance.choice(["", f" on {_labels(fabric, leaves)}"])
     return f"{verb} {prefix}" + (f" vrf {vrf}" if vrf == TENANT else "") + where
 
