@@ -16,7 +16,7 @@ from snapval.result import Effect, Evidence, Finding, FindingClass, Impact, Seve
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import natural
 
-MOST_EFFECTS, MOST_EVIDENCE, MOST_CONFIG = 50, 200, 400
+MOST_EFFECTS_PER_CHECK, MOST_EVIDENCE, MOST_CONFIG = 12, 40, 400
 LONGEST_TITLE = 160
 
 _DEPTH = {"system": -4, "interfaces": -3, "bgp": -2, "vnis": -1}
@@ -94,7 +94,8 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
     subjects = [*draft.subjects, *(fact.subject for cause in draft.causes for fact in cause.facts)]
     devices = {subject.device for subject in subjects}
     ports = {*subjects, *(port for each in subjects if each.kind == "session" and (port := _port_of(fabric, each)))}
-    cut = len(effects) > MOST_EFFECTS or len(evidence) > MOST_EVIDENCE or len(config) > MOST_CONFIG
+    shown = _some_of_each_check(effects)
+    cut = len(shown) < len(effects) or len(evidence) > MOST_EVIDENCE or len(config) > MOST_CONFIG
     cut = cut or any(len(each.items) > 1 for each in everything)
     harmless = draft.class_ in (FindingClass.BACKGROUND, FindingClass.RESOLVED)
     return Finding(
@@ -106,7 +107,7 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
         devices=_in_order(devices),
         ports=_in_order(str(port) for port in ports if port.kind == "port" and port.name),
         statement=draft.statement,
-        effects=tuple(effects[:MOST_EFFECTS]),
+        effects=shown,
         effects_total=len(effects),
         evidence=tuple(islice(evidence, MOST_EVIDENCE)),
         evidence_total=len(evidence),
@@ -122,6 +123,17 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
         next_command=_next_command(draft, subjects, fabric, snapshots),
         rest_command=_rest_command(everything, snapshots) if cut else None,
     )
+
+
+def _some_of_each_check(effects: Iterable[Effect]) -> tuple[Effect, ...]:
+    """A spine's hundreds of links must not crowd out what became of its routes."""
+    seen: Counter[str] = Counter()
+    shown = []
+    for effect in effects:
+        seen[effect.check] += 1
+        if seen[effect.check] <= MOST_EFFECTS_PER_CHECK:
+            shown.append(effect)
+    return tuple(shown)
 
 
 def _by_subject(row: Evidence) -> tuple[str, list[str | int], str, str]:

@@ -13,6 +13,7 @@ from snapval.state import (
     SYSTEM,
     VNIS,
     ConfigEntry,
+    Interface,
     LldpNeighbor,
     NextHop,
     Status,
@@ -215,3 +216,14 @@ def test_a_tunnel_that_is_shut_is_one_finding_with_its_vni():
 def test_a_stopped_zebra_is_the_cause_of_what_only_it_knew():
     staged = window("quiet").lacking("leaf3", ROUTES, Status.STOPPED).drop("leaf3", INTERFACES, name="brl3")
     assert titles(staged.judge(), "unintended") == ["leaf3 can no longer install routes: it is stopped"]
+
+
+def test_a_long_list_of_effects_is_cut_so_that_every_kind_still_shows():
+    staged = window("leaf_reboot")
+    for side, changes in (("before", 2), ("after", 4)):
+        ports = (Interface(f"swp{number}", "up", carrier_changes=changes) for number in range(100, 160))
+        staged = staged.add("leaf1", INTERFACES, *ports, side=side)
+    [finding] = staged.judge().findings
+    assert {effect.check for effect in finding.effects} == {"interfaces", "bgp"}
+    assert len(finding.effects) < 20 < finding.effects_total
+    assert finding.rest_command.startswith("snapval show")
