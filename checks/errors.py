@@ -34,7 +34,9 @@ def _counter(window: Window, port: Subject, name: str, old: int | None, new: int
         return
     device, link = subjects.device(port.device), window.after.link(port)
     shown = [evidence(port, name, old, new)]
-    rise = new if new < old else new - old
+    # A reboot or new hardware counts from nought, even if it has since overtaken the old count.
+    replaced = window.before.interfaces[port].mac != window.after.interfaces[port].mac
+    rise = new if new < old or replaced or window.events.rebooted(port.device) else new - old
 
     def background(what: str, batch: Batch) -> Observation:
         touched = any_of(device.fact(RESTARTED), happened(link, DOWN, BOUNCED, UNSTABLE))

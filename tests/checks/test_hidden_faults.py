@@ -227,3 +227,13 @@ def test_a_long_list_of_effects_is_cut_so_that_every_kind_still_shows():
     assert {effect.check for effect in finding.effects} == {"interfaces", "bgp"}
     assert len(finding.effects) < 20 < finding.effects_total
     assert finding.rest_command.startswith("snapval show")
+
+
+@pytest.mark.parametrize(
+    ("name", "statement", "hardware"),
+    [("leaf_reboot", "restart leaf1", {}), ("quiet", "replace leaf1:swp52", {"mac": "0a:00:00:00:00:01"})],
+)
+def test_old_errors_are_not_subtracted_from_a_counter_that_started_again(name, statement, hardware):
+    staged = window(name).set("leaf1", INTERFACES, UPLINK, side="before", errors=900)
+    result = staged.set("leaf1", INTERFACES, UPLINK, errors=905, **hardware).judge(statement)
+    assert "905 more" in titles(result, "unintended")[0]
