@@ -209,7 +209,7 @@ class Result(Struct, frozen=True, kw_only=True):
     """What one command concluded. `pre` and `ready` look at one snapshot, so they have no `after`."""
 
     schema: int = SCHEMA
-    command: Literal["pre", "post", "diff", "ready"] = "post"
+    command: Literal["pre", "post", "diff", "ready", "check"] = "post"
     change: str
     title: str | None = None
     verdict: Verdict

@@ -11,6 +11,7 @@ from snapval.collect.collector import Collector, Watcher
 from snapval.collect.device import Source
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory, load_inventory
+from snapval.judge.standing import health
 from snapval.judge.verdict import Question, judge
 from snapval.plan import compile_plan
 from snapval.state import INTERFACES, SYSTEM, DeviceState, Pool, Reading, Snapshot, Status
@@ -81,6 +82,14 @@ class Staged:
 
     def judge(self, *statements, **question):
         return self.judgement(*statements, **question).result
+
+    def with_options(self, check, **options):
+        checks = self.inventory.checks
+        return self.with_inventory(checks=changed(checks, options={**checks.options, check: options}))
+
+    def health(self):
+        """What `snapval check` says of the second snapshot."""
+        return health(Fabric(self.after), self.inventory)
 
     def _each(self, devices, side, state_of):
         window = self

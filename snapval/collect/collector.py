@@ -2,21 +2,17 @@
 
 import getpass
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import islice
 
-from snapval.collect.device import DeviceRows, Source, read_device
+from snapval.collect.device import Source
+from snapval.collect.workers import read_all
 from snapval.errors import InputError
 from snapval.inventory import Device
 from snapval.platforms import platform
-from snapval.state import DeviceState, Pool, Reading, Snapshot
+from snapval.state import DeviceState, Pool, Snapshot
 
-SSH_WORKERS = 32
-"""Beyond this the threads only queue for the interpreter."""
-REPLAY_WORKERS = 2
 MOST_DELEGATIONS = 4
 """Rounds of devices read again on behalf of others. What fails on this many hosts will fail on the rest."""
 
@@ -45,7 +41,7 @@ class Collector:
         self._source = source
         self._pool = pool
         self._watcher = watcher
-        self._may_ask = self.live and source.password is None
+        self._may_ask = self.live and source.access.password is None
         # Trying these again could lock the account.
         self._refused: dict[str, DeviceState] = {}
 
@@ -83,7 +79,7 @@ class Collector:
         if self._refused and self._may_ask:
             self._may_ask = False
             if password := self._watcher.ask_password(list(self._refused)):
-                self._source = replace(self._source, password=password)
+                self._source.access.password = password
                 again = [device for device in devices if self._refused.pop(device.name, None)]
                 states |= self._read(again, light, activity)
         return {device.name: states[device.name] for device in devices}
@@ -93,39 +89,12 @@ class Collector:
         wanted = [device for device in devices if device.name not in self._refused]
         states: dict[str, DeviceState] = {}
         self._watcher.progress(activity, 0, len(wanted))
-        workers = SSH_WORKERS if self.live else REPLAY_WORKERS
-        for device, rows in _as_read(wanted, lambda device: read_device(device, source, light), workers):
-            states[device.name] = self._pack(device, rows)
-            if rows.refused_login:
+        for device, state, refused_login in read_all(wanted, source, self._pool, light=light):
+            states[device.name] = state
+            if refused_login:
                 self._refused[device.name] = states[device.name]
             self._watcher.progress(activity, len(states), len(wanted))
         return states
-
-    def _pack(self, device: Device, rows: DeviceRows) -> DeviceState:
-        readings = {
-            each.table.name: Reading(each.status, each.reason, self._pool[each.table].pack(each.rows))
-            for each in rows.tables
-        }
-        return DeviceState(device.platform, rows.unreachable, readings)
-
-
-def _as_read(
-    devices: Sequence[Device], read: Callable[[Device], DeviceRows], workers: int
-) -> Iterator[tuple[Device, DeviceRows]]:
-    """A device is begun only when another has been handed over, so unpacked rows cannot pile up in memory."""
-    waiting = iter(devices)
-    running: dict[Future[DeviceRows], Device] = {}
-    executor = ThreadPoolExecutor(workers)
-    try:
-        while True:
-            for device in islice(waiting, workers - len(running)):
-                running[executor.submit(read, device)] = device
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
-    finally:
-        executor.shutdown(wait=False, cancel_futures=True)
 
 
 def current_user() -> str:

@@ -8,12 +8,13 @@ from typing import Any
 
 import msgspec
 
+from snapval.collect.access import Access
 from snapval.collect.recording import Recorder, Replay, record_unreachable
 from snapval.errors import SnapvalError
 from snapval.inventory import Device
-from snapval.platforms import platform
 from snapval.platforms.commands import Session, Unreachable
 from snapval.platforms.platform import Outputs, Reader, Unreadable
+from snapval.plugins import extended_platform
 from snapval.state import Status, Table
 
 
@@ -23,7 +24,11 @@ class Source:
 
     replay: Path | None = None
     record: Path | None = None
-    password: str | None = field(default=None, repr=False)
+    access: Access = field(default_factory=Access)
+    plugins: tuple[str, ...] = ()
+    """Folders of local plugins. A worker in another process must load them too."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers are to read the devices."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class DeviceRows:
 
 def read_device(device: Device, source: Source, light: bool = False) -> DeviceRows:
     """Every table of the device, or with `light` only those that are cheap enough to poll."""
-    declared = platform(device.platform)
+    declared = extended_platform(device.platform, source.plugins)
     readers = [reader for reader in declared.readers if not (light and reader.heavy)]
     readers = [reader for reader in readers if reader.wanted is None or reader.wanted(device)]
     try:
@@ -74,15 +79,12 @@ def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
 def _session(device: Device, source: Source) -> Iterator[Session]:
     with ExitStack() as stack:
         try:
-            session = Replay(source.replay, device.name) if source.replay else _log_in(device, source, stack)
+            if source.replay:
+                session: Session = Replay(source.replay, device.name)
+            else:
+                session = stack.enter_context(source.access.connect(device))
         except Unreachable as failure:
             if source.record and source.record != source.replay:
                 record_unreachable(source.record, device.name, str(failure), refused_login=failure.refused_login)
             raise
         yield stack.enter_context(Recorder(session, source.record, device.name)) if source.record else session
-
-
-def _log_in(device: Device, source: Source, stack: ExitStack) -> Session:
-    from snapval.collect.ssh import connect  # Netmiko takes most of a second to import.
-
-    return stack.enter_context(connect(device, source.password))

@@ -15,7 +15,9 @@ from snapval.collect.deadline import Deadline
 from snapval.collect.exec_channel import Transcript, execute
 from snapval.collect.host_keys import HostKeyCheck
 from snapval.collect.linux_shell import LinuxShell
+from snapval.collect.terminal import open_terminal
 from snapval.inventory import Device
+from snapval.platforms import platform
 from snapval.platforms.commands import Session, Unreachable
 
 # A device that is switched off should not use up its whole deadline.
@@ -27,7 +29,7 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 @contextmanager
-def connect(device: Device, password: str | None = None) -> Iterator[Session]:
+def connect(device: Device, password: str | None = None, enable_secret: str | None = None) -> Iterator[Session]:
     """A session that lasts at most `device.timeout` seconds. Every failure, here or in it, is an Unreachable."""
     deadline = Deadline(device.timeout)
     credentials, host_key_check = deadline.run(
@@ -40,6 +42,9 @@ def connect(device: Device, password: str | None = None) -> Iterator[Session]:
         # This runs first. It wakes any step that the deadline abandoned, and leaves nothing for a goodbye to wait on.
         cleanup.callback(_hang_up, sock)
         transport = deadline.run("logging in", connection.log_in)
+        if terminal := platform(device.platform).terminal:
+            yield open_terminal(transport, terminal, enable_secret, deadline)
+            return
 
         def execute_in_time(program: str, stdin: bytes) -> Transcript:
             return deadline.run("running commands", lambda: execute(transport, program, stdin))

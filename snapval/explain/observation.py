@@ -27,6 +27,8 @@ class Observation:
     """Faults that it puts right. If the baseline had one of them, it is `resolved` and not a surprise."""
     unexplained: FindingClass = FindingClass.UNINTENDED
     """Its class if it is nobody's effect and no statement accounts for it."""
+    only_if_new: bool = False
+    """Marks a fault that a healthy fabric may have, such as a spare port with no link. `snapval check` omits it."""
     words: Sequence[Subject] = ()
     """How configuration lines would name it (`subjects.word`), which makes those lines its effects."""
 

@@ -1,5 +1,7 @@
 """Devices and how to reach them. Nothing here is secret, so a change can store it."""
 
+from typing import Any
+
 from msgspec import Struct
 
 
@@ -32,7 +34,25 @@ class Thresholds(Struct, frozen=True, kw_only=True):
     """A port may count this many new errors."""
 
 
+class Skip(Struct, frozen=True):
+    check: str
+    devices: tuple[str, ...] = ()
+    """Everywhere, if there are none."""
+
+
+class CheckSettings(Struct, frozen=True, kw_only=True):
+    """Which checks there are, which of them count, and how each is set."""
+
+    folders: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    skip: tuple[Skip, ...] = ()
+    options: dict[str, dict[str, Any]] = {}
+
+
 class Inventory(Struct, frozen=True, kw_only=True):
     devices: tuple[Device, ...]
     volatile: tuple[str, ...] = ()
     thresholds: Thresholds = Thresholds()
+    checks: CheckSettings = CheckSettings()
+    left_out: tuple[str, ...] = ()
+    """The devices that `--limit` took out."""

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+import msgspec
+
 from snapval.explain import Check, Observation, Window
 from snapval.explain.check import installed_checks
 from snapval.fabric import Fabric, Fact, Service, Subject, service
+from snapval.inventory.model import CheckSettings
 from snapval.result import FindingClass
 from snapval.state import TABLES
 
@@ -18,12 +21,12 @@ class Observed:
     """Faults that the baseline already had, whether they last or not. They explain nothing."""
 
 
-def run_checks(ask: Callable[[Check], Iterable[Observation]]) -> list[Observation]:
+def run_checks(settings: CheckSettings, ask: Callable[[Check], Iterable[Observation]]) -> list[Observation]:
     """What every check answers. One that fails has verified nothing, and says so."""
     observations = []
     for name, point in installed_checks().items():
         try:
-            check: Check = point.load()()
+            check: Check = msgspec.convert(settings.options.get(name, {}), point.load(), strict=False)
             found = list(ask(check))
         except Exception as error:
             title = f"The {name} check could not do its work: {error!r}"
@@ -37,15 +40,15 @@ def run_checks(ask: Callable[[Check], Iterable[Observation]]) -> list[Observatio
     return observations
 
 
-def faults_of(fabric: Fabric) -> list[Observation]:
+def faults_of(fabric: Fabric, settings: CheckSettings) -> list[Observation]:
     """The faults of a baseline."""
-    faults = run_checks(lambda check: check.faults(fabric))
+    faults = run_checks(settings, lambda check: check.faults(fabric))
     return [each if _is_gap(each) else replace(each, unexplained=FindingClass.PREEXISTING) for each in faults]
 
 
-def observe(window: Window) -> Observed:
-    changes = run_checks(lambda check: check.changes(window))
-    old_faults = faults_of(window.before)
+def observe(window: Window, settings: CheckSettings) -> Observed:
+    changes = run_checks(settings, lambda check: check.changes(window))
+    old_faults = faults_of(window.before, settings)
     old = {fact: fault for fault in old_faults if not _is_gap(fault) for fact in fault.facts}
     for change in changes:
         if any(fact in old for fact in change.repairs):
@@ -53,7 +56,7 @@ def observe(window: Window) -> Observed:
     observed = Observed([*changes, *filter(_is_gap, old_faults)])
     told = {fact for change in changes for fact in change.facts}
     lasting: set[Fact] = set()
-    for fault in run_checks(lambda check: check.faults(window.after)):
+    for fault in run_checks(settings, lambda check: check.faults(window.after)):
         lasting.update(fault.facts)
         if not _is_gap(fault) and not told.isdisjoint(fault.facts):
             continue

@@ -24,20 +24,26 @@ from snapval.result import Result, StatementOutcome, verdict_of
 def brief(fabric: Fabric, change: str, label: str, inventory: Inventory, plan: Plan) -> Result:
     """What `pre` says back: how it understood the plan, what is already broken, and what it could not see."""
     absences = [fact for clause in plan.clauses for fact in clause.terms.permits if fact.what in (ABSENT, UNSEEN)]
-    result = _judge("pre", fabric, change, label, faults_of(fabric), absences)
+    result = _judge("pre", fabric, change, label, faults_of(fabric, inventory.checks), absences)
     statements = tuple(StatementOutcome(clause.text, "pending", clause.terms.understood) for clause in plan.clauses)
     return replace(result, statements=statements, tolerances=tolerances(inventory))
 
 
-def readiness(fabric: Fabric, devices: Sequence[str], *, hitless: bool) -> Result:
+def readiness(fabric: Fabric, inventory: Inventory, devices: Sequence[str], *, hitless: bool) -> Result:
     """Whether the devices can be taken out. One that its neighbours confirm to be gone is known to be of no help."""
-    objections = run_checks(lambda check: check.objections(fabric, devices, hitless))
+    objections = run_checks(inventory.checks, lambda check: check.objections(fabric, devices, hitless))
     absences = [subjects.device(name).fact(ABSENT) for name in fabric.snapshot.devices]
     return _judge("ready", fabric, ",".join(devices), "now", objections, absences)
 
 
+def health(fabric: Fabric, inventory: Inventory) -> Result:
+    """What is wrong with the fabric as it is now."""
+    faults = [each for each in run_checks(inventory.checks, lambda check: check.faults(fabric)) if not each.only_if_new]
+    return _judge("check", fabric, "health", "now", faults, ())
+
+
 def _judge(
-    command: Literal["pre", "ready"],
+    command: Literal["pre", "ready", "check"],
     fabric: Fabric,
     change: str,
     label: str,
@@ -46,7 +52,8 @@ def _judge(
 ) -> Result:
     seen = coverage({"": fabric})
     gaps = fold(seen.gaps, {}, dict.fromkeys(absences, Intent("absent"))).unplanned
-    drafts = with_ids(unplanned({**dict.fromkeys(observations, ()), **gaps}))
+    causes = fold(observations, {}, {}).unplanned if command == "check" else dict.fromkeys(observations, ())
+    drafts = with_ids(unplanned({**causes, **gaps}))
     findings = in_report_order(write_up(draft, fabric, [label] if "@" in label else []) for draft in drafts)
     return Result(
         command=command,

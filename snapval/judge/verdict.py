@@ -68,7 +68,7 @@ class Hearing:
     def __init__(self, before: Snapshot, after: Snapshot, inventory: Inventory) -> None:
         self.window = Window(before, after, inventory)
         self.coverage = coverage({_BEFORE: self.window.before, _AFTER: self.window.after})
-        self._observed = observe(self.window)
+        self._observed = observe(self.window, inventory.checks)
 
     def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> list[Draft]:
         planned = {device for each in reckonings for device in each.clause.devices}

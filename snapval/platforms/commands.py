@@ -5,6 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+MOST_OUTPUT = 2 << 30
+"""Bytes that a device may send in answer to one command. 100,000 EVPN routes are about 160 MB."""
+
 NOT_FOUND = 127
 """The exit status of a command that the device does not have."""
 

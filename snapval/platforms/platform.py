@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from snapval.inventory import Device
 
 T = TypeVar("T")
+
+_REFUSAL_LINES = 4
 
 
 class Unreadable(Exception):
@@ -52,6 +55,32 @@ class Reader(Generic[Row]):
 
 
 @dataclass(frozen=True)
+class Terminal:
+    """A vendor's command line. It has no exit status, so patterns tell its refusals from its answers.
+
+    Each is a regular expression for the start of a line among the answer's first few.
+    """
+
+    driver: str
+    """Netmiko's `device_type`."""
+    denied: str
+    """The user may not run the command."""
+    rejected: str
+    """The device does not know the command."""
+    switched_off: str
+    """The feature that would answer is not running."""
+    enable: bool = False
+    """Privileged commands need enable mode."""
+
+    def refusal(self, command: Command, answer: bytes) -> Unreadable | None:
+        opening = "\n".join(answer[:2000].decode(errors="replace").strip().splitlines()[:_REFUSAL_LINES])
+        for pattern, kind in ((self.denied, Unreadable), (self.switched_off, Stopped), (self.rejected, Unsupported)):
+            if said := re.search(rf"^\s*(?:{pattern}).*", opening, re.MULTILINE):
+                return kind(f"the device answered '{command.text}' with: {said[0].strip()[:200]}")
+        return None
+
+
+@dataclass(frozen=True)
 class Platform:
     readers: tuple[Reader[Any], ...]
     aliases: tuple[str, ...] = ()
@@ -63,6 +92,8 @@ class Platform:
     """By kind of subject, the command with which an engineer looks closer. It may use {name} and {vrf}."""
     delegate: Callable[[Sequence[Device], Snapshot, Collection[str]], Sequence[Device]] | None = None
     """Given its devices, what was read of them and which it chose before: those to read again, with other settings."""
+    terminal: Terminal | None = None
+    """None for a device whose login gives a Linux shell."""
 
 
 class Outputs:
@@ -97,6 +128,8 @@ class Outputs:
         output = self.raw(command)
         if output.exit_status != 0:
             raise self._failure(command, output)
+        if self._platform.terminal and (refusal := self._platform.terminal.refusal(command, output.stdout)):
+            raise refusal
         return output.stdout
 
     def text(self, command: Command) -> str:

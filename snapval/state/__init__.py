@@ -1,7 +1,8 @@
 """The tables, and snapshots of them. Nothing here knows where rows come from or what they mean for a verdict."""
 
+from snapval.state.chassis import BOOT, HARDWARE, NTP, SENSORS, SERVICES, Boot, Daemon, Hardware, Ntp, Sensor
 from snapval.state.device import CONFIG, MAINTENANCE, SYSTEM, ConfigEntry, Maintenance, System
-from snapval.state.evpn import EVPN_ROUTES, MACS, MLAG, ROUTER_MACS, VNIS, EvpnRoute, LocalMac, MlagPair, RouterMac, Vni
+from snapval.state.evpn import EVPN_ROUTES, MACS, ROUTER_MACS, VNIS, EvpnRoute, LocalMac, RouterMac, Vni
 from snapval.state.infiniband import (
     IB_ERRORS,
     IB_LINKS,
@@ -16,16 +17,22 @@ from snapval.state.infiniband import (
     IbPartition,
     IbPort,
 )
+from snapval.state.mlag import MLAG, MLAG_BONDS, SEGMENTS, MlagBond, MlagPair, Segment
 from snapval.state.pool import Pool
 from snapval.state.ports import INTERFACES, LLDP, Interface, LldpNeighbor
+from snapval.state.roce import ROCE, ROCE_COUNTERS, Roce, RoceCounters
 from snapval.state.routing import BGP, ROUTES, ROUTES6, BgpSession, NextHop, Route
 from snapval.state.snapshot import DeviceState, Reading, Snapshot, Status
+from snapval.state.switching import BONDS, VLANS, Bond, BridgePort
 from snapval.state.table import TABLES, Table
 
 __all__ = [
     "BGP",
+    "BONDS",
+    "BOOT",
     "CONFIG",
     "EVPN_ROUTES",
+    "HARDWARE",
     "IB_ERRORS",
     "IB_LINKS",
     "IB_NODES",
@@ -37,16 +44,29 @@ __all__ = [
     "MACS",
     "MAINTENANCE",
     "MLAG",
+    "MLAG_BONDS",
+    "NTP",
+    "ROCE",
+    "ROCE_COUNTERS",
     "ROUTER_MACS",
     "ROUTES",
     "ROUTES6",
+    "SEGMENTS",
+    "SENSORS",
+    "SERVICES",
     "SYSTEM",
     "TABLES",
+    "VLANS",
     "VNIS",
     "BgpSession",
+    "Bond",
+    "Boot",
+    "BridgePort",
     "ConfigEntry",
+    "Daemon",
     "DeviceState",
     "EvpnRoute",
+    "Hardware",
     "IbCounters",
     "IbLink",
     "IbManager",
@@ -57,15 +77,21 @@ __all__ = [
     "LldpNeighbor",
     "LocalMac",
     "Maintenance",
+    "MlagBond",
     "MlagPair",
     "NextHop",
+    "Ntp",
     "Pool",
     "Reading",
+    "Roce",
+    "RoceCounters",
     "Route",
     "RouterMac",
+    "Segment",
+    "Sensor",
     "Snapshot",
     "Status",
     "System",
     "Table",
     "Vni",
-]  # fmt: skip
+]

@@ -40,6 +40,9 @@ class Vni(Struct, frozen=True):
     import_targets: tuple[str, ...] = ()
     export_targets: tuple[str, ...] = ()
     remote_vteps: tuple[str, ...] = ()
+    vlan: int | None = None
+    advertised: bool | None = None
+    """Whether BGP is set to advertise it."""
 
 
 class LocalMac(Struct, frozen=True):
@@ -56,17 +59,6 @@ class RouterMac(Struct, frozen=True):
     vtep: str
 
 
-class MlagPair(Struct, frozen=True):
-    """A device's view of the MLAG or vPC pair that it is half of."""
-
-    system_mac: str
-    """Both members have the same."""
-    role: Literal["primary", "secondary"]
-    peer_alive: bool
-    starting: bool = False
-    """Its bonds are held down for the init-delay."""
-
-
 def originator_of(rd: str) -> str:
     administrator = rd.rpartition(":")[0]
     return administrator if administrator.count(".") == 3 else rd
@@ -78,7 +70,6 @@ EVPN_ROUTES = Table(
     key=("originator", "type", "tag", "mac", "ip", "segment", "targets"),
     local=("originated", "via", "stale"),
 )
-VNIS = Table("vnis", Vni, key=("vni",))
+VNIS = Table("vnis", Vni, key=("vni",), uncompared=("vlan", "advertised"))
 MACS = Table("macs", LocalMac, key=("vni", "mac"))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))
-MLAG = Table("mlag", MlagPair, key=())

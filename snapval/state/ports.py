@@ -28,6 +28,11 @@ class Interface(Struct, frozen=True):
     errors: int | None = None
     drops: int | None = None
     link_local: str | None = None
+    autoneg: bool | None = None
+    learning: bool | None = None
+    """Whether a VXLAN device learns MACs from the traffic that it receives."""
+    vlan: int | None = None
+    """Of a VLAN interface."""
 
 
 class LldpNeighbor(Struct, frozen=True):
@@ -39,6 +44,9 @@ class LldpNeighbor(Struct, frozen=True):
 
 
 INTERFACES = Table(
-    "interfaces", Interface, key=("name",), uncompared=("carrier_changes", "errors", "drops", "link_local")
+    "interfaces",
+    Interface,
+    key=("name",),
+    uncompared=("carrier_changes", "errors", "drops", "link_local", "autoneg", "learning", "vlan"),
 )
 LLDP = Table("lldp", LldpNeighbor, key=("port", "neighbor", "neighbor_port"), uncompared=("chassis_id", "addresses"))

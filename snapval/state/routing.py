@@ -34,6 +34,11 @@ class BgpSession(Struct, frozen=True):
     times_established: int | None = None
     prefixes_received: int | None = None
     prefixes_sent: int | None = None
+    configured_hold_time: int | None = None
+    configured_keepalive: int | None = None
+    stale_time_ipv4: int | None = None
+    stale_time_ipv6: int | None = None
+    """Seconds for which a restarting peer's routes are kept."""
 
     @property
     def up(self) -> bool:

@@ -4,6 +4,7 @@ import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from snapval.collect.access import Access
 from snapval.collect.collector import Collector, Watcher
 from snapval.collect.device import Source
 from snapval.errors import InputError
@@ -38,9 +39,7 @@ def read_inventory(inventory: PathLike | None) -> Inventory:
 
 
 def collector_for(replay: PathLike | None, record: PathLike | None, pool: Pool, watcher: Watcher) -> Collector:
-    source = Source(
-        Path(replay) if replay else None, Path(record) if record else None, os.environ.get("SNAPVAL_PASSWORD") or None
-    )
+    source = Source(Path(replay) if replay else None, Path(record) if record else None, Access.from_environment())
     return Collector(source, pool, watcher)
 
 

@@ -56,7 +56,7 @@ def ready(
     same_fabric = baseline is not None and remembered is not None and remembered.devices == fleet.devices
     fabric = Fabric.pair(baseline, snapshot)[1] if baseline and same_fabric else Fabric(snapshot)
     names = Scope(fabric, fleet).devices(devices if isinstance(devices, str) else ",".join(devices))
-    return readiness(fabric, names, hitless=hitless)
+    return readiness(fabric, fleet, names, hitless=hitless)
 
 
 def _change_under_way(db: PathLike | None, pool: Pool) -> tuple[Inventory | None, Snapshot | None]:

@@ -9,7 +9,7 @@ from tests.judging import titles
 
 
 def ready(name, devices):
-    return readiness(Fabric(window(name).after), devices.split(), hitless=False)
+    return readiness(Fabric(window(name).after), window(name).inventory, devices.split(), hitless=False)
 
 
 @pytest.mark.parametrize(

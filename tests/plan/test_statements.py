@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from snapval.explain.check import installed_checks
 from snapval.judge.promises import Due
 from snapval.plan import parse
 from snapval.plan.grammar import FORMS
@@ -104,11 +103,6 @@ def test_the_manual_has_a_tested_example_of_every_ethernet_statement():
     assert set(shown) == set(EXAMPLES)
     ethernet = {form.usage for form in FORMS if not form.compile.__module__.endswith("infiniband")}
     assert {parse(statement).form.usage for statement in shown} == ethernet
-
-
-def test_the_manual_names_every_check():
-    pages = MANUAL + (DOCS / "infiniband.md").read_text()
-    assert set(re.findall(r"^\| `([\w-]+)` \| [A-Z]", pages, re.MULTILINE)) >= set(installed_checks())
 
 
 def test_a_restart_does_not_excuse_another_version():

@@ -1,0 +1,1 @@
+"""Health checks on whether devices agree with each other, and with what the user says they should be."""

@@ -1,0 +1,5 @@
+from snapval.api import Check
+
+
+class Vxlan(Check):
+    pass

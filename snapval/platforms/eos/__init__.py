@@ -1,0 +1,3 @@
+from snapval.platforms.platform import Platform
+
+PLATFORM = Platform(readers=())

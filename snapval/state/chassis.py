@@ -1,0 +1,47 @@
+"""The box under the network: its hardware, sensors, clock and services."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from snapval.state.table import Table
+
+
+class Hardware(Struct, frozen=True):
+    model: str | None
+    serial: str | None = None
+
+
+class Boot(Struct, frozen=True):
+    mode: str
+    """How it is set to restart: `cold`, `fast` or `warm`."""
+
+
+class Sensor(Struct, frozen=True):
+    name: str
+    kind: Literal["power", "fan", "temperature", "other"]
+    state: str
+    """`ok`, `absent`, or the device's word for what is wrong, in lower case."""
+    value: float | None = None
+    """Degrees Celsius, or turns a minute."""
+    maximum: float | None = None
+
+
+class Ntp(Struct, frozen=True):
+    running: bool
+    synchronized: bool
+    server: str | None = None
+
+
+class Daemon(Struct, frozen=True):
+    """A system service that is meant to run, or does."""
+
+    name: str
+    state: Literal["running", "stopped", "failed"]
+
+
+HARDWARE = Table("hardware", Hardware, key=())
+BOOT = Table("boot", Boot, key=())
+SENSORS = Table("sensors", Sensor, key=("name",), uncompared=("value", "maximum"))
+NTP = Table("ntp", Ntp, key=(), uncompared=("server",))
+SERVICES = Table("services", Daemon, key=("name",))
