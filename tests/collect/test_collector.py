@@ -5,7 +5,7 @@ from threading import Barrier
 
 import pytest
 
-from snapval.collect import collector
+from snapval.collect import workers
 from snapval.collect.collector import Collector, Watcher
 from snapval.collect.device import DeviceRows, Source
 from snapval.inventory import Device, load_inventory
@@ -49,7 +49,7 @@ def test_a_poll_skips_heavy_tables_and_records_nothing(tmp_path):
 
 def test_devices_are_read_at_once(monkeypatch):
     together = Barrier(len(DEVICES), timeout=60)
-    monkeypatch.setattr(collector, "read_device", lambda *_: DeviceRows(unreachable=str(together.wait())))
+    monkeypatch.setattr(workers, "read_device", lambda *_: DeviceRows(unreachable=str(together.wait())))
     states = Collector(Source(), Pool(), Watcher()).read(DEVICES)
     assert sorted(state.unreachable for state in states.values()) == list("0123")
 
@@ -64,10 +64,10 @@ def test_a_password_is_asked_for_once_and_a_refused_login_is_not_repeated(monkey
     def read(device, source, *_):
         if device.name != "b":
             return DeviceRows()
-        tried.append(source.password)
-        return DeviceRows() if source.password == "yes" else DeviceRows(unreachable="refused", refused_login=True)
+        tried.append(source.access.password)
+        return DeviceRows() if source.access.password == "yes" else DeviceRows(unreachable="refused", refused_login=True)
 
-    monkeypatch.setattr(collector, "read_device", read)
+    monkeypatch.setattr(workers, "read_device", read)
     listener = Listener(typed)
     reader = Collector(Source(), Pool(), listener)
     assert [reader.snapshot(DEVICES).reached("b") for _ in range(2)] == [reached, reached]
