@@ -33,8 +33,16 @@ class _Statistics(Struct):
     tx: _Direction
 
 
+class _KindData(Struct):
+    """What these mean, and their types, depend on the kind of link."""
+
+    id: object = None
+    learning: object = None
+
+
 class _LinkInfo(Struct):
     info_kind: str | None = None
+    info_data: _KindData = field(default_factory=_KindData)
 
 
 class _Address(Struct):
@@ -77,7 +85,7 @@ def _interface(link: _Link, addresses: list[_Address]) -> Interface:
         kind = PHYSICAL
     # Loopbacks and tunnels have no carrier to report and say UNKNOWN.
     up = link.operstate == "UP" or (link.operstate == "UNKNOWN" and "LOWER_UP" in link.flags)
-    counters = link.stats64
+    counters, data = link.stats64, link.linkinfo.info_data
     lasting = [address for address in addresses if address.scope in ("global", "site") and not address.temporary]
     return Interface(
         name=link.ifname,
@@ -94,6 +102,8 @@ def _interface(link: _Link, addresses: list[_Address]) -> Interface:
         errors=counters.rx.errors + counters.tx.errors if counters else None,
         drops=counters.rx.dropped + counters.tx.dropped if counters else None,
         link_local=min((address.local for address in addresses if address.local.startswith("fe80:")), default=None),
+        learning=data.learning if kind == "vxlan" and isinstance(data.learning, bool) else None,
+        vlan=data.id if kind == "vlan" and isinstance(data.id, int) else None,
     )
 
 

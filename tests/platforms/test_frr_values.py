@@ -31,6 +31,19 @@ def test_interfaces(leaf):
     assert (rows["vni50001"].oper, rows["vni50001"].master) == ("up", "brl3"), "only zebra sees into the VRF"
 
 
+def test_only_a_tunnel_says_whether_it_learns(leaf):
+    assert {row.name: row.learning for row in leaf.rows("interfaces") if row.learning is not None} == {
+        "vni10010": False,
+        "vni10020": False,
+    }
+
+
+def test_only_a_vlan_interface_has_a_vlan():
+    links = b"""[{"ifname": "vlan7", "flags": [], "linkinfo": {"info_kind": "vlan", "info_data": {"id": 7}}},
+        {"ifname": "v8", "flags": [], "linkinfo": {"info_kind": "vxlan", "info_data": {"id": 8, "learning": true}}}]"""
+    assert [(row.vlan, row.learning) for row in rows_in("interfaces", links)] == [(7, None), (None, True)]
+
+
 def test_lldp(leaf):
     rows = [(row.port, row.neighbor, row.neighbor_port) for row in leaf.rows("lldp")]
     assert rows == [("swp51", "spine1", "swp1"), ("swp52", "spine2", "swp1")]
@@ -42,6 +55,17 @@ def test_sessions(leaf):
         ("default", "swp51", "established", 65199, "spine1", ("evpn", "ipv4")),
         ("default", "swp52", "established", 65199, "spine2", ("evpn", "ipv4")),
     ]
+
+
+def test_configured_timers(leaf):
+    row = leaf.rows("bgp")[0]
+    assert (row.configured_hold_time, row.configured_keepalive) == (9, 3)
+    assert (row.stale_time_ipv4, row.stale_time_ipv6) == (360, None)
+
+
+def test_the_vlan_of_a_vni_where_the_release_gives_it():
+    rows = rows_in("vnis", b'[{"vni": 7, "type": "L2", "vlan": 70}, {"vni": 8, "type": "L2", "vlan": 0}]')
+    assert [(row.vlan, row.advertised) for row in rows] == [(70, None), (None, None)]
 
 
 def test_evpn_routes(leaf, spine):
@@ -63,6 +87,7 @@ def test_evpn_routes(leaf, spine):
 def test_vnis_and_macs(leaf):
     vnis = {row.vni: row for row in leaf.rows("vnis")}
     assert {vni: row.type for vni, row in vnis.items()} == {10010: "l2", 10020: "l2", 50001: "l3"}
+    assert all(row.advertised for row in vnis.values())
     assert vnis[10010].remote_vteps == ("10.0.0.12", "10.0.0.13", "10.0.0.14")
     assert (vnis[50001].vrf, vnis[50001].export_targets) == ("el-red", ("65101:50001",))
     assert LocalMac(10010, "02:aa:00:00:10:01", "swp1") in leaf.rows("macs")

@@ -28,10 +28,20 @@ class _Capabilities(Struct, rename="camel"):
     graceful_restart_capability: str = ""
 
 
+class _RestartTimers(Struct, rename="camel"):
+    stale_path_timer: int | None = None
+
+
+class _FamilyRestart(Struct):
+    timers: _RestartTimers = field(default_factory=_RestartTimers)
+
+
 class _GracefulRestart(Struct, rename="camel"):
     end_of_rib_recv: dict[str, bool] | None = None
     local_gr_mode: str = ""
     remote_gr_mode: str = ""
+    ipv4_unicast: _FamilyRestart = field(default_factory=_FamilyRestart)
+    ipv6_unicast: _FamilyRestart = field(default_factory=_FamilyRestart)
 
 
 class _Neighbor(Struct, rename="camel"):
@@ -47,6 +57,8 @@ class _Neighbor(Struct, rename="camel"):
     host_local: str | None = None
     host_foreign: str | None = None
     bgp_timer_hold_time_msecs: int | None = None
+    bgp_timer_configured_hold_time_msecs: int | None = None
+    bgp_timer_configured_keep_alive_interval_msecs: int | None = None
     bgp_timer_up_established_epoch: int | None = None
     connections_established: int | None = None
     neighbor_capabilities: _Capabilities = field(default_factory=_Capabilities)
@@ -77,7 +89,6 @@ def _session(vrf: str, peer: str, neighbor: _Neighbor) -> BgpSession:
     ended = agreed if not speaks_restart or restart.end_of_rib_recv is None else _families(restart.end_of_rib_recv)
     per_family = neighbor.address_family_info.values()
     sent = [family.sent_prefix_counter for family in per_family if family.sent_prefix_counter is not None]
-    hold_msecs = neighbor.bgp_timer_hold_time_msecs
     return BgpSession(
         vrf=vrf,
         peer=peer,
@@ -86,7 +97,7 @@ def _session(vrf: str, peer: str, neighbor: _Neighbor) -> BgpSession:
         local_as=_as_number(neighbor.local_as),
         remote_as=_as_number(neighbor.remote_as),
         families=agreed,
-        hold_time=hold_msecs // 1000 if up and hold_msecs is not None else None,
+        hold_time=_seconds(neighbor.bgp_timer_hold_time_msecs) if up else None,
         configured_families=_families(neighbor.address_family_info),
         hostname=_known(neighbor.hostname),
         router_id=_known(neighbor.remote_router_id),
@@ -101,7 +112,15 @@ def _session(vrf: str, peer: str, neighbor: _Neighbor) -> BgpSession:
         times_established=neighbor.connections_established,
         prefixes_received=sum(family.accepted_prefix_counter for family in per_family),
         prefixes_sent=sum(sent) if sent else None,
+        configured_hold_time=_seconds(neighbor.bgp_timer_configured_hold_time_msecs),
+        configured_keepalive=_seconds(neighbor.bgp_timer_configured_keep_alive_interval_msecs),
+        stale_time_ipv4=restart.ipv4_unicast.timers.stale_path_timer,
+        stale_time_ipv6=restart.ipv6_unicast.timers.stale_path_timer,
     )
+
+
+def _seconds(milliseconds: int | None) -> int | None:
+    return None if milliseconds is None else milliseconds // 1000
 
 
 def _families(names: Iterable[str]) -> tuple[str, ...]:

@@ -36,6 +36,7 @@ class _Vni(Struct, rename="camel"):
     svi_intf: str | None = None
     num_remote_vteps: int | str | list[str] = 0
     remote_vteps: list[str | _Vtep] = []
+    vlan: int = 0
 
 
 class _Targets(Struct):
@@ -48,13 +49,18 @@ class _Targets(Struct):
     export_rts: list[str] = field(name="exportRts", default_factory=list)
 
 
+class _Advertising(Struct, rename="camel"):
+    advertise_all_vnis: str = ""
+
+
 def parse_vnis(outputs: Outputs) -> list[Vni]:
     vnis = list(_zebra_vnis(outputs.stdout(VNIS)))
     targets = _bgp_targets(outputs, expected=bool(vnis))
     # zebra prints nothing when it has no VNIs, which bgpd's list tells from an answer cut short.
     if not vnis and any(entry.in_kernel == "True" for entry in targets.values()):
         raise Unreadable(f"'{VNIS.text}' printed nothing, though bgpd has VNIs")
-    return [_vni(vni, targets.get(vni.vni, _Targets())) for vni in vnis]
+    advertised = _advertised(outputs) if targets else None
+    return [_vni(vni, targets.get(vni.vni, _Targets()), advertised) for vni in vnis]
 
 
 def _zebra_vnis(output: bytes) -> Iterator[_Vni]:
@@ -78,7 +84,12 @@ def _bgp_targets(outputs: Outputs, *, expected: bool) -> dict[int, _Targets]:
     return {entry.vni: entry for _, entry in objects(MEMBERS.decode(output), msgspec.json.Decoder(_Targets))}
 
 
-def _vni(vni: _Vni, targets: _Targets) -> Vni:
+def _advertised(outputs: Outputs) -> bool | None:
+    setting = msgspec.json.decode(outputs.stdout(BGP_VNIS), type=_Advertising).advertise_all_vnis
+    return {"Enabled": True, "Disabled": False}.get(setting)
+
+
+def _vni(vni: _Vni, targets: _Targets, advertised: bool | None) -> Vni:
     listed = vni.num_remote_vteps if isinstance(vni.num_remote_vteps, list) else vni.remote_vteps
     return Vni(
         vni=vni.vni,
@@ -91,6 +102,8 @@ def _vni(vni: _Vni, targets: _Targets) -> Vni:
         import_targets=tuple(sorted(targets.imported or targets.import_rts)),
         export_targets=tuple(sorted(targets.exported or targets.export_rts)),
         remote_vteps=tuple(sorted(vtep if isinstance(vtep, str) else vtep.ip for vtep in listed)),
+        vlan=vni.vlan or None,
+        advertised=advertised,
     )
 
 
