@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from snapval.fabric import subjects
 from snapval.fabric.subjects import Subject
 from snapval.fabric.tables import Tables
+from snapval.port_names import full_name, port_among
 from snapval.state import BGP, INTERFACES, SYSTEM, BgpSession, LldpNeighbor, Table
 
 _NO_NAMES = {"", "localhost", "unknown", "n/a", "(none)"}
@@ -56,6 +58,14 @@ class Directory:
         """None if the device has that address on no port, or on several, as some do their link-local one."""
         ports = [port for port in self._by_address.get(address or "", ()) if port.device == device]
         return ports[0] if len(ports) == 1 else None
+
+    def port_named(self, device: str, text: str) -> Subject:
+        """In the device's own spelling, where its ports are known."""
+        tables = self._source(device, INTERFACES)
+        if (exact := subjects.port(device, text)) in tables.interfaces:
+            return exact
+        own = port_among(text, (port.name for port in tables.ports_of(device)))
+        return subjects.port(device, own or full_name(text))
 
     def _enter(self, device: str) -> None:
         system = self._source(device, SYSTEM).systems.get(device)

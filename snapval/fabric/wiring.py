@@ -44,7 +44,7 @@ class Wiring:
         try:
             peer = ip_address(end.name)
         except ValueError:
-            return unnumbered
+            return self._directory.port_named(end.device, end.name)
         if (source := self._directory.port_with(end.device, tables.sessions[end].local_address)) in tables.interfaces:
             candidates = [source]
         else:
@@ -81,7 +81,7 @@ class Wiring:
         if not node:
             return None
         by_mac = self._directory.port_with(node, heard[0].neighbor_port)
-        named = subjects.port(node, heard[0].neighbor_port)
+        named = self._directory.port_named(node, heard[0].neighbor_port)
         # What a device announces for a port may be its description, which names no interface.
         unknown = self._tables.ports_of(node) and named not in self._tables.interfaces
         return by_mac or (subjects.port(node, "") if unknown else named)

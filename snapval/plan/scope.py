@@ -9,6 +9,7 @@ from snapval.errors import InputError, did_you_mean
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.directory import short_name
 from snapval.inventory import Inventory
+from snapval.port_names import ports_matching
 from snapval.state import INTERFACES
 from snapval.words import natural
 
@@ -25,6 +26,11 @@ def matching(pattern: str, names: Iterable[str]) -> list[str]:
     if pattern in names:
         return [pattern]
     return sorted((name for name in names if fnmatchcase(name.lower(), pattern.lower())), key=natural)
+
+
+def _spelt(pattern: str, ports: list[str]) -> list[str]:
+    """`Et1` is Ethernet1, unless the device has a port of that very name."""
+    return matching(pattern, ports) or sorted(ports_matching(pattern, ports), key=natural)
 
 
 class Scope:
@@ -107,7 +113,7 @@ class Scope:
         # Where two networks have a switch of one name, the port says which is meant.
         for candidates in (devices, self._discovered(item)):
             known |= {device: self._port_names(device) for device in candidates}
-            if found := [subjects.port(each, name) for each in candidates for name in matching(pattern, known[each])]:
+            if found := [subjects.port(each, name) for each in candidates for name in _spelt(pattern, known[each])]:
                 return found
         if not any(known.values()) and not self.baseline.has(devices[0], INTERFACES):
             raise InputError(f"the baseline does not have the ports of {devices[0]}, so '{written}' cannot be found")
