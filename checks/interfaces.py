@@ -18,6 +18,7 @@ from snapval.state.ports import PHYSICAL
 _EXISTENCE = {what: Batch(f"{{what}} {{was}} {what}", "interface", by_device) for what in (ADDED, REMOVED)}
 _NEW_MACS = Batch("{what} {is} on new hardware: the MAC changed", "port", by_device)
 _WITHOUT_LINK = Batch("{what} {is} enabled with no link", "port")
+_PEERED_WITHOUT_LINK = Batch("{what} {is} enabled for BGP with no link", "port")
 _LABELS = {"mtu": "MTU", "admin": "Administrative state", "master": "Bridge, bond or VRF", "speed": "Speed (Mbit/s)"}
 
 
@@ -45,10 +46,22 @@ class Interfaces(Check):
             )
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        peered = {
+            port
+            for end, under in fabric.wiring.session_port.items()
+            if not fabric.sessions[end].shut
+            for port in (under, *fabric.beneath(under))
+        }
         for port, row in fabric.interfaces.items():
             if row.kind in (PHYSICAL, "bond") and row.admin == "up" and row.oper == "down":
-                because = any_of(subjects.device(port.device).fact(JOINED), happened(port, ADDED, "admin"))
-                yield Observation([port.fact(DOWN)], _WITHOUT_LINK, because=because, items=[str(port)])
+                yield Observation(
+                    [port.fact(DOWN)],
+                    _PEERED_WITHOUT_LINK if port in peered else _WITHOUT_LINK,
+                    Severity.DEGRADED if port in peered else Severity.NOTICE,
+                    because=any_of(subjects.device(port.device).fact(JOINED), happened(port, ADDED, "admin")),
+                    only_if_new=port not in peered,
+                    items=[str(port)],
+                )
 
 
 def _is_news(change: RowChange[Interface], field: str, difference: Difference) -> bool:

@@ -28,6 +28,8 @@ def sentences(result: Result) -> list[str]:
         return _baseline(result)
     if result.command == "ready":
         return _readiness(result)
+    if result.command == "check":
+        return _health(result)
     if result.verdict is Verdict.FAIL:
         return _failed(result) + _excused(result)
     if result.verdict is Verdict.INCONCLUSIVE:
@@ -64,6 +66,17 @@ def _readiness(result: Result) -> list[str]:
     if result.of_class(FindingClass.INTENDED):
         return [f"It is safe to take {result.change} out now, though not everything will stay up meanwhile."]
     return [f"It is safe to take {result.change} out now."]
+
+
+def _health(result: Result) -> list[str]:
+    if result.verdict is Verdict.PASS:
+        return ["No fault was found."]
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return _inconclusive(result)
+    said = [f"The fabric has {count(len(_failing(result)), 'fault')}."]
+    if result.of_class(FindingClass.UNVERIFIED):
+        said.append(f"The evidence has {_gaps(result)}, so there may be more.")
+    return said
 
 
 def _failed(result: Result) -> list[str]:

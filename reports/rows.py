@@ -3,6 +3,8 @@
 import csv
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from shutil import get_terminal_size
+from textwrap import fill
 from typing import TextIO
 
 from rich.cells import cell_len
@@ -21,6 +23,17 @@ def write_rows(rows: Iterable[Row], columns: Sequence[str], format: str, file: T
     if format not in writers:
         raise InputError(f"unknown format '{format}'; the formats are {', '.join(writers)}")
     writers[format](rows, columns, file)
+
+
+def write_catalogue(rows: Sequence[Row], file: TextIO) -> None:
+    """The checks, whose descriptions are too long for the columns of a table."""
+    margin = max(len(str(row["check"])) for row in rows) + 2
+    width = max(get_terminal_size().columns if file.isatty() else 120, margin + 30)
+    for row in rows:
+        settings = f" Settings: {row['settings']}." if row["settings"] else ""
+        text = plain(f"{row['reports']}{settings} ({row['in']})")
+        lines = fill(text, width, initial_indent=plain(str(row["check"])).ljust(margin), subsequent_indent=" " * margin)
+        file.write(encodable(lines, file.encoding) + "\n")
 
 
 def _write_table(rows: Iterable[Row], columns: Sequence[str], file: TextIO) -> None:

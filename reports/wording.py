@@ -39,6 +39,13 @@ _TWO_SNAPSHOT_LIMIT = (
 )
 _ONE_SNAPSHOT_LIMIT = "One snapshot shows the state at one moment. It cannot prove that traffic is flowing."
 
+_KINDS = {
+    "pre": "Baseline",
+    "post": "Change report",
+    "diff": "Comparison",
+    "ready": "Readiness",
+    "check": "Health check",
+}
 _CLASSES = {
     FindingClass.UNINTENDED: ("Unintended", "Damage, or change beyond what the plan names."),
     FindingClass.MISSING: ("Planned, not done", "The plan promised it, and it did not happen."),
@@ -51,6 +58,7 @@ _CLASSES = {
 }
 _CLASSES_BY_COMMAND = {
     ("pre", FindingClass.PREEXISTING): ("Already broken", "Wrong before the work has begun."),
+    ("check", FindingClass.UNINTENDED): ("Faults", "What is wrong with the fabric now."),
     ("ready", FindingClass.UNINTENDED): ("Reasons against", "Harm that taking the devices out now would do."),
     ("ready", FindingClass.INTENDED): ("Down meanwhile", "It depends on these devices alone."),
     ("ready", FindingClass.PREEXISTING): ("Already broken", "Wrong before the work has begun."),
@@ -71,7 +79,7 @@ def kind(result: Result) -> str:
     """What sort of report this is."""
     if result.rollback:
         return "Rollback check"
-    return {"pre": "Baseline", "post": "Change report", "diff": "Comparison", "ready": "Readiness"}[result.command]
+    return _KINDS[result.command]
 
 
 def class_name(result: Result, class_: FindingClass) -> str:
@@ -215,6 +223,8 @@ def full_result_command(result: Result) -> str:
     """The command that prints whatever a report leaves out."""
     if result.command == "diff" and result.after:
         arguments = ["diff", result.before.snapshot, result.after.snapshot]
+    elif result.command == "check":
+        arguments = ["check"]
     elif result.command == "ready":
         arguments = ["ready", result.change.replace(", ", ",")]
     else:

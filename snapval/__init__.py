@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from snapval.reports import render
     from snapval.result import Finding, FindingClass, Result, Severity, Step, Verdict
     from snapval.workflow.demo import demo
+    from snapval.workflow.health import check, list_checks
     from snapval.workflow.post import post
     from snapval.workflow.pre import pre
     from snapval.workflow.review import accept, diff, report
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step", "Verdict",
     "Watcher",
-    "accept", "demo", "diff", "list_changes", "order", "parse", "post", "pre", "ready", "render", "report", "show",
+    "accept", "check", "demo", "diff", "list_changes", "list_checks", "order", "parse", "post", "pre", "ready",
+    "render", "report", "show",
 ]  # fmt: skip
 
 _HOMES = {
@@ -30,6 +32,7 @@ _HOMES = {
     "reports": ("render",),
     "result": ("Finding", "FindingClass", "Result", "Severity", "Step", "Verdict"),
     "workflow.demo": ("demo",),
+    "workflow.health": ("check", "list_checks"),
     "workflow.post": ("post",),
     "workflow.pre": ("pre",),
     "workflow.review": ("accept", "diff", "report"),

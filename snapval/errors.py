@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+PLUGIN_FAILURES = (Exception, SystemExit)
+"""What a plugin may raise. A stray `sys.exit()` must not end the run with the code of a pass."""
+
 
 class SnapvalError(Exception):
     """snapval could not do its job."""

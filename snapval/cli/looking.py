@@ -44,6 +44,7 @@ def show(format_: str, **given: Any) -> None:
 @click.argument("platform")
 @click.argument("table")
 @click.argument("file")
+@options.settings
 @options.row_format("json")
 def parse(format_: str, **given: Any) -> None:
     """Read saved output of a table's main command."""

@@ -40,6 +40,21 @@ def inventory(function: F) -> F:
     return click.option("-i", "--inventory", metavar="FILE", help=text)(function)
 
 
+def limit(function: F) -> F:
+    return click.option("--limit", metavar="DEVICES", help="Only these names, globs or groups. !NAME leaves one out.")(
+        function
+    )
+
+
+def checks(function: F) -> F:
+    return click.option("--checks", metavar="DIR", multiple=True, help="A folder of your own checks.")(function)
+
+
+def settings(function: F) -> F:
+    text = "Which checks count, and how they are set.  [default: $SNAPVAL_SETTINGS, or snapval.yaml if it exists]"
+    return _all(click.option("--settings", metavar="FILE", help=text), checks)(function)
+
+
 def expect(text: str) -> Callable[[F], F]:
     return click.option("--expect", metavar="STATEMENT", multiple=True, help=text)
 
@@ -58,6 +73,7 @@ def collecting(function: F) -> F:
     return _all(
         click.option("--from", "replay", metavar="DIR", help="Read a recording instead of logging in."),
         click.option("--record", metavar="DIR", help="Also write the devices' output as a recording."),
+        click.option("--scheduler", metavar="ADDRESS", help="Read the devices on the workers of this Dask scheduler."),
     )(function)
 
 

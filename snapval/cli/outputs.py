@@ -64,11 +64,12 @@ class Outputs:
 
 def _inputs(options: dict[str, Any], template: Path | None) -> dict[Path, str]:
     """The files that a report must not be written over."""
-    from snapval.workflow.common import database_path, inventory_path
+    from snapval.workflow.common import database_path, inventory_path, settings_path
 
     paths = {
         "database": database_path(options.get("db")),
         "inventory": inventory_path(options.get("inventory")),
+        "settings file": settings_path(options.get("settings")),
         "plan": options.get("plan"),
         "template": template,
     }

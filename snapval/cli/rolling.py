@@ -24,6 +24,8 @@ def order(**given: Any) -> None:
 @click.argument("devices", nargs=-1, required=True)
 @click.option("--hitless", is_flag=True, help="Also require that graceful restart is negotiated with every peer.")
 @options.inventory
+@options.limit
+@options.settings
 @options.collecting
 @options.outputs
 @options.database

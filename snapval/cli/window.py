@@ -33,6 +33,8 @@ def demo(**given: Any) -> None:
 @click.command()
 @click.argument("change", required=False)
 @options.inventory
+@options.limit
+@options.settings
 @options.expect('What the work will do, such as "restart spine1". May be repeated.')
 @click.option("--plan", metavar="FILE", help="Statements, one a line. They come before those of --expect.")
 @click.option("--title", metavar="TEXT", help="What the change is, for the report.")
@@ -68,6 +70,7 @@ def pre(**given: Any) -> None:
 @click.option("--rollback", is_flag=True, help="Ask whether everything is as it was at the baseline.")
 @options.fail_on
 @click.option("-i", "--inventory", metavar="FILE", help="Reach the devices as this file says, not as at pre.")
+@options.checks
 @options.collecting
 @options.outputs
 @options.database

@@ -1,8 +1,6 @@
-"""The plugin API for checks. Built-in checks use nothing else."""
+"""What a check is. The built-in ones are declared, found and run as a plugin's are."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from importlib.metadata import EntryPoint, entry_points
 from typing import Any, ClassVar
 
 from msgspec import Struct
@@ -44,8 +42,11 @@ class Check(Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
         """Why these devices must not be taken out now. What will only be down meanwhile is classed `intended`."""
         return ()
 
+    @classmethod
+    def defines(cls, method: str) -> bool:
+        return getattr(cls, method) is not getattr(Check, method)
 
-@cache
-def installed_checks() -> dict[str, EntryPoint]:
-    """By the name that findings and `allow` use. They are loaded when run, so that a broken one is a finding."""
-    return {point.name: point for point in sorted(entry_points(group="snapval.checks"), key=lambda point: point.name)}
+    @classmethod
+    def reads(cls) -> list[Table[Any]]:
+        brought = (reader.table for readers in cls.readers.values() for reader in readers)
+        return list(dict.fromkeys((*cls.tables, *brought)))

@@ -44,6 +44,8 @@ class CheckSettings(Struct, frozen=True, kw_only=True):
     """Which checks there are, which of them count, and how each is set."""
 
     folders: tuple[str, ...] = ()
+    plugins: tuple[str, ...] = ()
+    """The checks, other than snapval's own, that there were at the baseline."""
     only: tuple[str, ...] = ()
     skip: tuple[Skip, ...] = ()
     options: dict[str, dict[str, Any]] = {}

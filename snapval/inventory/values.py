@@ -34,11 +34,11 @@ def device_readers(folder: Path) -> dict[str, Reader]:
         "username": not_blank,
         "key_file": file_path,
         "known_hosts": file_path,
-        "check_host_key": _flag,
-        "sudo": _flag,
+        "check_host_key": flag,
+        "sudo": flag,
         "timeout": _seconds,
-        "discover": _flag,
-        "pkeys": _flag,
+        "discover": flag,
+        "pkeys": flag,
     }
 
 
@@ -67,7 +67,7 @@ def _host(text: str) -> str:
     return text
 
 
-def _flag(text: str) -> bool:
+def flag(text: str) -> bool:
     if text.lower() in ("true", "yes", "on"):
         return True
     if text.lower() in ("false", "no", "off"):

@@ -1,20 +1,17 @@
 """snapval's own inventory format."""
 
-import re
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from snapval.errors import InputError, did_you_mean
+from snapval.errors import InputError
 from snapval.inventory import values
 from snapval.inventory.model import Device, Inventory, Thresholds
-from snapval.inventory.yaml_nodes import Entry, Mistake, entries, is_null, items, parse, scalar
+from snapval.inventory.yaml_nodes import Entry, Mistake, entries, is_null, items, known_entries, parse, scalar
 
 _SECTIONS = ("defaults", "devices", "volatile", "thresholds")
 _MAY_BE_UNSET = ("username", "key_file", "known_hosts")
-_SECRET_KEY = re.compile(r"pass(?:w|phrase|\b)|secret", re.IGNORECASE)
 
 
 def load_inventory(path: Path) -> Inventory:
@@ -28,14 +25,13 @@ def load_inventory(path: Path) -> Inventory:
     try:
         return _inventory(parse(content), path.parent)
     except Mistake as mistake:
-        place = f"{path}, line {mistake.line}" if mistake.line else path
-        raise InputError(f"{place}: {mistake}") from None
+        raise mistake.in_file(path) from None
     except RecursionError:
         raise InputError(f"{path}: not valid YAML: an anchor includes itself, or entries nest too deeply") from None
 
 
 def _inventory(top: yaml.Node | None, folder: Path) -> Inventory:
-    sections = _known_entries(top, "the inventory", _SECTIONS)
+    sections = known_entries(top, "the inventory", _SECTIONS)
     readers = values.device_readers(folder)
     defaults = _settings(sections.get("defaults"), "defaults", readers)
     listed = entries(sections["devices"], "devices") if "devices" in sections else {}
@@ -47,7 +43,7 @@ def _inventory(top: yaml.Node | None, folder: Path) -> Inventory:
     return Inventory(
         devices=devices,
         volatile=tuple(scalar(item, "volatile", values.not_blank) for item in volatile),
-        thresholds=_thresholds(sections.get("thresholds")),
+        thresholds=Thresholds(**read_thresholds(sections.get("thresholds"))),
     )
 
 
@@ -64,7 +60,7 @@ def _device(name: str, entry: Entry, defaults: dict[str, Any], readers: dict[str
 
 def _settings(node: yaml.Node | None, owner: str, readers: dict[str, values.Reader]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    for key, value in _known_entries(node, owner, [*readers, "groups"]).items():
+    for key, value in known_entries(node, owner, [*readers, "groups"]).items():
         what = f"{owner}: {key}"
         if key == "groups":
             settings[key] = tuple(dict.fromkeys(scalar(item, what, values.name) for item in items(value)))
@@ -75,24 +71,10 @@ def _settings(node: yaml.Node | None, owner: str, readers: dict[str, values.Read
     return settings
 
 
-def _thresholds(node: yaml.Node | None) -> Thresholds:
+def read_thresholds(node: yaml.Node | None) -> dict[str, Any]:
     readers = values.THRESHOLD_READERS
-    given = _known_entries(node, "thresholds", readers)
-    limits: dict[str, Any] = {key: scalar(value, f"thresholds: {key}", readers[key]) for key, value in given.items()}
-    return Thresholds(**limits)
-
-
-def _known_entries(node: yaml.Node | None, owner: str, known: Collection[str]) -> dict[str, yaml.Node]:
-    found = {} if node is None else entries(node, owner)
-    for key, entry in found.items():
-        # The key is not repeated either: in `{password:hunter2}`, which lacks a space, it is the whole text.
-        if _SECRET_KEY.search(key):
-            cause = "an inventory holds no passwords; set SNAPVAL_PASSWORD in the environment instead"
-            raise Mistake(f"{owner}: {cause}", entry.line)
-        if key not in known:
-            hint = did_you_mean(key, known) or f"; the keys are {', '.join(known)}"
-            raise Mistake(f"{owner}: unknown key {key!r}{hint}", entry.line)
-    return {key: entry.value for key, entry in found.items()}
+    given = known_entries(node, "thresholds", readers)
+    return {key: scalar(value, f"thresholds: {key}", readers[key]) for key, value in given.items()}
 
 
 def _refuse_ambiguous_names(devices: tuple[Device, ...], listed: dict[str, Entry]) -> None:

@@ -4,17 +4,20 @@ Loading YAML in the usual way turns the names `010`, `no` and `5.10` into 8, Fal
 two equal keys, and forgets line numbers. The parser's nodes have none of those faults.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import yaml
 
-from snapval.errors import InputError
+from snapval.errors import InputError, did_you_mean
 
 T = TypeVar("T")
 
 # libyaml, which PyYAML's wheels include, is many times faster and reads JSON that is indented with tabs.
 _LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+_SECRET_KEY = re.compile(r"pass(?:w|phrase|\b)|secret", re.IGNORECASE)
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 
@@ -25,6 +28,9 @@ class Mistake(Exception):
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
+
+    def in_file(self, path: Path) -> InputError:
+        return InputError(f"{path}, line {self.line}: {self}" if self.line else f"{path}: {self}")
 
 
 class Entry(NamedTuple):
@@ -75,6 +81,19 @@ def entries(node: yaml.Node, what: str) -> dict[str, Entry]:
         else:
             own[key.value] = Entry(line_of(key), value)
     return merged | own
+
+
+def known_entries(node: yaml.Node | None, owner: str, known: Collection[str]) -> dict[str, yaml.Node]:
+    found = {} if node is None else entries(node, owner)
+    for key, entry in found.items():
+        # The key is not repeated either: in `{password:hunter2}`, which lacks a space, it is the whole text.
+        if key not in known and _SECRET_KEY.search(key):
+            cause = "this file holds no passwords; set SNAPVAL_PASSWORD in the environment instead"
+            raise Mistake(f"{owner}: {cause}", entry.line)
+        if key not in known:
+            hint = did_you_mean(key, known) or f"; the keys are {', '.join(known)}"
+            raise Mistake(f"{owner}: unknown key {key!r}{hint}", entry.line)
+    return {key: entry.value for key, entry in found.items()}
 
 
 def items(node: yaml.Node) -> list[yaml.Node]:

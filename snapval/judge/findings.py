@@ -11,7 +11,7 @@ from itertools import chain, islice
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
 from snapval.fabric import Fabric, Subject
-from snapval.platforms import platforms
+from snapval.platforms import find_platform
 from snapval.result import Effect, Evidence, Finding, FindingClass, Impact, Severity
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import natural
@@ -175,7 +175,7 @@ def _next_command(draft: Draft, subjects: Sequence[Subject], fabric: Fabric, sna
 
 
 def _inspect(fabric: Fabric, subject: Subject) -> str | None:
-    platform = platforms().get(fabric.snapshot.devices[subject.device].platform)
+    platform = find_platform(fabric.snapshot.devices[subject.device].platform)
     kind = "prefix6" if subject.kind == "prefix" and ":" in subject.name else subject.kind
     if platform is None or (template := platform.inspect.get(kind)) is None:
         return None

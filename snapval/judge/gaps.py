@@ -10,10 +10,10 @@ from snapval.explain import Batch, Observation, Reason, evidence, happened
 from snapval.explain.batch import MOST_NAMED, group_by
 from snapval.fabric import Fabric, Service, service, subjects
 from snapval.fabric.subjects import GONE, JOINED, STOPPED
+from snapval.judge.selection import Selection
 from snapval.plan.terms import ABSENT, UNSEEN
-from snapval.platforms import platforms
 from snapval.result import DeviceSummary, FindingClass, NotChecked
-from snapval.state import EVPN_ROUTES, TABLES, Reading, Status
+from snapval.state import EVPN_ROUTES, Reading, Status
 from snapval.state.routing import EVPN
 from snapval.words import listing
 
@@ -27,7 +27,7 @@ class Coverage:
     devices: list[DeviceSummary]
 
 
-def coverage(sides: Mapping[str, Fabric]) -> Coverage:
+def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
     """`sides` are the snapshots looked at, each by how to say when it was taken: "before the window"."""
     fabrics = list(sides.values())
     names = list(dict.fromkeys(name for fabric in fabrics for name in fabric.snapshot.devices))
@@ -41,7 +41,11 @@ def coverage(sides: Mapping[str, Fabric]) -> Coverage:
         for table in _tables(name, fabrics):
             readings = {when: _reading(fabric, name, table) for when, fabric in reached.items()}
             lacking = {when: each for when, each in readings.items() if each.status is not Status.COLLECTED}
-            if lacking and len(lacking) == len(readings) and _does_without(name, table, reached, lacking):
+            if not lacking:
+                continue
+            required = any(selection.requires(each.snapshot.devices[name].platform, table) for each in reached.values())
+            never_had = len(lacking) == len(readings) and _does_without(name, table, reached, lacking)
+            if not required and (never_had or selection.has_no_use_for(name, table)):
                 skipped[table, next(iter(lacking.values())).reason].append(name)
             else:
                 for when, reading in lacking.items():
@@ -63,7 +67,11 @@ def coverage(sides: Mapping[str, Fabric]) -> Coverage:
         replace(each, status="partly verified") if each.name in doubted and each.status == "verified" else each
         for each in devices
     ]
-    return Coverage([*_worded(gaps), *unseen], not_checked, devices)
+    return Coverage(
+        [*_worded(gaps), *unseen, *selection.asked_in_vain(fabrics[-1])],
+        [*selection.not_checked(), *not_checked],
+        devices,
+    )
 
 
 def _blind_spots(when: str, fabric: Fabric) -> Iterator[Observation]:
@@ -88,13 +96,8 @@ def _does_without(name: str, table: str, reached: Mapping[str, Fabric], readings
     """Whether a table that the device never gave is one that it simply does not have."""
     if any(reading.status is Status.FAILED for reading in readings.values()):
         return False
-    for fabric in reached.values():
-        platform = platforms().get(fabric.snapshot.devices[name].platform)
-        if platform and any(reader.required and reader.table is TABLES.get(table) for reader in platform.readers):
-            return False
-        if table == EVPN_ROUTES.name and any(EVPN in fabric.sessions[end].families for end in fabric.sessions_of(name)):
-            return False
-    return True
+    families = (fabric.sessions[end].families for fabric in reached.values() for end in fabric.sessions_of(name))
+    return table != EVPN_ROUTES.name or not any(EVPN in each for each in families)
 
 
 def _unreachable(name: str, sides: Mapping[str, Fabric]) -> Iterator[Observation]:

@@ -1,14 +1,12 @@
-"""Running the checks, and sorting the faults of two snapshots into new, old and resolved."""
+"""Sorting the faults of two snapshots into new, old and resolved."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-import msgspec
-
-from snapval.explain import Check, Observation, Window
-from snapval.explain.check import installed_checks
-from snapval.fabric import Fabric, Fact, Service, Subject, service
+from snapval.explain import Observation, Window
+from snapval.fabric import Fabric, Fact, Service, service
 from snapval.inventory.model import CheckSettings
+from snapval.judge.plugin_tables import unworded_changes
+from snapval.judge.running import run_checks
 from snapval.result import FindingClass
 from snapval.state import TABLES
 
@@ -21,25 +19,6 @@ class Observed:
     """Faults that the baseline already had, whether they last or not. They explain nothing."""
 
 
-def run_checks(settings: CheckSettings, ask: Callable[[Check], Iterable[Observation]]) -> list[Observation]:
-    """What every check answers. One that fails has verified nothing, and says so."""
-    observations = []
-    for name, point in installed_checks().items():
-        try:
-            check: Check = msgspec.convert(settings.options.get(name, {}), point.load(), strict=False)
-            found = list(ask(check))
-        except Exception as error:
-            title = f"The {name} check could not do its work: {error!r}"
-            failure = Subject("check", "", name).fact("failed")
-            observations.append(Observation([failure], title, unexplained=FindingClass.UNVERIFIED, check=name))
-            continue
-        for observation in found:
-            observation.check = name
-            observation.table = observation.table or next((table.name for table in check.tables), "")
-        observations += found
-    return observations
-
-
 def faults_of(fabric: Fabric, settings: CheckSettings) -> list[Observation]:
     """The faults of a baseline."""
     faults = run_checks(settings, lambda check: check.faults(fabric))
@@ -47,7 +26,7 @@ def faults_of(fabric: Fabric, settings: CheckSettings) -> list[Observation]:
 
 
 def observe(window: Window, settings: CheckSettings) -> Observed:
-    changes = run_checks(settings, lambda check: check.changes(window))
+    changes = [*run_checks(settings, lambda check: check.changes(window)), *unworded_changes(window, settings)]
     old_faults = faults_of(window.before, settings)
     old = {fact: fault for fault in old_faults if not _is_gap(fault) for fact in fault.facts}
     for change in changes:

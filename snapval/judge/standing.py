@@ -1,4 +1,4 @@
-"""Judging one snapshot: a baseline before the window, or whether devices can be taken out now."""
+"""Judging one snapshot: a baseline, the health of the fabric, or whether devices can be taken out now."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -12,7 +12,9 @@ from snapval.inventory import Inventory
 from snapval.judge.classify import unplanned
 from snapval.judge.findings import with_ids, write_up
 from snapval.judge.gaps import coverage
-from snapval.judge.observe import faults_of, run_checks
+from snapval.judge.observe import faults_of
+from snapval.judge.running import run_checks
+from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances
 from snapval.judge.topology import topology
 from snapval.judge.verdict import in_report_order, run_of
@@ -24,7 +26,7 @@ from snapval.result import Result, StatementOutcome, verdict_of
 def brief(fabric: Fabric, change: str, label: str, inventory: Inventory, plan: Plan) -> Result:
     """What `pre` says back: how it understood the plan, what is already broken, and what it could not see."""
     absences = [fact for clause in plan.clauses for fact in clause.terms.permits if fact.what in (ABSENT, UNSEEN)]
-    result = _judge("pre", fabric, change, label, faults_of(fabric, inventory.checks), absences)
+    result = _judge("pre", fabric, inventory, change, label, faults_of(fabric, inventory.checks), absences)
     statements = tuple(StatementOutcome(clause.text, "pending", clause.terms.understood) for clause in plan.clauses)
     return replace(result, statements=statements, tolerances=tolerances(inventory))
 
@@ -33,27 +35,30 @@ def readiness(fabric: Fabric, inventory: Inventory, devices: Sequence[str], *, h
     """Whether the devices can be taken out. One that its neighbours confirm to be gone is known to be of no help."""
     objections = run_checks(inventory.checks, lambda check: check.objections(fabric, devices, hitless))
     absences = [subjects.device(name).fact(ABSENT) for name in fabric.snapshot.devices]
-    return _judge("ready", fabric, ",".join(devices), "now", objections, absences)
+    return _judge("ready", fabric, inventory, ",".join(devices), "now", objections, absences)
 
 
 def health(fabric: Fabric, inventory: Inventory) -> Result:
     """What is wrong with the fabric as it is now."""
     faults = [each for each in run_checks(inventory.checks, lambda check: check.faults(fabric)) if not each.only_if_new]
-    return _judge("check", fabric, "health", "now", faults, ())
+    result = _judge("check", fabric, inventory, "health", "now", faults, ())
+    return replace(result, not_checked=(*result.not_checked, *Selection(inventory).idle(fabric)))
 
 
 def _judge(
     command: Literal["pre", "ready", "check"],
     fabric: Fabric,
+    inventory: Inventory,
     change: str,
     label: str,
     observations: Sequence[Observation],
     absences: Sequence[subjects.Fact],
 ) -> Result:
-    seen = coverage({"": fabric})
+    selection = Selection(inventory)
+    seen = coverage({"": fabric}, selection)
     gaps = fold(seen.gaps, {}, dict.fromkeys(absences, Intent("absent"))).unplanned
     causes = fold(observations, {}, {}).unplanned if command == "check" else dict.fromkeys(observations, ())
-    drafts = with_ids(unplanned({**causes, **gaps}))
+    drafts = with_ids(unplanned(selection.counting({**causes, **gaps})))
     findings = in_report_order(write_up(draft, fabric, [label] if "@" in label else []) for draft in drafts)
     return Result(
         command=command,
@@ -63,5 +68,6 @@ def _judge(
         findings=findings,
         devices=tuple(seen.devices),
         not_checked=tuple(seen.not_checked),
+        notes=tuple(selection.notes()),
         topology=topology(fabric, fabric),
     )

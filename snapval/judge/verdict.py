@@ -15,6 +15,7 @@ from snapval.judge.findings import Draft, with_ids, write_up
 from snapval.judge.gaps import coverage
 from snapval.judge.observe import observe
 from snapval.judge.promises import Due, Reckoning
+from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances, tolerate
 from snapval.judge.topology import topology
 from snapval.judge.waivers import Judgement, marks_of
@@ -67,14 +68,17 @@ class Hearing:
 
     def __init__(self, before: Snapshot, after: Snapshot, inventory: Inventory) -> None:
         self.window = Window(before, after, inventory)
-        self.coverage = coverage({_BEFORE: self.window.before, _AFTER: self.window.after})
+        self.selection = Selection(inventory)
+        self.coverage = coverage({_BEFORE: self.window.before, _AFTER: self.window.after}, self.selection)
         self._observed = observe(self.window, inventory.checks)
 
     def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> list[Draft]:
         planned = {device for each in reckonings for device in each.clause.devices}
         news = tolerate(self.window, [*self._observed.news, *self.coverage.gaps], planned)
         folded = fold(news, promises.expected(reckonings, due), promises.permitted(reckonings, due))
-        return [*classify(folded, reckonings), *unplanned(dict.fromkeys(self._observed.standing, ()))]
+        folded.unplanned = self.selection.counting(folded.unplanned)
+        standing = self.selection.counting(dict.fromkeys(self._observed.standing, ()))
+        return [*classify(folded, reckonings), *unplanned(standing)]
 
 
 def judge(before: Snapshot, after: Snapshot, question: Question, last_step: LastStep | None = None) -> Judgement:
@@ -112,6 +116,7 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
         ),
         not_checked=tuple(hearing.coverage.not_checked),
         tolerances=tolerances(question.inventory),
+        notes=tuple(hearing.selection.notes()),
         topology=topology(window.before, window.after),
     )
     failing = [draft for draft, finding in zip(drafts, findings, strict=True) if fails(finding, question.fail_on)]

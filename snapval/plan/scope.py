@@ -36,6 +36,7 @@ def _spelt(pattern: str, ports: list[str]) -> list[str]:
 class Scope:
     def __init__(self, baseline: Fabric, inventory: Inventory) -> None:
         self.baseline = baseline
+        self.inventory = inventory
         self.moves: dict[Subject, Subject] = {}
         """Where the plan moves each cable end. A move must know whether its far end moves too."""
         self._devices = [device.name for device in inventory.devices]

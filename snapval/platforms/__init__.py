@@ -1,26 +1,64 @@
 """Per platform: which commands to run, and pure functions from their output to rows."""
 
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 
-from snapval.errors import InputError, did_you_mean
+from snapval.errors import PLUGIN_FAILURES, InputError, SnapvalError, did_you_mean
 from snapval.platforms.platform import Platform
 
 
+class BrokenPlatform(SnapvalError):
+    """A plugin that raised as it was loaded."""
+
+
 @cache
+def _registered() -> dict[str, EntryPoint | Platform]:
+    # snapval's own come last, so that no other package can take their names.
+    points = sorted(entry_points(group="snapval.platforms"), key=lambda point: point.module.startswith("snapval."))
+    return {point.name: point for point in points}
+
+
+def register(name: str, declared: Platform) -> None:
+    """Add a platform that no installed package declares."""
+    if isinstance(_registered().get(name), EntryPoint):
+        raise ValueError(f"there is already a platform called {name}")
+    _registered()[name] = declared
+
+
 def platforms() -> dict[str, Platform]:
-    """Every installed platform by name, found through the `snapval.platforms` entry points."""
-    return {point.name: point.load() for point in entry_points(group="snapval.platforms")}
+    """Every platform that loads, by name."""
+    return {name: found for name in sorted(_registered()) if (found := find_platform(name))}
+
+
+def find_platform(name: str) -> Platform | None:
+    """None if the plugin that a stored snapshot was read with is gone or broken."""
+    try:
+        return platform(name) if name in _registered() else None
+    except BrokenPlatform:
+        return None
 
 
 def platform_name(text: str) -> str:
     """snapval's name for a platform that may be given by Netmiko's or Ansible's."""
+    if (wanted := text.strip().lower()) in _registered():
+        return wanted
     names = {alias: name for name, platform in platforms().items() for alias in (name, *platform.aliases)}
-    if (name := names.get(text.strip().lower())) is None:
-        hint = did_you_mean(text, names) or f"; known platforms: {', '.join(sorted(platforms()))}"
+    if wanted not in names:
+        hint = did_you_mean(text, names) or f"; known platforms: {', '.join(sorted(_registered()))}"
         raise InputError(f"unknown platform '{text}'{hint}")
-    return name
+    return names[wanted]
 
 
 def platform(text: str) -> Platform:
-    return platforms()[platform_name(text)]
+    found = _registered()[platform_name(text)]
+    return _load(found) if isinstance(found, EntryPoint) else found
+
+
+@cache
+def _load(point: EntryPoint) -> Platform:
+    try:
+        if not isinstance(loaded := point.load(), Platform):
+            raise TypeError(f"{point.value} is not a Platform")
+    except PLUGIN_FAILURES as error:
+        raise BrokenPlatform(f"the {point.name} platform could not be loaded: {error!r}") from error
+    return loaded

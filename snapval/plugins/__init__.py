@@ -1,11 +1,5 @@
 """Finding checks and platforms: those that are installed, and those in the user's folders."""
 
-from collections.abc import Sequence
+from snapval.plugins.catalogue import Broken, checks, extended_platform, is_built_in, load_all, readers_of
 
-from snapval.platforms import platform
-from snapval.platforms.platform import Platform
-
-
-def extended_platform(name: str, folders: Sequence[str] = ()) -> Platform:
-    """The platform, with the readers that checks add to it."""
-    return platform(name)
+__all__ = ["Broken", "checks", "extended_platform", "is_built_in", "load_all", "readers_of"]

@@ -26,6 +26,9 @@ from snapval.state.snapshot import DeviceState, Reading, Snapshot, Status
 from snapval.state.switching import BONDS, VLANS, Bond, BridgePort
 from snapval.state.table import TABLES, Table
 
+BUILT_IN = frozenset(TABLES)
+"""The names of the tables that no plugin declared."""
+
 __all__ = [
     "BGP",
     "BONDS",

@@ -13,9 +13,9 @@ from sqlite_utils import Database
 from snapval.errors import InputError, SnapvalError, did_you_mean
 from snapval.inventory import Inventory
 from snapval.judge.waivers import Acceptance, Judgement, Marks
-from snapval.platforms import platforms
+from snapval.plugins import load_all
 from snapval.result import Result
-from snapval.state import Pool, Snapshot
+from snapval.state import TABLES, Pool, Snapshot
 from snapval.store.database import open_database, transaction
 from snapval.store.rows import load_devices, save_devices
 from snapval.store.views import refresh_views
@@ -97,7 +97,7 @@ class Store:
 
     def snapshot(self, change: str, number: int, pool: Pool) -> Snapshot:
         id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
-        platforms()  # A plugin declares its tables as it is loaded.
+        self._load_plugins(change)
         devices = load_devices(self._db, int(id_), pool)
         return Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded))
 
@@ -114,6 +114,14 @@ class Store:
             self._db.table("_waiver").insert(
                 {"change_id": self._change_id(change), "finding": acceptance.waiver.finding, "data": _json(acceptance)}
             )
+
+    def _load_plugins(self, change: str) -> None:
+        """Those of the change's folders, unless its tables are already declared, as by a copy in another folder."""
+        query = (
+            "SELECT DISTINCT table_name FROM _reading JOIN _snapshot ON snapshot_id = _snapshot.id WHERE change_id = ?"
+        )
+        if any(name not in TABLES for (name,) in self._db.execute(query, [self._change_id(change)])):
+            load_all(self.change(change).inventory.checks.folders)
 
     def _add_snapshot(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
         inserted = self._db.table("_snapshot").insert(

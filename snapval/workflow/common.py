@@ -1,21 +1,29 @@
 """What several commands share: the defaults, finding a change or a snapshot, and setting up collection."""
 
 import os
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from snapval import plugins
 from snapval.collect.access import Access
 from snapval.collect.collector import Collector, Watcher
 from snapval.collect.device import Source
 from snapval.errors import InputError
 from snapval.explain.volatile import Volatile
 from snapval.inventory import Inventory, load_inventory
+from snapval.inventory.selection import select
+from snapval.settings import Settings, failures_among
 from snapval.state import Pool
 from snapval.store import BASELINE, Store
 from snapval.words import listing
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 
+DEFAULT_SETTINGS = Path("snapval.yaml")
 FRESH = timedelta(hours=24)
 """How long a baseline is taken to be the one meant when no change is named."""
 
@@ -28,18 +36,66 @@ def inventory_path(inventory: PathLike | None) -> Path:
     return Path(inventory or os.environ.get("SNAPVAL_INVENTORY") or "inventory.yaml")
 
 
-def read_inventory(inventory: PathLike | None) -> Inventory:
-    path = inventory_path(inventory)
-    loaded = load_inventory(path)
+def settings_path(settings: PathLike | None) -> Path | None:
+    """Only the default may be missing."""
+    named = settings or os.environ.get("SNAPVAL_SETTINGS")
+    return Path(named) if named else DEFAULT_SETTINGS if DEFAULT_SETTINGS.exists() else None
+
+
+def paths_in(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+
+
+def read_settings(settings: PathLike | None, checks: Paths = ()) -> Settings:
+    return Settings(settings_path(settings), paths_in(checks))
+
+
+def read_inventory(
+    inventory: PathLike | None, *, limit: str | None = None, settings: PathLike | None = None, checks: Paths = ()
+) -> Inventory:
+    """The devices, with all that the user has said about how to judge them."""
+    given, path = read_settings(settings, checks), inventory_path(inventory)
+    try:
+        loaded = load_inventory(path)
+    except InputError as error:
+        raise InputError(f"{error}{failures_among(plugins.checks(given.folders))}") from None
     try:
         Volatile(loaded.volatile)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return loaded
+    return limited(given.apply_to(loaded), limit)
 
 
-def collector_for(replay: PathLike | None, record: PathLike | None, pool: Pool, watcher: Watcher) -> Collector:
-    source = Source(Path(replay) if replay else None, Path(record) if record else None, Access.from_environment())
+def limited(inventory: Inventory, limit: str | None) -> Inventory:
+    if limit is None:
+        return inventory
+    try:
+        chosen = set(select(inventory.devices, limit))
+    except InputError as error:
+        raise InputError(f"--limit: {error}") from None
+    return replace(
+        inventory,
+        devices=tuple(device for device in inventory.devices if device.name in chosen),
+        left_out=(*inventory.left_out, *(device.name for device in inventory.devices if device.name not in chosen)),
+    )
+
+
+def collector_for(
+    inventory: Inventory,
+    pool: Pool,
+    watcher: Watcher,
+    *,
+    replay: PathLike | None,
+    record: PathLike | None,
+    scheduler: str | None = None,
+) -> Collector:
+    source = Source(
+        replay=Path(replay) if replay else None,
+        record=Path(record) if record else None,
+        access=Access.from_environment(),
+        plugins=inventory.checks.folders,
+        scheduler=scheduler,
+    )
     return Collector(source, pool, watcher)
 
 

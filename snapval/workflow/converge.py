@@ -12,9 +12,9 @@ from snapval.inventory import Device
 from snapval.judge.gaps import CHECK as COLLECTION
 from snapval.judge.verdict import LastStep, Question, in_report_order, judge
 from snapval.judge.waivers import Acceptance, Judgement, apply_waivers
-from snapval.platforms import platforms
+from snapval.plugins import readers_of
 from snapval.result import Finding, FindingClass, Severity, Verdict, fails, verdict_of
-from snapval.state import BGP, Snapshot
+from snapval.state import BGP, DeviceState, Snapshot
 from snapval.words import duration
 from snapval.workflow.trend import Pulse, Trend
 
@@ -91,7 +91,9 @@ def _poll(examiner: Examiner, deadline: float, activity: str) -> Snapshot:
 
 
 def _pulse(examiner: Examiner, snapshot: Snapshot) -> Pulse:
-    judgement = judge(_without_heavy_tables(examiner.baseline), _without_heavy_tables(snapshot), examiner.question)
+    folders = examiner.question.inventory.checks.folders
+    before, after = (_without_heavy_tables(each, folders) for each in (examiner.baseline, snapshot))
+    judgement = judge(before, after, examiner.question)
     sessions, planned = list(snapshot.all_rows(BGP)), set(examiner.question.plan.devices)
     return Pulse(
         _outstanding(examiner, judgement, light=True),
@@ -115,21 +117,12 @@ def _outstanding(examiner: Examiner, judgement: Judgement, *, light: bool) -> li
     return [finding for finding in result.findings if finding.id not in judgement.over and is_outstanding(finding)]
 
 
-def _without_heavy_tables(snapshot: Snapshot) -> Snapshot:
-    heavy = {
-        name: {each.table.name for each in platform.readers if each.heavy} for name, platform in platforms().items()
-    }
-    return snapshot.updated(
-        {
-            name: replace(
-                state,
-                readings={
-                    table: each for table, each in state.readings.items() if table not in heavy.get(state.platform, ())
-                },
-            )
-            for name, state in snapshot.devices.items()
-        }
-    )
+def _without_heavy_tables(snapshot: Snapshot, folders: tuple[str, ...]) -> Snapshot:
+    def lightened(state: DeviceState) -> DeviceState:
+        heavy = {reader.table.name for reader in readers_of(state.platform, folders) if reader.heavy}
+        return replace(state, readings={name: each for name, each in state.readings.items() if name not in heavy})
+
+    return snapshot.updated({name: lightened(state) for name, state in snapshot.devices.items()})
 
 
 def _noted(judgement: Judgement, note: str) -> Judgement:

@@ -15,9 +15,12 @@ def demo(*, watcher: Watcher | None = None) -> Result:
     with TemporaryDirectory(prefix="snapval-demo-") as scratch:
         folder = unpack_demo(Path(scratch))
         db = folder / "demo.db"
+        settings = folder / "snapval.yaml"
+        settings.touch()  # So that the user's own are not read.
         pre(
             "demo",
             inventory=folder / "inventory.yaml",
+            settings=settings,
             plan=folder / "plan.txt",
             title="A recorded maintenance window",
             replay=folder / "pre",

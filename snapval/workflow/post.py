@@ -8,15 +8,26 @@ from snapval.collect.collector import Watcher
 from snapval.errors import InputError
 from snapval.explain.events import Events
 from snapval.fabric import Fabric
+from snapval.inventory import Inventory, load_inventory
 from snapval.judge.promises import Due
 from snapval.judge.verdict import LastStep, Question
 from snapval.judge.waivers import Judgement
 from snapval.plan import Plan, Scope, compile_plan, statements_in
+from snapval.plugins import load_all
 from snapval.result import Result, Severity
+from snapval.settings import plugin_folder
 from snapval.state import Pool, Snapshot
 from snapval.store import BASELINE, Store, label
 from snapval.words import listing
-from snapval.workflow.common import PathLike, change_under_way, collector_for, database_path, read_inventory
+from snapval.workflow.common import (
+    PathLike,
+    Paths,
+    change_under_way,
+    collector_for,
+    database_path,
+    inventory_path,
+    paths_in,
+)
 from snapval.workflow.converge import SETTLE, Examiner, examine, wait_for
 from snapval.workflow.steps import History, stored_result
 
@@ -31,8 +42,10 @@ def post(
     rollback: bool = False,
     fail_on: Severity | str = Severity.NOTICE,
     inventory: PathLike | None = None,
+    checks: Paths = (),
     replay: PathLike | None = None,
     record: PathLike | None = None,
+    scheduler: str | None = None,
     db: PathLike | None = None,
     watcher: Watcher | None = None,
 ) -> Result:
@@ -53,10 +66,11 @@ def post(
             change = change_under_way(store)
             watcher.note(f"Taking the newest change, {change}.")
         stored, history = store.change(change), History(store, change)
-        fleet = replace(stored.inventory, devices=read_inventory(inventory).devices) if inventory else stored.inventory
+        fleet = _fleet(stored.inventory, inventory, checks)
         baseline = store.snapshot(change, BASELINE, pool)
         fabric = Fabric(baseline)
-        plan = compile_plan(stored.plan, fabric, stored.inventory, late)
+        named = replace(stored.inventory, checks=fleet.checks)
+        plan = compile_plan(stored.plan, fabric, named, late)
         step = () if done is None else _step_devices(done, Scope(fabric, stored.inventory), plan)
         number, before = store.posts(change) + 1, history.done(plan.devices)
         # Naming only devices that are done repeats their step. Beside a new device, they are merely listed again.
@@ -68,12 +82,12 @@ def post(
             (label(change, BASELINE), label(change, number)),
             Due({*before, *step} if step else None, before - repeated, rollback, history.rolled_back),
             threshold,
-            compile_plan(stored.plan, fabric, stored.inventory) if late else None,
+            compile_plan(stored.plan, fabric, named) if late else None,
         )
         # Rolling back restarts devices that were done, so the last step is no measure of it.
         last_step = None if rollback else history.last_step(pool)
         examiner = Examiner(
-            collector_for(replay, record, pool, watcher),
+            collector_for(fleet, pool, watcher, replay=replay, record=record, scheduler=scheduler),
             fleet.devices,
             baseline,
             question,
@@ -85,6 +99,17 @@ def post(
         result = history.with_step(replace(judgement.result, title=stored.title, notes=notes), number, step)
         store.add_post(change, number, snapshot, Judgement(result, judgement.marks))
         return stored_result(store, change, number)
+
+
+def _fleet(remembered: Inventory, inventory: PathLike | None, checks: Paths) -> Inventory:
+    """As at `pre`, though the devices and the plugins may since have moved. What counts cannot be changed now."""
+    folders = tuple(map(plugin_folder, paths_in(checks))) or remembered.checks.folders
+    load_all(folders)
+    fleet = replace(remembered, checks=replace(remembered.checks, folders=folders))
+    if not inventory:
+        return fleet
+    devices = load_inventory(inventory_path(inventory)).devices
+    return replace(fleet, devices=tuple(each for each in devices if each.name not in remembered.left_out))
 
 
 def severity_named(name: Severity | str) -> Severity:

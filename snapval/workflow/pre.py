@@ -16,7 +16,7 @@ from snapval.plan import compile_plan, read_plan, statements_in
 from snapval.result import Result
 from snapval.state import Pool
 from snapval.store import BASELINE, Change, Store, already_has_baseline, label
-from snapval.workflow.common import PathLike, collector_for, database_path, now, read_inventory
+from snapval.workflow.common import PathLike, Paths, collector_for, database_path, now, read_inventory
 
 # It becomes a file name, and stands before the @ of a snapshot's.
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
@@ -26,6 +26,9 @@ def pre(
     change: str | None = None,
     *,
     inventory: PathLike | None = None,
+    limit: str | None = None,
+    settings: PathLike | None = None,
+    checks: Paths = (),
     expect: Iterable[str] = (),
     plan: PathLike | None = None,
     title: str | None = None,
@@ -34,6 +37,7 @@ def pre(
     resume: bool = False,
     replay: PathLike | None = None,
     record: PathLike | None = None,
+    scheduler: str | None = None,
     db: PathLike | None = None,
     watcher: Watcher | None = None,
 ) -> Result:
@@ -45,12 +49,13 @@ def pre(
         raise InputError("--resume needs the name of the change, and cannot go with --replace")
     name = change or now().astimezone().strftime("%Y%m%d-%H%M%S")
     statements = (*(read_plan(Path(plan)) if plan else ()), *statements_in(expect))
-    loaded, path = read_inventory(inventory), database_path(db)
+    loaded, path = read_inventory(inventory, limit=limit, settings=settings, checks=checks), database_path(db)
     if not dry_run and (kept := _existing(path, name, statements, replace=replace, resume=resume)):
         watcher.note(f"Keeping the baseline that {name} already has.")
         return kept
 
-    snapshot = collector_for(replay, record, Pool(), watcher).snapshot(loaded.devices)
+    collector = collector_for(loaded, Pool(), watcher, replay=replay, record=record, scheduler=scheduler)
+    snapshot = collector.snapshot(loaded.devices)
     fabric = Fabric(snapshot)
     compiled = compile_plan(statements, fabric, loaded)
     result = changed(

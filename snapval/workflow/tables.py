@@ -11,13 +11,12 @@ from snapval.collect.device import read_table
 from snapval.compare import Comparison
 from snapval.errors import InputError, did_you_mean
 from snapval.plan.scope import matching
-from snapval.platforms import platform as platform_named
-from snapval.platforms import platforms
 from snapval.platforms.commands import NOT_FOUND, Command, Output
 from snapval.platforms.platform import Outputs
+from snapval.plugins import extended_platform
 from snapval.state import TABLES, Pool, Status, Table
 from snapval.store import Store
-from snapval.workflow.common import PathLike, database_path, find_snapshot
+from snapval.workflow.common import PathLike, Paths, database_path, find_snapshot, read_settings
 from snapval.workflow.steps import stored_result
 
 
@@ -53,14 +52,14 @@ def show(
     snapshot: str, table: str, *, device: str = "*", changed_since: str | None = None, db: PathLike | None = None
 ) -> Rows:
     """One table of a snapshot. With `changed_since`, only the rows that differ from that snapshot's, both ways."""
-    platforms()  # Platforms may declare tables.
-    if (declared := TABLES.get(table)) is None:
-        hint = did_you_mean(table, TABLES) or f"; the tables are {', '.join(sorted(TABLES))}"
-        raise InputError(f"there is no table '{table}'{hint}")
     pool = Pool()
     with Store.open(database_path(db)) as store:
         loaded = store.snapshot(*find_snapshot(store, snapshot), pool)
         earlier = store.snapshot(*find_snapshot(store, changed_since), pool) if changed_since else None
+    # Only now, as opening a snapshot loads the plugins that declare its tables.
+    if (declared := TABLES.get(table)) is None:
+        hint = did_you_mean(table, TABLES) or f"; the tables are {', '.join(sorted(TABLES))}"
+        raise InputError(f"there is no table '{table}'{hint}")
     known = {**loaded.devices, **(earlier.devices if earlier else {})}
     if not (devices := matching(device, known)):
         raise InputError(f"no device of {snapshot} matches '{device}'{did_you_mean(device, known)}")
@@ -77,9 +76,9 @@ def show(
     return Rows(("device", *declared.fields), rows, list(unread.values()))
 
 
-def parse(platform: str, table: str, file: PathLike) -> Rows:
+def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | None = None, checks: Paths = ()) -> Rows:
     """The rows in saved output of a table's main command."""
-    declared = platform_named(platform)
+    declared = extended_platform(platform, read_settings(settings, checks).folders)
     readers = {reader.table.name: reader for reader in declared.readers}
     if (reader := readers.get(table)) is None:
         hint = did_you_mean(table, readers) or f"; it has {', '.join(sorted(readers))}"

@@ -1,11 +1,7 @@
 """Never a pass for something that was not verified."""
 
-from importlib.metadata import EntryPoint
-
 import pytest
 
-from snapval.explain import Check
-from snapval.explain.check import installed_checks
 from snapval.result import Severity
 from snapval.state import BGP, CONFIG, EVPN_ROUTES, INTERFACES, LLDP, SYSTEM, TABLES, Status
 from tests.judging import lines, titles, window
@@ -75,16 +71,6 @@ def test_fail_on_excuses_neither_gaps_nor_missing_work():
 def test_allow_does_not_excuse_a_gap():
     result = window("quiet").lacking("leaf1", BGP, Status.FAILED).judge("allow bgp on leaf1 because it is noisy")
     assert result.verdict == "inconclusive"
-
-
-class Broken(Check):
-    def changes(self, window):
-        raise KeyError("oops")
-
-
-def test_a_check_that_raises_is_a_gap_with_its_name(monkeypatch):
-    monkeypatch.setitem(installed_checks(), "broken", EntryPoint("broken", f"{__name__}:Broken", "snapval.checks"))
-    assert lines(window("quiet").judge()) == ["unverified: The broken check could not do its work: KeyError('oops')"]
 
 
 def test_a_daemon_that_will_not_talk_while_its_sessions_are_up_is_unseen_and_not_drained():

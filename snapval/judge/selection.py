@@ -1,0 +1,80 @@
+"""What the user took out of the verdict: checks, by the settings, and devices, by `--limit`. Reports say both."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from snapval.explain import Check, Observation
+from snapval.fabric import Fabric
+from snapval.inventory import Inventory
+from snapval.judge.running import unverified
+from snapval.plugins import Broken, checks, readers_of
+from snapval.result import NotChecked
+from snapval.words import count, listing
+
+
+class Selection:
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory, self._settings = inventory, inventory.checks
+        self._listed = checks(self._settings.folders)
+        self._checks = {name: each for name, each in self._listed.items() if not isinstance(each, Broken)}
+
+    def skips(self, check: str, devices: Collection[str]) -> bool:
+        # Gaps are the engine's own, and no setting selects them away.
+        if self._settings.only and check in self._listed and check not in self._settings.only:
+            return True
+        return any(
+            skip.check == check and (not skip.devices or not set(devices).isdisjoint(skip.devices))
+            for skip in self._settings.skip
+        )
+
+    def counting(self, causes: Mapping[Observation, Sequence[Observation]]) -> dict[Observation, list[Observation]]:
+        """What a skipped check found stays only as the cause of something that another found."""
+        return {
+            cause: list(effects)
+            for cause, effects in causes.items()
+            if not all(self.skips(each.check, each.devices) for each in (cause, *effects))
+        }
+
+    def requires(self, platform: str, table: str) -> bool:
+        """Whether a device of the platform is unverified without the table, even if it never had it."""
+        readers = readers_of(platform, self._settings.folders)
+        return any(reader.required and reader.table.name == table for reader in readers)
+
+    def has_no_use_for(self, device: str, table: str) -> bool:
+        """Whether only skipped checks read the table, so that its lack is no gap."""
+        if not self._settings.only and not self._settings.skip:
+            return False
+        reading = [name for name, check in self._checks.items() if table in (each.name for each in check.reads())]
+        return bool(reading) and all(self.skips(name, [device]) for name in reading)
+
+    def asked_in_vain(self, fabric: Fabric) -> Iterator[Observation]:
+        """A check that the user named, and that had nothing to read, has not passed."""
+        for name in sorted({*self._settings.only, *self._settings.options} & self._checks.keys()):
+            if _is_idle(self._checks[name], fabric):
+                yield unverified(name, f"no device gave the {self._checks[name].reads()[0].name} table")
+
+    def idle(self, fabric: Fabric) -> Iterator[NotChecked]:
+        for name, check in self._checks.items():
+            if check.defines("faults") and not self.skips(name, ()) and _is_idle(check, fabric):
+                yield NotChecked(name, f"no device gave the {check.reads()[0].name} table, which this check reads")
+
+    def not_checked(self) -> Iterator[NotChecked]:
+        if self._inventory.left_out:
+            yield NotChecked("all else in the inventory", "left out by --limit", self._inventory.left_out)
+        if only := self._settings.only:
+            yield NotChecked("all other checks", f"only {listing(only, len(only))} counted")
+        for skip in self._settings.skip:
+            yield NotChecked(skip.check, "the settings skip this check", skip.devices)
+
+    def notes(self) -> Iterator[str]:
+        if left_out := self._inventory.left_out:
+            kept = len(self._inventory.devices)
+            yield f"Limited to {kept:,} of the inventory's {count(kept + len(left_out), 'device')}."
+        if only := self._settings.only:
+            yield f"Only these checks count: {listing(only, len(only))}."
+        if skips := self._settings.skip:
+            named = (f"{skip.check} on {listing(skip.devices)}" if skip.devices else skip.check for skip in skips)
+            yield f"The settings skip these checks: {'; '.join(named)}."
+
+
+def _is_idle(check: type[Check], fabric: Fabric) -> bool:
+    return any(not fabric.snapshot.holders(table) for table in check.reads()[:1])

@@ -1,0 +1,133 @@
+"""Every check by name. One that cannot be loaded is listed too, so that it is a gap and not a silence."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from traceback import extract_tb
+from typing import Any
+
+from snapval.errors import PLUGIN_FAILURES
+from snapval.explain import Check
+from snapval.platforms import find_platform, platform, platform_name, platforms
+from snapval.platforms.platform import Platform, Reader
+from snapval.plugins.folders import load_file, plugin_files
+from snapval.state import Table
+
+_RESERVED = ("plan", "collection", "wait", "tables")
+"""What findings give as their check when the engine itself made them."""
+
+
+@dataclass(frozen=True)
+class Broken:
+    cause: str
+
+    @classmethod
+    def by(cls, error: BaseException) -> "Broken":
+        """It names the last line that is neither snapval's nor the import system's, which is the plugin's."""
+        ours = str(Path(__file__).parents[1])
+        frames = [each for each in extract_tb(error.__traceback__) if not each.filename.startswith((ours, "<"))]
+        place = "".join(f" ({Path(each.filename).name}, line {each.lineno})" for each in frames[-1:])
+        return cls(f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else place}")
+
+
+Entry = type[Check] | Broken
+
+
+@cache
+def checks(folders: tuple[str, ...] = ()) -> Mapping[str, Entry]:
+    """By the name that findings, settings and `allow` use."""
+    found: dict[str, Entry] = {}
+    for name, entry in (*_installed(), *(each for folder in folders for each in _in_folder(folder))):
+        if name in found or name in _RESERVED:
+            found[f"second {name}"] = Broken(f"the name {name} is taken; give the plugin another")
+        else:
+            found[name] = entry
+    return dict(sorted(found.items()))
+
+
+def is_built_in(entry: Entry) -> bool:
+    return not isinstance(entry, Broken) and entry.__module__.startswith("snapval.")
+
+
+def load_all(folders: tuple[str, ...] = ()) -> None:
+    """A plugin declares its tables as it is loaded."""
+    platforms()
+    checks(folders)
+
+
+def extended_platform(name: str, folders: tuple[str, ...] = ()) -> Platform:
+    """The platform, with the readers that checks add to it."""
+    brought = [
+        reader
+        for check in checks(folders).values()
+        if not isinstance(check, Broken)
+        for where, readers in check.readers.items()
+        if platform_name(where) == platform_name(name)
+        for reader in readers
+    ]
+    declared = platform(name)
+    by_table: dict[Table[Any], Reader[Any]] = {}
+    for reader in (*declared.readers, *brought):
+        by_table.setdefault(reader.table, reader)
+    return replace(declared, readers=tuple(by_table.values())) if brought else declared
+
+
+@cache
+def readers_of(name: str, folders: tuple[str, ...]) -> tuple[Reader[Any], ...]:
+    """None at all if the platform of a stored snapshot is gone or broken."""
+    checks(folders)
+    return extended_platform(name, folders).readers if find_platform(name) else ()
+
+
+@cache
+def _installed() -> tuple[tuple[str, Entry], ...]:
+    found: list[tuple[str, Entry]] = []
+    # snapval's own come first, so that no other package can take their names.
+    for point in sorted(entry_points(group="snapval.checks"), key=lambda each: not each.module.startswith("snapval.")):
+        try:
+            found.append((point.name.lower(), _sound(point.load())))
+        except PLUGIN_FAILURES as error:
+            found.append((point.name.lower(), Broken.by(error)))
+    return tuple(found)
+
+
+@cache
+def _in_folder(folder: str) -> tuple[tuple[str, Entry], ...]:
+    try:
+        paths = plugin_files(folder)
+    except OSError as error:
+        return ((Path(folder).name, Broken(f"cannot read the folder {folder}: {error.strerror}")),)
+    declared = {path: list(_in_file(path)) for path in paths}
+    # Only now, as a check may bring a reader for a platform in a later file.
+    return tuple((name, _vetted(entry)) for entries in declared.values() for name, entry in entries)
+
+
+def _in_file(path: Path) -> Iterator[tuple[str, Entry]]:
+    try:
+        yield from load_file(path)
+    except PLUGIN_FAILURES as error:
+        yield path.name, Broken.by(error)
+
+
+def _vetted(entry: Entry) -> Entry:
+    try:
+        return entry if isinstance(entry, Broken) else _sound(entry)
+    except PLUGIN_FAILURES as error:
+        return Broken.by(error)
+
+
+def _sound(check: Any) -> type[Check]:
+    """A mistake in a declaration would otherwise make a check that runs and can never fail."""
+    if not (isinstance(check, type) and issubclass(check, Check)):
+        raise TypeError(f"{check!r} is not a subclass of Check")
+    if not any(map(check.defines, ("changes", "faults", "objections"))) and not check.readers:
+        raise TypeError("it has no method called changes, faults or objections")
+    if not isinstance(check.tables, tuple | list) or not all(isinstance(each, Table) for each in check.tables):
+        raise TypeError("its tables must be a tuple of tables, as in (BGP,)")
+    for name, readers in check.readers.items():
+        platform_name(name)
+        if not isinstance(readers, tuple | list) or not all(isinstance(each, Reader) for each in readers):
+            raise TypeError(f"its readers for {name} must be a list of Readers")
+    return check

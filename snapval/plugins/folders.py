@@ -1,0 +1,42 @@
+"""Plugins that are plain Python files in a folder."""
+
+import re
+import sys
+from collections.abc import Iterator
+from functools import cache
+from hashlib import blake2b
+from importlib import import_module, invalidate_caches
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
+from types import ModuleType
+
+from snapval.explain import Check
+from snapval.platforms import register
+
+
+def plugin_files(folder: str) -> list[Path]:
+    """A file whose name begins with `_` is no plugin, and the others may import it: `from ._tables import X`."""
+    return sorted(path for path in Path(folder).iterdir() if path.suffix == ".py" and path.name[0] not in "_.")
+
+
+def load_file(path: Path) -> Iterator[tuple[str, type[Check]]]:
+    """The file's checks, by name. A `PLATFORM` in it is registered under the name of the file."""
+    module = import_module(f"{_package(path.parent).__name__}.{path.stem}")
+    if hasattr(module, "PLATFORM"):
+        register(path.stem.lower(), module.PLATFORM)
+    for name, value in vars(module).items():
+        is_check = isinstance(value, type) and issubclass(value, Check)
+        if is_check and value.__module__ == module.__name__ and not name.startswith("_"):
+            yield re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", name).lower(), value
+
+
+@cache
+def _package(folder: Path) -> ModuleType:
+    """A package of its own, so that a file called `json.py` hides nothing. A worker process gives it the same name."""
+    name = f"snapval_plugins_{blake2b(bytes(folder), digest_size=6).hexdigest()}"
+    spec = ModuleSpec(name, None, is_package=True)
+    spec.submodule_search_locations = [str(folder)]
+    sys.modules[name] = module_from_spec(spec)
+    invalidate_caches()
+    return sys.modules[name]

@@ -1,0 +1,83 @@
+"""The fabric as it is now, and the checks that there are."""
+
+from collections.abc import Iterable, Iterator
+from inspect import cleandoc
+
+import msgspec
+from msgspec.structs import fields, replace
+
+from snapval import plugins
+from snapval.collect.collector import Watcher
+from snapval.errors import InputError
+from snapval.explain import Check
+from snapval.fabric import Fabric
+from snapval.judge.standing import health
+from snapval.result import Result
+from snapval.settings import check_named
+from snapval.state import Pool
+from snapval.workflow.common import PathLike, Paths, collector_for, read_settings
+from snapval.workflow.rolling import current_fleet
+from snapval.workflow.tables import Rows
+
+_USES = {"faults": "check, post", "changes": "post", "objections": "ready"}
+
+
+def check(
+    only: str | Iterable[str] = (),
+    *,
+    inventory: PathLike | None = None,
+    limit: str | None = None,
+    settings: PathLike | None = None,
+    checks: Paths = (),
+    replay: PathLike | None = None,
+    record: PathLike | None = None,
+    scheduler: str | None = None,
+    db: PathLike | None = None,
+    watcher: Watcher | None = None,
+) -> Result:
+    """What is wrong with the fabric now. `only` names the checks to count, whichever the settings select."""
+    watcher = watcher or Watcher()
+    fleet = current_fleet(inventory, limit, settings, checks, db, watcher)
+    known = plugins.checks(fleet.checks.folders)
+    names = [
+        check_named(name, known) for text in ([only] if isinstance(only, str) else only) for name in text.split(",")
+    ]
+    if names:
+        skip = tuple(each for each in fleet.checks.skip if each.devices and each.check in names)
+        fleet = replace(fleet, checks=replace(fleet.checks, only=tuple(names), skip=skip))
+    counting = set(fleet.checks.only or known) - {each.check for each in fleet.checks.skip if not each.devices}
+    if not any(isinstance(known[name], plugins.Broken) or _judges_health(known[name]) for name in counting):
+        raise InputError("none of the selected checks looks at one snapshot; `snapval checks` shows which do")
+    collector = collector_for(fleet, Pool(), watcher, replay=replay, record=record, scheduler=scheduler)
+    return health(Fabric(collector.snapshot(fleet.devices)), fleet)
+
+
+def list_checks(*, settings: PathLike | None = None, checks: Paths = ()) -> Rows:
+    """Every check, with what it reports and the settings that it takes."""
+    known = plugins.checks(read_settings(settings, checks).folders)
+    rows = [
+        {"check": name, "in": ", ".join(_uses(each)), "reports": _summary(each), "settings": ", ".join(_settings(each))}
+        for name, each in known.items()
+        if not isinstance(each, plugins.Broken)
+    ]
+    broken = [f"{name}: {each.cause}" for name, each in known.items() if isinstance(each, plugins.Broken)]
+    return Rows(("check", "in", "reports", "settings"), rows, broken)
+
+
+def _judges_health(entry: type[Check] | plugins.Broken) -> bool:
+    return not isinstance(entry, plugins.Broken) and entry.defines("faults")
+
+
+def _uses(check: type[Check]) -> list[str]:
+    uses = (use for method, uses in _USES.items() if check.defines(method) for use in uses.split(", "))
+    return list(dict.fromkeys(uses)) or ["post"]
+
+
+def _summary(check: type[Check]) -> str:
+    return " ".join(cleandoc(check.__doc__ or "").partition("\n\n")[0].split())
+
+
+def _settings(check: type[Check]) -> Iterator[str]:
+    for field in fields(check):
+        unset = field.default in (None, (), "", msgspec.NODEFAULT)
+        yield field.name if unset else f"{field.name}={msgspec.json.encode(field.default, enc_hook=str).decode()}"
