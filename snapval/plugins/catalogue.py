@@ -87,7 +87,8 @@ def _installed() -> tuple[tuple[str, Entry], ...]:
     # snapval's own come first, so that no other package can take their names.
     for point in sorted(entry_points(group="snapval.checks"), key=lambda each: not each.module.startswith("snapval.")):
         try:
-            found.append((point.name.lower(), _sound(point.load())))
+            check = point.load()
+            found.append((point.name.lower(), check if point.module.startswith("snapval.") else _sound(check)))
         except PLUGIN_FAILURES as error:
             found.append((point.name.lower(), Broken.by(error)))
     return tuple(found)
