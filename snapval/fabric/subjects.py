@@ -17,6 +17,10 @@ RECABLED = "recabled"
 """Somebody else is now at the other end."""
 VACATED = "vacated"
 """Its cable was moved to another port, as planned."""
+HELD, RELEASED = "held down", "released"
+"""Its own switch began, or ceased, to keep it down, as MLAG does."""
+STILL_TO_COME = "still to come"
+"""Said of whatever a later step of a rolling change is to work on."""
 
 # What happens to devices.
 RESTARTED, GONE, JOINED, STOPPED, DRAINED, RETURNED = "restarted", "gone", "joined", "stopped", "drained", "returned"

@@ -8,6 +8,7 @@ from snapval.explain import Window
 from snapval.explain.fold import Intent
 from snapval.fabric import Fact
 from snapval.fabric.pairs import TO_BE_UPGRADED
+from snapval.fabric.subjects import STILL_TO_COME
 from snapval.plan import Clause, Plan
 from snapval.plan.terms import ABSENT, UNSEEN, Allowance, Outcome, Promise
 from snapval.words import listing
@@ -94,13 +95,18 @@ def permitted(reckonings: Sequence[Reckoning], due: Due) -> dict[Fact, Intent]:
         for promise in reckoning.pending
         if promise.field == _VERSION
     }
+    to_come = {
+        promise.subject.fact(STILL_TO_COME): reckoning.intent
+        for reckoning in reckonings
+        for promise in reckoning.pending
+    }
     implied = {
         fact: reckoning.intent
         for reckoning in reckonings
         for _, outcome in reckoning.having(True)
         for fact in outcome.implies
     }
-    return events | skew | implied
+    return events | skew | to_come | implied
 
 
 def _earned_allowances(reckoning: Reckoning) -> list[Allowance]:
