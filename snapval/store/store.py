@@ -65,9 +65,11 @@ class Store:
     def change(self, name: str) -> Change:
         query = "SELECT title, inventory, plan FROM _change WHERE id = ?"
         title, inventory, plan = self._db.execute(query, [self._change_id(name)]).fetchone()
-        return Change(
-            name, title, msgspec.json.decode(inventory, type=Inventory), msgspec.json.decode(plan, type=tuple[str, ...])
-        )
+        stored = msgspec.json.decode(inventory)
+        for device in stored["devices"]:
+            # A baseline from before snapval read ~/.ssh/config is followed up on the hosts that it was taken from.
+            device.setdefault("ssh_config", "none")
+        return Change(name, title, msgspec.convert(stored, Inventory), msgspec.json.decode(plan, type=tuple[str, ...]))
 
     def posts(self, change: str) -> int:
         query = "SELECT max(number) FROM _snapshot WHERE change_id = ?"
