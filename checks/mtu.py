@@ -19,6 +19,8 @@ class Mtu(Check):
             here, there = fabric.interfaces.get(port), fabric.interfaces.get(far)
             if port > far or not here or not there or not here.mtu or not there.mtu or here.mtu == there.mtu:
                 continue
+            if here.mtu - here.header == there.mtu - there.header:
+                continue
             if fabric.is_management(port) or fabric.is_management(far):
                 continue
             yield Observation(

@@ -51,10 +51,12 @@ class Events:
         return bounces > BOUNCES_PER_EVENT * max(1, sum(map(self.restarted, set(devices))))
 
     def _restart(self, device: str) -> Restart:
-        if network := self._after.network_of_node(device):
-            return self._restart_by_links(device, network)
         if rebooted := self.rebooted(device):
             return Restart.REBOOT
+        if network := self._after.network_of_node(device):
+            seen = self._restart_by_links(device, network)
+            # A managed switch gives its uptime, which says more than its links do.
+            return Restart.NONE if rebooted is False and seen is not Restart.DAEMON else seen
         old, new = self._before.systems.get(device), self._after.systems.get(device)
         if old and new and old.routing_uptime is not None and new.routing_uptime is not None:
             return (

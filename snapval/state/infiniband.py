@@ -108,6 +108,24 @@ class IbCounters(Struct, frozen=True):
     counters: tuple[tuple[str, int], ...]
 
 
+class IbChip(Struct, frozen=True):
+    """A GUID that a managed switch says is its own, by which discovery's node is known to be that device."""
+
+    guid: str
+    module: str
+
+
+class IbSwitchPort(Struct, frozen=True):
+    """A port as its managed switch reports it."""
+
+    name: str
+    """As on the front panel: `IB1/9`, or `IB1/2/1` for a part of a cage."""
+    state: str
+    physical: str
+    width: int | None = None
+    speed: str | None = None
+
+
 LANE_GBPS = {
     "SDR": 2.5,
     "DDR": 5.0,
@@ -126,3 +144,5 @@ IB_NODES = Table("ib_nodes", IbNode, key=("guid",))
 IB_LINKS = Table("ib_links", IbLink, key=("guid", "port"))
 IB_PKEYS = Table("ib_pkeys", IbPartition, key=("guid", "pkey"))
 IB_ERRORS = Table("ib_errors", IbCounters, key=("guid", "port"), uncompared=("counters",))
+IB_CHIPS = Table("ib_chips", IbChip, key=("guid",))
+IB_SWITCH_PORTS = Table("ib_switch_ports", IbSwitchPort, key=("name",))

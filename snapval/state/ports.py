@@ -33,6 +33,8 @@ class Interface(Struct, frozen=True):
     """Whether a VXLAN device learns MACs from the traffic that it receives."""
     vlan: int | None = None
     """Of a VLAN interface."""
+    header: int = 0
+    """The bytes of `mtu` that are the Ethernet header, on a platform that counts it in."""
 
 
 class LldpNeighbor(Struct, frozen=True):
@@ -47,6 +49,6 @@ INTERFACES = Table(
     "interfaces",
     Interface,
     key=("name",),
-    uncompared=("carrier_changes", "errors", "drops", "link_local", "autoneg", "learning", "vlan"),
+    uncompared=("carrier_changes", "errors", "drops", "link_local", "autoneg", "learning", "vlan", "header"),
 )
 LLDP = Table("lldp", LldpNeighbor, key=("port", "neighbor", "neighbor_port"), uncompared=("chassis_id", "addresses"))

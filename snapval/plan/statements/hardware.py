@@ -13,6 +13,7 @@ from snapval.plan.statements.devices import attachments, may_restart
 from snapval.plan.statements.ports import link_is_up, link_text, may_bounce
 from snapval.plan.statements.service import facts
 from snapval.plan.terms import ABSENT, UNSEEN, Outcome, Promise, Terms, unseen
+from snapval.state import IB_PORTS
 
 
 @statement("replace TARGET")
@@ -54,7 +55,7 @@ def _device_replaced(name: str, window: Window) -> Outcome:
 
 def _new_firmware(fabric: Fabric, name: str) -> list[Fact]:
     """The version of a host that is read for its adapters alone is theirs, and new ones bring their own."""
-    return facts([name], "version") if fabric.network_of_node(name) else []
+    return facts([name], "version") if fabric.has(name, IB_PORTS) else []
 
 
 def _device_identity(fabric: Fabric, name: str) -> set[str]:
