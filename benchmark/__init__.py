@@ -1,0 +1,1 @@
+"""snapval beside its baselines, on generated recordings of large fabrics. See docs/performance.md."""
