@@ -10,7 +10,20 @@ from snapval.explain.batch import by_device, literal
 from snapval.explain.observation import shown
 from snapval.explain.paths import GAIN, LOSS
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.subjects import ADDED, ANY, DOWN, DRAINED, JOINED, LIT, REMOVED, REPLACED, RETURNED, STOPPED, UP
+from snapval.fabric.subjects import (
+    ADDED,
+    ANY,
+    DOWN,
+    DRAINED,
+    GONE,
+    JOINED,
+    LIT,
+    REMOVED,
+    REPLACED,
+    RETURNED,
+    STOPPED,
+    UP,
+)
 from snapval.result import Severity
 from snapval.state import INTERFACES, Interface
 from snapval.state.ports import PHYSICAL
@@ -47,7 +60,7 @@ class Interfaces(Check):
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         peered = {
-            port
+            port: subjects.device(fabric.neighbor(end))
             for end, under in fabric.wiring.session_port.items()
             if not fabric.sessions[end].shut
             for port in (under, *fabric.beneath(under))
@@ -58,7 +71,11 @@ class Interfaces(Check):
                     [port.fact(DOWN)],
                     _PEERED_WITHOUT_LINK if port in peered else _WITHOUT_LINK,
                     Severity.DEGRADED if port in peered else Severity.NOTICE,
-                    because=any_of(subjects.device(port.device).fact(JOINED), happened(port, ADDED, "admin")),
+                    because=any_of(
+                        subjects.device(port.device).fact(JOINED),
+                        happened(port, ADDED, "admin"),
+                        peered[port].fact(GONE) if port in peered else None,
+                    ),
                     only_if_new=port not in peered,
                     items=[str(port)],
                 )

@@ -32,6 +32,8 @@ class System(Check):
         for name in fabric.snapshot.devices:
             if (state := service(fabric, name)) in (Service.DRAINED, Service.STOPPED):
                 yield _out_of_service(fabric, name, state)
+            elif state is Service.GONE:
+                yield _gone(name)
 
 
 def _identities(window: Window) -> Iterator[Observation]:
@@ -79,8 +81,7 @@ def _service_changes(window: Window, name: str) -> Iterator[Observation]:
         repairs = [device.fact(STOPPED)]
         found.append(Observation([device.fact(RETURNED)], title, repairs=repairs, words=_drain_words(name)))
     if new is Service.GONE and old not in _OUT_OF_SIGHT:
-        title = f"{name} is down: it does not answer, and its neighbours have lost it"
-        found.append(Observation([device.fact(GONE)], title, Severity.DEGRADED, words=[subjects.word(ANY, name)]))
+        found.append(_gone(name))
     # Neighbours cannot see every kind of drain, so only a device that was read can be said to have become drained.
     if new is Service.STOPPED or (new is Service.DRAINED and old not in (Service.WITNESSED, Service.UNKNOWN)):
         found.append(_out_of_service(window.after, name, new))
@@ -95,6 +96,11 @@ def _forwarding_stopped(window: Window, name: str) -> Iterator[Observation]:
     if routes.status is Status.STOPPED and window.before.has(name, ROUTES) and window.after.has(name, BGP):
         title = f"{name} can no longer install routes: {routes.reason}"
         yield Observation([subjects.device(name).fact(STOPPED)], title, Severity.OUTAGE)
+
+
+def _gone(name: str) -> Observation:
+    title = f"{name} is down: it does not answer, and its neighbours have lost it"
+    return Observation([subjects.device(name).fact(GONE)], title, Severity.DEGRADED, words=[subjects.word(ANY, name)])
 
 
 def _out_of_service(fabric: Fabric, name: str, state: Service) -> Observation:

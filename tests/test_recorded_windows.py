@@ -128,8 +128,8 @@ CASES = [
         ["add device leaf5"],
         "fail",
         [
-            "unintended: leaf5 is in service with no link on leaf5:swp52",
             "unintended: Interface spine2:swp5",
+            "unintended: leaf5 is in service with no link on leaf5:swp52",
             "intended",
         ],
     ),

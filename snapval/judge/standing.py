@@ -56,9 +56,12 @@ def _judge(
 ) -> Result:
     selection = Selection(inventory)
     seen = coverage({"": fabric}, selection)
-    gaps = fold(seen.gaps, {}, dict.fromkeys(absences, Intent("absent"))).unplanned
-    causes = fold(observations, {}, {}).unplanned if command == "check" else dict.fromkeys(observations, ())
-    drafts = with_ids(unplanned(selection.counting({**causes, **gaps})))
+    if command == "check":
+        causes = fold([*observations, *seen.gaps], {}, {}).unplanned
+    else:
+        gaps = fold(seen.gaps, {}, dict.fromkeys(absences, Intent("absent"))).unplanned
+        causes = {each: [] for each in observations} | gaps
+    drafts = with_ids(unplanned(selection.counting(causes)))
     findings = in_report_order(write_up(draft, fabric, [label] if "@" in label else []) for draft in drafts)
     return Result(
         command=command,

@@ -1,0 +1,176 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import snapval.api
+
+ROOT = Path(__file__).parents[2]
+MANUAL = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
+
+
+def example(name, folder="mine"):
+    Path(folder).mkdir(exist_ok=True)
+    shutil.copy(ROOT / "examples" / "checks" / f"{name}.py", folder)
+
+
+def findings(result):
+    return json.loads(result.stdout)["findings"]
+
+
+def lines(result):
+    return [f"{each['class']}: {each['title']}" for each in findings(result)]
+
+
+def with_output(side, command, **devices):
+    """A copy of the recording in which the devices have one more command."""
+    shutil.copytree(side, f"{side}+", dirs_exist_ok=True)
+    for folder in Path(f"{side}+").iterdir():
+        (folder / f"{command}.txt").write_text(devices.get(folder.name, devices["others"]))
+
+
+@pytest.mark.parametrize("name", ["uplinks", "kernel"])
+def test_the_manual_shows_the_examples_as_they_are(name):
+    assert (ROOT / "examples" / "checks" / f"{name}.py").read_text() in MANUAL
+
+
+def test_the_manual_names_all_of_the_api():
+    assert [name for name in snapval.api.__all__ if not re.search(rf"`{name}\b", MANUAL)] == []
+
+
+def test_a_check_in_a_folder_is_listed_run_and_set(run):
+    example("uplinks")
+    assert re.search(r"^uplinks +A switch has fewer .* Settings: least=2", run("checks --checks mine").stdout, re.M)
+    assert run("check --checks mine --from pre").exit_code == 0
+    result = run("check uplinks --checks mine --from post --json -")
+    assert result.exit_code == 3
+    assert lines(result) == ["unintended: leaf1 has 1 of the 2 sessions that it needs"]
+    Path("snapval.yaml").write_text("folders: mine\nchecks:\n  uplinks: {least: 1}\n")
+    assert run("check uplinks --from post").exit_code == 0
+
+
+@pytest.mark.parametrize(("plan", "class_"), [("", "unintended"), ("--expect 'shut leaf1:swp51'", "intended")])
+def test_it_is_remembered_by_post_and_folded_under_its_cause(run, plan, class_):
+    example("uplinks")
+    assert run(f"pre C --checks mine --from pre {plan}").exit_code == 0
+    (found,) = findings(run("post C --from post --json -"))
+    assert found["class"] == class_
+    assert "leaf1 has 1 of the 2 sessions that it needs" in [effect["title"] for effect in found["effects"]]
+
+
+def test_a_table_that_it_brings_is_stored_compared_and_may_be_allowed(run):
+    example("kernel")
+    with_output("pre", "uname_r", others="6.1.0\n")
+    assert run("pre C --checks mine --from pre+").exit_code == 0
+    assert run("post C --from pre+").exit_code == 0
+    with_output("pre", "uname_r", others="6.1.0\n", leaf2="6.6.0\n")
+    (found,) = findings(run("post C --from pre+ --json -"))
+    assert (found["check"], found["title"]) == ("kernel", "The row of the kernel table was changed on leaf2")
+    assert found["evidence"] == [{"subject": "leaf2", "field": "release", "before": "6.1.0", "after": "6.6.0"}]
+    assert run("post C --from pre+ --expect 'allow kernel on leaf2 because it is patched'").exit_code == 0
+    assert json.loads(run("show C@post kernel --device leaf2 --format json").stdout)[0]["release"] == "6.6.0"
+    assert run("check --checks mine --from pre").exit_code == 4
+
+
+def method(body):
+    return f"class Own(Check):\n    def faults(self, fabric):\n        {body}\n"
+
+
+FACTS = "[subjects.device('leaf1').fact('odd')]"
+MISTAKES = {
+    "raises": (method("raise KeyError('oops')"), "own check could not do its work: KeyError: 'oops' (own.py, line 6)"),
+    "exits": (method("raise SystemExit(0)"), "own check could not do its work: SystemExit"),
+    "returns nothing": (method("pass"), "own check"),
+    "gives text": (method("yield 'bad'"), "where an Observation is needed"),
+    "has no facts": (method("yield Observation([], 'odd')"), "facts must be"),
+    "has a bad reason": (method(f"yield Observation({FACTS}, 'odd', because='leaf1')"), "reason must be"),
+    "has a bad severity": (method(f"yield Observation({FACTS}, 'odd', 'awful')"), "'awful'"),
+    "has a bad template": (method(f"yield Observation({FACTS}, Batch('{{nothing}}'))"), "'nothing'"),
+    "has bad evidence": (method(f"yield Observation({FACTS}, 'odd', evidence=['x'])"), "own check"),
+    "misspells its method": ("class Own(Check):\n    def fault(self, fabric): ...\n", "no method called"),
+    "does not compile": ("class Own(Check)\n", "own.py check could not do its work: SyntaxError"),
+    "lacks a library": ("import no_such_library\n", "No module named 'no_such_library' (own.py, line 4)"),
+    "takes a name": (method("return []").replace("Own", "Bgp"), "the name bgp is taken"),
+    "reads no platform": ("class Own(Check):\n    readers = {'fr': []}\n", "unknown platform 'fr'"),
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_plugin_that_goes_wrong_is_a_gap_with_its_name(run, plugin, mistake):
+    source, words = MISTAKES[mistake]
+    plugin(source)
+    result = run("check --checks mine --from pre --json -")
+    assert result.exit_code == 4
+    (line,) = lines(result)
+    assert line.startswith("unverified") and words in line
+
+
+def test_a_plugin_that_is_gone_at_post_is_a_gap_and_one_that_moved_is_not(run):
+    example("uplinks")
+    assert run("pre C --checks mine --from pre").exit_code == 0
+    example("uplinks", "moved")
+    assert run("post C --checks moved --from pre").exit_code == 0
+    Path("other").mkdir()
+    Path("other/empty.py").touch()
+    (line,) = lines(run("post C --checks other --from pre --json -"))
+    assert line.startswith("unverified: The uplinks check")
+
+
+@pytest.mark.parametrize(("folder", "words"), [("nowhere", "No such file"), ("pre", "has no .py file")])
+def test_a_wrong_folder_is_refused(run, folder, words):
+    result = run(f"check --checks {folder} --from pre")
+    assert result.exit_code == 2 and words in result.stderr
+
+
+PLATFORM = """
+    class Outlet(Struct, frozen=True):
+        number: int
+        on: bool
+
+    LIST = Command("list outlets")
+
+    def parse(outputs):
+        return [Outlet(int(line.split()[0]), line.endswith("on")) for line in outputs.text(LIST).splitlines()]
+
+    PLATFORM = Platform((Reader(Table("outlets", Outlet, key=("number",)), (LIST,), parse, required=True),))
+"""
+
+
+@pytest.mark.parametrize(
+    ("after", "code", "words"),
+    [("1 on\n2 on\n", 0, ""), ("1 on\n", 3, "Row 2 of the outlets table was removed on pdu1"), ("?\n", 4, "outlets")],
+)
+def test_a_platform_in_a_folder(run, plugin, after, code, words):
+    plugin(PLATFORM, "pdu")
+    Path("inventory.yaml").write_text("devices: {pdu1: {platform: pdu}}")
+    saved = Path("saved/pdu1/list_outlets.txt")
+    saved.parent.mkdir(parents=True)
+    saved.write_text("1 on\n2 on\n")
+    assert run("pre C --checks mine --from saved").exit_code == 0
+    saved.write_text(after)
+    result = run("post C --from saved")
+    assert result.exit_code == code and words in result.stdout
+
+
+def test_an_installed_package_is_found_by_its_entry_points(run):
+    example("uplinks", "site")
+    Path("site/faulty.py").write_text("raise RuntimeError('no licence')")
+    Path("site/acme-1.dist-info").mkdir()
+    Path("site/acme-1.dist-info/METADATA").write_text("Name: acme\nVersion: 1\n")
+    Path("site/acme-1.dist-info/entry_points.txt").write_text(
+        "[snapval.checks]\nacme-uplinks = uplinks:Uplinks\n[snapval.platforms]\nacme = faulty:PLATFORM\n"
+    )
+    inventory = json.loads(Path("inventory.yaml").read_text())
+    inventory["devices"]["box1"] = {"platform": "acme"}
+    Path("inventory.yaml").write_text(json.dumps(inventory))
+    command = [sys.executable, "-m", "snapval", "check", "acme-uplinks", "--from", "post", "--json", "-"]
+    result = subprocess.run(command, env=os.environ | {"PYTHONPATH": "site"}, capture_output=True, text=True)
+    assert lines(result) == [
+        "unintended: leaf1 has 1 of the 2 sessions that it needs",
+        "unverified: box1 could not be read: the acme platform could not be loaded: RuntimeError('no licence')",
+    ]
