@@ -1,14 +1,107 @@
 """Running commands at a vendor's command line, through Netmiko's driver for it."""
 
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import netmiko
 import paramiko
+from netmiko.channel import SSHChannel
+from netmiko.ssh_dispatcher import ssh_dispatcher
 
 from snapval.collect.deadline import Deadline
-from snapval.platforms.commands import Session, Unreachable
+from snapval.collect.linux_shell import END_NOT_SEEN
+from snapval.collect.terminal_screen import Closed, Screen, receive
+from snapval.platforms.commands import Command, Output, Session, Unreachable
 from snapval.platforms.platform import Terminal
+
+SET_UP_SECONDS = 30
+"""How long the driver waits for each reply that it expects."""
+
+_WIDTH, _HEIGHT = 511, 1000
+_ASKS_FOR_SECRET = re.compile(rb"(?i)password: ?\Z")
 
 
 def open_terminal(
     transport: paramiko.Transport, terminal: Terminal, enable_secret: str | None, deadline: Deadline
 ) -> Session:
     """A session on a connection that is logged in. It ends when the caller hangs up."""
-    raise Unreachable("this platform cannot be read over SSH yet")
+    channel = deadline.run("opening a terminal", lambda: _open_shell(transport))
+    try:
+        screen = Screen(channel, deadline.run("waiting for a prompt", lambda: _prepare(channel, terminal.driver)))
+        if terminal.enable:
+            deadline.run("entering enable mode", lambda: _enable(screen, enable_secret))
+    except (Closed, OSError, EOFError, paramiko.SSHException):
+        raise Unreachable("logged in, but the device closed its command line") from None
+    return _CommandLine(screen, deadline)
+
+
+class _CommandLine:
+    def __init__(self, screen: Screen, deadline: Deadline) -> None:
+        self._screen = screen
+        self._deadline = deadline
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        outputs: list[Output] = []
+        for command in commands:
+            answer = self._deadline.run(f"running '{command.text}'", partial(self._screen.ask, command.text))
+            if answer.after_leftovers and outputs:
+                outputs[-1] = replace(outputs[-1], exit_status=END_NOT_SEEN)
+            text = command.mask(answer.text) if command.mask else answer.text
+            outputs.append(Output(text, "", 0 if answer.whole else END_NOT_SEEN, time.time()))
+        return outputs
+
+
+class _WatchedChannel(SSHChannel):
+    """Netmiko's own takes a closed channel for a quiet one, and reads a flood for ever."""
+
+    def read_channel(self) -> str:
+        channel = self.remote_conn
+        assert channel is not None
+        waiting = channel.recv_ready() or channel.closed or channel.eof_received
+        return receive(channel).decode(errors="replace") if waiting else ""
+
+
+def _open_shell(transport: paramiko.Transport) -> paramiko.Channel:
+    try:
+        channel = transport.open_session()
+        channel.get_pty("vt100", _WIDTH, _HEIGHT)
+        channel.invoke_shell()
+    except (OSError, EOFError, paramiko.SSHException):
+        raise Unreachable("logged in, but the device gives no terminal") from None
+    return channel
+
+
+def _prepare(channel: paramiko.Channel, device_type: str) -> str:
+    """Let the driver turn off paging and line wrapping. Returns the prompt, less its last character."""
+    driver = ssh_dispatcher(device_type)(
+        host="logged in", device_type=device_type, read_timeout_override=SET_UP_SECONDS, auto_connect=False
+    )
+    # Every driver adds a filter to Netmiko's logger until it disconnects. This one is given no secret to filter.
+    netmiko.log.removeFilter(driver._secrets_filter)
+    driver.remote_conn, driver.channel = channel, _WatchedChannel(channel, "utf-8")
+    try:
+        # As Netmiko does, since the drivers of some devices expect a prompt to spare.
+        driver.write_channel(driver.RETURN)
+        driver.session_preparation()
+    except (netmiko.exceptions.NetmikoBaseException, netmiko.NetmikoTimeoutException, ValueError) as error:
+        detail = str(error).strip().partition("\n")[0][:120]
+        raise Unreachable(f"logged in, but the command line is not as {device_type} expects ({detail})") from None
+    return driver.base_prompt
+
+
+def _enable(screen: Screen, secret: str | None) -> None:
+    """Not the driver's `enable`, which logs a secret that holds a backslash, and waits long after a wrong one."""
+    if screen.reply("").endswith(b"#"):
+        return
+    reply = screen.reply("enable", or_until=_ASKS_FOR_SECRET, echoed=True)
+    if _ASKS_FOR_SECRET.search(reply):
+        if not secret:
+            raise Unreachable("enable mode needs a secret: set SNAPVAL_ENABLE_SECRET", refused_login=True)
+        if not screen.reply(secret, or_until=_ASKS_FOR_SECRET).endswith(b"#"):
+            raise Unreachable("the enable secret was refused", refused_login=True)
+    elif not reply.endswith(b"#"):
+        said = reply.decode(errors="replace").rpartition("\n")[0].strip()[:200]
+        raise Unreachable(f"this user may not enter enable mode: {said!r}", refused_login=True)
