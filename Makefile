@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 METADATA := setup.cfg pyproject.toml
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint screenshot
+.PHONY: demo test lint docs screenshot
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -21,6 +21,10 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+docs: $(VENV)/installed-runtime
+	$(BIN)/python tools/catalogue.py
+	$(BIN)/python -m snapval.reports.schema >docs/result.schema.json
 
 screenshot: $(VENV)/installed-test
 	$(BIN)/python tools/screenshot.py

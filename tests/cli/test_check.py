@@ -17,7 +17,7 @@ def result_of(run, line):
 @pytest.mark.parametrize(("side", "code"), [("pre", 0), ("post", 3)])
 def test_check_exits_with_its_verdict_in_every_format_and_stores_nothing(run, side, code):
     assert run(f"check --from {side} --html h --json j --junit x --markdown m").exit_code == code
-    assert all(("spine1:swp1 is enabled for BGP" in Path(name).read_text()) == bool(code) for name in "hjxm")
+    assert all(("is enabled for BGP with no link" in Path(name).read_text()) == bool(code) for name in "hjxm")
     assert not Path("snapval.db").exists()
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from snapval.cli import cli
 from snapval.platforms.frr import PLATFORM
+from snapval.plugins import checks
+from tools import catalogue
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "commands.md").read_text(encoding="utf-8")
@@ -29,3 +31,16 @@ def test_each_frr_table_and_command_is_documented():
     page = (DOCS / "collection.md").read_text(encoding="utf-8")
     names = [name for reader in PLATFORM.readers for name in (reader.table.name, *(c.text for c in reader.commands))]
     assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_the_catalogue_of_checks_is_as_the_code_generates_it():
+    assert catalogue.PAGE.read_text(encoding="utf-8") == catalogue.page(), "run `make docs`"
+
+
+def test_each_of_netqs_tests_is_mapped_to_a_check_that_exists_or_has_a_reason():
+    table = catalogue.PAGE.read_text(encoding="utf-8").partition("## NetQ")[2]
+    rows = [line.split("|")[1:-1] for line in table.splitlines() if line.startswith("| ")][1:]
+    assert len(rows) == 54
+    for *_, named, note in rows:
+        assert set(re.findall(r"`([\w-]+)`", named)) <= {*checks(), "collection"}
+        assert "`" in named or note.strip()

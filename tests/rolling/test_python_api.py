@@ -23,7 +23,7 @@ PRESENTATION = {"html", "json", "junit", "markdown", "template", "format_", "deb
 
 @pytest.mark.parametrize("command", cli.commands)
 def test_every_command_is_a_function_with_the_same_options(command):
-    function = getattr(snapval, {"list": "list_changes"}.get(command, command))
+    function = getattr(snapval, {"list": "list_changes", "checks": "list_checks"}.get(command, command))
     options = {each.name for each in cli.commands[command].params} - PRESENTATION
     assert options <= inspect.signature(function).parameters.keys()
 
