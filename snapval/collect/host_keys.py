@@ -67,7 +67,7 @@ class HostKeyCheck(paramiko.MissingHostKeyPolicy):
         self._path = Path(device.known_hosts or "~/.ssh/known_hosts").expanduser()
         self._known = _read(self._path) if device.check_host_key else KnownHosts("")
         host = device.host.lower()
-        self._name = host if device.port == 22 else f"[{host}]:{device.port}"
+        self._name = host if device.port in (22, None) else f"[{host}]:{device.port}"
         self._own_keys = self._known.keys_of(self._name)
         # As in OpenSSH, a port with no entry of its own may use the host's.
         self._trusted = self._own_keys or self._known.keys_of(host)
@@ -92,7 +92,7 @@ class HostKeyCheck(paramiko.MissingHostKeyPolicy):
         if self._own_keys:
             forget = f"ssh-keygen -R {shlex.quote(self._name)} -f {file}"
             raise Unreachable(f"host key CHANGED to {key.fingerprint}; if you know why, drop the old one: {forget}")
-        add = f"ssh-keyscan -p {self._device.port} {shlex.quote(self._device.host)} >> {file}"
+        add = f"ssh-keyscan -p {self._device.port or 22} {shlex.quote(self._device.host)} >> {file}"
         raise Unreachable(f"host key unknown; if {key.fingerprint} is right, add it: {add}")
 
 

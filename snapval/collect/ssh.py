@@ -61,7 +61,7 @@ class _LinuxWithoutTerminal(LinuxSSH):
         super().__init__(
             device_type="linux",
             host=device.host,
-            port=device.port,
+            port=device.port or 22,
             username=credentials.username,
             sock=sock,
             conn_timeout=device.timeout,  # With a socket given, this bounds only the key exchange.
@@ -95,9 +95,9 @@ class _LinuxWithoutTerminal(LinuxSSH):
 
 
 def _open_socket(device: Device) -> socket.socket:
-    place = f"{device.host} port {device.port}"
+    place = f"{device.host} port {device.port or 22}"
     try:
-        sock = socket.create_connection((device.host, device.port), timeout=CONNECT_SECONDS)
+        sock = socket.create_connection((device.host, device.port or 22), timeout=CONNECT_SECONDS)
         # Otherwise each small request waits for a delayed acknowledgement.
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     except (socket.gaierror, UnicodeError):

@@ -9,11 +9,19 @@ class Device(Struct, frozen=True, kw_only=True):
     name: str
     host: str
     platform: str
-    port: int = 22
+    port: int | None = None
+    """This and the next three, where None, come from the SSH configuration or else are what `ssh` would use."""
     username: str | None = None
     key_file: str | None = None
     known_hosts: str | None = None
     check_host_key: bool = True
+    accept_new_host_key: bool = False
+    """Trust a host that known_hosts does not list, and add it there. A changed key is still refused."""
+    ssh_config: str | None = None
+    """OpenSSH's client configuration: a file, "none", or None for ~/.ssh/config."""
+    jump: str | None = None
+    """Jump hosts as `ssh -J` takes them, "none", or None for those of the SSH configuration."""
+    jump_key_file: str | None = None
     sudo: bool = False
     timeout: float = 300
     """Seconds in which the whole device must have been read."""

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from snapval import platforms
 from snapval.errors import InputError
@@ -15,6 +16,17 @@ Reader = Callable[[str], object]
 
 LONGEST_NAME = 100
 LONGEST_TIMEOUT = 86_400
+
+NONE = "none"
+"""As in OpenSSH, the word that switches off `jump` or `ssh_config`."""
+
+_HOP = re.compile(r"(?:ssh://)?(?:(\w[\w.@-]*)@)?(?:(\w[\w.-]*)|\[([\w:][\w.:%-]*)\])(?::([0-9]+))?")
+
+
+class Hop(NamedTuple):
+    username: str | None
+    host: str
+    port: int | None
 
 
 def device_readers(folder: Path) -> dict[str, Reader]:
@@ -27,6 +39,9 @@ def device_readers(folder: Path) -> dict[str, Reader]:
         except RuntimeError:
             raise InputError(f"cannot find the home folder in {text!r}") from None
 
+    def ssh_config(text: str) -> str | None:
+        return NONE if text.lower() == NONE else file_path(text) if text else None
+
     return {
         "host": _host,
         "platform": lambda text: platforms.platform_name(not_blank(text)),
@@ -35,6 +50,10 @@ def device_readers(folder: Path) -> dict[str, Reader]:
         "key_file": file_path,
         "known_hosts": file_path,
         "check_host_key": flag,
+        "accept_new_host_key": flag,
+        "ssh_config": ssh_config,
+        "jump": _jump,
+        "jump_key_file": lambda text: file_path(text) if text else None,
         "sudo": flag,
         "timeout": _seconds,
         "discover": flag,
@@ -58,6 +77,25 @@ def not_blank(text: str) -> str:
     if not text.isprintable():
         raise InputError("must be one line of printable text")
     return text
+
+
+def hops(text: str) -> list[Hop]:
+    """The jump hosts in `[user@]host[:port],...`, nearest first."""
+    if text.lower() == NONE:
+        return []
+    found = []
+    for part in text.split(","):
+        # The text is not repeated: someone may have written user:password@host.
+        if not (hop := _HOP.fullmatch(part.strip())):
+            raise InputError("expected [user@]host[:port], several of them with commas between, or none")
+        found.append(Hop(hop[1], hop[2] or hop[3], _port(hop[4]) if hop[4] else None))
+    return found
+
+
+def _jump(text: str) -> str | None:
+    if not text:
+        return None
+    return text if hops(text) else NONE
 
 
 def _host(text: str) -> str:
