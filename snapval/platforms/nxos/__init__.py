@@ -1,3 +1,50 @@
-from snapval.platforms.platform import Platform
+"""Cisco NX-OS. Each command comes in several forms, best first; only the first is fetched ahead."""
 
-PLATFORM = Platform(readers=())
+from functools import partial
+
+from snapval import state
+from snapval.platforms.nxos import bgp, config, evpn_routes, interfaces, ip_routes, lldp, system, vnis, vpc
+from snapval.platforms.nxos.bgp_summary import SUMMARY
+from snapval.platforms.nxos.ip_routes import IPV4_ROUTES, IPV6_ROUTES
+from snapval.platforms.platform import Platform, Reader, Terminal
+
+PLATFORM = Platform(
+    aliases=("cisco_nxos", "cisco_nxos_ssh", "nxos_ssh", "cisco.nxos.nxos"),
+    terminal=Terminal(
+        driver="cisco_nxos",
+        denied=r"% ?Permission denied|Error: AAA authorization failed",
+        rejected=r"% ?(?:Invalid|Incomplete|Ambiguous) |Syntax error while parsing|.*[Ss]tructured output unsupported",
+        switched_off=r"Note: .*process currently not running|Service not enabled",
+    ),
+    inspect={
+        "device": "show bgp all summary vrf all",
+        "port": "show interface {name}",
+        "session": "show bgp vrf {vrf} all neighbors {name}",
+        "vni": "show nve vni {name} detail",
+        "prefix": "show ip route {name} vrf {vrf}",
+        "prefix6": "show ipv6 route {name} vrf {vrf}",
+        "host": "show l2route evpn mac all",
+        "mlag": "show vpc",
+        "config": "show running-config",
+    },
+    readers=(
+        # The clock is read next to the two answers whose ages are counted back from it.
+        Reader(state.SYSTEM, (system.VERSION[0], system.CLOCK), system.parse_system, required=True),
+        Reader(state.BGP, (bgp.NEIGHBORS[0], SUMMARY[0]), bgp.parse_sessions, required=True),
+        Reader(
+            state.INTERFACES,
+            (interfaces.INTERFACES[0], interfaces.ADDRESSES[0]),
+            interfaces.parse_interfaces,
+            required=True,
+        ),
+        Reader(state.LLDP, lldp.NEIGHBORS[:1], lldp.parse_lldp),
+        Reader(state.CONFIG, config.CONFIG[:1], config.parse_config),
+        Reader(state.MAINTENANCE, (config.CONFIG[0], config.SYSTEM_MODE), config.parse_maintenance),
+        Reader(state.VNIS, vnis.VNIS[:1], vnis.parse_vnis),
+        Reader(state.MLAG, vpc.STATUS[:1], vpc.parse_pair),
+        Reader(state.MLAG_BONDS, vpc.STATUS[:1], vpc.parse_bonds),
+        Reader(state.EVPN_ROUTES, (evpn_routes.LISTING,), evpn_routes.parse_routes, heavy=True),
+        Reader(state.ROUTES, IPV4_ROUTES[:1], partial(ip_routes.parse_routes, IPV4_ROUTES), heavy=True),
+        Reader(state.ROUTES6, IPV6_ROUTES[:1], partial(ip_routes.parse_routes, IPV6_ROUTES), heavy=True),
+    ),
+)

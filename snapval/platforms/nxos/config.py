@@ -1,0 +1,91 @@
+"""The running configuration, and what only it can tell: drains, and which features are switched on."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from snapval.platforms.commands import Command
+from snapval.platforms.config_text import MASK, config_entries, mask_secrets
+from snapval.platforms.nxos.answers import Answer, ask, ask_if_known, search
+from snapval.platforms.platform import Outputs, Stopped, Unreadable, Unsupported
+from snapval.state import ConfigEntry, Maintenance
+
+_OWN_SECRETS = re.compile(
+    rb"""(?mx) ^( [ \t]*+ (?:
+        snmp-server[ ]user[ ].*?[ ]auth
+        | snmp-server[ ]host[ ]\S+(?![ ](?:use-vrf|filter-vrf|source-interface)\b)
+            (?:[ ](?:traps|informs))?+ (?:[ ]version[ ]\S+)?+
+        | snmp-server[ ]mib[ ]community-map
+        | authentication(?![ ](?:key-chain|mode|md5[ ]key-chain)\b)
+        | (?:ospfv3[ ]|area[ ]\S+[ ])?(?:authentication|encryption)[ ]ipsec | encryption[ ]ipsec
+        | ip[ ]pim[ ]hello-authentication | key-octet-string | sap[ ]pmk
+    ) [ \t]++ ) [^\r\n]+"""
+)
+_URL_PASSWORD = re.compile(rb"(://[^\s:/@]+:)\S+(?=@)")
+
+
+def mask(config: bytes) -> bytes:
+    return _URL_PASSWORD.sub(rb"\1" + MASK, _OWN_SECRETS.sub(rb"\1" + MASK, mask_secrets(config)))
+
+
+CONFIG = (Command("show running-config", mask=mask), Command("show running-config exclude security", mask=mask))
+SYSTEM_MODE = Command("show system mode")
+
+_ROUTER = re.compile(r"router (bgp|ospf|ospfv3|isis|eigrp|rip) ")
+_STANDS_ASIDE = re.compile(r"isolate( .*)?|shutdown|graceful-shutdown activate( .*)?")
+_PROFILES = re.compile(r"^configure maintenance profile .*?^configure terminal", re.MULTILINE | re.DOTALL)
+
+
+def parse_config(outputs: Outputs) -> Iterator[ConfigEntry]:
+    return config_entries(outputs.once(_text))
+
+
+def _text(outputs: Outputs) -> str:
+    answer = ask(outputs, CONFIG)
+    # NX-OS prints no `end`. This is the last line that every configuration has.
+    if not re.search(r"^line vty", answer.text, re.MULTILINE):
+        raise answer.unreadable("stops before 'line vty'")
+    # Masked again, because `snapval parse` reads files that no session has masked.
+    return mask(answer.text.encode()).decode()
+
+
+def parse_maintenance(outputs: Outputs) -> list[Maintenance]:
+    # A profile lists what maintenance mode would do, in the same words as what has been done.
+    entries = list(config_entries(_PROFILES.sub("", outputs.once(_text))))
+    if ConfigEntry((), "system mode maintenance") in entries or _reports_maintenance(outputs):
+        return [Maintenance("maintenance mode")]
+    routers = {(entry.line,) for entry in entries if not entry.block and _ROUTER.match(entry.line)}
+    aside = {entry.block: entry.line for entry in entries if _STANDS_ASIDE.fullmatch(entry.line)}
+    # With BGP isolated and OSPF not, a spine still forwards.
+    if routers and routers <= aside.keys():
+        return [Maintenance(mode) for mode in sorted({aside[router].split()[0] for router in routers})]
+    return []
+
+
+def _reports_maintenance(outputs: Outputs) -> bool:
+    if (answer := ask_if_known(outputs, [SYSTEM_MODE])) is None:
+        return False
+    if not (mode := search(r"(?i)System Mode\s*:.*(Normal|Maintenance)", answer.text)):
+        raise answer.unreadable("names no mode")
+    return mode.lower() != "normal"
+
+
+def is_unconfigured(outputs: Outputs, line: str) -> bool:
+    """Whether the configuration could be read and has no line that starts so."""
+    try:
+        return not re.search(rf"^ *{line}", outputs.once(_text), re.MULTILINE)
+    except Unreadable:
+        return False
+
+
+def ask_feature(outputs: Outputs, feature: str, forms: Sequence[Command]) -> Answer:
+    """A feature that is switched off takes its commands away, so they are rejected just as unknown ones are."""
+    try:
+        return ask(outputs, forms)
+    except Unsupported:
+        if is_unconfigured(outputs, rf"feature {feature} *$"):
+            raise FeatureOff(f"'feature {feature}' is switched off") from None
+        raise
+
+
+class FeatureOff(Stopped):
+    """Unlike a process that is merely not running, this proves that nothing of the feature is configured."""
