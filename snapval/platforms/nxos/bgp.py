@@ -1,7 +1,6 @@
 """BGP sessions in every VRF."""
 
 import re
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -13,7 +12,7 @@ from snapval.platforms.nxos.config import ask_feature, is_unconfigured
 from snapval.platforms.nxos.system import clock
 from snapval.platforms.platform import Outputs
 from snapval.state import BgpSession
-from snapval.state.routing import DEFAULT_VRF, ESTABLISHED, EVPN
+from snapval.state.routing import DEFAULT_VRF, ESTABLISHED, EVPN, IPV4
 
 # The last form covers the default VRF alone. Every release knows the summary, so only a recording gets that far.
 NEIGHBORS = (*as_json("show bgp all neighbors vrf all"), *SUMMARY, Command("show ip bgp all neighbor"))
@@ -89,13 +88,16 @@ def _text_row(block: str) -> Fields:
         return {name: value for name, pattern in patterns.items() if (value := search(pattern, text))}
 
     agreed = re.findall(r"Address family (.+): advertised received", block)
+    restartable = search(r"Address families received from peer:\n(.*)", block) or ""
     restarts = "Graceful Restart capability: advertised received" in block
     offered = [{"af-name": name, "af-advertised": True, "af-recvd": True} for name in agreed]
+    graceful = [{"gr-af-name": name, "gr-recv": name in restartable} for name in agreed]
     configured = [fields(_TEXT_FAMILY_FIELDS, part) for part in sections("For address family:", block)]
     return fields(_TEXT_FIELDS, block) | {
         "capgradvertised": restarts,
         "capgrrecvd": restarts,
         "TABLE_af": {"ROW_af": {"TABLE_saf": {"ROW_saf": offered}}},
+        "TABLE_graf": {"ROW_graf": {"TABLE_grsaf": {"ROW_grsaf": graceful}}},
         "TABLE_peraf": {"ROW_peraf": {"TABLE_persaf": {"ROW_persaf": configured}}},
     }
 
@@ -120,8 +122,6 @@ def _session(row: Fields, now: int | None) -> BgpSession:
     configured = list(rows(row, "peraf", "persaf"))
     agreed = values.families(_agreed(row, configured)) if up else ()
     restarts = up and flag(row.get("capgradvertised")) and flag(row.get("capgrrecvd"))
-    # A release that shows neither End-of-RIB cannot tell what is owed.
-    owed = (each["per-af-name"] for each in configured if "lasteorsenttime" in each and "lasteorrecvtime" not in each)
     age = values.age(str(row.get("elapsedtime", ""))) if up else None
     sent = [int(each["pfxsent"]) for each in configured if "pfxsent" in each]
     stale_time = number(row.get("grstaletime"))
@@ -139,7 +139,7 @@ def _session(row: Fields, now: int | None) -> BgpSession:
         address=values.address(peer),
         local_address=values.address(row.get("localaddr") or row.get("localipv6addr")),
         graceful_restart=restarts,
-        awaiting=tuple(name for name in values.families(owed) if restarts and name in agreed),
+        awaiting=tuple(name for name in _owed(row, configured) if name in agreed),
         established_at=None if now is None or age is None else now - age,
         times_established=number(row.get("connsestablished")),
         prefixes_received=sum(int(each.get("pfxrecvd", 0)) for each in configured),
@@ -149,13 +149,15 @@ def _session(row: Fields, now: int | None) -> BgpSession:
     )
 
 
-def _agreed(row: Fields, configured: list[Fields]) -> Iterator[str]:
-    offered = list(rows(row, "af", "saf"))
-    yield from (each["af-name"] for each in offered if flag(each.get("af-advertised")) and flag(each.get("af-recvd")))
-    # Where no capabilities are shown, a family that has carried a route was evidently agreed on.
-    if not offered:
-        yield from (
-            each["per-af-name"]
-            for each in configured
-            if values.family(each["per-af-name"]) == "ipv4" or number(each.get("pfxrecvd"))
-        )
+def _agreed(row: Fields, configured: list[Fields]) -> list[str]:
+    if offered := list(rows(row, "af", "saf")):
+        return [each["af-name"] for each in offered if flag(each.get("af-advertised")) and flag(each.get("af-recvd"))]
+    # A peer that names no families speaks IPv4 alone.
+    return [each["per-af-name"] for each in configured if values.family(each["per-af-name"]) == IPV4]
+
+
+def _owed(row: Fields, configured: list[Fields]) -> tuple[str, ...]:
+    """NX-OS notes an End-of-RIB only for a family that the peer can restart in, and old releases never do."""
+    restartable = {each["gr-af-name"] for each in rows(row, "graf", "grsaf") if flag(each.get("gr-recv"))}
+    unanswered = (each for each in configured if "lasteorsenttime" in each and "lasteorrecvtime" not in each)
+    return values.families(restartable.intersection(each["per-af-name"] for each in unanswered))

@@ -61,11 +61,12 @@ def _json_lines(answer: Answer) -> Iterator[_Line]:
 
 
 def _text_lines(answer: Answer) -> Iterator[_Line]:
-    for block in sections(_HEADING, answer.text):
+    blocks = sections(_HEADING, answer.text)
+    for block in blocks:
         if not (heading := re.match(rf"{_HEADING} (\S+), address family (.+)", block)):
             raise answer.unreadable("stops in a heading")
         neighbors = _NEIGHBOR.findall(block)
-        if len(neighbors) < int(search(r"config peers (\d+)", block) or 0):
+        if block is blocks[-1] and len(neighbors) < int(search(r"config peers (\d+)", block) or 0):
             raise answer.unreadable(f"lists fewer peers than it counts in VRF {heading[1]}")
         router_id, local_as = search(r"router identifier (\S+),", block), search(r"local AS number (\S+)", block)
         for peer, remote_as, last in neighbors:

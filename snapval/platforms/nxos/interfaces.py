@@ -33,7 +33,6 @@ ADDRESSES = as_json("show ip interface vrf all")
 _KINDS = {"port-channel": "bond", "Vlan": "vlan", "loopback": "loopback", "nve": "vxlan", "Tunnel": "tunnel"}
 _CABLED = ("Ethernet", "mgmt", "fc")
 _HEADING = r"[A-Za-z-]+\d[\d/.]* is (?:up|down|admin|trunking)"
-_PAST_ALL_SETTINGS = re.compile(r"EtherType|ARP type|Last clearing|(?:packets|pkts|input|output),? +\d+ bytes")
 # The text's lines, under the names that the JSON has for them. The template of ntc-templates has neither resets nor
 # bundles, and fails on any line that it does not know.
 _TEXT_FIELDS = {
@@ -103,11 +102,17 @@ def _addresses(row: Fields) -> Iterator[str]:
 
 def _text_rows(answer: Answer) -> list[Fields]:
     blocks = sections(_HEADING, answer.text)
-    if blocks and not _PAST_ALL_SETTINGS.search(blocks[-1]):
+    if blocks and not _is_whole(blocks[-1]):
         raise answer.unreadable(f"stops in the middle of {blocks[-1].split()[0]}")
     return [
         {name: value for name, pattern in _TEXT_FIELDS.items() if (value := search(pattern, block))} for block in blocks
     ]
+
+
+def _is_whole(block: str) -> bool:
+    """The text has no total and no end. Only a port's last counter, or another interface's last setting, shows."""
+    is_port = re.match(r"(Ethernet|port-channel)[\d/]+ ", block)
+    return bool(re.search(r"Tx pause" if is_port else r"MTU \d+ bytes|ARP type|Port vsan", block))
 
 
 def _interface(row: Fields) -> Interface:

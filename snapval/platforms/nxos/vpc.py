@@ -6,7 +6,7 @@ from snapval.platforms.commands import Command
 from snapval.platforms.nxos.answers import Answer, Fields, as_json, ask_if_known, flag, number, port_name, rows, search
 from snapval.platforms.nxos.config import FeatureOff, ask_feature
 from snapval.platforms.nxos.vnis import vtep_addresses
-from snapval.platforms.platform import Outputs
+from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import MlagBond, MlagPair
 
 STATUS = (*as_json("show vpc"), Command("show vpc"))
@@ -58,7 +58,10 @@ def parse_pair(outputs: Outputs) -> list[MlagPair]:
 
 def parse_bonds(outputs: Outputs) -> list[MlagBond]:
     status = outputs.once(_status)
-    return [_bond(row, _peer_is_alive(status)) for row in rows(status, "vpc")]
+    bonds = [_bond(row, _peer_is_alive(status)) for row in rows(status, "vpc")]
+    if len(bonds) < (counted := int(status.get("num-of-vpcs", 0))):
+        raise Unreadable(f"the device counts {counted} vPCs and lists {len(bonds)}")
+    return bonds
 
 
 def _bond(row: Fields, peer_alive: bool) -> MlagBond:
@@ -80,8 +83,6 @@ def _status(outputs: Outputs) -> Fields:
     status = answer.document if answer.is_json else _text_status(answer)
     if not {"vpc-domain-id", "vpc-role", "num-of-vpcs"} <= status.keys():
         raise answer.unreadable("is cut short, or is not the state of vPC")
-    if (listed := len(list(rows(status, "vpc")))) < int(status["num-of-vpcs"]):
-        raise answer.unreadable(f"counts {status['num-of-vpcs']} vPCs and lists {listed}")
     return status if number(status["vpc-domain-id"]) else {}
 
 
