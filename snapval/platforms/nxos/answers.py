@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
-from ntc_templates.parse import parse_output
+from ntc_templates.parse import parse_output  # type: ignore[import-untyped]
 
 from snapval.platforms.commands import Command
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
