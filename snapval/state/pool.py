@@ -4,8 +4,10 @@ Every switch of a fabric holds much the same routes. Rows are numbered as they a
 100,000 routes are a few hundred runs of consecutive numbers, in memory as in the database.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Any, Generic, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from itertools import compress, islice, repeat
+from operator import add, mul, ne, sub
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import astuple
 
@@ -14,6 +16,12 @@ from snapval.state.table import Row, Table
 Part = tuple[Any, ...]
 """Field values of a row: its shared ones, or the rest."""
 
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+_LOCAL_STEP = 1 << 32
+"""More than there are shared parts, so that one number can stand for a shared part and a local one."""
+
 
 class Run(NamedTuple):
     """The rows numbered `start` up to but not including `stop`, all held with the same local part."""
@@ -21,6 +29,17 @@ class Run(NamedTuple):
     start: int
     stop: int
     local: int
+
+
+class Memo(dict[Key, Value]):
+    """Works out each missing value once. `map(memo.__getitem__, keys)` runs no Python code for those it has."""
+
+    def __init__(self, work_out: Callable[[Key], Value]) -> None:
+        self._work_out = work_out
+
+    def __missing__(self, key: Key) -> Value:
+        value = self[key] = self._work_out(key)
+        return value
 
 
 class Numbering:
@@ -45,12 +64,22 @@ class TablePool(Generic[Row]):
         self.table = table
         self.shared = Numbering()
         self.local = Numbering()
+        # Each run is made once: 2,000 leaves that reach each other's prefixes hold millions, of which few differ.
+        self._between = Memo(_run_between)
 
     def pack(self, rows: Iterable[Row]) -> tuple[Run, ...]:
-        width = len(self.table.shared)
-        shared, local = self.shared.number, self.local.number
-        held = {(shared(values[:width]), local(values[width:])) for values in map(astuple, rows)}
-        return join_runs(Run(number, number + 1, part) for number, part in held)
+        width, values = len(self.table.shared), list(map(astuple, rows))
+        shared = [self.shared.number(each[:width]) for each in values]
+        return self.runs_of(shared, [self.local.number(each[width:]) for each in values])
+
+    def runs_of(self, shared: Iterable[int], local: Iterable[int]) -> tuple[Run, ...]:
+        """From the two numbers of each row. This is done for every row of every device, so no loop is in Python."""
+        held = sorted(set(map(add, shared, map(mul, local, repeat(_LOCAL_STEP)))))
+        if not held:
+            return ()
+        gaps = list(map(ne, map(sub, islice(held, 1, None), held), repeat(1)))
+        runs = zip(compress(held, [True, *gaps]), compress(held, [*gaps, True]), strict=True)
+        return tuple(sorted(map(self._between.__getitem__, runs)))
 
     def row(self, number: int, local: int) -> Row:
         return self.table.row(*self.shared.values[number], *self.local.values[local])
@@ -71,12 +100,19 @@ class Pool:
         return self._tables[table.name]
 
 
+def _run_between(ends: tuple[int, int]) -> Run:
+    local, start = divmod(ends[0], _LOCAL_STEP)
+    return Run(start, ends[1] % _LOCAL_STEP + 1, local)
+
+
 def join_runs(runs: Iterable[Run]) -> tuple[Run, ...]:
     """The same rows in as few runs as possible, sorted, so that equal tables have equal runs."""
     joined: list[Run] = []
+    stop = local = -1
     for run in sorted(runs):
-        if joined and joined[-1].stop == run.start and joined[-1].local == run.local:
-            joined[-1] = Run(joined[-1].start, run.stop, run.local)
+        if run.start == stop and run.local == local:
+            joined[-1] = Run(joined[-1].start, run.stop, local)
         else:
             joined.append(run)
+        _, stop, local = run
     return tuple(joined)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -13,7 +13,9 @@ from msgspec.structs import astuple
 from sqlite_utils import Database
 
 from snapval.state import TABLES, DeviceState, Pool, Reading, Status, Table
-from snapval.state.pool import Numbering, Run, join_runs
+from snapval.state.pool import Memo, Numbering, Run, join_runs
+
+_RUNS_OF_CONTENT = "SELECT start, stop, local_id FROM _run WHERE content_id = ?"
 
 
 class _Renumbering:
@@ -22,14 +24,17 @@ class _Renumbering:
     def __init__(self, shared: Mapping[int, int], local: Mapping[int, int]) -> None:
         self._shared, self._local = shared, local
         self._breaks = sorted(old for old, new in shared.items() if shared.get(old - 1) != new - 1)
+        self._pieces = Memo(self._translate)
 
     def __call__(self, runs: Iterable[Run]) -> tuple[Run, ...]:
-        pieces = []
-        for run in runs:
-            inner = self._breaks[bisect_right(self._breaks, run.start) : bisect_left(self._breaks, run.stop)]
-            for start, stop in pairwise([run.start, *inner, run.stop]):
-                pieces.append(Run(self._shared[start], self._shared[start] + stop - start, self._local[run.local]))
-        return join_runs(pieces)
+        return join_runs(chain.from_iterable(map(self._pieces.__getitem__, runs)))
+
+    def _translate(self, run: Run) -> list[Run]:
+        inner = self._breaks[bisect_right(self._breaks, run.start) : bisect_left(self._breaks, run.stop)]
+        return [
+            Run(self._shared[start], self._shared[start] + stop - start, self._local[run.local])
+            for start, stop in pairwise([run.start, *inner, run.stop])
+        ]
 
 
 def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool) -> None:
@@ -47,7 +52,7 @@ def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceSta
             by_table[name][device] = reading
     for name, readings in by_table.items():
         table = TABLES[name]
-        shared, local = _used(run for reading in readings.values() for run in reading.runs)
+        shared, local = _used(chain.from_iterable(reading.runs for reading in readings.values()))
         renumber = _Renumbering(
             _save_parts(db, "_shared", table, pool[table].shared, shared),
             _save_parts(db, "_local", table, pool[table].local, local),
@@ -72,14 +77,19 @@ def load_devices(db: Database, snapshot_id: int, pool: Pool) -> dict[str, Device
             for device, *_ in stored:
                 readings[device][name] = Reading(Status.FAILED, "the plugin that declares it is not installed")
             continue
-        contents = {content: _runs(db, content) for *_, content in stored}
-        shared, local = _used(run for runs in contents.values() for run in runs)
+        distinct: Memo[tuple[int, int, int], Run] = Memo(Run._make)
+        contents = {
+            content: list(map(distinct.__getitem__, db.conn.execute(_RUNS_OF_CONTENT, [content])))
+            for content in dict.fromkeys(content for *_, content in stored)
+        }
+        shared, local = _used(distinct.values())
         renumber = _Renumbering(
             _load_parts(db, "_shared", table, pool[table].shared, shared),
             _load_parts(db, "_local", table, pool[table].local, local),
         )
+        runs = {content: renumber(held) for content, held in contents.items()}
         for device, status, reason, content in stored:
-            readings[device][name] = Reading(Status(status), reason, renumber(contents[content]))
+            readings[device][name] = Reading(Status(status), reason, runs[content])
     query = "SELECT name, platform, unreachable FROM _device WHERE snapshot_id = ? ORDER BY position"
     return {
         name: DeviceState(platform, unreachable, readings[name])
@@ -134,12 +144,6 @@ def _content(db: Database, runs: tuple[Run, ...]) -> int:
     if found := db.conn.execute("SELECT id FROM _content WHERE digest = ?", [digest]).fetchone():
         return int(found[0])
     content_id = db.conn.execute("INSERT INTO _content (digest) VALUES (?)", [digest]).lastrowid
-    db.conn.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", [(content_id, *run) for run in runs])
     assert content_id is not None
+    db.conn.executemany(f"INSERT INTO _run VALUES ({content_id}, ?, ?, ?)", runs)
     return content_id
-
-
-def _runs(db: Database, content_id: int) -> list[Run]:
-    return [
-        Run(*run) for run in db.execute("SELECT start, stop, local_id FROM _run WHERE content_id = ?", [content_id])
-    ]

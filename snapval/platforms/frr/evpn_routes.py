@@ -1,7 +1,8 @@
 """The EVPN table, as advertised. The plain output is half the size of the detail and has all that is compared."""
 
-from collections.abc import Iterator
 from functools import lru_cache
+from operator import attrgetter
+from typing import Generic, TypeVar, cast
 
 import msgspec
 from msgspec import Struct
@@ -17,17 +18,22 @@ ROUTES = vtysh("show bgp l2vpn evpn route json")
 
 _SELF = "(unspec)"
 _AUTO_DISCOVERY_ROUTE = 1
+_NO_MAC = "00:00:00:00:00:00"
+"""Some releases print it in the key, and the real one only in the paths."""
+_PEER = attrgetter("peer_id")
 
 
-class _Communities(Struct, gc=False):
+class _Communities(Struct, frozen=True, gc=False):
     string: str = ""
 
 
-class _NextHop(Struct, gc=False):
+class _NextHop(Struct, frozen=True, gc=False):
     ip: str = ""
 
 
-class _Path(Struct, rename="camel", gc=False):
+class _Path(Struct, rename="camel", frozen=True, gc=False):
+    """Without the route's own MAC, so that routes which arrived together have equal paths and are weighed once."""
+
     valid: bool = False
     stale: bool = False
     peer_id: str = _SELF
@@ -35,18 +41,28 @@ class _Path(Struct, rename="camel", gc=False):
     weight: int = 0
     loc_prf: int = 100
     path: str = ""
-    mac: str = ""
     extended_community: _Communities | None = None
-    nexthops: list[_NextHop] = []
+    nexthops: tuple[_NextHop, ...] = ()
 
 
-class _Route(Struct, gc=False):
+class _PathWithMac(_Path, frozen=True):
+    mac: str = ""
+
+
+P = TypeVar("P", bound=_Path)
+
+
+class _Route(Struct, Generic[P], frozen=True, gc=False):
     # `... evpn route json` wraps each path in a list of its own; `... evpn json` does not.
-    paths: list[list[_Path] | _Path]
+    paths: tuple[tuple[P, ...] | P, ...]
 
+
+_Outcome = tuple[tuple[str, ...], str, str, bool, tuple[str, ...], tuple[str, ...]]
+"""The fields of an EvpnRoute from `targets` on."""
 
 # Among the routes stand the RD itself and, from FRR 10.7, their number.
-_DISTINGUISHER = msgspec.json.Decoder(dict[str, _Route | str | int])
+_DISTINGUISHER = msgspec.json.Decoder(dict[str, _Route[_Path] | str | int])
+_DISTINGUISHER_WITH_MACS = msgspec.json.Decoder(dict[str, _Route[_PathWithMac] | str | int])
 
 
 def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
@@ -57,12 +73,16 @@ def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
     listed = 0
     routes: list[EvpnRoute] = []
     for rd, entries in objects(members, _DISTINGUISHER):
-        originator = originator_of(rd)
+        originator, with_macs = originator_of(rd), None
         for key, entry in entries.items():
             if isinstance(entry, _Route):
                 listed += 1
-                if paths := list(_flatten(entry)):
-                    routes.append(_route(rd, originator, key, paths))
+                if outcome := _weigh(entry.paths):
+                    kind, tag, mac, ip, segment = _identity(key)
+                    if mac == _NO_MAC:
+                        with_macs = with_macs or _DISTINGUISHER_WITH_MACS.decode(members[rd])
+                        mac = _mac_in_paths(cast(_Route[_PathWithMac], with_macs[key])) or mac
+                    routes.append(EvpnRoute(rd, originator, kind, tag, mac, ip, segment, *outcome))
     # Only the form with `numPaths` counts routes in `numPrefix`; in the other it counts paths.
     if "numPaths" in members and listed < (counted := msgspec.json.decode(members["numPrefix"], type=int)):
         raise Unreadable(f"the device counts {counted} EVPN routes and listed {listed}")
@@ -75,12 +95,11 @@ def _refuse_if_evpn_runs(outputs: Outputs) -> None:
         raise Unreadable(f"'{ROUTES.text}' listed nothing, not even a total, though EVPN is negotiated")
 
 
-def _flatten(route: _Route) -> Iterator[_Path]:
-    for item in route.paths:
-        if isinstance(item, list):
-            yield from item
-        else:
-            yield item
+def _flatten(listed: tuple[tuple[P, ...] | P, ...]) -> list[P]:
+    paths: list[P] = []
+    for item in listed:
+        paths += item if isinstance(item, tuple) else (item,)
+    return paths
 
 
 def _preference(path: _Path) -> tuple[bool, bool, int, int, int, bool]:
@@ -94,33 +113,32 @@ def _attributes(path: _Path) -> tuple[str, str]:
     return path.nexthops[0].ip if path.nexthops else "", communities
 
 
-def _route(rd: str, originator: str, key: str, paths: list[_Path]) -> EvpnRoute:
-    ranks = [_preference(path) for path in paths]
-    top = max(ranks)
-    best = [path for path, rank in zip(paths, ranks, strict=True) if rank == top]
+@lru_cache(maxsize=1024)
+def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
+    """None if the route has no paths."""
+    top, best, stale = None, [], []
+    for path in _flatten(listed):
+        rank = _preference(path)
+        if top is None or rank > top:
+            top, best = rank, [path]
+        elif rank == top:
+            best.append(path)
+        if path.stale:
+            stale.append(path.peer_id)
+    if top is None:
+        return None
     valid, originated = top[:2]
     vtep, communities = min(map(_attributes, best))
     targets, router_mac = _tenant(communities)
-    kind, tag, mac, ip, segment = _identity(key)
-    return EvpnRoute(
-        rd=rd,
-        originator=originator,
-        type=kind,
-        tag=tag,
-        # Some releases print an all-zero MAC in the key.
-        mac=best[0].mac or mac,
-        ip=ip,
-        segment=segment,
-        targets=targets,
-        vtep=vtep,
-        router_mac=router_mac,
-        originated=valid and originated,
-        via=tuple(sorted(path.peer_id for path in best)) if valid and not originated else (),
-        stale=tuple(sorted(path.peer_id for path in paths if path.stale)),
-    )
+    via = sorted(map(_PEER, best)) if valid and not originated else ()
+    return targets, vtep, router_mac, valid and originated, tuple(via), tuple(sorted(stale))
 
 
-@lru_cache(maxsize=4096)
+def _mac_in_paths(route: _Route[_PathWithMac]) -> str:
+    return max(_flatten(route.paths), key=_preference).mac
+
+
+@lru_cache(maxsize=16384)
 def _tenant(communities: str) -> tuple[tuple[str, ...], str]:
     """Route targets and the router MAC, which share one string in no fixed order."""
     words = communities.split()
@@ -128,6 +146,8 @@ def _tenant(communities: str) -> tuple[tuple[str, ...], str]:
     return targets, next((word[5:] for word in words if word.startswith("Rmac:")), "")
 
 
+# Every device lists much the same keys.
+@lru_cache(maxsize=1 << 17)
 def _identity(key: str) -> tuple[int, int, str, str, str]:
     """Type, tag, MAC, IP and segment from a key such as `[2]:[0]:[48]:[MAC]:[32]:[IP]`."""
     kind, *parts = key[1:-1].split("]:[")

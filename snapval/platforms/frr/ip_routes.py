@@ -1,6 +1,7 @@
 """The IPv4 and IPv6 routing tables of every VRF."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from ipaddress import IPv6Address
 
 import msgspec
@@ -18,14 +19,14 @@ IPV4_ROUTES = vtysh("show ip route vrf all json")
 IPV6_ROUTES = vtysh("show ipv6 route vrf all json")
 
 
-class _NextHop(Struct, rename="camel", gc=False):
+class _NextHop(Struct, rename="camel", frozen=True, gc=False):
     ip: str = ""
     interface_name: str = ""
     active: bool = False
     recursive: bool = False
 
 
-class _Entry(Struct, rename="camel", gc=False):
+class _Entry(Struct, rename="camel", frozen=True, gc=False):
     protocol: str
     vrf_name: str = ""
     selected: bool = False
@@ -33,24 +34,24 @@ class _Entry(Struct, rename="camel", gc=False):
     offloaded: bool | None = None
     """False if the kernel has the route and the switching hardware refused it."""
     distance: int = 0
-    nexthops: list[_NextHop] = []
+    nexthops: tuple[_NextHop, ...] = ()
 
 
 # Up to FRR 10.0 there is a document of prefixes for each VRF; from 10.1, one document of VRFs.
-_TABLE = msgspec.json.Decoder(dict[str, list[_Entry] | dict[str, list[_Entry]]])
+_TABLE = msgspec.json.Decoder(dict[str, tuple[_Entry, ...] | dict[str, tuple[_Entry, ...]]])
 
 
 def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
     listed: set[str] = set()
     for document in documents(outputs.stdout(command)):
         for key, value in _TABLE.decode(document).items():
-            vrf, prefixes = (key, value) if isinstance(value, dict) else (DEFAULT_VRF, {key: value})
-            for prefix, entries in prefixes.items():
-                listed.update(entry.vrf_name or vrf for entry in entries[:1])
-                # New releases add a `local` route for each address, which the interfaces table already has.
-                candidates = [entry for entry in entries if entry.protocol != "local"]
-                if candidates and not prefix.startswith("fe80:"):
-                    yield _route(vrf, prefix, min(candidates, key=_precedence))
+            vrf, prefixes = (key, value.items()) if isinstance(value, dict) else (DEFAULT_VRF, ((key, value),))
+            for prefix, entries in prefixes:
+                if entries:
+                    listed.add(entries[0].vrf_name or vrf)
+                    if (chosen := _choose(entries)) and not prefix.startswith("fe80:"):
+                        named, protocol, installed, hops = chosen
+                        yield Route(named or vrf, prefix, protocol, installed, hops)
     # Output that stops between two documents is well formed, and has no total to give it away.
     if missing := _connected_vrfs(outputs, ipv6=command == IPV6_ROUTES) - listed:
         raise Unreadable(f"'{command.text}' lists nothing for VRF {listing(missing)}, which has connected networks")
@@ -68,14 +69,20 @@ def _precedence(entry: _Entry) -> tuple[bool, int, str]:
     return not entry.selected, entry.distance, entry.protocol
 
 
-def _route(vrf: str, prefix: str, entry: _Entry) -> Route:
+@lru_cache(maxsize=8192)
+def _choose(entries: tuple[_Entry, ...]) -> tuple[str, str, bool, tuple[NextHop, ...]] | None:
+    """The VRF's name and a Route's fields from `protocol` on. Many prefixes have equal entries."""
+    # New releases add a `local` route for each address, which the interfaces table already has.
+    entry = min((each for each in entries if each.protocol != "local"), key=_precedence, default=None)
+    if entry is None:
+        return None
     # A recursive next hop is followed in the list by those that it resolves to.
     hops = {
         NextHop(hop.interface_name, _unmapped(hop.ip)) for hop in entry.nexthops if hop.active and not hop.recursive
     }
     in_kernel = entry.installed or (entry.selected and entry.protocol in ("connected", "kernel"))
     installed = in_kernel and entry.offloaded is not False
-    return Route(entry.vrf_name or vrf, prefix, entry.protocol, installed, tuple(sorted(hops)))
+    return entry.vrf_name, entry.protocol, installed, tuple(sorted(hops))
 
 
 def _unmapped(address: str) -> str:

@@ -11,7 +11,8 @@ from snapval.platforms.commands import Command
 
 T = TypeVar("T")
 
-_BETWEEN_DOCUMENTS = re.compile(rb"(?<=\})\s*\n(?=\{)")
+# It begins with plain text, which is found ten times faster than a pattern that looks behind.
+_OPENING_LINE = re.compile(rb"\n\{")
 
 
 def vtysh(text: str, mask: Callable[[bytes], bytes] | None = None) -> Command:
@@ -20,7 +21,15 @@ def vtysh(text: str, mask: Callable[[bytes], bytes] | None = None) -> Command:
 
 def documents(output: bytes) -> list[bytes]:
     """Some commands print one JSON document per VRF or VNI, one after another."""
-    return _BETWEEN_DOCUMENTS.split(output)
+    found, start = [], 0
+    for opening in _OPENING_LINE.finditer(output):
+        end = opening.start()
+        while output[end - 1 : end].isspace():
+            end -= 1
+        if output[end - 1 : end] == b"}":
+            found.append(output[start:end])
+            start = opening.start() + 1
+    return [*found, output[start:]]
 
 
 def objects(members: dict[str, Raw], decoder: msgspec.json.Decoder[T]) -> Iterator[tuple[str, T]]:
