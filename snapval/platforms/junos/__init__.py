@@ -1,3 +1,44 @@
-from snapval.platforms.platform import Platform
+"""Juniper Junos."""
 
-PLATFORM = Platform(readers=())
+from functools import partial
+
+from snapval import state
+from snapval.platforms.junos import bgp, config, evpn_routes, interfaces, ip_routes, lldp, system, vnis
+from snapval.platforms.junos.replies import TERMINAL
+from snapval.platforms.junos.route_entries import ALL_ROUTES
+from snapval.platforms.platform import Platform, Reader
+
+# Most commands are alternatives, which a parser sends only if the one before is rejected.
+_reader = partial(Reader, prefetch=False)
+
+PLATFORM = Platform(
+    aliases=("juniper", "juniper_junos", "junipernetworks.junos.junos", "juniper.device.junos"),
+    terminal=TERMINAL,
+    inspect={
+        "device": "show bgp summary",
+        "port": "show interfaces {name} extensive",
+        "session": "show bgp neighbor {name}",
+        "vni": "show evpn instance extensive",
+        "prefix": "show route {name} exact detail",
+        "prefix6": "show route {name} exact detail",
+        "host": "show evpn database",
+        "config": "show configuration | compare rollback 1",
+    },
+    readers=(
+        _reader(state.SYSTEM, (*system.VERSION, *system.UPTIME), system.parse_system, required=True),
+        _reader(state.INTERFACES, interfaces.INTERFACES, interfaces.parse_interfaces, required=True),
+        _reader(state.LLDP, lldp.NEIGHBORS, lldp.parse_lldp),
+        _reader(state.CONFIG, config.CONFIG, lambda outputs: outputs.once(config.parse_config)),
+        _reader(state.MAINTENANCE, config.CONFIG, config.parse_maintenance),
+        _reader(state.BGP, bgp.NEIGHBORS, bgp.parse_sessions, required=True),
+        _reader(state.VNIS, (*vnis.INSTANCES, *vnis.CONTEXTS, *vnis.TUNNELS), vnis.parse_vnis),
+        _reader(
+            state.EVPN_ROUTES,
+            (*evpn_routes.BRIEF, *evpn_routes.DETAIL),
+            lambda outputs: outputs.once(evpn_routes.parse_routes),
+            heavy=True,
+        ),
+        _reader(state.ROUTES, ALL_ROUTES, partial(ip_routes.parse_routes, "inet"), heavy=True),
+        _reader(state.ROUTES6, ALL_ROUTES, partial(ip_routes.parse_routes, "inet6"), heavy=True),
+    ),
+)
