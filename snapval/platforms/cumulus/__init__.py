@@ -1,3 +1,43 @@
-from snapval.platforms.platform import Platform
+"""NVIDIA Cumulus Linux 4 and 5.
 
-PLATFORM = Platform(readers=())
+An upgrade changes NVUE's commands and output, so the Linux tools under it are asked wherever they know the answer.
+"""
+
+from snapval import state
+from snapval.platforms import frr, linux, linux_bgp, linux_frr, linux_services, linux_switching
+from snapval.platforms.cumulus import mlag, modes, ports, roce, segments, system, vnis
+from snapval.platforms.frr import zebra_interfaces
+from snapval.platforms.frr.vnis import BGP_VNIS, VNIS
+from snapval.platforms.platform import Reader
+
+PLATFORM = linux_frr.built_on_frr(
+    Reader(
+        state.SYSTEM, (system.RELEASE, system.EEPROM, *linux_frr.SYSTEM_COMMANDS), system.parse_system, required=True
+    ),
+    Reader(
+        state.INTERFACES,
+        (linux.LINKS, linux.ADDRESSES, zebra_interfaces.INTERFACES, ports.LINK_SETTINGS),
+        ports.parse_interfaces,
+        required=True,
+    ),
+    linux_bgp.BGP_READER,
+    Reader(state.LLDP, (linux.NEIGHBORS,), ports.parse_lldp),
+    Reader(state.VNIS, (VNIS, BGP_VNIS), vnis.parse_vnis),
+    Reader(state.HARDWARE, (system.EEPROM,), system.parse_hardware),
+    Reader(state.MLAG, (mlag.STATUS, mlag.REASONS), mlag.parse_pair),
+    Reader(state.MLAG_BONDS, (mlag.STATUS, mlag.REASONS), mlag.parse_bonds),
+    Reader(state.SEGMENTS, (segments.SEGMENTS,), segments.parse_segments),
+    Reader(state.BONDS, (linux.LINKS,), linux_switching.parse_bonds),
+    Reader(state.VLANS, (linux_switching.VLANS, linux.LINKS), linux_switching.parse_vlans),
+    Reader(state.SERVICES, (linux_services.UNITS,), linux_services.parse_services),
+    Reader(state.NTP, (linux_services.NTP_PEERS,), linux_services.parse_ntp),
+    Reader(state.SENSORS, (system.SENSORS,), system.parse_sensors, heavy=True),
+    # Which of their commands a switch has depends on its release, and NVUE is too slow to try them all.
+    Reader(state.MAINTENANCE, (modes.UNITS,), modes.parse_maintenance, prefetch=False),
+    Reader(state.BOOT, (modes.REBOOT,), modes.parse_boot, heavy=True, prefetch=False),
+    Reader(state.ROCE, (roce.PROFILE,), roce.parse_roce, heavy=True, prefetch=False),
+    Reader(state.ROCE_COUNTERS, (roce.STATISTICS,), roce.parse_counters, heavy=True, prefetch=False),
+    aliases=("cumulus_linux", "nvidia.nvue.httpapi"),
+    unsupported=(*frr.PLATFORM.unsupported, "is not one of"),
+    inspect={**frr.PLATFORM.inspect, "mlag": "clagctl -v", "roce": "nv show qos roce", "sensor": "smonctl -v"},
+)

@@ -1,0 +1,107 @@
+"""Maintenance mode and restart mode. Each has moved from command to command, and NVIDIA documents only their text."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import msgspec
+
+from snapval.platforms.commands import Command
+from snapval.platforms.cumulus.system import older_than
+from snapval.platforms.linux_answers import as_text, columns, is_json
+from snapval.platforms.linux_frr import graceful_shutdown
+from snapval.platforms.platform import Outputs, Unreadable, Unsupported
+from snapval.state import Boot, Maintenance
+
+T = TypeVar("T")
+
+UNITS = Command("nv show maintenance")
+REBOOT = Command("nv show system reboot")
+_OLD_MAINTENANCE = Command("nv show system maintenance")
+_RESOURCES = Command("cat /etc/cumulus/switchd.d/resource-mode.conf")
+_MANAGER = Command("csmgrctl -s", privileged=True)
+
+_PROTOCOLS, _PORTS = Maintenance("maintenance mode"), Maintenance("port maintenance")
+_UNIT_ROWS = {"all-protocols": _PROTOCOLS, "all-interfaces": _PORTS}
+_IN_MAINTENANCE = {"enabled": True, "maintenance": True, "disabled": False, "production": False}
+
+
+def parse_maintenance(outputs: Outputs) -> list[Maintenance]:
+    commands = [
+        *([] if older_than(outputs, 5, 13) else [UNITS]),
+        *([] if older_than(outputs, 5, 0) or older_than(outputs, 5, 13) is False else [_OLD_MAINTENANCE]),
+        *([] if older_than(outputs, 4, 3) else [_MANAGER]),
+    ]
+    modes = _first_to_say(outputs, commands, _maintenance)
+    shut = graceful_shutdown(outputs, needed=modes is None)
+    # Maintenance mode drains BGP by graceful shutdown, so the two are one fact.
+    return modes if modes and _PROTOCOLS in modes else [*(modes or ()), *shut]
+
+
+def _maintenance(output: bytes) -> list[Maintenance] | None:
+    text = as_text(output)
+    if manager := re.search(r"Current System Mode: *(.+)\n", text):
+        return _rows("Maintenance" in manager[1], "Ports shutdown for Maintenance" in text)
+    if re.search(r"^Unit +State", text, re.MULTILINE):
+        units = {row["Unit"]: _IN_MAINTENANCE.get(row["State"]) for row in columns(text, "Unit", "State")}
+        if None in units.values():
+            return None
+        return [_UNIT_ROWS.get(unit, Maintenance(f"maintenance of {unit}")) for unit, on in units.items() if on]
+    if re.match(r"\s*(Maintenance Info\s+=+\s+)?No Data", text):
+        return []
+    settings = _settings(output, "maintenance")
+    if {settings.get("mode"), settings.get("ports")} <= {"enabled", "disabled"}:
+        # It is the ports that are enabled here, and not their maintenance.
+        return _rows(settings["mode"] == "enabled", settings["ports"] == "disabled")
+    return None
+
+
+def _rows(protocols: bool, ports: bool) -> list[Maintenance]:
+    return [row for row, on in ((_PROTOCOLS, protocols), (_PORTS, ports)) if on]
+
+
+def parse_boot(outputs: Outputs) -> list[Boot]:
+    if older_than(outputs, 4, 3):  # There was no other way to restart.
+        return [Boot("cold")]
+    # From 5.15 the mode is chosen at each reboot, and what is set beforehand is the room that a warm one needs.
+    nvue = _RESOURCES if older_than(outputs, 5, 15) is False else REBOOT
+    mode = _first_to_say(outputs, [_MANAGER] if older_than(outputs, 5, 0) else [nvue, _MANAGER], _boot_mode)
+    if mode is None:
+        raise Unsupported(f"the device has neither '{nvue.text}' nor '{_MANAGER.text}'")
+    return [Boot(mode)]
+
+
+def _boot_mode(output: bytes) -> str | None:
+    text = as_text(output)
+    if resources := re.search(r"^ *resource_mode *= *(half|full)\b", text, re.MULTILINE):
+        return "warm" if resources[1] == "half" else "cold"
+    if manager := re.search(r"(?:Boot|Current System) Mode:.*?(cold|fast|warm)", text):
+        return manager[1]
+    mode = _settings(output, "reboot").get("mode")
+    return mode if mode in ("cold", "fast", "warm") else None
+
+
+def _settings(output: bytes, section: str) -> dict[str, str]:
+    """NVUE's names and their operational values. `nv show system` has them under the section's name."""
+    if is_json(output):
+        settings = msgspec.json.decode(output, type=dict[str, object])
+        inner = settings.get(section)
+        return {name: str(value) for name, value in (inner if isinstance(inner, dict) else settings).items()}
+    return dict(re.findall(r"^ *([\w-]+) +(\w+)", as_text(output), re.MULTILINE))
+
+
+def _first_to_say(outputs: Outputs, commands: Iterable[Command], read: Callable[[bytes], T | None]) -> T | None:
+    """NVUE may be switched off, and csmgrctl needs root. None only if the device has none of the commands."""
+    failures = []
+    for command in commands:
+        try:
+            if (said := read(outputs.stdout(command))) is not None:
+                return said
+            failures.append(f"'{command.text}' printed something unexpected")
+        except Unsupported:
+            continue
+        except Unreadable as failure:
+            failures.append(str(failure))
+    if failures:
+        raise Unreadable("; ".join(failures))
+    return None

@@ -1,0 +1,183 @@
+"""RoCE: the switch's profile, and what each port counts."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from snapval.platforms.commands import Command
+from snapval.platforms.cumulus.ports import for_lit_ports, per_port
+from snapval.platforms.cumulus.system import older_than
+from snapval.platforms.linux_answers import as_text, is_json, numbers_in, spelt_as_runs
+from snapval.platforms.linux_services import is_inactive
+from snapval.platforms.platform import Outputs, Unreadable, Unsupported
+from snapval.state import Roce, RoceCounters
+
+PROFILE = Command("nv show qos roce -o json")
+STATISTICS = for_lit_ports("ethtool -S")
+_ADAPTIVE_ROUTING = Command("nv show router adaptive-routing")
+_PORT_GROUPS = Command(
+    r"grep -rhE '^ *(pfc|ecn|ecn_red)\.port_group_list' /etc/cumulus/datapath", recorded_as="grep port_group_list"
+)
+
+_ON = {"on": True, "enabled": True, "off": False, "disabled": False}
+_MOST_ASKED = 8
+"""NVUE takes seconds for each port."""
+
+
+class _Congestion(Struct, rename="kebab"):
+    congestion_mode: str | None = None
+    enabled_tc: str | int | None = None
+    min_threshold: int | None = None
+    max_threshold: int | None = None
+    probability: int | None = None
+
+
+class _Pfc(Struct, rename="kebab"):
+    pfc_priority: str | int = ""
+    rx_enabled: str = "disabled"
+    tx_enabled: str = "disabled"
+
+
+class _Profile(Struct, rename="kebab"):
+    mode: str | None = None
+    enable: str = "on"
+    state: str = "enabled"
+    """What `enable` became in 5.15."""
+    congestion_control: _Congestion = field(default_factory=_Congestion)
+    pfc: _Pfc = field(default_factory=_Pfc)
+    trust: dict[str, str] = {}
+    prio_map: dict[str, dict[str, str | int]] = {}
+    tc_map: dict[str, dict[str, str | int]] = {}
+    exception_list: dict[str, dict[str, str]] = {}
+
+
+def parse_roce(outputs: Outputs) -> list[Roce]:
+    profile = outputs.once(_profile)
+    if profile is None or profile.mode is None:
+        return []
+    ecn, pfc = profile.congestion_control, profile.pfc
+    trust = tuple(sorted(re.findall(r"\w+", profile.trust.get("trust-mode", "").lower())))
+    classes = (_classification(entry, trust) for entry in profile.prio_map.values())
+    exceptions = (each.get("description", "") for each in profile.exception_list.values())
+    row = Roce(
+        mode=profile.mode.lower(),
+        trust=trust or None,
+        classification=tuple(sorted(filter(None, classes))) or None,
+        pfc_priorities=numbers_in(pfc.pfc_priority),
+        pfc_rx=_ON.get(pfc.rx_enabled),
+        pfc_tx=_ON.get(pfc.tx_enabled),
+        congestion_mode=ecn.congestion_mode.lower() if ecn.congestion_mode else None,
+        ecn_classes=None if ecn.enabled_tc is None else numbers_in(ecn.enabled_tc),
+        ecn_min=ecn.min_threshold,
+        ecn_max=ecn.max_threshold,
+        ecn_probability=ecn.probability,
+        ets=tuple(sorted({_scheduling(entry) for entry in profile.tc_map.values()})) or None,
+        adaptive_routing=_adaptive_routing(outputs),
+        exceptions=tuple(sorted(filter(None, exceptions))),
+    )
+    return [row]
+
+
+def _profile(outputs: Outputs) -> _Profile | None:
+    """None if RoCE is off."""
+    if older_than(outputs, 5, 0) or is_inactive(outputs, "nvued"):
+        # A switch with no group of ports set up for PFC or ECN has RoCE off. Nothing more can be told without NVUE.
+        if outputs.raw(_PORT_GROUPS).exit_status == 1:
+            return None
+        raise Unsupported("PFC or ECN may be set up, and only NVUE, in Cumulus Linux 5, shows RoCE")
+    output = outputs.stdout(PROFILE)
+    members = msgspec.json.decode(output, type=dict[str, Any])
+    if members and not members.keys() & _Profile.__struct_encode_fields__:
+        raise Unreadable(f"'{PROFILE.text}' printed something other than RoCE settings")
+    profile = msgspec.convert(members, _Profile, strict=False)
+    return profile if profile.mode and _ON.get(profile.enable, True) and _ON.get(profile.state, True) else None
+
+
+def _classification(entry: dict[str, str | int], trust: tuple[str, ...]) -> str | None:
+    marks = [(kind, numbers_in(entry.get(kind, ""))) for kind in ("dscp", "pcp") if kind in trust or not trust]
+    taken = [f"{kind} {spelt_as_runs(values)}" for kind, values in marks if values]
+    return f"{entry['switch-prio']}: {', '.join(taken)}" if taken else None
+
+
+def _scheduling(entry: dict[str, str | int]) -> str:
+    how = str(entry["scheduler-weight"]).lower().removesuffix("-priority").removesuffix("%").replace("-", " ")
+    return f"{entry['traffic-class']}: {how}"
+
+
+def _adaptive_routing(outputs: Outputs) -> bool | None:
+    if older_than(outputs, 5, 1):
+        return False
+    if (output := outputs.optional(_ADAPTIVE_ROUTING)) is None:
+        return None
+    if not (setting := re.search(r"^(?:enable|state) +(on|off|enabled|disabled)\b", as_text(output), re.MULTILINE)):
+        raise Unreadable(f"'{_ADAPTIVE_ROUTING.text}' printed something unexpected")
+    return _ON[setting[1]]
+
+
+def parse_counters(outputs: Outputs) -> list[RoceCounters]:
+    try:
+        if outputs.once(_profile) is None:
+            return []
+        most_asked = _MOST_ASKED
+    except (Unreadable, msgspec.DecodeError):  # ethtool does without NVUE.
+        most_asked = 0
+    output = outputs.stdout(STATISTICS)
+    if is_json(output):
+        return [_from_nvue_json(output)]
+    if b"rx-roce-stats" in output:
+        return [_from_nvue_text(RoceCounters(""), as_text(output))]
+    counted = {port: _statistics(text) for port, text in per_port(output).items()}
+    # A port that dropped nothing dropped no RoCE. Only NVUE can say whose packets the others dropped.
+    dropping = sorted((port for port, (_, drops) in counted.items() if drops), key=lambda port: -counted[port][1])
+    asked = {port: Command(f"nv show interface {port} qos roce counters") for port in dropping[:most_asked]}
+    outputs.fetch(asked.values())
+    rows = []
+    for port, (counters, _) in counted.items():
+        row = replace(counters, port=port)
+        detail = outputs.optional(asked[port]) if port in asked else None
+        rows.append(row if detail is None else _from_nvue_text(row, as_text(detail)))
+    return rows
+
+
+def _statistics(text: str) -> tuple[RoceCounters, int]:
+    """Also what the port dropped for want of buffer, RoCE or not."""
+
+    def total(name: str) -> int | None:
+        values = re.findall(rf"^\s*(?:{name}): (\d+)$", text, re.MULTILINE)
+        return sum(map(int, values)) if values else None
+
+    drops = total("HwIfInBufferDrops|HwIfOutQDrops")
+    paused = total(r"HwIfInPfc\dPkt"), total(r"HwIfOutPfc\dPkt")
+    return RoceCounters("", *paused, discards=0 if drops == 0 else None), drops or 0
+
+
+def _from_nvue_text(known: RoceCounters, text: str) -> RoceCounters:
+    """Pause frames that ethtool counted are kept, so that both snapshots have them from one source."""
+
+    def count(section: str, name: str) -> int:
+        if not (match := re.search(rf"^ *{section}\b.*\n(?: {{4}}.*\n)*? {{4}}{name} +(\d+)", text, re.MULTILINE)):
+            raise Unreadable(f"NVUE's RoCE counters have no {name} under {section}")
+        return int(match[1])
+
+    if known.pause_received is None:
+        received, sent = (count(f"{way}-pfc-stats", "pause-packets") for way in ("rx", "tx"))
+        known = replace(known, pause_received=received, pause_sent=sent)
+    discards = count("rx-roce-stats", "no-buffer-discard") + count("tx-roce-stats", "unicast-no-buffer-discard")
+    return replace(known, ecn_marked=count("tx-ecn-stats", "ecn-marked-packets"), discards=discards)
+
+
+def _from_nvue_json(output: bytes) -> RoceCounters:
+    """Saved from `nv show interface PORT counters -o json`, which does not name the port or RoCE's queue."""
+    qos = msgspec.json.decode(output)["qos"]
+
+    def total(section: str, name: str) -> int:
+        return sum(each[name] for each in qos[section].values() if isinstance(each.get(name), int))
+
+    drops = total("egress-queue-stats", "tx-uc-buffer-discards") + sum(
+        total("ingress-buffer-stats", name) for name in ("rx-buffer-discards", "rx-shared-buffer-discards")
+    )
+    paused = total("pfc-stats", "rx-pause-frames"), total("pfc-stats", "tx-pause-frames")
+    return RoceCounters("", *paused, total("egress-queue-stats", "ecn-marked-frames"), None if drops else 0)

@@ -1,0 +1,86 @@
+"""Choosing among commands that say the same thing, and reading the answer."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from snapval.platforms.commands import NOT_FOUND, Command, Output
+from snapval.platforms.platform import Outputs, Platform, Unreadable, Unsupported
+
+_RULER = re.compile(r"\s*-+(?: +-+)+\s*")
+
+
+def first_answer(outputs: Outputs, main: Command, *others: Command) -> bytes:
+    """The output of the first of these that the device has. The others run only if they are needed."""
+    for command in (main, *others):
+        try:
+            return outputs.stdout(command)
+        except Unsupported:
+            continue
+    raise Unsupported(f"the device does not have '{main.text}'")
+
+
+@dataclass(frozen=True)
+class _OneAnswer:
+    command: Command
+    stdout: bytes
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        absent = Output(b"", exit_status=NOT_FOUND)
+        return [Output(self.stdout) if command == self.command else absent for command in commands]
+
+
+def as_answer_to(command: Command, stdout: bytes) -> Outputs:
+    """For a parser of `command` to read what another command printed in the same form."""
+    return Outputs(_OneAnswer(command, stdout), Platform(readers=()))
+
+
+def is_json(output: bytes) -> bool:
+    return re.match(rb"\s*[\[{]", output) is not None
+
+
+def as_text(output: bytes) -> str:
+    return output.decode(errors="replace").replace("\r\n", "\n")
+
+
+def columns(text: str, *needed: str) -> Iterator[dict[str, str]]:
+    """The rows under a line of headings and a ruler of dashes, by heading. A blank line or more dashes end them."""
+    lines = text.splitlines()
+    for at, ruler in enumerate(lines[1:], start=1):
+        if _RULER.fullmatch(ruler):
+            starts = [dashes.start() for dashes in re.finditer("-+", ruler)]
+            cells = [slice(start, end) for start, end in zip([0, *starts[1:]], [*starts[1:], None], strict=True)]
+            headings = [lines[at - 1][cell].strip() for cell in cells]
+            if set(needed) <= set(headings):
+                body = takewhile(lambda line: line.strip() and not line.startswith("--"), lines[at + 1 :])
+                return ({name: line[cell].strip() for name, cell in zip(headings, cells, strict=True)} for line in body)
+    raise Unreadable(f"the output has no table with the columns {', '.join(needed)}: {text.strip()[:100]!r}")
+
+
+def megabits(speed: str | None) -> int | None:
+    """From `100G`, `2.5G` or `1000M`."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)([GM])", speed or "")
+    return round(float(match[1]) * (1000 if match[2] == "G" else 1)) or None if match else None
+
+
+def runs(numbers: Sequence[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """Ranges from first to last, sorted, with those that touch joined."""
+    joined: list[tuple[int, int]] = []
+    for first, last in sorted(numbers):
+        if joined and first <= joined[-1][1] + 1:
+            joined[-1] = joined[-1][0], max(last, joined[-1][1])
+        else:
+            joined.append((first, last))
+    return tuple(joined)
+
+
+def spelt_as_runs(numbers: Sequence[int]) -> str:
+    """`0-7,24`."""
+    return ",".join(f"{a}-{b}" if b > a else str(a) for a, b in runs([(number, number) for number in numbers]))
+
+
+def numbers_in(text: object) -> tuple[int, ...]:
+    """Those that `0,3` or `24-31` names, sorted."""
+    ranges = re.findall(r"(\d+)(?:-(\d+))?", str(text))
+    return tuple(sorted({number for first, last in ranges for number in range(int(first), int(last or first) + 1)}))

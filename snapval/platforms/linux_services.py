@@ -1,0 +1,68 @@
+"""The services that a switch needs, and its clock."""
+
+import re
+from collections.abc import Iterator
+
+from snapval.platforms.commands import Command
+from snapval.platforms.linux_answers import as_text
+from snapval.platforms.platform import Outputs, Unreadable, Unsupported
+from snapval.state import Daemon, Ntp
+
+UNITS = Command("systemctl list-units --type=service --all --full --plain --no-pager")
+NTP_PEERS = Command("ntpq -pn")
+_CHRONY_SOURCES = Command("chronyc -n sources")
+_KERNEL_CLOCK = Command("timedatectl show -p NTPSynchronized")
+
+# Only those that run for good and in every release: one-off jobs and the rest come and go with reboots and upgrades.
+_WATCHED = re.compile(
+    r"switchd|frr|clagd|mstpd|lldpd|neighmgrd|smond|ssh|rsyslog|ntp|snmpd|dhcrelay6?|dhcpd6?|hsflowd|ptp4l|netq-agent"
+)
+_RENAMED = {"ntpsec": "ntp", "chrony": "ntp"}
+_UNIT = re.compile(r"^\W*(\S+)\.service +\S+ +(\S+) +(\S+)", re.MULTILINE)
+_SOURCES_HEADING = re.compile(r"^ *(remote +refid|MS Name/IP).*\n=+\n|No association ID", re.MULTILINE)
+
+
+def _units(outputs: Outputs) -> list[tuple[str, str, str]]:
+    text = as_text(outputs.stdout(UNITS))
+    units = _UNIT.findall(text)
+    total = re.search(r"^(\d+) loaded units listed", text, re.MULTILINE)
+    if not total or int(total[1]) != len(units):
+        raise Unreadable("systemd's list of services is cut short or not understood")
+    return units
+
+
+def is_inactive(outputs: Outputs, service: str) -> bool:
+    """Whether it is known to have been left off, as opposed to running or having failed."""
+    try:
+        return all(active == "inactive" for unit, active, _ in outputs.once(_units) if unit == service)
+    except Unreadable:
+        return False
+
+
+def parse_services(outputs: Outputs) -> Iterator[Daemon]:
+    states: dict[str, set[str]] = {}
+    for unit, active, detail in outputs.once(_units):
+        # A service is the same in whichever VRF it runs, and moves to ntp@mgmt from one release to the next.
+        name = unit.partition("@")[0]
+        name = _RENAMED.get(name, name)
+        if _WATCHED.fullmatch(name) and active != "inactive":
+            states.setdefault(name, set()).add("failed" if detail == "auto-restart" else active)
+    for name, seen in sorted(states.items()):
+        yield Daemon(name, "running" if seen & {"active", "reloading"} else "failed" if "failed" in seen else "stopped")
+
+
+def parse_ntp(outputs: Outputs) -> list[Ntp]:
+    # Exit statuses say little: ntpq exits 0 when the daemon does not answer.
+    for command in (NTP_PEERS, _CHRONY_SOURCES):
+        output = outputs.raw(command)
+        if output.exit_status < 0:
+            raise Unreadable(f"'{command.text}' was cut off before its end")
+        if _SOURCES_HEADING.search(text := as_text(output.stdout) + output.stderr):
+            chosen = re.search(r"^(?:[*o]|[\^=#]\* +)(\S+)", text, re.MULTILINE)
+            return [Ntp(running=True, synchronized=bool(chosen), server=chosen[1] if chosen else None)]
+    try:
+        running = Daemon("ntp", "running") in parse_services(outputs)
+    except Unsupported:
+        raise Unsupported(f"no time service answers '{NTP_PEERS.text}', and there is no systemd to ask") from None
+    # A daemon in another VRF than the login's cannot be reached, but it tells the kernel.
+    return [Ntp(running, synchronized=running and "NTPSynchronized=yes" in outputs.text(_KERNEL_CLOCK))]

@@ -1,0 +1,21 @@
+"""Tables of the configuration database."""
+
+import msgspec
+
+from snapval.platforms.commands import Command
+from snapval.platforms.platform import Outputs
+
+Entries = dict[str, dict[str, object]]
+
+
+def table(name: str) -> Command:
+    return Command(f'sonic-cfggen -d --var-json "{name}"')
+
+
+def entries(outputs: Outputs, command: Command) -> Entries:
+    return decoded(outputs.optional(command) or b"")
+
+
+def decoded(output: bytes) -> Entries:
+    """sonic-cfggen prints nothing for a table that has no entries."""
+    return msgspec.json.decode(output, type=Entries) if output.strip() else {}

@@ -1,0 +1,138 @@
+"""PFC and ECN. SONiC sets them port by port, so the row is what most ports have, and names the ports that differ."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from snapval.platforms.linux_answers import as_text, columns, is_json, numbers_in, spelt_as_runs
+from snapval.platforms.platform import Outputs, Unreadable
+from snapval.platforms.sonic.database import Entries, decoded, entries, table
+from snapval.state import Roce
+
+PORTS, PROFILES, QUEUES = table("PORT_QOS_MAP"), table("WRED_PROFILE"), table("QUEUE")
+DSCP_MAPS, PCP_MAPS, SCHEDULERS = table("DSCP_TO_TC_MAP"), table("DOT1P_TO_TC_MAP"), table("SCHEDULER")
+COMMANDS = (PORTS, PROFILES, QUEUES, DSCP_MAPS, PCP_MAPS, SCHEDULERS)
+
+_MARKINGS = {"dscp": ("dscp_to_tc_map", DSCP_MAPS), "pcp": ("dot1p_to_tc_map", PCP_MAPS)}
+_NOT_PORTS = ("CPU", "global")
+
+
+def parse_roce(outputs: Outputs) -> list[Roce]:
+    main = _saved_in_any_form(outputs.stdout(PORTS))
+    if any("ecn" in entry for entry in main.values()):  # Saved WRED profiles, and no word of the ports.
+        return [_with_ecn(Roce("unknown"), next(entry for entry in main.values() if "ecn" in entry))]
+    if main and not any(name in _NOT_PORTS or name.startswith(("Eth", "PortChannel")) for name in main):
+        raise Unreadable("the output has neither the QoS settings of ports nor WRED profiles")
+    tables = {command: entries(outputs, command) for command in COMMANDS[1:]}
+    ports, queues = dict(_by_port(main)), _queues(tables[QUEUES])
+    settings = {}
+    for port in sorted((ports.keys() | queues.keys()) - set(_NOT_PORTS)):
+        entry = ports.get(port, {})
+        maps = {
+            kind: tables[source].get(_name(entry[key])) for kind, (key, source) in _MARKINGS.items() if key in entry
+        }
+        row = _with_queues(_of_port(entry, maps), queues.get(port, {}), tables[PROFILES], tables[SCHEDULERS])
+        settings[port] = row
+    in_use = Counter(row for row in settings.values() if row.pfc_priorities or row.congestion_mode == "ecn")
+    if not in_use:
+        return []
+    usual = in_use.most_common(1)[0][0]
+    odd = (text for port, row in settings.items() for text in _differences(port, row, usual))
+    return [replace(usual, exceptions=(*usual.exceptions, *odd))]
+
+
+def _saved_in_any_form(output: bytes) -> Entries:
+    """`show pfc priority` and `show ecn` print the same two tables as text."""
+    if is_json(output) or not output.strip():
+        return decoded(output)
+    text = as_text(output)
+    if profiles := re.findall(r"^Profile: (\S+)\n-[- ]+\n((?:\w.*\n)+)-[- ]+$", text, re.MULTILINE):
+        return {name: dict(re.findall(r"(\w+) +(\S+)", body)) for name, body in profiles}
+    rows = columns(text, "Interface", "Lossless priorities")
+    return {row["Interface"]: {"pfc_enable": row["Lossless priorities"]} for row in rows}
+
+
+def _name(reference: object) -> str:
+    """Older and Enterprise releases write `[WRED_PROFILE|ROCE]` for `ROCE`."""
+    return str(reference).strip("[]").rpartition("|")[2]
+
+
+def _by_port(ports: Entries) -> Iterator[tuple[str, dict[str, object]]]:
+    """Older releases give several ports one entry."""
+    return ((port, entry) for names, entry in ports.items() for port in names.split(","))
+
+
+def _queues(queues: Entries) -> dict[str, dict[int, dict[str, object]]]:
+    found: dict[str, dict[int, dict[str, object]]] = defaultdict(dict)
+    for key, entry in queues.items():
+        *_, ports, numbers = key.split("|")
+        for port in ports.split(","):
+            for number in numbers_in(numbers):
+                found[port][number] = found[port].get(number, {}) | entry
+    return found
+
+
+def _of_port(entry: dict[str, object], maps: dict[str, dict[str, object] | None]) -> Roce:
+    taken: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for kind, classes in maps.items():
+        for mark, traffic_class in (classes or {}).items():
+            taken[str(traffic_class)][kind].append(int(mark))
+    classification = (
+        f"{traffic_class}: " + ", ".join(f"{kind} {spelt_as_runs(marks)}" for kind, marks in kinds.items())
+        for traffic_class, kinds in sorted(taken.items())
+    )
+    priorities = numbers_in(entry.get("pfc_enable", ""))
+    return Roce(
+        mode="lossless" if priorities else "lossy",
+        trust=tuple(maps) or None,
+        classification=tuple(classification) or None,
+        pfc_priorities=priorities,
+    )
+
+
+def _with_queues(row: Roce, queues: dict[int, dict[str, object]], profiles: Entries, schedulers: Entries) -> Roce:
+    ets, marking = [], {}
+    for number, queue in sorted(queues.items()):
+        if scheduler := schedulers.get(_name(queue.get("scheduler"))):
+            kind = str(scheduler.get("type", "")).lower()
+            ets.append(f"{number}: {kind}" + ("" if kind == "strict" else f" {scheduler.get('weight', '')}".rstrip()))
+        if (profile := profiles.get(_name(queue.get("wred_profile")))) and _marks(profile):
+            marking[number] = profile
+    row = replace(row, ets=tuple(ets) or None, ecn_classes=tuple(marking) if queues else None)
+    if not marking:
+        return row
+    first, *others = ((number, _with_ecn(row, profile)) for number, profile in marking.items())
+    odd = (text for number, other in others for text in _differences(f"queue {number}", other, first[1]))
+    return replace(first[1], exceptions=tuple(odd))
+
+
+def _marks(profile: dict[str, object]) -> bool:
+    return profile.get("ecn", "ecn_none") != "ecn_none"
+
+
+def _with_ecn(row: Roce, profile: dict[str, object]) -> Roce:
+    """Packets that no policer has coloured are green."""
+    low, high, probability = (
+        int(str(profile[key])) if (key := f"green_{name}") in profile else None
+        for name in ("min_threshold", "max_threshold", "drop_probability")
+    )
+    mode = "ecn" if _marks(profile) else "red"
+    return replace(row, congestion_mode=mode, ecn_min=low, ecn_max=high, ecn_probability=probability)
+
+
+def _differences(what: str, row: Roce, usual: Roce) -> Iterator[str]:
+    differing = {
+        field: getattr(row, field) for field in Roce.__struct_fields__ if getattr(row, field) != getattr(usual, field)
+    }
+    if differing:
+        yield f"{what} has " + "; ".join(
+            f"{field.replace('_', ' ')} {_shown(value)}" for field, value in differing.items()
+        )
+
+
+def _shown(value: object) -> str:
+    if value in (None, ()):
+        return "none"
+    return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
