@@ -158,7 +158,7 @@ def _paths(
             evidence=[_paths_held(change, device)],
         )
         # A host that appears between the readings of two devices is on one and not yet on the other.
-        if direction is GAIN and change.hosts:
+        if direction is GAIN and change.only_hosts:
             observation.unexplained = FindingClass.BACKGROUND
         yield about(change, observation)
 

@@ -87,10 +87,10 @@ def _has_vrf(fabric: Fabric, device: str, vrf: str) -> bool:
 
 def _altered(change: RouteChange[Route]) -> Iterator[Observation]:
     for device in change.group.devices:
-        held, was, now = change.before.held[device], change.group.before(device), change.group.after(device)
+        held = change.before.held[device]
         if not held or held != change.after.held[device]:
             continue
-        old, new = was[0], now[0]
+        old, new = change.group.before(device)[0], change.group.after(device)[0]
         # A learned route's gateways are compared as neighbours, since an address may change with a cable or a card.
         if old.protocol != new.protocol or (held.originated and old.next_hops != new.next_hops):
             ports = [subjects.port(device, hop.interface) for hop in {*old.next_hops} ^ {*new.next_hops}]

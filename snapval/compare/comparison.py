@@ -43,11 +43,7 @@ class Comparison:
 
     def totals(self, table: Table[Any]) -> TableTotals:
         if table.local:
-            tallies = [
-                (bool(group.before(device)), bool(group.after(device)), len(group))
-                for group in self.groups(table)
-                for device in group.devices
-            ]
+            tallies = [(*group.is_held(device), len(group)) for group in self.groups(table) for device in group.devices]
         else:
             tallies = [(change.before is not None, change.after is not None, 1) for change in self.changes(table)]
         devices = self.devices(table)

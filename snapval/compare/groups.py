@@ -14,7 +14,7 @@ from operator import xor
 from typing import Generic
 
 from snapval.state import Snapshot
-from snapval.state.pool import TablePool
+from snapval.state.pool import Run, TablePool
 from snapval.state.table import Row, Table
 
 
@@ -32,8 +32,18 @@ class Holdings(Generic[Row]):
         return self.runs[device][index].local if index >= 0 and number < self.runs[device][index].stop else None
 
     def rows(self, device: str, numbers: Iterable[int]) -> list[Row]:
-        held = ((number, self.local(device, number)) for number in numbers)
-        return [self.pool.row(number, local) for number, local in held if local is not None]
+        return [self.pool.row(each, local) for each in numbers if (local := self.local(device, each)) is not None]
+
+    def holders_where(self, test: Callable[[Row], bool]) -> dict[int, list[str]]:
+        """For each row, the devices that hold it with a local part that passes the test."""
+        passing = {local for local in range(len(self.pool.local.values)) if test(self.pool.row(0, local))}
+        found = defaultdict(list)
+        for device, runs in self.runs.items():
+            for start, stop, local in runs:
+                if local in passing:
+                    for number in range(start, stop):
+                        found[number].append(device)
+        return dict(found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,29 +54,33 @@ class RowGroup(Generic[Row]):
     """For each key, the numbers of the distinct rows that have it."""
     devices: Sequence[str]
     """The devices, read both times, on which they changed."""
-    _before: Holdings[Row]
-    _after: Holdings[Row]
+    sides: tuple[Holdings[Row], Holdings[Row]]
 
     def __len__(self) -> int:
         return len(self.variants)
 
     def before(self, device: str) -> list[Row]:
-        return self._before.rows(device, self.variants[0])
+        return self.sides[0].rows(device, self.variants[0])
 
     def after(self, device: str) -> list[Row]:
-        return self._after.rows(device, self.variants[0])
+        return self.sides[1].rows(device, self.variants[0])
+
+    def is_held(self, device: str) -> tuple[bool, bool]:
+        """Before, and after."""
+        was, now = (any(side.local(device, each) is not None for each in self.variants[0]) for side in self.sides)
+        return was, now
 
     @property
     def rows(self) -> list[Row]:
         """One row for each key. Only its shared fields mean anything."""
-        return [self._before.pool.row(numbers[0], 0) for numbers in self.variants]
+        return [self.sides[0].pool.row(numbers[0], 0) for numbers in self.variants]
 
     def split(self, by: Callable[[list[Row]], Hashable]) -> Iterator["RowGroup[Row]"]:
         """Smaller groups, told apart by something about each key's rows."""
         parts: dict[Hashable, list[tuple[int, ...]]] = defaultdict(list)
         for numbers in self.variants:
-            parts[by([self._before.pool.row(number, 0) for number in numbers])].append(numbers)
-        return (RowGroup(part, self.devices, self._before, self._after) for part in parts.values())
+            parts[by([self.sides[0].pool.row(number, 0) for number in numbers])].append(numbers)
+        return (RowGroup(part, self.devices, self.sides) for part in parts.values())
 
 
 def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list[RowGroup[Row]]:
@@ -75,7 +89,8 @@ def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list
     if not touched:
         return []
     # Between two neighbouring edges, every device holds every row alike in both snapshots.
-    edges = sorted({edge for side in (old, new) for runs in side.runs.values() for run in runs for edge in run[:2]})
+    distinct: set[Run] = set().union(*old.runs.values(), *new.runs.values())
+    edges = sorted({edge for run in distinct for edge in run[:2]})
     index = {edge: position for position, edge in enumerate(edges)}
     changed_on: dict[int, set[str]] = defaultdict(set)
     for device in touched:
@@ -92,7 +107,7 @@ def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list
             groups[held_as].append(numbers)
             if held_as not in devices:
                 devices[held_as] = sorted(set().union(*(changed_on.get(span, ()) for span in spans)))
-    return [RowGroup(variants, devices[held_as], old, new) for held_as, variants in groups.items()]
+    return [RowGroup(variants, devices[held_as], (old, new)) for held_as, variants in groups.items()]
 
 
 def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Iterator[tuple[int, int]]:
@@ -103,18 +118,25 @@ def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Itera
 
 
 def _fingerprints(sides: Iterable[Holdings[Row]], index: dict[int, int]) -> list[int]:
-    """For each span, a 128-bit number that is the same for spans that are held alike, and 0 if nobody holds it.
+    """For each span, a long number that is the same for spans that are held alike, and 0 if nobody holds it.
 
     It is the XOR of a hash of each holding, which one pass over the ends of the runs keeps up to date.
     """
     steps = [0] * len(index)
     for side, holdings in enumerate(sides):
+        # Hashing each run afresh would be most of the cost of a comparison.
+        of_local = [_hash(f"local {local}") for local in range(len(holdings.pool.local.values))]
         for device, runs in holdings.runs.items():
-            for run in runs:
-                mark = int.from_bytes(blake2b(f"{side} {run.local} {device}".encode(), digest_size=16).digest())
-                steps[index[run.start]] ^= mark
-                steps[index[run.stop]] ^= mark
+            of_device = _hash(f"{side} {device}")
+            for start, stop, local in runs:
+                mark = of_device * of_local[local]
+                steps[index[start]] ^= mark
+                steps[index[stop]] ^= mark
     return list(accumulate(steps, xor))
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=16).digest())
 
 
 def _variants(

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 from snapval.compare import Comparison, RowGroup
 from snapval.explain.volatile import Volatile
 from snapval.fabric import Fabric, Subject
-from snapval.fabric.hops import Hops
-from snapval.fabric.spread import Spread
+from snapval.fabric.hops import Hops, is_own
+from snapval.fabric.spread import HeldOnDemand, Spread
 from snapval.fabric.tiers import is_point_to_point, tiers
 from snapval.fabric.wiring import network_of
 from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, EvpnRoute, Route, Table, Vni
@@ -48,6 +48,10 @@ class RouteChange(Generic[R]):
         return self.after.ceased(self.before, self.family)
 
     @cached_property
+    def only_hosts(self) -> bool:
+        return all(isinstance(row, EvpnRoute) and row.type == HOST_ROUTE for row in self.rows)
+
+    @cached_property
     def summary(self) -> str:
         return min(self.labels) + (f" and {len(self.labels) - 1:,} more" if len(self.labels) > 1 else "")
 
@@ -61,35 +65,42 @@ class RouteChanges:
         self._before, self._after = before, after
         self._comparison, self._volatile = comparison, volatile
         self._hops = Hops(before), Hops(after)
+        self._originators = cache(lambda holdings: holdings.holders_where(is_own))
 
     @cached_property
     def evpn(self) -> list[RouteChange[EvpnRoute]]:
-        groups = [part for group in self._comparison.groups(EVPN_ROUTES) for part in group.split(self._evpn_kind)]
-        changes = []
-        for number, group in enumerate(groups):
-            rows = group.rows
-            vnis = self._before.tenant(rows[0].targets)
-            change = self._change(f"evpn {number}", EVPN_ROUTES, EVPN, group, rows, frozenset(map(evpn_label, rows)))
-            change.vnis, change.vrfs = tuple(sorted({vni.vni for vni in vnis})), _vrfs(vnis)
-            change.binding = self._is_binding(rows[0])
-            if rows[0].type == PREFIX_ROUTE:
-                change.prefixes = change.labels
-            elif rows[0].type == HOST_ROUTE and not change.binding:
-                change.hosts = frozenset(row.mac for row in rows)
-            changes.append(change)
+        changes: list[RouteChange[EvpnRoute]] = []
+        for whole in self._comparison.groups(EVPN_ROUTES):
+            before, after = spreads = self._spreads(whole)
+            # Where only paths changed, all of a VTEP's routes tell one story, and a large fabric cannot afford to
+            # have it told once for each type and tenant.
+            same_origins = not before.ceased(after, EVPN) and not after.ceased(before, EVPN)
+            for group in whole.split(self._evpn_flow if same_origins else self._evpn_kind):
+                rows = group.rows
+                labels = frozenset(map(evpn_label, rows))
+                change = RouteChange(f"evpn {len(changes)}", EVPN_ROUTES, EVPN, group, rows, *spreads, labels)
+                vnis = {vni for targets in {row.targets for row in rows} for vni in self._before.tenant(targets)}
+                change.vnis, change.vrfs = tuple(sorted({vni.vni for vni in vnis})), _vrfs(vnis)
+                change.binding = all(map(self._is_binding, rows))
+                change.prefixes = frozenset(row.ip for row in rows if row.type == PREFIX_ROUTE)
+                hosts = (row for row in rows if row.type == HOST_ROUTE and not self._is_binding(row))
+                change.hosts = frozenset(row.mac for row in hosts)
+                changes.append(change)
         return changes
 
     @cached_property
     def ip(self) -> list[RouteChange[Route]]:
         changes: list[RouteChange[Route]] = []
         for table, family in ((ROUTES, IPV4), (ROUTES6, IPV6)):
-            for group in (part for whole in self._comparison.groups(table) for part in whole.split(self._ip_kind)):
-                rows = group.rows
-                prefixes = frozenset(row.prefix for row in rows)
-                change = self._change(f"ip {len(changes)}", table, family, group, rows, prefixes)
-                change.prefixes, change.vrfs = prefixes, (rows[0].vrf,)
-                change.serves = not self.is_plumbing(rows[0])
-                changes.append(change)
+            for whole in self._comparison.groups(table):
+                spreads = self._spreads(whole)
+                for group in whole.split(self._ip_kind):
+                    rows = group.rows
+                    prefixes = frozenset(row.prefix for row in rows)
+                    change = RouteChange(f"ip {len(changes)}", table, family, group, rows, *spreads, prefixes)
+                    change.prefixes, change.vrfs = prefixes, (rows[0].vrf,)
+                    change.serves = not self.is_plumbing(rows[0])
+                    changes.append(change)
         return changes
 
     def evpn_for(self, prefix: str) -> Collection[RouteChange[EvpnRoute]]:
@@ -117,16 +128,21 @@ class RouteChanges:
     def leaves(self) -> set[str]:
         return {node for node, tier in tiers(self._before).items() if tier <= 0}
 
-    def _change(
-        self, name: str, table: Table[R], family: str, group: RowGroup[R], rows: list[R], labels: frozenset[str]
-    ) -> RouteChange[R]:
-        before, after = (
-            Spread(fabric, {device: hops.held(device, rows_at(device)) for device in self._holders[fabric, table]})
-            for fabric, hops, rows_at in zip(
-                (self._before, self._after), self._hops, (group.before, group.after), strict=True
-            )
-        )
-        return RouteChange(name, table, family, group, rows, before, after, labels)
+    def _spreads(self, group: RowGroup[R]) -> tuple[Spread, Spread]:
+        return self._spread(self._before, 0, group), self._spread(self._after, 1, group)
+
+    def _spread(self, fabric: Fabric, side: int, group: RowGroup[R]) -> Spread:
+        holdings, hops, numbers = group.sides[side], self._hops[side], group.variants[0]
+        own = self._originators(holdings)
+        held = HeldOnDemand(holdings.runs, lambda device: hops.held(device, holdings.rows(device, numbers)))
+        return Spread(fabric, held, list(dict.fromkeys(device for each in numbers for device in own.get(each, ()))))
+
+    def _evpn_flow(self, variants: list[EvpnRoute]) -> Hashable:
+        row = variants[0]
+        # A volatile entry names a VRF, and must not come to cover the same prefix in another.
+        if variants[1:] or (row.type == PREFIX_ROUTE and self._volatile.entries):
+            return self._evpn_kind(variants)
+        return row.originator, row.vtep
 
     def _evpn_kind(self, variants: list[EvpnRoute]) -> Hashable:
         row = variants[0]
@@ -145,11 +161,6 @@ class RouteChanges:
 
     def is_plumbing(self, row: Route) -> bool:
         return row.vrf == DEFAULT_VRF and row.prefix in self._plumbing
-
-    @cached_property
-    def _holders(self) -> dict[tuple[Fabric, object], list[str]]:
-        tables = (EVPN_ROUTES, ROUTES, ROUTES6)
-        return {(side, table): side.snapshot.holders(table) for side in (self._before, self._after) for table in tables}
 
     @cached_property
     def _bare_macs(self) -> set[tuple[str, str]]:

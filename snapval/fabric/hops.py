@@ -23,6 +23,14 @@ class Held(NamedTuple):
         return bool(self.originated or self.via or self.vteps)
 
 
+def is_own(row: EvpnRoute | Route) -> bool:
+    """Whether the holder originates the route."""
+    if isinstance(row, EvpnRoute):
+        return row.originated
+    # A BGP route with no gateway is an aggregate, or was leaked from a connected one.
+    return row.installed and (row.protocol in _LOCAL_PROTOCOLS or not any(hop.address for hop in row.next_hops))
+
+
 class Hops:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
@@ -33,13 +41,11 @@ class Hops:
                 for key in filter(None, (row.peer, row.address)):
                     self._peers[end.device][key] = side.neighbor(end)
         self._of_evpn = cache(self._evpn)
-        self._of_ip = cache(self._ip)
+        self._tunnels = cache(self._find_tunnels)
 
     def held(self, device: str, rows: Sequence[EvpnRoute] | Sequence[Route]) -> Held:
         each = [
-            self._of_evpn(device, row.originated, row.via)
-            if isinstance(row, EvpnRoute)
-            else self._of_ip(device, row.protocol, row.installed, row.next_hops)
+            self._of_evpn(device, row.originated, row.via) if isinstance(row, EvpnRoute) else self._of_ip(device, row)
             for row in rows
         ]
         if len(each) == 1:
@@ -56,13 +62,13 @@ class Hops:
     def _evpn(self, device: str, originated: bool, via: tuple[str, ...]) -> Held:
         return Held(originated, tuple(sorted(self.peer(device, address) for address in via)))
 
-    def _ip(self, device: str, protocol: str, installed: bool, next_hops: tuple[NextHop, ...]) -> Held:
-        if not installed:
-            return Held()
-        # A BGP route with no gateway is an aggregate, or was leaked from a connected one.
-        if protocol in _LOCAL_PROTOCOLS or not any(hop.address for hop in next_hops):
-            return Held(originated=True)
-        tunnels = {vni.svi for vni in self._fabric.known_vnis(device).values() if vni.type == "l3"}
+    def _find_tunnels(self, device: str) -> set[str | None]:
+        return {vni.svi for vni in self._fabric.known_vnis(device).values() if vni.type == "l3"}
+
+    def _of_ip(self, device: str, row: Route) -> Held:
+        if not row.installed or is_own(row):
+            return Held(originated=row.installed)
+        next_hops, tunnels = row.next_hops, self._tunnels(device)
         overlay = [
             hop
             for hop in next_hops

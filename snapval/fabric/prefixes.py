@@ -32,7 +32,8 @@ def whereabouts(fabric: Fabric, prefix: str, vrf: str = "") -> Whereabouts:
             by_vrf[row.vrf][device] = held
             (found.originators if held.originated else found.learners).add(device)
     found.vrfs.update(by_vrf)
-    for spread in (Spread(fabric, holders) for holders in by_vrf.values()):
+    for holders in by_vrf.values():
+        spread = Spread(fabric, holders, [device for device in holders if holders[device].originated])
         for origin in spread.receivers.keys() & spread.origins:
             found.advertisers.update([origin] if fabric.in_inventory(origin) else spread.receivers[origin])
     for device, route in fabric.snapshot.rows_where(EVPN_ROUTES, "ip", prefix):

@@ -1,6 +1,7 @@
 """Which devices hold a route and through whom, and so where it comes from."""
 
 from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,19 +10,44 @@ from snapval.fabric.hops import Held
 from snapval.state.routing import EVPN
 
 
+class HeldOnDemand(Mapping[str, Held]):
+    """Most changes touch few of a large fabric's devices, so each is looked at only when somebody asks."""
+
+    def __init__(self, devices: Collection[str], look: Callable[[str], Held]) -> None:
+        self._devices, self._look = devices, look
+        self._seen: dict[str, Held] = {}
+
+    def __getitem__(self, device: str) -> Held:
+        if (held := self._seen.get(device)) is None:
+            if device not in self._devices:
+                raise KeyError(device)
+            held = self._seen[device] = self._look(device)
+        return held
+
+    def __contains__(self, device: object) -> bool:
+        return device in self._devices
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._devices)
+
+    def __len__(self) -> int:
+        return len(self._devices)
+
+
 @dataclass(frozen=True, eq=False)
 class Spread:
     """Where a group of routes is at one end of the window."""
 
     fabric: Fabric
-    held: dict[str, Held]
+    held: Mapping[str, Held]
     """For every device whose table was read, also those that do not hold the routes."""
+    originators: Sequence[str]
 
     @cached_property
     def origins(self) -> list[str]:
         """The devices that originate the routes or, if none does, the nodes from which they enter the inventory."""
-        if originators := [device for device, held in self.held.items() if held.originated]:
-            return originators
+        if self.originators:
+            return list(self.originators)
         sources = sorted(node for node in self.receivers if not self.held.get(node))
         # A spine that was not read may only be passing on what a leaf gave it.
         return [node for node in sources if node in self.held or not self.feeders(node)] or sources
@@ -64,7 +90,7 @@ class Spread:
         return distances
 
     def originates(self, node: str) -> bool:
-        return node in self.held and self.held[node].originated
+        return node in self.originators
 
     def ceased(self, other: "Spread", family: str) -> list[str]:
         """This side's origins that are none on the other side."""
@@ -75,9 +101,16 @@ class Spread:
             return not other.holders
         if not other.originates(node):
             return True
+        if family == EVPN or other._is_passed_on_by(node):
+            return False
         # An IP route stays in its origin's table when it is no longer advertised. Only the neighbours can tell.
         listening = (
             device in other.held and other.fabric.carrying(device, node, family)
             for device in self.receivers.get(node, ())
         )
-        return family != EVPN and node not in other.receivers and any(listening)
+        return any(listening)
+
+    def _is_passed_on_by(self, node: str) -> bool:
+        # Its neighbours nearly always settle it, and then no other device need be looked at.
+        nearby = (self.held.get(each) for each in self.fabric.neighbors(node))
+        return any(held and node in held.via for held in nearby) or node in self.receivers
