@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from snapval.checks.infiniband.wording import devices_of, ends, link_facts, link_name
+from snapval.checks.infiniband.wording import devices_of, ends, link_facts, link_name, own_table
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.fabric import Fabric
 from snapval.fabric.infiniband.counters import CONGESTION, LINK_DOWNED, PHYSICAL_LIMITS, Rise, is_saturated, rise
 from snapval.fabric.infiniband.network import Link
 from snapval.fabric.subjects import BOUNCED, DOWN, RESTARTED, UNSTABLE, Subject
 from snapval.result import Evidence, FindingClass, Severity
-from snapval.state import IB_ERRORS, IB_PORTS
+from snapval.state import IB_ERRORS
 
 _FEW_ERRORS = Batch("{what} counted a few errors, within the threshold", "link")
 _DISCARDS = Batch("{what} discarded packets", "link")
@@ -48,7 +48,7 @@ class Errors(Check):
                     items=[str(port)],
                     amount=len(full),
                     evidence=[Evidence(str(port), name, None, "saturated") for name in full],
-                    table=IB_PORTS.name if fabric.in_inventory(port.device) else "",
+                    table=own_table(fabric, port.device),
                 )
 
 

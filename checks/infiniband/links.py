@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from snapval.checks.infiniband import rates
-from snapval.checks.infiniband.wording import FASTER, SLOWER, STUCK, devices_of, ends, link_facts, link_name
+from snapval.checks.infiniband.wording import FASTER, SLOWER, STUCK, devices_of, ends, link_facts, link_name, own_table
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.explain.batch import group_by
 from snapval.fabric import Fabric, Subject, subjects
@@ -26,7 +26,7 @@ from snapval.fabric.subjects import (
     UP,
 )
 from snapval.result import Evidence, FindingClass, Severity
-from snapval.state import IB_LINKS, IB_PORTS
+from snapval.state import IB_LINKS, IB_PORTS, IB_SWITCH_PORTS
 from snapval.state.infiniband import ACTIVE, NO_LINK
 from snapval.words import count
 
@@ -42,7 +42,7 @@ _WITHOUT_LINK = Batch("{what} {is} without a link", "InfiniBand port")
 class Links(Check):
     """A link went down, came up or flapped, runs narrower or slower, or is stuck short of Active."""
 
-    tables = (IB_LINKS, IB_PORTS)
+    tables = (IB_LINKS, IB_PORTS, IB_SWITCH_PORTS)
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband
@@ -67,8 +67,7 @@ class Links(Check):
                 because = any_of(subjects.device(port.device).fact(JOINED), port.fact("added"))
                 found.append(Observation([port.fact(DOWN)], _WITHOUT_LINK, because=because, items=[str(port)]))
         for fault in found:
-            # Whether a fault on a host is new is told by the host's own table, as it need not discover.
-            fault.table = IB_PORTS.name if fabric.in_inventory(fault.subject.device) else ""
+            fault.table = own_table(fabric, fault.subject.device)
             yield fault
 
 
@@ -130,7 +129,7 @@ def _flaps(window: Window) -> Iterator[Observation]:
             f"{link_name(link)} went down and came back" + (f" {times} times" if times > 1 else ""),
             Severity.DEGRADED,
             because=any_of(
-                happened(devices_of(link), RESTARTED, BOUNCED, REPLACED),
+                happened(after.boxes(link), RESTARTED, BOUNCED, REPLACED),
                 happened(link, RECABLED, REPLACED, SLOWER, FASTER),
             ),
             amount=times,

@@ -12,7 +12,7 @@ from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.survey import islands
 from snapval.fabric.subjects import ADDED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, UP
 from snapval.result import Severity
-from snapval.state import IB_NODES, IB_PORTS
+from snapval.state import IB_NODES, IB_PORTS, SYSTEM
 from snapval.words import listing
 
 _NEW_ADAPTERS = Batch("{what} {is} new hardware: the GUID changed", "adapter")
@@ -30,7 +30,7 @@ class Nodes(Check):
         yield from _switches(before, after, GONE)
         yield from _switches(after, before, JOINED)
         yield from _split(before, after)
-        yield from _new_hardware(before, after)
+        yield from _new_hardware(before, after, _with_new_serial(window))
         yield from _own_adapters(before, after)
 
     def objections(self, fabric: Fabric, devices: Sequence[str], hitless: bool) -> Iterator[Observation]:
@@ -100,7 +100,13 @@ def _serves_hosts(network: InfiniBand, switch: str) -> bool:
     )
 
 
-def _new_hardware(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
+def _with_new_serial(window: Window) -> set[str]:
+    """The system check reports these as new hardware."""
+    serials = ((change.device, change.fields.get("serial")) for change in window.changes(SYSTEM))
+    return {device for device, serial in serials if serial and serial.before and serial.after}
+
+
+def _new_hardware(before: InfiniBand, after: InfiniBand, reported: set[str]) -> Iterator[Observation]:
     replaced: dict[Subject, tuple[str, str]] = {
         after.unit_of[port]: (old, row.end.node)
         for port, row in after.ports.items()
@@ -110,7 +116,8 @@ def _new_hardware(before: InfiniBand, after: InfiniBand) -> Iterator[Observation
         shown = [evidence(unit, "GUID", old, new)]
         if unit.kind == "device":
             title = f"InfiniBand switch {unit} is new hardware: its GUID changed from {old} to {new}"
-            yield Observation([unit.fact(REPLACED)], title, evidence=shown)
+            if unit.device not in reported:
+                yield Observation([unit.fact(REPLACED)], title, evidence=shown)
         else:
             because = subjects.device(unit.device).fact(REPLACED)
             yield Observation([unit.fact(REPLACED)], _NEW_ADAPTERS, because=because, items=[str(unit)], evidence=shown)

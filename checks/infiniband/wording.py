@@ -1,7 +1,8 @@
 """How the InfiniBand checks name a link and state what happened to it."""
 
-from snapval.fabric import Fact, Subject, subjects
+from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.fabric.infiniband.network import Link
+from snapval.state import IB_PORTS, IB_SWITCH_PORTS
 
 SLOWER, FASTER, STUCK = "slower", "faster", "stuck"
 CUT_OFF = "cut off"
@@ -21,3 +22,10 @@ def link_facts(link: Link, what: str) -> list[Fact]:
 
 def devices_of(link: Link) -> list[Subject]:
     return [subjects.device(end.device) for end in link]
+
+
+def own_table(fabric: Fabric, device: str) -> str:
+    """The table that tells whether a fault on an inventory device is new, as the device need not be discovered."""
+    if not fabric.in_inventory(device):
+        return ""
+    return (IB_SWITCH_PORTS if device in fabric.infiniband.switches else IB_PORTS).name

@@ -13,7 +13,7 @@ from snapval.fabric.tables import Tables
 from snapval.fabric.wiring import Wiring
 from snapval.state import BGP, INTERFACES, LLDP, BgpSession, Snapshot, Vni
 
-_MANAGEMENT = re.compile(r"eth0|em0|fxp0|(mgmt|management).*", re.IGNORECASE)
+_MANAGEMENT = re.compile(r"eth0|em0|fxp0|me0|vme|re\d:mgmt-\d+|(mgmt|management).*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ def find(network: InfiniBand) -> Iterator[BlindSpot]:
     # A host that could not discover has said why. The nodes that are unseen for that need no second finding.
     if not failed or network.discovered:
         yield from _unseen_nodes(network)
+    yield from _unlisted_ports(network)
     if not failed:
         yield from _undiscovered(network)
         yield from _unread_details(network)
@@ -80,6 +81,14 @@ def _unseen_nodes(network: InfiniBand) -> Iterator[BlindSpot]:
         yield BlindSpot(nodes, "could not be seen", reason + adapters)
     elif mute:
         yield BlindSpot(tuple(sorted({port.device for port in mute})), "could be seen only in part", reason)
+
+
+def _unlisted_ports(network: InfiniBand) -> Iterator[BlindSpot]:
+    """A switch's list of ports has no total, and nothing else shows that it stopped early."""
+    lost = network.baseline.switch_ports.keys() - network.ports.keys()
+    for switch in sorted({port.device for port in lost} & network.survey.managed.ports.keys()):
+        names = (network.baseline.switch_ports[port][1].name for port in lost if port.device == switch)
+        yield BlindSpot((switch,), "did not list all its ports", f"it left out {listing(names, 3)}")
 
 
 def _undiscovered(network: InfiniBand) -> Iterator[BlindSpot]:

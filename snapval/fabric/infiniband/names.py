@@ -40,6 +40,8 @@ class Names:
         """Descriptions that several nodes have, or had in the baseline."""
         self.namesakes: dict[str, str] = {}
         """The switches that had to take a suffix, by the name in their description."""
+        self.chassis: dict[str, str] = {}
+        """For each chip of a chassis that is in the inventory, that device."""
         self._enter(baseline, baseline)
         if later is not baseline:
             self._enter(later, baseline)
@@ -102,17 +104,23 @@ class Names:
             switches = [far.node for far in survey.peers.get(node, {}).values() if far.node in self._names]
             return Name(self._names[switches[0]].device, SHARP) if switches else None
         if survey.kind(node) != "adapter":
-            return self._switch(description)
+            return self._switch(survey, node, description)
         if (name := _host_and_adapter(description)) is None:
             return owner
         if owner:
             return Name(owner.device, name.adapter or owner.adapter)
         return Name(self._hosts.get(name.device, name.device), name.adapter)
 
-    def _switch(self, description: str) -> Name | None:
+    def _switch(self, survey: Survey, node: str, description: str) -> Name | None:
+        slot = ""
         if managed := _MANAGED_SWITCH.fullmatch(description):
             # The chips of one chassis differ only in their slot: /L01/U1, /S02/U1, /U2.
-            description = managed[1] + (managed[2] or "").removesuffix("/U1")
+            description, slot = managed[1], (managed[2] or "").removesuffix("/U1")
+        if device := survey.managed.device(node, description):
+            if slot:
+                self.chassis[device + slot] = device
+            return Name(device + slot)
+        description += slot
         if not description or _FACTORY_DEFAULT.search(description):
             return None
         name = _one_word(description)

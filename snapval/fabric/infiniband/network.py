@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from snapval.fabric import subjects
 from snapval.fabric.infiniband import blind_spots, counters
+from snapval.fabric.infiniband.managed import numbered
 from snapval.fabric.infiniband.managers import Managers
 from snapval.fabric.infiniband.names import Names
 from snapval.fabric.infiniband.presence import detached
 from snapval.fabric.infiniband.survey import End, Survey
 from snapval.fabric.network import BlindSpot, Network
 from snapval.fabric.subjects import Subject
-from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_PORTS, IB_SM, IbPort, Snapshot
+from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_PORTS, IB_SM, IbPort, IbSwitchPort, Snapshot
 from snapval.state.infiniband import ACTIVE, INFINIBAND, LANE_GBPS, NO_LINK, guid_of
 
 Link = tuple[Subject, ...]
@@ -65,6 +66,19 @@ class InfiniBand(Network):
         return {self.names.port(end): row for end, (_, row) in self.survey.own.items()}
 
     @cached_property
+    def switch_ports(self) -> dict[Subject, tuple[End, IbSwitchPort]]:
+        """What managed switches say of their own ports."""
+        surveys = (self.other.survey, self.survey)
+        nodes = {self.names[guid].device: node for survey in surveys for guid, node in survey.nodes.items()}
+        found = {}
+        for device, rows in self.survey.managed.ports.items():
+            if device not in self.names.chassis.values():
+                node = nodes.get(device)
+                for number, row in numbered(rows, node.port_count if node else None):
+                    found[subjects.port(device, str(number))] = End(node.guid if node else device, number), row
+        return found
+
+    @cached_property
     def ports(self) -> dict[Subject, Port]:
         ports = {
             self.names.port(end): Port(
@@ -72,10 +86,17 @@ class InfiniBand(Network):
             )
             for end, row in self.survey.links.items()
         }
-        for end, (_, own) in self.survey.own.items():
-            port = ports.setdefault(name := self.names.port(end), Port(end, own.state, own.physical, own.lid))
-            # The host and the subnet were asked at different moments. The worse answer counts.
-            if own.state != ACTIVE:
+        told = {
+            self.names.port(end): Port(end, row.state, row.physical, row.lid)
+            for end, (_, row) in self.survey.own.items()
+        } | {
+            name: Port(end, row.state, row.physical, 0, Rate(row.width, row.speed) if row.width else None)
+            for name, (end, row) in self.switch_ports.items()
+        }
+        for name, own in told.items():
+            port = ports.setdefault(name, own)
+            # The device and the subnet were asked at different moments. The worse answer counts.
+            if own.state != ACTIVE and port.state != NO_LINK:
                 ports[name] = port._replace(state=own.state, physical=own.physical)
         return ports
 
@@ -100,6 +121,11 @@ class InfiniBand(Network):
         in_order = (self.kind(port) != "switch", port) <= (self.kind(far) != "switch", far)
         return (port, far) if in_order else (far, port)
 
+    def boxes(self, link: Link) -> list[Subject]:
+        """The devices at its ends, and the chassis of those that are chips."""
+        names = (name for end in link for name in (end.device, self.names.chassis.get(end.device)))
+        return [subjects.device(name) for name in names if name]
+
     def rate(self, link: Link) -> Rate | None:
         rates = [row.rate for end in link if (row := self.ports.get(end)) and row.rate]
         if rates and rates[0] == rates[-1]:
@@ -123,7 +149,8 @@ class InfiniBand(Network):
 
     @cached_property
     def _kinds(self) -> dict[Subject, str]:
-        return {port: self.survey.kind(row.end.node) for port, row in self.ports.items()}
+        kinds = {port: self.survey.kind(row.end.node) for port, row in self.ports.items()}
+        return kinds | dict.fromkeys(self.switch_ports, "switch")
 
     @cached_property
     def unit_of(self) -> dict[Subject, Subject]:
@@ -154,7 +181,7 @@ class InfiniBand(Network):
     def nodes(self) -> dict[str, set[Subject]]:
         snapshots = (self.survey.snapshot, self.other.survey.snapshot)
         hosts = (name for each in snapshots for name, state in each.devices.items() if state.platform == INFINIBAND)
-        nodes: dict[str, set[Subject]] = {host: set() for host in hosts}
+        nodes: dict[str, set[Subject]] = {name: set() for name in (*hosts, *self.names.chassis.values())}
         for port in self.unit_of:
             nodes.setdefault(port.device, set()).add(port)
         return nodes
@@ -169,7 +196,8 @@ class InfiniBand(Network):
         return False if self.unit_of[port] in self.detached else None
 
     def is_attached(self, node: str) -> bool | None:
-        states = set(map(self.is_up, self.nodes[node]))
+        chips = (chip for chip, chassis in self.names.chassis.items() if chassis == node)
+        states = {self.is_up(port) for each in (node, *chips) for port in self.nodes.get(each, ())}
         return True if True in states else False if states == {False} else None
 
     def hardware(self, port: Subject) -> str | None:
@@ -203,10 +231,12 @@ class InfiniBand(Network):
         return self.names[ends[0].node].device if ends else self.names.namesakes.get(text.lower())
 
     def port_known_as(self, text: str) -> Subject | None:
-        """A port's GUID, a node's with the port's number if it has several, or an adapter as its host names it."""
+        """A port's GUID, a node's with the port's number if it has several, or a port as its own device names it."""
         node, _, number = text.partition(":")
         ports = {self.names.port(end) for end in self._ends_with_guid(node) if number in ("", str(end.number))}
         ports |= {port for port, row in self.own_ports.items() if (port.device, row.adapter) == (node, number)}
+        panel = (node, "IB" + number.upper().removeprefix("IB"))
+        ports |= {port for port, (_, row) in self.switch_ports.items() if (port.device, row.name) == panel}
         return ports.pop() if len(ports) == 1 else None
 
     def blind_spots(self) -> Iterable[BlindSpot]:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from snapval.fabric.infiniband.managed import Managed
 from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_PORTS, IbLink, IbNode, IbPort, Snapshot, Table
 from snapval.state.infiniband import ACTIVE, INFINIBAND, QUERY_FAILURES
 
@@ -24,6 +25,7 @@ class End(NamedTuple):
 class Survey:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
+        self.managed = Managed(snapshot)
         self.nodes: dict[str, IbNode] = {row.guid: row for row in snapshot.distinct_rows(IB_NODES)}
         self.own: dict[End, tuple[str, IbPort]] = {
             End(row.node_guid, row.port): (host, row)
