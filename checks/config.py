@@ -78,4 +78,10 @@ def _words(text: str) -> frozenset[str]:
         elif "/" in word:
             with suppress(ValueError):
                 words.add(str(ip_interface(word).network))
+    # A boot image has its version somewhere in its file's name.
+    if text.startswith("boot "):
+        parts = re.findall(r"\w+", text)
+        words.update(
+            ".".join(parts[start:end]) for start in range(len(parts)) for end in range(start + 2, len(parts) + 1)
+        )
     return frozenset(words)

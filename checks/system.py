@@ -1,5 +1,6 @@
 """Devices as a whole: restarts, versions, and going out of and into service."""
 
+import re
 from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, evidence, happened
@@ -9,7 +10,7 @@ from snapval.fabric.subjects import ANY, DRAINED, GONE, JOINED, REPLACED, RESTAR
 from snapval.result import Severity
 from snapval.state import BGP, MAINTENANCE, ROUTES, SYSTEM, Status
 
-_DRAIN_WORDS = ("graceful-shutdown", "shutdown", "maintenance")
+_DRAIN_WORDS = ("graceful-shutdown", "shutdown", "maintenance", "isolate")
 _OUT_OF_SIGHT = (Service.UNKNOWN, Service.UNSEEN)
 
 _VERSIONS = Batch("{devices} went from {what}", "version")
@@ -51,6 +52,9 @@ def _identities(window: Window) -> Iterator[Observation]:
             )
             if field == "version":
                 observation.title, observation.items = _VERSIONS, [f"{old} to {new}"]
+                # The name of an image spells 10.3(5) as 10.3.5.
+                dotted = (".".join(re.findall(r"\w+", value)) for value in (old, new))
+                observation.words = [*observation.words, *(subjects.word(change.device, each) for each in dotted)]
             yield observation
 
 

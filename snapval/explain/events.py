@@ -121,8 +121,12 @@ class Events:
         old, new = self._before.sessions.get(end), self._after.sessions.get(end)
         if not old or not new or old.established_at is None or new.established_at is None:
             return False
-        moved = new.established_at - old.established_at
-        return min(abs(moved), abs(moved - self._clock_step(end.device))) > SESSION_JITTER
+        moved, step = new.established_at - old.established_at, self._clock_step(end.device)
+        # A start that is counted back from an age wanders by as long as the answer took, but not into the window.
+        system = self._before.systems.get(end.device)
+        if system and system.clock is not None and new.established_at - min(step, 0) < system.clock - SESSION_JITTER:
+            return False
+        return min(abs(moved), abs(moved - step)) > SESSION_JITTER
 
     def _clock_step(self, device: str) -> int:
         old, new = self._before.systems.get(device), self._after.systems.get(device)

@@ -33,12 +33,15 @@ class Directory:
         self._by_router_id: dict[str, set[str]] = defaultdict(set)
         self._router_ids: dict[str, set[str]] = defaultdict(set)
         self._by_address: dict[str, set[Subject]] = defaultdict(set)
+        self._by_source: dict[str, set[str]] = defaultdict(set)
+        """The addresses from which devices speak BGP, which not every platform lists among its interfaces'."""
         for device in {device for source in sources for device in source.snapshot.devices}:
             self._enter(device)
 
     def peer(self, device: str, session: BgpSession) -> str | None:
         """The inventory device at the other end of a session, if it is one."""
         owners = {port.device for port in self._by_address.get(session.address or session.peer, ())}
+        owners = owners or self._by_source.get(session.address or session.peer, set())
         for candidates in (self._by_router_id.get(session.router_id or "", ()), self._named(session.hostname), owners):
             # A namesake in another site, or a tenant's overlapping address, has another router ID.
             if found := _only(
@@ -75,6 +78,8 @@ class Directory:
                 self._by_name[short_name(name)].add(device)
         tables = self._source(device, BGP)
         for end in tables.sessions_of(device):
+            if source := tables.sessions[end].local_address:
+                self._by_source[source].add(device)
             if router_id := tables.sessions[end].local_router_id:
                 self._by_router_id[router_id].add(device)
                 self._router_ids[device].add(router_id)

@@ -31,7 +31,15 @@ def twins(fabric: Fabric) -> dict[str, set[str]]:
         for device, pair in side.snapshot.all_rows(MLAG):
             if pair.system_mac:
                 by_mac[pair.system_mac].add(device)
-    return _each_with_the_others([*by_mac.values(), *fabric.vtep_owners.values()])
+    pairs = [pair for devices in by_mac.values() for pair in _pairs_among(fabric, devices)]
+    return _each_with_the_others([*pairs, *fabric.vtep_owners.values()])
+
+
+def _pairs_among(fabric: Fabric, devices: set[str]) -> list[set[str]]:
+    """A vPC system MAC is made from the domain's number, which many pairs may use. Their cables tell them apart."""
+    cabled = [{device, port.device} for device in devices for port in fabric.ports_facing(device)]
+    pairs = [pair for pair in cabled if pair <= devices]
+    return [*pairs, devices.difference(*pairs)] if len(devices) > 2 else [devices]
 
 
 @lru_cache(maxsize=2)
