@@ -1,0 +1,225 @@
+"""A small made-up vPC leaf that answers in NX-OS's forms, with any answer swapped for another."""
+
+import json
+from dataclasses import dataclass
+
+from snapval.collect.device import read_table
+from snapval.platforms.commands import Output
+from snapval.platforms.nxos import PLATFORM
+from snapval.platforms.platform import Outputs
+from snapval.state import Status
+
+READERS = {reader.table.name: reader for reader in PLATFORM.readers}
+REJECTION = "                ^\n% Invalid command at '^' marker.\n"
+
+
+def table(name, *rows):
+    """As the device has it: one row is not a list."""
+    return {f"TABLE_{name}": {f"ROW_{name}": rows[0] if len(rows) == 1 else list(rows)}}
+
+
+def neighbor(address, vrf="default", family="L2VPN EVPN", received=2, **fields):
+    return {
+        "neighbor": address,
+        "vrf": vrf,
+        "remoteas": "65010",
+        "remote-id": address,
+        "state": "Established",
+        "elapsedtime": "P1DT2H3M4S",
+        "holdtime": "180",
+        "connsestablished": "3",
+        "localaddr": "192.0.2.11",
+        **table("af", table("saf", {"af-name": family, "af-advertised": "true", "af-recvd": "true"})),
+        **table("peraf", table("persaf", {"per-af-name": family, "pfxrecvd": str(received), "pfxsent": "0"})),
+        **fields,
+    }
+
+
+def summary(vrf, router_id, *peers):
+    rows = ({"neighborid": peer, "neighboras": "65010", "state": "Established"} for peer in peers)
+    family = table("af", table("saf", {"af-name": "IPv4 Unicast", **table("neighbor", *rows)}))
+    return {"vrf-name-out": vrf, "vrf-router-id": router_id, "vrf-local-as": "65010", **family}
+
+
+def routes(vrf, prefixes):
+    rows = (
+        {"ipprefix": prefix, **table("path", *({"ubest": "true", **path} for path in paths))}
+        for prefix, paths in prefixes.items()
+    )
+    return {"vrf-name-out": vrf, **table("addrf", table("prefix", *rows))}
+
+
+def path(peer, vtep="192.0.2.102", status="internal, path is valid", preference=100, note=""):
+    return f"""
+  Path type: {status}, no labeled nexthop{note}
+  AS-Path: NONE, path sourced internal to AS
+    {vtep} (metric 9) from {peer} ({peer})
+      Origin IGP, MED not set, localpref {preference}, weight 0
+      Extcommunity: RT:65010:9000 ENCAP:8
+          Router MAC:0200.c000.0266
+"""
+
+
+def entry(rd, key, *paths):
+    heading = f"BGP routing table entry for {key}, version 7\nPaths: ({len(paths)} available, best #1)\n"
+    return f"Route Distinguisher: {rd}\n{heading}{''.join(paths)}\n"
+
+
+EVPN_TITLE = "BGP routing table information for VRF default, address family L2VPN EVPN\n"
+EVPN_HEADING = f"""{EVPN_TITLE}BGP table version is 7, Local Router ID is 192.0.2.11
+
+   Network            Next Hop            Metric     LocPrf     Weight Path
+"""
+PREFIX = "[5]:[0]:[0]:[24]:[198.51.100.0]/224"
+LISTING = f"""{EVPN_HEADING}Route Distinguisher: 192.0.2.12:4
+*>i{PREFIX}
+                      192.0.2.102              0        100          0 ?
+* i                   192.0.2.102              0        100          0 ?
+
+Route Distinguisher: 192.0.2.11:4    (L3VNI 9000)
+*>i{PREFIX}
+                      192.0.2.102              0        100          0 ?
+"""
+COPY = entry(
+    "192.0.2.11:4    (L3VNI 9000)", PREFIX, path("192.0.2.1", note=f"\n    Imported from 192.0.2.12:4:{PREFIX}")
+)
+DETAIL = EVPN_TITLE + entry("192.0.2.12:4", PREFIX, path("192.0.2.1"), path("192.0.2.2")) + COPY
+
+CONFIG = """!Time: Mon Mar  3 10:00:00 2025
+version 10.3(5) Bios:version 05.47
+feature bgp
+feature lldp
+feature vpc
+feature nv overlay
+username admin password 5 $5$hunter2  role network-admin
+interface nve1
+  member vni 100
+line vty
+router ospf core
+  router-id 192.0.2.11
+router bgp 65010
+  neighbor 192.0.2.1
+"""
+VPC = {
+    "vpc-domain-id": "7",
+    "vpc-peer-status": "peer-ok",
+    "vpc-peer-keepalive-status": "peer-alive",
+    "vpc-peer-consistency": "consistent",
+    "vpc-role": "secondary-primary",
+    "num-of-vpcs": "1",
+    **table("peerlink", {"peerlink-ifindex": "Po1"}),
+    **table("vpc", {"vpc-id": "20", "vpc-ifindex": "Po20", "vpc-port-state": "1", "vpc-consistency": "consistent"}),
+}
+ANSWERS = {
+    "show version | json native": {
+        "nxos_ver_str": "10.3(5)",
+        "host_name": "leaf1",
+        "proc_board_id": "ABC123",
+        **{f"kern_uptm_{unit}": "2" for unit in ("days", "hrs", "mins", "secs")},
+    },
+    "show clock": "10:00:00.250 UTC Mon Mar 03 2025\nTime source is NTP\n",
+    "show bgp all neighbors vrf all | json native": table("neighbor", neighbor("192.0.2.1"), neighbor("192.0.2.2")),
+    "show bgp all summary vrf all | json native": table(
+        "vrf", summary("default", "192.0.2.11", "192.0.2.1", "192.0.2.2")
+    ),
+    "show interface | json": table(
+        "interface",
+        {
+            "interface": "Ethernet1/1",
+            "state": "up",
+            "admin_state": "up",
+            "eth_bundle": "Po20",
+            "eth_bia_addr": "0200.0000.0a01",
+            "eth_mtu": "9216",
+            "eth_speed": "25 Gb/s",
+            "eth_reset_cntr": 2,
+            "eth_inerr": "4",
+            "eth_outerr": "1",
+        },
+        {"interface": "Vlan10", "svi_admin_state": "up", "svi_line_proto": "down", "svi_mtu": "1500"},
+    ),
+    "show ip interface vrf all | json native": table(
+        "intf", {"intf-name": "Vlan10", "vrf-name-out": "blue", "prefix": "203.0.113.1", "masklen": "24"}
+    ),
+    "show lldp neighbors detail": """Chassis id: 0200.0000.0b00
+Port id: 0200.0000.0b01
+Local Port id: Eth1/1
+Port Description: eno1
+System Name: server1
+Management Address: not advertised
+
+Total entries displayed: 1
+""",
+    "show running-config": CONFIG,
+    "show system mode": "System Mode: Normal\n",
+    "show nve vni all detail | json native": table(
+        "nve_vni",
+        {"if-name": "nve1", "vni": "100", "mcast": "UnicastBGP", "vni-state": "Up", "type": "L2 [10]", "vlan-bd": "10"},
+        {"if-name": "nve1", "vni": "9000", "mcast": "n/a", "vni-state": "Up", "type": "L3 [blue]", "vlan-bd": "900"},
+    ),
+    "show nve interface nve 1 | json native": table(
+        "nve_if", {"primary-ip": "192.0.2.111", "secondary-ip": "192.0.2.101"}
+    ),
+    "show nve peers detail | json native": table(
+        "nve_peers", {"peer-ip": "192.0.2.102", "peer-state": "Up", "cp-vni": "99-101,9000"}
+    ),
+    "show vpc | json native": VPC,
+    "show vpc role | json native": {"vpc-system-mac": "00:23:04:ee:be:07", "vpc-local-role-prio": "20"},
+    "show vpc peer-keepalive | json native": {"vpc-keepalive-dest": "192.0.2.212"},
+    "show bgp l2vpn evpn": LISTING,
+    "show bgp l2vpn evpn detail": DETAIL,
+    "show ip route vrf all | json native": table(
+        "vrf",
+        routes(
+            "blue",
+            {
+                "198.51.100.0/24": [
+                    {"ipnexthop": "192.0.2.102", "nexthop-vrf-name": "default", "clientname": "bgp-65010"}
+                ],
+                "203.0.113.0/24": [{"ipnexthop": "203.0.113.1", "ifname": "Vlan10", "clientname": "direct"}],
+                "203.0.113.1/32": [{"ipnexthop": "203.0.113.1", "ifname": "Vlan10", "clientname": "local"}],
+                "203.0.113.9/32": [{"ipnexthop": "203.0.113.9", "ifname": "Vlan10", "clientname": "hmm"}],
+            },
+        ),
+    ),
+    "show ipv6 route vrf all | json native": table(
+        "vrf", routes("default", {"0::/0": [{"ipv6nexthop": "fe80::1", "ifname": "Po20", "clientname": "static"}]})
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Switch:
+    answers: dict
+    """By command: text, or a value to print as JSON. Any other command is rejected."""
+
+    def answering(self, command, answer):
+        return Switch(self.answers | {command: answer})
+
+    def rejecting(self, *beginnings):
+        return Switch(
+            {command: answer for command, answer in self.answers.items() if not command.startswith(beginnings)}
+        )
+
+    def text(self, command):
+        answer = self.answers.get(command, REJECTION)
+        return answer if isinstance(answer, str) else json.dumps(answer)
+
+    def run(self, commands):
+        return [Output(self.text(command.text).encode()) for command in commands]
+
+    def read(self, name):
+        return read_table(READERS[name], Outputs(self, PLATFORM))
+
+    def rows(self, name):
+        read = self.read(name)
+        assert read.status is Status.COLLECTED, read.reason
+        return read.rows
+
+
+LEAF = Switch(ANSWERS)
+
+
+def given_only(name, answer):
+    """As `snapval parse` has it."""
+    return Switch({READERS[name].commands[0].text: answer})
