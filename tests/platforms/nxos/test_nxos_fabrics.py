@@ -11,10 +11,13 @@ from snapval.state import (
     EVPN_ROUTES,
     INTERFACES,
     LLDP,
+    MAINTENANCE,
     MLAG,
     ROUTES,
     SYSTEM,
     VNIS,
+    ConfigEntry,
+    Maintenance,
     NextHop,
 )
 from tests.judging import changed, lines
@@ -111,3 +114,55 @@ def test_a_single_vtep_with_its_evpn_table():
     assert vtep.judge().verdict == "pass"
     result = vtep.drop("NX-1", EVPN_ROUTES, type=3, rd="2.2.2.2:32787").judge()
     assert news(result) == ["unintended: 2.2.2.2 withdrew EVPN route type-3 2.2.2.2 for 65001:5020"]
+
+
+def test_an_upgrade_accounts_for_its_boot_image(clos):
+    def boot(image):
+        def edit(rows):
+            return [
+                changed(row, line=row.line.replace("9.3(4)", "10.3(5)").replace("nxos.9.3.4.bin", image))
+                for row in rows
+            ]
+
+        return (
+            rebooted(clos, "spine01", "10.0.0.21")
+            .set("spine01", SYSTEM, {}, version="10.3(5)")
+            .rows("spine01", CONFIG, edit)
+        )
+
+    plan = "upgrade spine01 to 10.3(5)"
+    assert news(boot("nxos64-cs.10.3.5.M.bin").judge(plan)) == ["intended: spine01 now runs 10.3(5)"]
+    assert "unintended: The configuration of spine01 changed in 1 line" in news(
+        boot("nxos64-cs.10.3.6.M.bin").judge(plan)
+    )
+    assert "missing: Not done: spine01 still runs 9.3(4), not 10.3(5)" in news(clos.judge(plan))
+
+
+def test_maintenance_mode_is_a_drain(clos):
+    isolated = [ConfigEntry((router,), "isolate") for router in ("router bgp 64520", "router ospf UNDERLAY")]
+    done = clos.add("spine01", MAINTENANCE, Maintenance("maintenance mode")).add("spine01", CONFIG, *isolated)
+    done = done.rows(" ".join(LEAVES), ROUTES, without_hop("Ethernet1/1"))
+    assert news(done.judge("drain spine01")) == ["intended: spine01 is drained: maintenance mode is on"]
+    assert news(done.judge()) == ["unintended: spine01 is drained: maintenance mode is on"]
+
+
+@pytest.mark.parametrize(("started", "findings"), [(1009, 0), (5100, 1)])
+def test_a_start_time_that_wanders_is_a_reset_only_if_it_falls_in_the_window(clos, started, findings):
+    session = {"peer": "10.0.0.21"}
+    timed = clos.set("leaf01", SYSTEM, {}, side="both", clock=5000)
+    timed = timed.set("leaf01", BGP, session, side="before", established_at=1000)
+    assert len(news(timed.set("leaf01", BGP, session, established_at=started).judge())) == findings
+
+
+def test_pairs_that_use_one_domain_number_stay_apart(clos):
+    alike = clos.set("leaf01 leaf02 leaf03 leaf04", MLAG, {}, system_mac="00:23:04:ee:be:01").drop("*", VNIS)
+    assert twins(Fabric(alike.after))["leaf01"] == {"leaf02"}
+
+
+def test_two_vteps_back_to_back():
+    """The source has no interfaces of NX-2, so they are staged as empty."""
+    pair = fabric("batfish-l3vni-").rows("NX-2", INTERFACES, lambda rows: [], side="both")
+    assert pair.judge().verdict == "pass"
+    assert news(pair.drop("NX-1", BGP).judge()) == ["unintended: BGP session NX-1:2.2.2.2 - NX-2:1.1.1.1 was removed"]
+    lost = pair.drop("NX-1", EVPN_ROUTES, originated=False).drop("NX-1", ROUTES, protocol="bgp")
+    assert news(lost.judge()) == ["unintended: NX-1 lost the path via NX-2 to route 192.168.20.0/24"]
