@@ -1,0 +1,47 @@
+"""What a bond's state rests on: its links, and the work that was done on them."""
+
+from functools import lru_cache
+
+from snapval.api import Fabric, Planned, Reason, Subject, all_of, any_of, happened, subjects
+from snapval.checks.switch.rows import device_did
+from snapval.state import BONDS
+
+IDLE, ACTIVE = "idle in its bond", "no longer idle in its bond"
+
+
+def members(fabric: Fabric, bond: Subject) -> list[Subject]:
+    """Its ports at either end of the window. Not every platform names the bond in its members' own rows."""
+    found = {port for side in (fabric, fabric.other) for port in side.beneath(bond)}
+    for side in {fabric, fabric.other}:
+        found.update(_members_by_bond(side).get(bond, ()))
+    return sorted(found - {bond})
+
+
+@lru_cache(maxsize=2)
+def _members_by_bond(fabric: Fabric) -> dict[Subject, list[Subject]]:
+    return {
+        subjects.port(device, row.name): [subjects.port(device, name) for name in row.members]
+        for device, row in fabric.snapshot.all_rows(BONDS)
+    }
+
+
+def ends(fabric: Fabric, bond: Subject) -> list[Subject]:
+    """The bond, its members and the far ends of their cables."""
+    return [*fabric.link(bond), *(end for member in members(fabric, bond) for end in fabric.link(member))]
+
+
+def went_down(fabric: Fabric, bond: Subject) -> Reason:
+    """The bond itself went down, or every member that worked did."""
+    working = [member for member in members(fabric, bond) if fabric.other is fabric or fabric.other.is_up(member)]
+    lost = (happened(member, subjects.DOWN, IDLE, subjects.REMOVED) for member in working)
+    return any_of(happened(bond, subjects.HELD, subjects.DOWN, subjects.REMOVED), all_of(lost))
+
+
+def came_up(fabric: Fabric, bond: Subject) -> Reason:
+    return happened([bond, *members(fabric, bond)], subjects.RELEASED, subjects.UP, ACTIVE, subjects.ADDED)
+
+
+def brought_up_as_planned(fabric: Fabric, bond: Subject) -> Reason:
+    """The plan names this leg or its switch. One that names only the host has promised it all its legs."""
+    named = (Planned(end.fact(subjects.UP)) for end in ends(fabric, bond))
+    return any_of(*named, device_did(bond.device, *subjects.ENTERED_SERVICE))

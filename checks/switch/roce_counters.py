@@ -1,0 +1,108 @@
+"""For the RoCE check: pauses and marks are how it works, and discards are how it fails."""
+
+from collections.abc import Iterator
+
+from snapval.api import (
+    NOTHING,
+    Batch,
+    FindingClass,
+    Observation,
+    Reason,
+    Severity,
+    Subject,
+    Window,
+    any_of,
+    by_device,
+    evidence,
+    happened,
+    subjects,
+)
+from snapval.checks.switch.rows import about, device_did, existence
+from snapval.result import Evidence
+from snapval.state import ROCE, ROCE_COUNTERS, Roce, RoceCounters
+
+EDITED = "edited"
+"""Said of a switch any of whose RoCE settings changed."""
+
+_CONGESTED = Batch("{what} paused or marked RoCE traffic", "port")
+_CLEARED = Batch("The RoCE counters of {what} were cleared", "port")
+_FEW_DISCARDS = Batch("{what} discarded RoCE packets, as the mode or the threshold allows", "port")
+_EXISTENCE = {
+    subjects.ADDED: Batch("{what} began to count RoCE traffic", "port", by_device),
+    subjects.REMOVED: Batch("{what} stopped counting RoCE traffic", "port", by_device),
+}
+
+
+def settings_of(device: str) -> Subject:
+    return Subject("roce", device)
+
+
+def is_lossless(row: Roce) -> bool:
+    return row.mode.startswith("lossless")
+
+
+def changes(window: Window, most_discards: int) -> Iterator[Observation]:
+    for observation in (*_rows(window), *_counters(window, most_discards)):
+        observation.table = ROCE_COUNTERS.name
+        yield observation
+
+
+def _rows(window: Window) -> Iterator[Observation]:
+    for change in window.changes(ROCE_COUNTERS):
+        port = subjects.port(change.device, change.row.port)
+        if what := existence(change):
+            because = any_of(
+                happened(port, what, subjects.UP if change.after else subjects.DOWN),
+                settings_of(port.device).fact(what),
+                device_did(port.device, "version") if change.after else None,
+            )
+            yield about(port, f"roce counters {what}", _EXISTENCE[what], because=because)
+
+
+def _counters(window: Window, most_discards: int) -> Iterator[Observation]:
+    before, after = window.before.snapshot, window.after.snapshot
+    for device in window.comparison.devices(ROCE_COUNTERS):
+        earlier = {row.port: row for row in before.rows(device, ROCE_COUNTERS)}
+        afresh = bool(window.events.rebooted(device))
+        # A switch whose mode is not known gets no benefit of the doubt.
+        lossy = any(not is_lossless(row) for row in after.rows(device, ROCE))
+        for new in after.rows(device, ROCE_COUNTERS):
+            if (old := earlier.get(new.port)) and (afresh or old != new):
+                yield from _port(subjects.port(device, new.port), old, new, afresh, None if lossy else most_discards)
+
+
+def _port(
+    port: Subject, old: RoceCounters, new: RoceCounters, afresh: bool, most_discards: int | None
+) -> Iterator[Observation]:
+    values = {name: (getattr(old, name), getattr(new, name)) for name in ROCE_COUNTERS.uncompared}
+    known = {name: pair for name, pair in values.items() if None not in pair}
+    cleared = [name for name, (was, now) in known.items() if now < was]
+    # A reboot counts from nought, even if it has since overtaken the old count.
+    rises = {name: now if afresh or now < was else now - was for name, (was, now) in known.items()}
+    discards = rises.pop("discards", 0)
+
+    def shown(names: list[str]) -> list[Evidence]:
+        return [evidence(port, name.replace("_", " "), *known[name]) for name in names]
+
+    def background(what: str, title: Batch, names: list[str], because: Reason | None = None) -> Observation:
+        return about(port, what, title, because=because, unexplained=FindingClass.BACKGROUND, evidence=shown(names))
+
+    if cleared:
+        yield background("roce cleared", _CLEARED, cleared, device_did(port.device, subjects.RESTARTED))
+    if risen := [name for name, rise in rises.items() if rise]:
+        yield background("roce congested", _CONGESTED, risen)
+    if most_discards is not None and discards > most_discards:
+        title = f"{{what}} discarded lossless traffic for want of buffer, over the threshold of {most_discards:,}"
+        # "errors" marks what is over, so that no one waits for it to clear.
+        yield Observation(
+            [Subject("roce", port.device, port.name).fact("errors")],
+            Batch(title, "port", by_device),
+            Severity.DEGRADED,
+            because=settings_of(port.device).fact(EDITED),
+            harm_unless=NOTHING,
+            items=[str(port)],
+            amount=discards,
+            evidence=shown(["discards"]),
+        )
+    elif discards:
+        yield background("roce discards", _FEW_DISCARDS, ["discards"])

@@ -1,0 +1,125 @@
+"""For the VLAN check: ports that must carry the same VLANs."""
+
+from collections.abc import Iterator
+
+from snapval.api import (
+    NOTHING,
+    Batch,
+    Fabric,
+    Observation,
+    Reason,
+    Severity,
+    Subject,
+    Window,
+    all_of,
+    any_of,
+    by_device,
+    evidence,
+    happened,
+    subjects,
+)
+from snapval.checks.switch.mlag_peers import pairs
+from snapval.checks.switch.vlan_sets import as_set, bridging, named, numbers, spelt, vlans_of
+from snapval.state import BridgePort
+
+_OPEN_TRUNK = 4000
+"""A port that allows this many VLANs was left to allow all, and carries whichever its switch has."""
+_UNLIKE_ITS_TWIN = "unlike its MLAG twin in VLANs"
+_EDITS = ("vlans", "untagged", "bridge added")
+
+
+def faults(fabric: Fabric) -> Iterator[Observation]:
+    bridged, found = bridging(fabric), pairs(fabric)
+    for halves in found.twin_bonds():
+        if observation := _mismatch(fabric, halves, "halves", "MLAG bond"):
+            vlans = _difference(*(bridged.ports[port] for port in halves))
+            observation.because = any_of(observation.because, pair_differs_in(fabric, halves[0].device, vlans))
+            yield observation
+    links = {
+        tuple(sorted(map(bridged.carrier, (port, far))))
+        for port, far in fabric.wiring.cables.items()
+        if not fabric.is_management(port) and not fabric.is_management(far)
+    }
+    for one, other in sorted(links):
+        if observation := _mismatch(fabric, (one, other), "ends", "link"):
+            observation.because = any_of(observation.because, happened([one, other], _UNLIKE_ITS_TWIN))
+            yield observation
+
+
+def pair_differs(fabric: Fabric, device: str) -> Reason:
+    """That the device and its MLAG peer differ in the VLANs of their peer link or of any bond."""
+    found = pairs(fabric)
+    bonds = (subjects.port(device, row.name) for row in found.bonds.get(device, {}).values())
+    return happened(filter(None, (found.peer_link(device), *bonds)), _UNLIKE_ITS_TWIN)
+
+
+def pair_differs_in(fabric: Fabric, device: str, vlans: int) -> Reason | None:
+    """That the two ends of the peer link differ in all these VLANs: one member then lacks them altogether."""
+    found, rows = pairs(fabric), bridging(fabric).ports
+    links = [link for name in (device, *found.peer_of(device)) if (link := found.peer_link(name)) and link in rows]
+    if len(links) == 2 and vlans and not vlans & ~_difference(rows[links[0]], rows[links[1]]):
+        return links[0].fact(_UNLIKE_ITS_TWIN)
+    return None
+
+
+def moved_cables(window: Window) -> Iterator[Observation]:
+    """Neither port need change for a host to find itself in other VLANs."""
+    before, after = bridging(window.before), bridging(window.after)
+    for far, port in window.after.wiring.cables.items():
+        source = window.before.wiring.cables.get(far, port)
+        old, new = before.ports.get(before.carrier(source)), after.ports.get(after.carrier(port))
+        if source != port and old and new and (difference := _difference(old, new)):
+            yield Observation(
+                [port.fact("unlike the cable's last port in VLANs")],
+                f"The cable from {source} is now in {port}, which differs in {named(difference)}",
+                Severity.DEGRADED,
+                because=port.fact(subjects.RECABLED),
+                harm_unless=NOTHING,
+                evidence=[evidence(port, "VLANs", _carried(old), _carried(new))],
+            )
+
+
+def _difference(one: BridgePort, other: BridgePort) -> int:
+    """The VLANs that only one carries, or that only one carries untagged."""
+    sets = vlans_of(one), vlans_of(other)
+    # A bridge that does not filter by VLAN, as on many a host, passes them all.
+    if not all(sets):
+        return 0
+    untagged = as_set([one.untagged]) ^ as_set([other.untagged])
+    return untagged if max(map(int.bit_count, sets)) >= _OPEN_TRUNK else untagged | (sets[0] ^ sets[1])
+
+
+def _carried(row: BridgePort) -> str:
+    return spelt(vlans_of(row)) + (f" ({row.untagged} untagged)" if row.untagged else "")
+
+
+def _mismatch(fabric: Fabric, ports: tuple[Subject, Subject], parts: str, noun: str) -> Observation | None:
+    one, other = ports
+    rows = bridging(fabric).ports
+    if one not in rows or other not in rows or not (difference := _difference(rows[one], rows[other])):
+        return None
+    facts = [one.fact(f"unlike {other} in VLANs"), other.fact(f"unlike {one} in VLANs")]
+    if pairs(fabric).peer_of(one.device) == [other.device]:
+        facts += [port.fact(_UNLIKE_ITS_TWIN) for port in ports]
+    return Observation(
+        facts,
+        Batch(f"The two {parts} of {{what}} differ in {named(difference)}", noun, by_device),
+        Severity.DEGRADED,
+        because=happened(ports, *_EDITS),
+        harm_unless=_yet_to_be_done(fabric, ports, difference),
+        items=[f"{one} - {other}"],
+        amount=difference.bit_count(),
+        evidence=[evidence(port, "VLANs", None, _carried(rows[port])) for port in ports],
+    )
+
+
+def _yet_to_be_done(fabric: Fabric, ports: tuple[Subject, Subject], vlans: int) -> Reason:
+    """That a later step of a rolling change adds or removes the VNI of each VLAN at one of the ends."""
+    known = [bridging(side).vnis(port.device) for side in (fabric, fabric.other) for port in ports]
+    return all_of(
+        happened(
+            (subjects.vni(port.device, int(vnis[vlan].name)) for vnis in known if vlan in vnis for port in ports),
+            subjects.STILL_TO_COME,
+        )
+        for vlan in numbers(vlans)
+    )

@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import pytest
+
+from snapval.state import CONFIG, ROCE, ROCE_COUNTERS, ConfigEntry, Status
+from tests.checks.switch.racks import effects, quiet, rebooted, restarted, wrong
+from tests.judging import titles
+
+DISCARDED = "Port leaf1:swp1 discarded lossless traffic for want of buffer, over the threshold of 0"
+
+
+def odd(devices, how):
+    return f"RoCE on {devices} differs from the other switches in {how}"
+
+
+@pytest.mark.parametrize(
+    ("values", "how"),
+    [
+        ({"mode": "lossy", "pfc_priorities": ()}, "mode (lossy, not lossless)"),
+        ({"pfc_priorities": (4,)}, "PFC priorities (4, not 3)"),
+        ({"pfc_rx": False}, "PFC receive (no, not yes)"),
+        ({"congestion_mode": "red"}, "congestion control (red, not ecn)"),
+        ({"ecn_min": 1, "ecn_max": 2}, "ECN minimum (1, not 150000), and in 1 more setting"),
+        ({"trust": ("pcp",)}, "trust (pcp, not dscp)"),
+        ({"classification": ("3: dscp 24-31", "4: dscp 32")}, "classification (4: dscp 32, not none)"),
+        ({"ets": ("3: strict",)}, "ETS (3: strict, not 3: dwrr 50)"),
+        ({"adaptive_routing": True}, "adaptive routing (yes, not no)"),
+    ],
+)
+def test_the_odd_one_out_is_one_finding(values, how):
+    assert wrong(quiet().set("leaf1", ROCE, {}, **values).health()) == [odd("leaf1", how)]
+
+
+def test_switches_that_are_odd_in_the_same_way_are_one_finding_that_can_be_old():
+    window = quiet().set("leaf3 spine2", ROCE, {}, "both", ecn_max=9)
+    assert odd("leaf3 and spine2", "ECN maximum (9, not 1500000)") in titles(window.judge(), "preexisting")
+    assert wrong(window.with_options("roce", same_thresholds="false").health()) == []
+
+
+def test_across_platforms_only_pfc_and_ecn_must_agree():
+    window = quiet().set("spine1", ROCE, {}, ets=("3: strict",), ecn_min=None)
+    other = replace(window.after.devices["spine1"], platform="sonic")
+    window = replace(window, after=window.after.updated({"spine1": other}))
+    assert wrong(window.health()) == []
+    assert wrong(window.set("spine1", ROCE, {}, pfc_priorities=(3, 4)).health()) == [
+        odd("spine1", "PFC priorities (3, 4, not 3)")
+    ]
+
+
+def test_faults_that_every_switch_shares():
+    everywhere = "RoCE on leaf1, leaf2, leaf3 and 3 more"
+    assert wrong(quiet().set("*", ROCE, {}, pfc_tx=False).health()) == [f"{everywhere} is lossless, but PFC is off"]
+    lossy = quiet().set("*", ROCE, {}, mode="lossy", pfc_priorities=())
+    assert wrong(lossy.health()) == []
+    assert wrong(lossy.with_options("roce", mode="Lossless").health()) == [f"{everywhere} is lossy, not lossless"]
+    assert wrong(quiet().set("*", ROCE, {}, exceptions=("pool",)).health()) == [
+        f"{everywhere} departs from its profile: pool"
+    ]
+
+
+def test_roce_may_be_off_everywhere_or_nearly_but_not_on_one_switch():
+    assert wrong(quiet().drop("*", ROCE).health()) == []
+    assert wrong(quiet().drop("leaf2 leaf3 leaf4 spine1 spine2", ROCE).health()) == []
+    assert wrong(quiet().drop("spine1", ROCE).health()) == ["RoCE is off on spine1, unlike the other switches"]
+    assert wrong(quiet().lacking("spine1", ROCE, Status.UNSUPPORTED).health()) == []
+
+
+def test_a_restart_excuses_no_setting_and_the_lines_go_with_the_change():
+    window = restarted("leaf1").set("leaf1", ROCE, {}, mode="lossy", pfc_priorities=())
+    result = window.add("leaf1", CONFIG, ConfigEntry((), "nv set qos roce mode lossy")).judge("restart leaf1")
+    assert wrong(result) == ["The RoCE mode of leaf1 changed from lossless to lossy"]
+    assert odd("leaf1", "mode (lossy, not lossless)") in effects(result)
+
+
+def test_a_change_on_all_but_one_switch_is_one_finding():
+    result = quiet().set("leaf1 leaf2 leaf3 leaf4 spine1", ROCE, {}, ecn_min=1).judge()
+    assert wrong(result) == ["The RoCE ECN minimum of leaf1, leaf2, leaf3 and 2 more changed from 150000 to 1"]
+    assert odd("spine2", "ECN minimum (150000, not 1)") in effects(result)
+
+
+def test_a_new_release_may_tell_more():
+    window = restarted("spine1", "2.0").set("spine1", ROCE, {}, "before", adaptive_routing=None)
+    assert wrong(window.judge("upgrade spine1")) == []
+
+
+def test_pauses_and_marks_are_background():
+    result = quiet().set("leaf1", ROCE_COUNTERS, {}, pause_sent=10**9, ecn_marked=10**9).judge()
+    assert (result.verdict, titles(result, "background")) == ("pass", ["Port leaf1:swp1 paused or marked RoCE traffic"])
+
+
+def test_discards_count_above_the_threshold_on_a_lossless_switch_and_are_not_waited_for():
+    window = quiet().set("leaf1", ROCE_COUNTERS, {}, discards=520)
+    judgement = window.judgement()
+    assert wrong(judgement.result) == [DISCARDED]
+    assert judgement.result.findings[0].id in judgement.over
+    assert wrong(window.with_options("roce", discards="20").judge()) == []
+    assert wrong(window.set("*", ROCE, {}, "both", mode="lossy").judge()) == []
+
+
+@pytest.mark.parametrize(("discards", "found"), [(0, []), (7, [DISCARDED]), (500, [DISCARDED])])
+def test_a_reboot_counts_from_nought(discards, found):
+    window = rebooted(restarted("leaf1"), "leaf1").set("leaf1", ROCE_COUNTERS, {}, pause_sent=0, discards=discards)
+    assert wrong(window.judge("restart leaf1")) == found
