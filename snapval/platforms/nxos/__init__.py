@@ -14,7 +14,7 @@ PLATFORM = Platform(
         driver="cisco_nxos",
         denied=r"% ?Permission denied|Error: AAA authorization failed",
         rejected=r"% ?(?:Invalid|Incomplete|Ambiguous) |Syntax error while parsing|.*[Ss]tructured output unsupported",
-        switched_off=r"Note: .*process currently not running|Service not enabled",
+        switched_off=r"Note: .*process currently not running",
     ),
     inspect={
         "device": "show bgp all summary vrf all",

@@ -15,6 +15,8 @@ from snapval.port_names import full_name
 
 Fields = dict[str, Any]
 
+# Output that was saved by hand may end with the next prompt.
+_PROMPT = re.compile(r"\n *[\w.()-]+#\Z")
 _DOTTED_MAC = re.compile(r"[0-9a-f]{4}(\.[0-9a-f]{4})+", re.IGNORECASE)
 
 
@@ -57,7 +59,7 @@ def ask(outputs: Outputs, forms: Sequence[Command]) -> Answer:
     rejections = []
     for command in forms:
         try:
-            return Answer(command, outputs.text(command).replace("\r", "").strip())
+            return Answer(command, _PROMPT.sub("", outputs.text(command).replace("\r", "").strip()))
         except Unsupported as rejection:
             rejections.append(rejection)
     raise rejections[0]

@@ -75,8 +75,9 @@ def exchanges_no_evpn_routes(outputs: Outputs) -> bool:
 
 def _neighbors(answer: Answer) -> list[Fields]:
     if answer.is_json:
-        # A prefix from which dynamic neighbours may connect is listed among them, and has no state.
-        return [row for row in answer.table("neighbor") if "state" in row or _peer(row)]
+        # A prefix from which dynamic neighbours may connect is listed among them, and is no session.
+        listed = (row for row in answer.table("neighbor") if "/" not in _peer(row).partition("%")[0])
+        return [row for row in listed if "state" in row or _peer(row)]
     blocks = sections("BGP neighbor is", answer.text)
     if not blocks or not re.search(r"Foreign host|No established BGP session", blocks[-1]):
         raise answer.unreadable("lists no neighbour, or stops in the middle of one")

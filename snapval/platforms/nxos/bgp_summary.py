@@ -66,7 +66,8 @@ def _text_lines(answer: Answer) -> Iterator[_Line]:
         if not (heading := re.match(rf"{_HEADING} (\S+), address family (.+)", block)):
             raise answer.unreadable("stops in a heading")
         neighbors = _NEIGHBOR.findall(block)
-        if block is blocks[-1] and len(neighbors) < int(search(r"config peers (\d+)", block) or 0):
+        # The count of configured peers includes the prefixes from which dynamic ones may connect.
+        if block is blocks[-1] and len(neighbors) < int(search(r"capable peers (\d+)", block) or 0):
             raise answer.unreadable(f"lists fewer peers than it counts in VRF {heading[1]}")
         router_id, local_as = search(r"router identifier (\S+),", block), search(r"local AS number (\S+)", block)
         for peer, remote_as, last in neighbors:

@@ -11,6 +11,7 @@ from tests.platforms.nxos.switch import (
     EVPN_HEADING,
     EVPN_TITLE,
     LEAF,
+    LISTING,
     PREFIX,
     VPC,
     entry,
@@ -288,3 +289,19 @@ def test_secrets_are_masked(line):
 )
 def test_what_is_no_secret_stays(line):
     assert mask(line) == line
+
+
+def test_a_prefix_for_dynamic_neighbours_is_no_session():
+    rows = table("neighbor", {"neighbor": "192.0.2.0/24", "remoteas": "65010"}, neighbor("fe80::1%Ethernet1/1"))
+    assert [(row.peer, row.address) for row in LEAF.answering(NEIGHBORS, rows).rows("bgp")] == [
+        ("Ethernet1/1", "fe80::1")
+    ]
+    text = """BGP summary information for VRF default, address family IPv4 Unicast
+BGP table version is 7, IPv4 Unicast config peers 2, capable peers 1
+192.0.2.1       4 65010      10      10        7    0    0 00:01:00 3
+"""
+    assert [(row.peer, row.up) for row in given_only("bgp", text).rows("bgp")] == [("192.0.2.1", True)]
+
+
+def test_saved_output_may_end_with_a_prompt():
+    assert given_only("evpn_routes", LISTING + "\nleaf1# ").rows("evpn_routes")[0].ip == "198.51.100.0/24"
