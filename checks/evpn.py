@@ -50,10 +50,9 @@ class Evpn(Check):
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         snapshot = fabric.snapshot
         stale = defaultdict(list)
-        for device in snapshot.holders(EVPN_ROUTES):
-            for row, run in snapshot.run_samples(device, EVPN_ROUTES):
-                for peer in row.stale:
-                    stale[device, peer].append(run)
+        for device, row, run in fabric.runs_where(EVPN_ROUTES, lambda row: row.stale):
+            for peer in row.stale:
+                stale[device, peer].append(run)
         hops = Hops(fabric)
         for (device, peer), runs in stale.items():
             neighbor = hops.peer(device, peer)

@@ -14,7 +14,6 @@ from snapval.fabric import Fabric, subjects
 from snapval.fabric.subjects import ADDED, ANY, DOWN, RECABLED, REMOVED, UP
 from snapval.result import Severity
 from snapval.state import ROUTES, ROUTES6, Route
-from snapval.state.pool import Run
 
 _ALTERED = Batch("{devices} now has another gateway or protocol for {what}{vrfs}", "prefix", by_device)
 _NOT_INSTALLED = Batch("{what}{vrfs} {is} known to {devices} but not installed for forwarding", "prefix", by_device)
@@ -35,12 +34,9 @@ class Routes(Check):
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         snapshot = fabric.snapshot
         for table in self.tables:
-            for device in snapshot.holders(table):
-                # A route with no working next hop is dormant, as a static one is while its port is down.
-                runs: list[Run] = [
-                    run for row, run in snapshot.run_samples(device, table) if row.next_hops and not row.installed
-                ]
-                for row in snapshot.pool[table].unpack(runs):
+            # A route with no working next hop is dormant, as a static one is while its port is down.
+            for device, _, run in fabric.runs_where(table, lambda row: row.next_hops and not row.installed):
+                for row in snapshot.pool[table].unpack([run]):
                     yield Observation(
                         [_not_installed(device, row)],
                         _NOT_INSTALLED,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from snapval.workflow.health import check, list_checks
     from snapval.workflow.post import post
     from snapval.workflow.pre import pre
+    from snapval.workflow.prune import prune
     from snapval.workflow.review import accept, diff, report
     from snapval.workflow.rolling import order, ready
     from snapval.workflow.tables import Rows, list_changes, parse, show
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step", "Verdict",
     "Watcher",
-    "accept", "check", "demo", "diff", "list_changes", "list_checks", "order", "parse", "post", "pre", "ready",
-    "render", "report", "show",
+    "accept", "check", "demo", "diff", "list_changes", "list_checks", "order", "parse", "post", "pre", "prune",
+    "ready", "render", "report", "show",
 ]  # fmt: skip
 
 _HOMES = {
@@ -35,6 +36,7 @@ _HOMES = {
     "workflow.health": ("check", "list_checks"),
     "workflow.post": ("post",),
     "workflow.pre": ("pre",),
+    "workflow.prune": ("prune",),
     "workflow.review": ("accept", "diff", "report"),
     "workflow.rolling": ("order", "ready"),
     "workflow.tables": ("Rows", "list_changes", "parse", "show"),

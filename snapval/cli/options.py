@@ -31,6 +31,17 @@ class Duration(click.ParamType[float]):
         return sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True))
 
 
+class Age(click.ParamType[float]):
+    """The unit is required: `90` could mean days, and be taken for seconds."""
+
+    name = "age"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not (match := re.fullmatch(r"(\d{1,9}) ?(h|d|w)(?:ours?|ays?|eeks?)?", str(value).strip().lower())):
+            self.fail(f"'{value}' is not an age such as 36h, 90d or 12w", param, ctx)
+        return int(match[1]) * 3600 * {"h": 1, "d": 24, "w": 168}[match[2]]
+
+
 def database(function: F) -> F:
     return click.option("--db", metavar="FILE", help="The database.  [default: $SNAPVAL_DB, or snapval.db]")(function)
 

@@ -40,6 +40,7 @@ def demo(**given: Any) -> None:
 @click.option("--title", metavar="TEXT", help="What the change is, for the report.")
 @click.option("--dry-run", is_flag=True, help="Collect and explain the plan, but store nothing.")
 @click.option("--resume", is_flag=True, help="Keep the baseline if CHANGE already has one.")
+@click.option("--retry", is_flag=True, help="Before the work: read again the devices that the baseline lacks.")
 @click.option("--replace", is_flag=True, help="Discard the baseline and results that CHANGE already has.")
 @options.collecting
 @options.outputs
@@ -53,9 +54,15 @@ def pre(**given: Any) -> None:
     with watching() as watcher:
         result = snapval.pre(**given, watcher=watcher)
     outputs.write(result)
-    post_command = shlex.join(["snapval", "post", result.change, *(["--db", given["db"]] if given["db"] else [])])
-    stored = f"The baseline is stored. After the work, run: {post_command}"
-    outputs.say("Dry run: nothing was stored." if given["dry_run"] else stored)
+    db = ["--db", given["db"]] if given["db"] else []
+    if given["dry_run"]:
+        outputs.say("Dry run: nothing was stored.")
+    else:
+        if any(finding.devices for finding in result.of_class(snapval.FindingClass.UNVERIFIED)):
+            retry = shlex.join(["snapval", "pre", result.change, "--retry", *db])
+            outputs.say(f"To fill the gaps before the work, mend their cause and run: {retry}")
+        post_command = shlex.join(["snapval", "post", result.change, *db])
+        outputs.say(f"The baseline is stored. After the work, run: {post_command}")
     sys.exit(result.verdict.exit_code)
 
 

@@ -1,7 +1,7 @@
 """A snapshot's small tables, indexed by subject."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -20,8 +20,9 @@ from snapval.state import (
     System,
     Vni,
 )
+from snapval.state.pool import Run
 from snapval.state.ports import PHYSICAL
-from snapval.state.table import Table
+from snapval.state.table import Row, Table
 
 
 class Tables:
@@ -30,6 +31,14 @@ class Tables:
 
     def has(self, device: str, table: Table[Any]) -> bool:
         return self.snapshot.has(device, table)
+
+    def runs_where(self, table: Table[Row], test: Callable[[Row], object]) -> Iterator[tuple[str, Row, Run]]:
+        """Each device's runs whose local part passes the test, with their first row. A part is tested only once."""
+        pool = self.snapshot.pool[table]
+        if passing := {local for local in range(len(pool.local.values)) if test(pool.row(0, local))}:
+            for device in self.snapshot.holders(table):
+                runs = (run for run in self.snapshot.reading(device, table).runs if run.local in passing)
+                yield from ((device, pool.row(run.start, run.local), run) for run in runs)
 
     @cached_property
     def systems(self) -> dict[str, System]:

@@ -64,5 +64,7 @@ class Inventory(Struct, frozen=True, kw_only=True):
     volatile: tuple[str, ...] = ()
     thresholds: Thresholds = Thresholds()
     checks: CheckSettings = CheckSettings()
+    source: str | None = None
+    """The file that it was read from."""
     left_out: tuple[str, ...] = ()
     """The devices that `--limit` took out."""

@@ -1,6 +1,6 @@
 """Changes, their snapshots, results and waivers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,6 +18,7 @@ from snapval.result import Result
 from snapval.state import TABLES, Pool, Snapshot
 from snapval.store.database import open_database, transaction
 from snapval.store.rows import load_devices, save_devices
+from snapval.store.sweep import sweep
 from snapval.store.views import refresh_views
 
 BASELINE = 0
@@ -38,6 +39,7 @@ class ChangeEntry:
     name: str
     started_at: datetime
     posts: int
+    last_at: datetime
 
 
 class Store:
@@ -54,10 +56,13 @@ class Store:
     def changes(self) -> list[ChangeEntry]:
         """Newest first."""
         query = """
-            SELECT name, min(CASE number WHEN 0 THEN taken_at END) AS started_at, max(number)
+            SELECT name, min(CASE number WHEN 0 THEN taken_at END) AS started_at, max(number), max(taken_at)
             FROM _change JOIN _snapshot ON change_id = _change.id
             GROUP BY _change.id ORDER BY started_at DESC, _change.id DESC"""
-        return [ChangeEntry(name, datetime.fromisoformat(at), posts) for name, at, posts in self._db.execute(query)]
+        return [
+            ChangeEntry(name, datetime.fromisoformat(first), posts, datetime.fromisoformat(last))
+            for name, first, posts, last in self._db.execute(query)
+        ]
 
     def has_change(self, name: str) -> bool:
         return self._db.table("_change").count_where("name = ?", [name]) > 0
@@ -79,17 +84,19 @@ class Store:
         with transaction(self._db):
             if self.has_change(change.name) and not replace:
                 raise already_has_baseline(change.name)
-            self._db.execute("DELETE FROM _change WHERE name = ?", [change.name])
-            self._change_ids.pop(change.name, None)
-            self._db.table("_change").insert(
-                {
-                    "name": change.name,
-                    "title": change.title,
-                    "inventory": _json(change.inventory),
-                    "plan": _json(change.plan),
-                }
-            )
-            self._add_snapshot(change.name, BASELINE, snapshot, judgement)
+            self._put_baseline(change, snapshot, judgement)
+
+    def complete_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement) -> None:
+        with transaction(self._db):
+            if self.posts(change.name):
+                raise SnapvalError(f"another snapval stored a post of {change.name} meanwhile; its baseline is kept")
+            self._put_baseline(change, snapshot, judgement)
+
+    def delete(self, changes: Iterable[str]) -> None:
+        with transaction(self._db):
+            self._db.conn.executemany("DELETE FROM _change WHERE id = ?", [[self._change_id(each)] for each in changes])
+            sweep(self._db)
+        self._db.vacuum()
 
     def add_post(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
         with transaction(self._db):
@@ -98,9 +105,11 @@ class Store:
             self._add_snapshot(change, number, snapshot, judgement)
 
     def snapshot(self, change: str, number: int, pool: Pool) -> Snapshot:
-        id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
         self._load_plugins(change)
-        devices = load_devices(self._db, int(id_), pool)
+        # In one transaction, or a snapshot that is being deleted could be read as one with fewer rows.
+        with transaction(self._db, writing=False):
+            id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
+            devices = load_devices(self._db, int(id_), pool)
         return Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded))
 
     def judgement(self, change: str, number: int) -> Judgement:
@@ -116,6 +125,21 @@ class Store:
             self._db.table("_waiver").insert(
                 {"change_id": self._change_id(change), "finding": acceptance.waiver.finding, "data": _json(acceptance)}
             )
+
+    def _put_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement) -> None:
+        replaced = self._db.execute("DELETE FROM _change WHERE name = ?", [change.name]).rowcount
+        self._change_ids.pop(change.name, None)
+        self._db.table("_change").insert(
+            {
+                "name": change.name,
+                "title": change.title,
+                "inventory": _json(change.inventory),
+                "plan": _json(change.plan),
+            }
+        )
+        self._add_snapshot(change.name, BASELINE, snapshot, judgement)
+        if replaced:
+            sweep(self._db)
 
     def _load_plugins(self, change: str) -> None:
         """Those of the change's folders, unless its tables are already declared, as by a copy in another folder."""

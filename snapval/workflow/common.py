@@ -32,6 +32,15 @@ def database_path(db: PathLike | None) -> Path:
     return Path(db or os.environ.get("SNAPVAL_DB") or "snapval.db")
 
 
+def refuse_if_unwritable(path: Path) -> None:
+    """Asked before collecting, so that nobody waits for a snapshot that cannot be kept."""
+    if not path.parent.is_dir():
+        raise InputError(f"cannot create the database {path}: there is no folder {path.parent}")
+    # SQLite writes its journal beside the file.
+    if not all(os.access(each, os.W_OK) for each in (path, path.parent) if each.exists()):
+        raise InputError(f"cannot write the database {path}: permission denied")
+
+
 def inventory_path(inventory: PathLike | None) -> Path:
     return Path(inventory or os.environ.get("SNAPVAL_INVENTORY") or "inventory.yaml")
 
@@ -63,7 +72,7 @@ def read_inventory(
         Volatile(loaded.volatile)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return limited(given.apply_to(loaded), limit)
+    return limited(replace(given.apply_to(loaded), source=str(path.absolute())), limit)
 
 
 def limited(inventory: Inventory, limit: str | None) -> Inventory:

@@ -27,6 +27,7 @@ from snapval.workflow.common import (
     database_path,
     inventory_path,
     paths_in,
+    refuse_if_unwritable,
 )
 from snapval.workflow.converge import SETTLE, Examiner, examine, wait_for
 from snapval.workflow.steps import History, stored_result
@@ -61,6 +62,7 @@ def post(
         raise InputError(
             f"there is no baseline, since there is no database at {path}; run `snapval pre` before the work"
         )
+    refuse_if_unwritable(path)
     with Store.open(path) as store:
         if change is None:
             change = change_under_way(store)
@@ -95,7 +97,10 @@ def post(
             store.acceptances(change),
         )
         snapshot, judgement = wait_for(examiner, wait, settle, watcher) if wait else examine(examiner)
-        notes = (*judgement.result.notes, *_restarted_again(repeated, last_step, snapshot))
+        of_baseline = store.judgement(change, BASELINE).result.notes
+        notes = tuple(
+            dict.fromkeys([*of_baseline, *judgement.result.notes, *_restarted_again(repeated, last_step, snapshot)])
+        )
         result = history.with_step(replace(judgement.result, title=stored.title, notes=notes), number, step)
         store.add_post(change, number, snapshot, Judgement(result, judgement.marks))
         return stored_result(store, change, number)

@@ -1,0 +1,32 @@
+"""Deleting old changes."""
+
+from collections.abc import Iterable
+
+from snapval.errors import InputError
+from snapval.store import Store
+from snapval.workflow.common import PathLike, database_path, now
+
+
+def prune(
+    changes: str | Iterable[str] = (),
+    *,
+    older_than: float | None = None,
+    keep: int | None = None,
+    dry_run: bool = False,
+    db: PathLike | None = None,
+) -> list[str]:
+    """Delete the changes named, or those that both limits allow, and name them. `older_than` is seconds."""
+    named = [changes] if isinstance(changes, str) else list(dict.fromkeys(changes))
+    if bool(named) == (older_than is not None or keep is not None):
+        raise InputError("name the changes to delete, or else give --older-than or --keep")
+    if not ((older_than or 0) >= 0 and (keep or 0) >= 0):
+        raise InputError("--older-than and --keep cannot be negative")
+    with Store.open(database_path(db)) as store:
+        for name in named:
+            store.change(name)
+        # By the latest snapshot, so that a rolling change that began long ago and is still going is not old.
+        by_age = sorted(store.changes(), key=lambda entry: entry.last_at, reverse=True)
+        old = [each.name for each in by_age[keep or 0 :] if (now() - each.last_at).total_seconds() >= (older_than or 0)]
+        if (doomed := named or old) and not dry_run:
+            store.delete(doomed)
+        return doomed
