@@ -18,7 +18,7 @@ def first_answer(outputs: Outputs, main: Command, *others: Command) -> bytes:
             return outputs.stdout(command)
         except Unsupported:
             continue
-    raise Unsupported(f"the device does not have '{main.text}'")
+    raise Unsupported(f"the device does not have '{main.recorded_as or main.text}'")
 
 
 @dataclass(frozen=True)

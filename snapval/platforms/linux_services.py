@@ -17,8 +17,9 @@ _KERNEL_CLOCK = Command("timedatectl show -p NTPSynchronized")
 _WATCHED = re.compile(
     r"switchd|frr|clagd|mstpd|lldpd|neighmgrd|smond|ssh|rsyslog|ntp|snmpd|dhcrelay6?|dhcpd6?|hsflowd|ptp4l|netq-agent"
 )
+_ALWAYS_MEANT_TO_RUN = ("switchd", "frr", "mstpd", "lldpd")
 _RENAMED = {"ntpsec": "ntp", "chrony": "ntp"}
-_UNIT = re.compile(r"^\W*(\S+)\.service +\S+ +(\S+) +(\S+)", re.MULTILINE)
+_UNIT = re.compile(r"^\W*(\S+)\.service +(\S+) +(\S+) +(\S+)", re.MULTILINE)
 _SOURCES_HEADING = re.compile(r"^ *(remote +refid|MS Name/IP).*\n=+\n|No association ID", re.MULTILINE)
 
 
@@ -28,7 +29,7 @@ def _units(outputs: Outputs) -> list[tuple[str, str, str]]:
     total = re.search(r"^(\d+) loaded units listed", text, re.MULTILINE)
     if not total or int(total[1]) != len(units):
         raise Unreadable("systemd's list of services is cut short or not understood")
-    return units
+    return [(unit, active, detail) for unit, load, active, detail in units if load != "not-found"]
 
 
 def is_inactive(outputs: Outputs, service: str) -> bool:
@@ -45,7 +46,7 @@ def parse_services(outputs: Outputs) -> Iterator[Daemon]:
         # A service is the same in whichever VRF it runs, and moves to ntp@mgmt from one release to the next.
         name = unit.partition("@")[0]
         name = _RENAMED.get(name, name)
-        if _WATCHED.fullmatch(name) and active != "inactive":
+        if _WATCHED.fullmatch(name) and (active != "inactive" or name in _ALWAYS_MEANT_TO_RUN):
             states.setdefault(name, set()).add("failed" if detail == "auto-restart" else active)
     for name, seen in sorted(states.items()):
         yield Daemon(name, "running" if seen & {"active", "reloading"} else "failed" if "failed" in seen else "stopped")

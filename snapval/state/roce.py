@@ -28,7 +28,7 @@ class Roce(Struct, frozen=True):
     """How each traffic class is scheduled, as `3: dwrr 50` or `6: strict`."""
     adaptive_routing: bool | None = None
     exceptions: tuple[str, ...] = ()
-    """Where the switch says that it departs from its own RoCE profile."""
+    """Where the switch says that it departs from its own RoCE profile, or which ports differ from the rest."""
 
 
 class RoceCounters(Struct, frozen=True):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from snapval.platforms.commands import Command
 from snapval.platforms.cumulus.ports import for_lit_ports, per_port
 from snapval.platforms.cumulus.system import older_than
-from snapval.platforms.linux_answers import as_text, is_json, numbers_in, spelt_as_runs
+from snapval.platforms.linux_answers import as_text, first_answer, is_json, numbers_in, spelt_as_runs
 from snapval.platforms.linux_services import is_inactive
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.state import Roce, RoceCounters
@@ -124,7 +124,7 @@ def parse_counters(outputs: Outputs) -> list[RoceCounters]:
         most_asked = _MOST_ASKED
     except (Unreadable, msgspec.DecodeError):  # ethtool does without NVUE.
         most_asked = 0
-    output = outputs.stdout(STATISTICS)
+    output = first_answer(outputs, STATISTICS)
     if is_json(output):
         return [_from_nvue_json(output)]
     if b"rx-roce-stats" in output:

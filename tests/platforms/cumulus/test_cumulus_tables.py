@@ -221,11 +221,14 @@ def test_services_are_those_that_matter_whatever_their_vrf():
         "clagd.service loaded activating auto-restart",
         "frr.service loaded deactivating stop",
         "snmpd.service loaded inactive dead",
+        "mstpd.service not-found inactive dead",
+        "lldpd.service loaded inactive dead",
         "apt-daily.service loaded failed failed",
     )
     assert leaf().but(**{UNITS: listed}).rows("services") == [
         Daemon("clagd", "failed"),
         Daemon("frr", "stopped"),
+        Daemon("lldpd", "stopped"),
         Daemon("ntp", "running"),
         Daemon("switchd", "failed"),
     ]

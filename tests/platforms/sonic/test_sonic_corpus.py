@@ -13,6 +13,7 @@ from snapval.fabric import Fabric
 from snapval.inventory import load_inventory
 from snapval.state import Pool
 from tests.platforms.cumulus.switches import assert_facts, parsed
+from tests.platforms.sonic.sonic_leaf import LEAF
 from tests.platforms.test_frr_corpus import CORPUS, pytestmark  # noqa: F401
 
 
@@ -28,6 +29,7 @@ def test_samples_agree_with_the_recorded_facts():
     [
         ("interfaces", "bgpaibook*/show_interfaces_status*", 18, {"oper": "up", "speed": 400000, "mtu": 9216}),
         ("interfaces", "utilities*/show_interfaces_status*", 15, {"oper": "down", "admin": "up"}),
+        ("routes", "utilities-vtysh/show_ip_route_json*", 38, {"prefix": "0.0.0.0/0", "protocol": "bgp"}),
         ("lldp", "commandref*/show_lldp_table*", 3, {"neighbor": "T1-1", "neighbor_port": "hundredGigE1/2"}),
         ("lldp", "utilities*/show_lldp_table*", 2, {"port": "Ethernet0"}),
         ("roce", "*/show_pfc_priority*", 1, {"mode": "lossless", "pfc_priorities": [3, 4]}),
@@ -38,6 +40,13 @@ def test_samples_agree_with_the_recorded_facts():
 def test_samples_without_facts_give_the_values_that_they_show(table, pattern, count, first):
     for name, rows in parsed("sonic", table, pattern).items():
         assert (len(rows), {field: rows[0][field] for field in first}) == (count, first), name
+
+
+@pytest.mark.parametrize("source", ["utilities-tests", "commandref-docs"])
+def test_port_counters(source):
+    counters = (CORPUS / "sonic" / source / "show_interfaces_counters.txt").read_text()
+    port = LEAF.but(show_interfaces_counters=counters).rows("interfaces")[0]
+    assert (port.name, port.errors) == ("Ethernet0", 10 if source == "utilities-tests" else 0)
 
 
 @pytest.fixture
