@@ -10,7 +10,7 @@ from snapval.collect.device import Source
 from snapval.collect.workers import read_all
 from snapval.errors import InputError
 from snapval.inventory import Device
-from snapval.platforms import platform
+from snapval.platforms import find_platform
 from snapval.state import DeviceState, Pool, Snapshot
 
 MOST_DELEGATIONS = 4
@@ -63,7 +63,8 @@ class Collector:
 
     def _delegate(self, devices: Sequence[Device], snapshot: Snapshot, light: bool, activity: str) -> Snapshot:
         """Read again those of one platform's devices that it chooses to report more than themselves."""
-        choose = platform(devices[0].platform).delegate
+        declared = find_platform(devices[0].platform)
+        choose = declared.delegate if declared else None
         tried: list[str] = []
         for _ in range(MOST_DELEGATIONS):
             if choose is None or not (chosen := choose(devices, snapshot, tried)):
