@@ -89,7 +89,8 @@ def _settings(fabric: Fabric, one: str, other: str) -> Iterator[Observation]:
     for field, label in (("system_mac", "system MAC"), ("anycast_vtep", "anycast VTEP")):
         values = {member: getattr(row, field) for member, row in rows.items()}
         # A member that is not in touch with its peer may withhold the shared address.
-        if len(set(values.values())) > 1 and (settled or all(values.values())):
+        told = all(values.values()) or (settled and field == "anycast_vtep")
+        if told and len(set(values.values())) > 1:
             yield _differ(MLAG, field, label, values)
     if settled and len(roles := {row.role for row in rows.values()}) == 1:
         yield Observation(

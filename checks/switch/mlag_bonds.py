@@ -108,7 +108,8 @@ def _new_state(after: Fabric, bond: Subject, row: MlagBond, old: str) -> Observa
     peer = pairs(after).peer_of(bond.device)
     if row.state == "down":
         observation = _down(after, bond, row)
-    elif row.state == "dual":
+    # Not every platform sees the peer's leg, and then it says `dual` of a bond that is up on this member alone.
+    elif row.state == "dual" and _twin_state(after, bond, row) != "down":
         because = any_of(
             came_up(after, bond) if old == "down" else None,
             over(half(bond.device).fact(ALONE)),

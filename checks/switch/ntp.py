@@ -2,7 +2,19 @@
 
 from collections.abc import Iterator
 
-from snapval.api import Batch, Check, Fabric, Observation, Severity, Subject, Window, any_of, evidence, happened
+from snapval.api import (
+    Batch,
+    Check,
+    Fabric,
+    Observation,
+    Severity,
+    Subject,
+    Window,
+    any_of,
+    evidence,
+    happened,
+    subjects,
+)
 from snapval.checks.switch.rows import about, altered, existence, over, put_right, words
 from snapval.checks.switch.services import NOT_RUNNING, services_named
 from snapval.state import NTP
@@ -27,8 +39,9 @@ class Ntp(Check):
             was, now = (_drift(row) for row in (change.before, change.after) if row)
             if now < was:
                 title = Batch(f"NTP {'runs' if now else 'is synchronised'} again on {{devices}}")
-                started = (over(each.fact(NOT_RUNNING)) for each in services_named(window.after, name, _DAEMONS))
-                yield put_right([clock.fact(_ADRIFT)], title, any_of(*started))
+                daemons = services_named(window.after, name, _DAEMONS)
+                started = any_of(happened(daemons, subjects.ADDED), *(over(each.fact(NOT_RUNNING)) for each in daemons))
+                yield put_right([clock.fact(_ADRIFT)], title, started)
             elif now == was:
                 yield altered(clock, change, "synchronized", "Whether the clock of {devices} is synchronised")
 

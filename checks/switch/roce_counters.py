@@ -27,6 +27,7 @@ EDITED = "edited"
 _CONGESTED = Batch("{what} paused or marked RoCE traffic", "port")
 _CLEARED = Batch("The RoCE counters of {what} were cleared", "port")
 _FEW_DISCARDS = Batch("{what} discarded RoCE packets, as the mode or the threshold allows", "port")
+_UNCOUNTED = Batch("{what} gave RoCE discards at only one end of the window", "port")
 _EXISTENCE = {
     subjects.ADDED: Batch("{what} began to count RoCE traffic", "port", by_device),
     subjects.REMOVED: Batch("{what} stopped counting RoCE traffic", "port", by_device),
@@ -87,6 +88,9 @@ def _port(
     def background(what: str, title: Batch, names: list[str], because: Reason | None = None) -> Observation:
         return about(port, what, title, because=because, unexplained=FindingClass.BACKGROUND, evidence=shown(names))
 
+    if most_discards is not None and _may_hide_discards(old.discards, new.discards, most_discards):
+        shown_discards = [evidence(port, "discards", old.discards, new.discards)]
+        yield about(port, "roce uncounted", _UNCOUNTED, unexplained=FindingClass.UNVERIFIED, evidence=shown_discards)
     if cleared:
         yield background("roce cleared", _CLEARED, cleared, device_did(port.device, subjects.RESTARTED))
     if risen := [name for name, rise in rises.items() if rise]:
@@ -106,3 +110,7 @@ def _port(
         )
     elif discards:
         yield background("roce discards", _FEW_DISCARDS, ["discards"])
+
+
+def _may_hide_discards(old: int | None, new: int | None, most: int) -> bool:
+    return old is not None if new is None else old is None and new > most

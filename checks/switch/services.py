@@ -7,58 +7,62 @@ from snapval.api import (
     Check,
     Fabric,
     Observation,
+    Reason,
     Severity,
     Subject,
     Window,
     any_of,
     by_place,
     evidence,
+    happened,
     subjects,
 )
 from snapval.checks.switch.mlag_peers import STOPPED, half
-from snapval.checks.switch.rows import device_did, existence, over
+from snapval.checks.switch.rows import device_did, over, words
 from snapval.state import SERVICES, Daemon
 
 NOT_RUNNING = "not running"
 
 _RUNNING = "running"
+_ENDINGS = {"stopped": "stopped", "failed": "in a failed state"}
 _ROUTING, _MLAG = ("frr", "bgp"), ("clagd",)
 """Services whose stopping another check has found, and has more to say about."""
 
 
 class Services(Check):
-    """A service that is meant to run has stopped or failed, or the set of services changed without an upgrade."""
+    """A system service failed, stopped, or was started by anything but an upgrade."""
 
     tables = (SERVICES,)
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(SERVICES):
             name, row = change.device, change.row
-            if what := existence(change):
-                ending = f"{'now' if change.after else 'no longer'} set to run"
-                observation = _about(name, row, what, ending, Severity.NOTICE if change.after else Severity.DEGRADED)
-                observation.because = any_of(
-                    half(name).fact(what) if row.name.startswith(_MLAG) else None, device_did(name, "version")
-                )
+            if change.after is None:
+                observation = _not_running(name, row, "no longer running")
+            elif change.before is None:
+                observation = _about(name, row, subjects.ADDED, "newly set to run", Severity.NOTICE)
+                observation.because = any_of(_started(name, row), device_did(name, "version"))
             elif row.state == _RUNNING:
                 fault = _subject(name, row).fact(NOT_RUNNING)
                 observation = _about(name, row, over(fault).what, "running again", Severity.NOTICE)
-                observation.because, observation.repairs = (
-                    device_did(name, subjects.RETURNED, subjects.RESTARTED),
-                    [fault],
-                )
+                observation.because = any_of(_started(name, row), device_did(name, subjects.RESTARTED))
+                observation.repairs = [fault]
             else:
-                observation = _not_running(name, row)
+                observation = _not_running(name, row, _ENDINGS[row.state])
             states = (each and each.state for each in (change.before, change.after))
             observation.evidence = [evidence(observation.subject, "state", *states)]
             yield observation
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
-        return (_not_running(name, row) for name, row in fabric.snapshot.all_rows(SERVICES) if row.state != _RUNNING)
+        for name, row in fabric.snapshot.all_rows(SERVICES):
+            if row.state != _RUNNING:
+                yield _not_running(name, row, _ENDINGS[row.state])
 
 
 def services_named(fabric: Fabric, device: str, openings: tuple[str, ...]) -> list[Subject]:
-    return [_subject(device, row) for row in fabric.snapshot.rows(device, SERVICES) if row.name.startswith(openings)]
+    """At either end of the window."""
+    rows = (row for side in (fabric, fabric.other) for row in side.snapshot.rows(device, SERVICES))
+    return sorted({_subject(device, row) for row in rows if row.name.startswith(openings)})
 
 
 def _subject(device: str, row: Daemon) -> Subject:
@@ -70,11 +74,18 @@ def _about(device: str, row: Daemon, what: str, ending: str, severity: Severity)
     return Observation([_subject(device, row).fact(what)], title, severity, items=[row.name])
 
 
-def _not_running(device: str, row: Daemon) -> Observation:
-    ending = "stopped" if row.state == "stopped" else "in a failed state"
+def _not_running(device: str, row: Daemon, ending: str) -> Observation:
     observation = _about(device, row, NOT_RUNNING, ending, Severity.DEGRADED)
     if row.name.startswith(_ROUTING):
         observation.because = device_did(device, subjects.STOPPED)
     elif row.name.startswith(_MLAG):
-        observation.because = half(device).fact(STOPPED)
+        observation.because = happened(half(device), STOPPED, subjects.REMOVED)
+    else:
+        observation.words = words(device, row.name)
     return observation
+
+
+def _started(device: str, row: Daemon) -> Reason | None:
+    if row.name.startswith(_ROUTING):
+        return device_did(device, subjects.RETURNED)
+    return half(device).fact(subjects.ADDED) if row.name.startswith(_MLAG) else None

@@ -98,22 +98,19 @@ def test_a_failed_service_is_one_finding_with_what_follows():
     assert "NTP is not running on spine1 and spine2" in effects(result)
 
 
-def test_only_an_upgrade_may_change_the_set_of_services_and_a_new_one_must_run():
-    def renamed(window, state="running"):
-        return window.drop("spine1", SERVICES, name="ntp@mgmt").add("spine1", SERVICES, Daemon("ntpsec@mgmt", state))
-
-    assert wrong(renamed(restarted("spine1", "2.0")).judge("upgrade spine1")) == []
-    assert wrong(renamed(restarted("spine1", "2.0"), "stopped").judge("upgrade spine1")) == [
-        "Service ntpsec@mgmt is stopped on spine1"
+def test_an_upgrade_may_bring_a_service_that_runs_but_not_lose_one():
+    upgraded = restarted("spine1", "2.0")
+    assert wrong(upgraded.add("spine1", SERVICES, Daemon("snmpd", "running")).judge("upgrade spine1")) == []
+    assert wrong(upgraded.add("spine1", SERVICES, Daemon("snmpd", "stopped")).judge("upgrade spine1")) == [
+        "Service snmpd is stopped on spine1"
     ]
-    assert "Service ntp@mgmt is no longer set to run on spine1" in wrong(
-        renamed(restarted("spine1")).judge("restart spine1")
-    )
+    lost = upgraded.drop("spine1", SERVICES, name="ntp@mgmt").set("spine1", NTP, {}, running=False)
+    assert wrong(lost.judge("upgrade spine1")) == ["Service ntp@mgmt is no longer running on spine1"]
 
 
 def test_stopping_routing_to_drain_a_switch_excuses_that_service_alone():
-    window = quiet().lacking("spine1", BGP, Status.STOPPED).set("spine1", SERVICES, {"name": "frr"}, state="stopped")
+    window = quiet().lacking("spine1", BGP, Status.STOPPED).drop("spine1", SERVICES, name="frr")
     window = window.set("leaf1 leaf2 leaf3 leaf4", BGP, {"peer": "to-spine1"}, state="active")
-    assert wrong(window.judge("drain spine1")) == []
+    assert wrong(window.judge("drain spine1")) == wrong(window.backwards().judge("undrain spine1")) == []
     window = window.set("spine1", SERVICES, {"name": "switchd"}, state="stopped")
     assert wrong(window.judge("drain spine1")) == ["Service switchd is stopped on spine1"]

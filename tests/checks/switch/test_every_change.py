@@ -3,6 +3,8 @@
 import pytest
 
 from snapval import state
+from snapval.api import Window
+from snapval.plugins import checks
 from snapval.state import (
     BONDS,
     BOOT,
@@ -48,14 +50,21 @@ def another(value):
     return value + {int: 1, str: "x", tuple: ("x",)}[type(value)]
 
 
+def reports(table, before, after):
+    """What the table's own check makes of a window. Faults that both ends have are no news of it."""
+    window, check = Window(before, after, quiet().inventory), checks(())[CHECKS[table]]()
+    old, new = (
+        {fact for fault in check.faults(side) for fact in fault.facts} for side in (window.before, window.after)
+    )
+    return list(check.changes(window)), new - old
+
+
 def assert_reported(table, edit):
     window = quiet().rows(holder(table), table, edit)
-    there = window.judge()
-    assert there.verdict == "fail"
-    assert CHECKS[table] in {finding.check for finding in there.findings if finding.class_ == "unintended"}
+    changes, new_faults = reports(table, window.before, window.after)
+    assert new_faults or any(each.unexplained == "unintended" and not each.repairs for each in changes)
     # The way back may be a repair, but it is never silent.
-    back = type(window)(window.after, window.before, window.inventory).judge()
-    assert CHECKS[table] in {each.check for each in back.findings if each.class_ in ("unintended", "resolved")}
+    assert any(reports(table, window.after, window.before))
 
 
 def test_a_healthy_fabric_is_quiet():

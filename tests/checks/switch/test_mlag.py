@@ -135,6 +135,8 @@ def test_a_server_that_comes_up_on_one_leg_passes_only_if_that_leg_was_the_plan(
     window = leg_down(leg_down(leg_down(quiet(), "leaf2", "before"), "leaf1", "before"), "leaf1")
     assert wrong(window.judge("unshut leaf2:swp1")) == []
     assert wrong(window.judge("add device server1")) == [SINGLE]
+    blind_to_its_peer = window.set("leaf2", MLAG_BONDS, {}, state="dual")
+    assert wrong(blind_to_its_peer.judge("add device server1")) == [SINGLE]
 
 
 def test_a_member_that_is_switched_off_takes_all_its_peers_troubles_with_it():

@@ -101,3 +101,8 @@ def test_discards_count_above_the_threshold_on_a_lossless_switch_and_are_not_wai
 def test_a_reboot_counts_from_nought(discards, found):
     window = rebooted(restarted("leaf1"), "leaf1").set("leaf1", ROCE_COUNTERS, {}, pause_sent=0, discards=discards)
     assert wrong(window.judge("restart leaf1")) == found
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_discards_that_were_given_only_once_are_no_pass(side):
+    assert quiet().set("leaf1", ROCE_COUNTERS, {}, side, discards=None).judge().verdict == "inconclusive"
