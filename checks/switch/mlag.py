@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from snapval.api import (
-    NOTHING,
     Batch,
     Check,
     Fabric,
@@ -29,7 +28,6 @@ _NO_BACKUP = "without a backup path"
 _GONE = (*subjects.LEFT_SERVICE, subjects.REMOVED)
 _WORDS = ("mlag", "clag", "vpc")
 _ROLES = Batch("The MLAG role of {devices} changed")
-_NO_ADDRESS = Batch("MLAG has no backup address on {devices}")
 _SETTINGS = {
     "system_mac": "system MAC",
     "priority": "priority",
@@ -150,10 +148,6 @@ def _backup_ports(fabric: Fabric, name: str) -> list[Subject]:
 
 def _no_backup(fabric: Fabric, name: str, row: MlagPair) -> Observation:
     member, peer = half(name), pairs(fabric).peer_of(name)
-    if row.backup_address is None:
-        return about(
-            member, _NO_BACKUP, _NO_ADDRESS, Severity.DEGRADED, member.fact("backup_address"), harm_unless=NOTHING
-        )
     halves = [half(each) for each in peer]
     because = any_of(
         happened(member, "backup_address", mlag_agreement.STRAY_BACKUP),
@@ -165,7 +159,8 @@ def _no_backup(fabric: Fabric, name: str, row: MlagPair) -> Observation:
         happened(halves, _NO_BACKUP),
         None if peer else member.fact(ALONE),
     )
-    title = f"{name} cannot reach its MLAG peer at the backup address {row.backup_address}"
+    where = f"at the backup address {row.backup_address}" if row.backup_address else "by any backup path"
+    title = f"{name} cannot reach its MLAG peer {where}"
     return about(member, _NO_BACKUP, title, Severity.DEGRADED, because)
 
 

@@ -21,7 +21,7 @@ from snapval.api import (
 )
 from snapval.checks.switch import roce_counters
 from snapval.checks.switch.roce_counters import EDITED, is_lossless, settings_of
-from snapval.checks.switch.rows import about, altered, device_did, existence, put_right, text, words
+from snapval.checks.switch.rows import about, altered, device_did, existence, text, words
 from snapval.state import LLDP, ROCE, ROCE_COUNTERS
 from snapval.state import Roce as Settings
 from snapval.words import count, natural
@@ -40,18 +40,19 @@ _LABELS = {
     "classification": "classification",
     "ets": "ETS",
     "adaptive_routing": "adaptive routing",
+    "exceptions": "profile exceptions",
 }
 _THRESHOLDS = ("ecn_min", "ecn_max", "ecn_probability")
-_BY_PLATFORM = ("trust", "classification", "ets", "adaptive_routing")
+_BY_PLATFORM = ("trust", "classification", "ets", "adaptive_routing", "exceptions")
 """Each vendor has its own defaults for these, so a switch is held only to others of its platform."""
-_LISTS = ("classification", "ets")
+_LISTS = ("classification", "ets", "exceptions")
 """Too long for a title, which gives only the entries that differ."""
 _WORDS = ("roce", "qos", "pfc", "priority-flow-control", "ecn", "adaptive-routing")
 
 
 class Roce(Check):
-    """A switch's RoCE settings changed, or differ from most switches' in mode, PFC, ECN, trust, classification, ETS
-    or adaptive routing; or a lossless switch has PFC off, or discarded packets for want of buffer."""
+    """A switch's RoCE settings changed, or differ from most switches' in mode, PFC, ECN, trust, classification, ETS,
+    adaptive routing or profile exceptions; or a lossless switch has PFC off, or discarded for want of buffer."""
 
     tables = (ROCE, ROCE_COUNTERS)
 
@@ -75,7 +76,7 @@ class Roce(Check):
         yield from _switched_off(fabric, rows)
 
     def _own_faults(self, name: str, row: Settings) -> Iterator[Observation]:
-        wrong = {f"exception: {each}": f"departs from its profile: {text(each)}" for each in row.exceptions}
+        wrong = {}
         if self.mode and row.mode != self.mode.lower():
             wrong["wrong mode"] = f"is {text(row.mode)}, not {text(self.mode.lower())}"
         if is_lossless(row) and (row.pfc_priorities == () or False in (row.pfc_rx, row.pfc_tx)):
@@ -153,9 +154,6 @@ def _changes(change: RowChange[Settings]) -> Iterator[Observation]:
         observation.facts = [*observation.facts, switch.fact(EDITED)]
         observation.words = words(name, *_WORDS)
         yield observation
-    for each in change.fields["exceptions"].removed if "exceptions" in change.fields else ():
-        title = Batch(f"RoCE on {{devices}} no longer departs from its profile: {text(each)}")
-        yield put_right([switch.fact(f"exception: {each}")], title, switch.fact(EDITED))
 
 
 def _switched_off(fabric: Fabric, rows: dict[str, Settings]) -> Iterator[Observation]:
@@ -163,7 +161,7 @@ def _switched_off(fabric: Fabric, rows: dict[str, Settings]) -> Iterator[Observa
     off = [
         name
         for name in fabric.snapshot.holders(ROCE)
-        if name not in rows and (not fabric.neighbors(name).isdisjoint(rows) or not fabric.has(name, LLDP))
+        if name not in rows and (not rows.keys().isdisjoint(fabric.neighbors(name)) or not fabric.has(name, LLDP))
     ]
     for name in off if len(off) <= len(rows) else ():
         title = Batch("RoCE is off on {devices}, unlike the other switches")

@@ -68,8 +68,9 @@ class _Changes:
         port, fields = subjects.port(change.device, change.row.port), change.fields
         if "blocking" in fields:
             yield self._blocking(port, change)
+        moved = self._followed_a_cable(port, change)
         for observation in self._edits(port, change):
-            observation.because = any_of(observation.because, self._followed_a_cable(port, change))
+            observation.because = any_of(observation.because, moved)
             observation.words = [*observation.words, *words(port.device, port.name)]
             yield observation
 

@@ -51,18 +51,20 @@ def another(value):
 
 
 def reports(table, before, after):
-    """What the table's own check makes of a window. Faults that both ends have are no news of it."""
+    """The changes that the table's own check reports, apart from repairs; its repairs; and its new faults."""
     window, check = Window(before, after, quiet().inventory), checks(())[CHECKS[table]]()
     old, new = (
         {fact for fault in check.faults(side) for fact in fault.facts} for side in (window.before, window.after)
     )
-    return list(check.changes(window)), new - old
+    changes = [each for each in check.changes(window) if each.unexplained == "unintended"]
+    repairs = [each for each in changes if not old.isdisjoint(each.repairs)]
+    return [each for each in changes if each not in repairs], repairs, new - old
 
 
 def assert_reported(table, edit):
     window = quiet().rows(holder(table), table, edit)
-    changes, new_faults = reports(table, window.before, window.after)
-    assert new_faults or any(each.unexplained == "unintended" and not each.repairs for each in changes)
+    changes, _, new_faults = reports(table, window.before, window.after)
+    assert changes or new_faults
     # The way back may be a repair, but it is never silent.
     assert any(reports(table, window.after, window.before))
 

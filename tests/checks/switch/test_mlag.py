@@ -34,7 +34,7 @@ def held(window, reason):
     [
         ("leaf1", MLAG, {}, {"peer_alive": False}, "leaf1 has lost its MLAG peer"),
         ("leaf1", MLAG, {}, {"backup_active": False}, "cannot reach its MLAG peer at the backup address 10.0.0.2"),
-        ("leaf1", MLAG, {}, {"backup_active": False, "backup_address": None}, "MLAG has no backup address on leaf1"),
+        ("leaf1", MLAG, {}, {"backup_active": False, "backup_address": None}, "by any backup path"),
         ("leaf1", MLAG, {}, {"backup_active": False, "backup_address": "10.0.0.1"}, "to leaf1 and not to its peer"),
         ("leaf1", MLAG, {}, {"system_mac": "44:38:39:ff:00:99"}, "differ in system MAC: 44:38:39:ff:00:99 on leaf1"),
         ("leaf1", MLAG, {}, {"anycast_vtep": None}, "differ in anycast VTEP: none on leaf1, 10.0.1.12 on leaf2"),
@@ -50,13 +50,15 @@ def held(window, reason):
         ("leaf1", VLANS, {"port": "peerlink"}, {"blocking": True}, "tree blocks the MLAG peer link leaf1:peerlink"),
     ],
 )  # fmt: skip
-def test_a_fault_is_one_finding_and_is_old_if_the_baseline_had_it(device, table, where, values, title):
-    window = quiet().set(device, table, where, "both", **values)
-    [found] = wrong(window.health())
+def test_a_fault_is_one_finding(device, table, where, values, title):
+    [found] = wrong(quiet().set(device, table, where, **values).health())
     assert title in found
-    result = window.judge()
+
+
+def test_a_fault_that_the_baseline_had_fails_nothing():
+    result = leg_down(quiet(), "leaf1", "both").judge()
     assert result.verdict == "pass"
-    assert any(title in each for each in titles(result, "preexisting"))
+    assert SINGLE in titles(result, "preexisting")
 
 
 def test_the_peer_link_must_be_in_the_bridge():

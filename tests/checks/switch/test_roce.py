@@ -24,6 +24,7 @@ def odd(devices, how):
         ({"trust": ("pcp",)}, "trust (pcp, not dscp)"),
         ({"classification": ("3: dscp 24-31", "4: dscp 32")}, "classification (4: dscp 32, not none)"),
         ({"ets": ("3: strict",)}, "ETS (3: strict, not 3: dwrr 50)"),
+        ({"exceptions": ("pool",)}, "profile exceptions (pool, not none)"),
         ({"adaptive_routing": True}, "adaptive routing (yes, not no)"),
     ],
 )
@@ -53,9 +54,10 @@ def test_faults_that_every_switch_shares():
     lossy = quiet().set("*", ROCE, {}, mode="lossy", pfc_priorities=())
     assert wrong(lossy.health()) == []
     assert wrong(lossy.with_options("roce", mode="Lossless").health()) == [f"{everywhere} is lossy, not lossless"]
-    assert wrong(quiet().set("*", ROCE, {}, exceptions=("pool",)).health()) == [
-        f"{everywhere} departs from its profile: pool"
-    ]
+
+
+def test_a_profile_may_be_tuned_if_it_is_tuned_everywhere():
+    assert wrong(quiet().set("*", ROCE, {}, exceptions=("pool",)).health()) == []
 
 
 def test_roce_may_be_off_everywhere_or_nearly_but_not_on_one_switch():
