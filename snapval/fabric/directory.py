@@ -96,7 +96,10 @@ class Directory:
         return (self._by_name.get(name.lower()) or self._by_name.get(short_name(name), ())) if name else ()
 
     def _may_have(self, device: str, router_id: str | None) -> bool:
-        return not router_id or not self._router_ids.get(device) or router_id in self._router_ids[device]
+        if not router_id or not self._router_ids.get(device) or router_id in self._router_ids[device]:
+            return True
+        # A VRF may have an ID of its own, a loopback's address, which shows in no session once its last is gone.
+        return self.owner(router_id) == device
 
 
 def _only(names: Iterable[str]) -> str | None:

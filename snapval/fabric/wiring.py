@@ -10,6 +10,7 @@ from snapval.fabric.directory import Directory, usable_name
 from snapval.fabric.subjects import Subject
 from snapval.fabric.tables import Tables
 from snapval.state.ports import PHYSICAL
+from snapval.state.routing import DEFAULT_VRF
 
 
 @cache
@@ -48,12 +49,16 @@ class Wiring:
         if (source := self._directory.port_with(end.device, tables.sessions[end].local_address)) in tables.interfaces:
             candidates = [source]
         else:
-            candidates = tables.ports_of(end.device)
+            # Tenants may all use one subnet, so the ports of the session's own VRF come first.
+            candidates = sorted(tables.ports_of(end.device), key=lambda port: not self._in_vrf(port, end.scope))
         for port in candidates:
             row = tables.interfaces[port]
             if row.kind != "loopback" and any(peer in network_of(address) for address in row.addresses):
                 return port
         return None
+
+    def _in_vrf(self, port: Subject, vrf: str) -> bool:
+        return (self._tables.interfaces[port].master or DEFAULT_VRF) == vrf
 
     def _neighbor_of(self, end: Subject) -> str:
         row = self._tables.sessions[end]

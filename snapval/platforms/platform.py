@@ -76,7 +76,7 @@ class Terminal:
         opening = "\n".join(answer[:2000].decode(errors="replace").strip().splitlines()[:_REFUSAL_LINES])
         for pattern, kind in ((self.denied, Unreadable), (self.switched_off, Stopped), (self.rejected, Unsupported)):
             if said := re.search(rf"^\s*(?:{pattern}).*", opening, re.MULTILINE):
-                return kind(f"the device answered '{command.text}' with: {said[0].strip()[:200]}")
+                return kind(f"the device answered '{command.text}' with: {' '.join(said[0].split())[:200]}")
         return None
 
 

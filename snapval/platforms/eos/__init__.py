@@ -1,3 +1,53 @@
-from snapval.platforms.platform import Platform
+"""Arista EOS."""
 
-PLATFORM = Platform(readers=())
+from functools import partial
+
+from snapval import state
+from snapval.platforms.eos import bgp, config, device, evpn_routes, interfaces, ip_routes, mlag, vnis
+from snapval.platforms.eos.cli import TERMINAL
+from snapval.platforms.eos.ip_routes import IPV4_ROUTES, IPV6_ROUTES
+from snapval.platforms.platform import Platform, Reader
+
+# A reader that is not prefetched chooses among its commands, and runs only those that the release needs.
+PLATFORM = Platform(
+    aliases=("arista_eos", "arista.eos.eos", "arista"),
+    terminal=TERMINAL,
+    inspect={
+        "device": "show bgp summary vrf all",
+        "port": "show interfaces {name}",
+        "session": "show bgp neighbors {name} vrf {vrf}",
+        "vni": "show bgp evpn vni {name}",
+        "prefix": "show ip route vrf {vrf} {name}",
+        "prefix6": "show ipv6 route vrf {vrf} {name}",
+        "host": "show vxlan address-table",
+        "mlag": "show mlag detail",
+        "config": "show running-config",
+    },
+    readers=(
+        Reader(state.SYSTEM, (device.VERSION, device.HOSTNAME), device.parse_system, required=True),
+        Reader(state.INTERFACES, (interfaces.INTERFACES, interfaces.VRFS), interfaces.parse_interfaces, required=True),
+        Reader(state.LLDP, (interfaces.LLDP, interfaces.BRIEF_LLDP), interfaces.parse_lldp, prefetch=False),
+        Reader(state.CONFIG, (config.CONFIG, config.PLAIN_CONFIG), config.parse_config, prefetch=False),
+        Reader(state.MAINTENANCE, (device.MAINTENANCE,), device.parse_maintenance),
+        Reader(
+            state.BGP,
+            (bgp.NEIGHBORS, bgp.NEIGHBORS_TEXT, bgp.PEERS6, bgp.PEERS6_TEXT),
+            bgp.parse_sessions,
+            required=True,
+            prefetch=False,
+        ),
+        Reader(state.VNIS, (interfaces.INTERFACES, interfaces.VRFS), vnis.parse_vnis),
+        Reader(state.MLAG, (mlag.PAIR,), mlag.parse_pair),
+        Reader(state.MLAG_BONDS, (mlag.BONDS,), mlag.parse_bonds),
+        Reader(state.MACS, (vnis.MACS, interfaces.INTERFACES), vnis.parse_macs, heavy=True),
+        Reader(
+            state.EVPN_ROUTES,
+            (evpn_routes.ROUTES, evpn_routes.DETAIL),
+            evpn_routes.parse_routes,
+            heavy=True,
+            prefetch=False,
+        ),
+        Reader(state.ROUTES, (IPV4_ROUTES,), partial(ip_routes.parse_routes, IPV4_ROUTES), heavy=True),
+        Reader(state.ROUTES6, (IPV6_ROUTES,), partial(ip_routes.parse_routes, IPV6_ROUTES), heavy=True),
+    ),
+)

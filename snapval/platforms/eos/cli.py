@@ -1,0 +1,58 @@
+"""EOS's command line: its refusals, and its JSON."""
+
+import re
+from typing import TypeVar, cast
+
+import msgspec
+
+from snapval.platforms.commands import Command
+from snapval.platforms.platform import Outputs, Terminal, Unreadable, Unsupported
+
+T = TypeVar("T")
+
+# Asked for JSON, EOS says what is wrong as text, as a document, or as both.
+_ERROR = r'(?:% ?|\{\s*"errors":\s*\[\s*")'
+_ANY_ERROR = re.compile(rf'\s*{_ERROR}([^\r\n"]*)'.encode())
+_WARNINGS = re.compile(rb"(?:\s*+![^\n]*+)*+")
+
+TERMINAL = Terminal(
+    driver="arista_eos",
+    denied=rf"{_ERROR}(?:Invalid input \(privileged mode required|Authorization denied|Access denied)",
+    switched_off=rf"{_ERROR}(?:BGP inactive|LLDP is not enabled)",
+    rejected=rf"{_ERROR}(?:Invalid input|(?:Incomplete|Ambiguous|Unavailable) command|Not supported|This is an unconv)",
+    enable=True,
+)
+
+
+def answer(outputs: Outputs, command: Command) -> bytes:
+    """The output without the warnings above it. Any error that the device gave in its place fails the table."""
+    output = outputs.stdout(command)
+    if (warnings := _WARNINGS.match(output)) and warnings.end():
+        output = output[warnings.end() :]
+    if error := _ANY_ERROR.match(output):
+        raise Unreadable(f"the device answered '{command.text}' with: {error[1].decode(errors='replace')[:200]}")
+    return output
+
+
+def document(outputs: Outputs, command: Command, shape: type[T]) -> T:
+    # A description may be in any encoding.
+    text = answer(outputs, command).decode(errors="replace")
+    # Output that was saved from eAPI is a list of one answer.
+    decoded = msgspec.json.decode(text, type=shape | tuple[shape], strict=False)  # type: ignore[valid-type]
+    return cast(T, decoded[0] if isinstance(decoded, tuple) else decoded)
+
+
+def known(outputs: Outputs, command: Command, *older: Command) -> Command:
+    """The first of these that the device has."""
+    for each in (command, *older):
+        try:
+            outputs.stdout(each)
+        except Unsupported:
+            continue
+        return each
+    return command
+
+
+def mac_address(text: str) -> str:
+    """`00:1c:73:00:00:01` for `001c.7300.0001`."""
+    return bytes.fromhex(text.replace(".", "").replace(":", "")).hex(":")

@@ -1,0 +1,255 @@
+"""Other people's captures of EOS. They are read where they lie, and may be absent."""
+
+import csv
+import json
+import re
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+import snapval
+from snapval.collect.collector import Collector, Watcher
+from snapval.collect.device import Source
+from snapval.fabric import Fabric
+from snapval.fabric.tiers import tiers
+from snapval.inventory import Device, Inventory
+from snapval.platforms.eos import PLATFORM
+from snapval.state import EVPN_ROUTES, Pool
+from tests.judging import Staged, lines
+from tests.platforms.test_frr_corpus import CORPUS, pytestmark  # noqa: F401
+
+# Output of narrower commands has the same form as that of the one that is run.
+ALSO = {"vnis": "show_interface*_[vV]xlan*_json.txt", "evpn_routes": "show_bgp_evpn_route_type_*_json.txt"}
+NO_TUNNEL = "% Interface does not exist"
+DIFFERS = {("eos/napalm-facts-normal/show_version_json.txt", "version"): "NAPALM gives the internal build's version"}
+
+
+def front_panel(rows):
+    return [row for row in rows if re.fullmatch(r"Ethernet[\d/]+", row["name"])]
+
+
+MEASURES = {
+    "version": ("system", lambda rows: rows[0]["version"]),
+    "interfaces_total": ("interfaces", len),
+    "interfaces_oper_up": ("interfaces", lambda rows: sum(row["oper"] == "up" for row in rows)),
+    "front_panel_ports_total": ("interfaces", lambda rows: len(front_panel(rows))),
+    "front_panel_ports_oper_up": ("interfaces", lambda rows: sum(row["oper"] == "up" for row in front_panel(rows))),
+    "lldp_neighbors": ("lldp", len),
+    "bgp_sessions_total": ("bgp", len),
+    "bgp_established": ("bgp", lambda rows: sum(row["state"] == "established" for row in rows)),
+    "vnis": ("vnis", lambda rows: ",".join(map(str, sorted(row["vni"] for row in rows)))),
+    "evpn_type2_routes": ("evpn_routes", lambda rows: sum(row["type"] == 2 for row in rows)),
+    "evpn_type5_routes": ("evpn_routes", lambda rows: sum(row["type"] == 5 for row in rows)),
+    "mlag_role": ("mlag", lambda rows: rows[0]["role"]),
+}
+
+
+def test_every_capture_parses_and_agrees_with_the_recorded_facts():
+    read = {}
+    for reader in PLATFORM.readers:
+        table, main = reader.table.name, reader.commands[0].file_name
+        helpers = ("show_vrf_json.txt", "show_interfaces_json.txt", "show_hostname_json.txt")
+        patterns = {main, ALSO.get(table, main), *({each.file_name for each in reader.commands} - {*helpers})}
+        for path in (path for pattern in patterns for path in CORPUS.glob(f"eos/*/{pattern}")):
+            if not path.read_text().startswith(NO_TUNNEL):
+                read[path.relative_to(CORPUS).as_posix(), table] = snapval.parse("eos", table, path).rows
+    with (CORPUS / "FACTS.tsv").open() as file:
+        facts = [fact for fact in csv.DictReader(file, delimiter="\t") if fact["fact"] in MEASURES]
+    found = {
+        (fact["file"], fact["fact"]): str(measure(read[fact["file"], table])) == fact["value"]
+        for fact in facts
+        for table, measure in [MEASURES[fact["fact"]]]
+        if (fact["file"], table) in read
+    }
+    assert len(found) > 100
+    assert {key for key, agrees in found.items() if not agrees} == set(DIFFERS)
+
+
+class Lab:
+    """The corpus folders with one prefix, as a window in which files can be edited."""
+
+    def __init__(self, prefix, folder):
+        self._prefix, self._folder, self._pool = prefix, folder, Pool()
+        names = sorted(path.name.removeprefix(prefix) for path in CORPUS.glob(f"eos/{prefix}*"))
+        self._devices = {name: Device(name=name, host=name, platform="eos") for name in names}
+        snapshot = self._read(dict.fromkeys(names, ()))
+        self.quiet = Staged(snapshot, snapshot, Inventory(devices=tuple(self._devices.values())))
+
+    def edited(self, edits):
+        """For each device, pairs of a file's name and a function that changes its JSON or returns its new text."""
+        return replace(self.quiet, after=self.quiet.after.updated(self._read(edits).devices))
+
+    def _read(self, edits):
+        for name, changes in edits.items():
+            texts = {path.name: path.read_text() for path in (CORPUS / "eos" / f"{self._prefix}{name}").iterdir()}
+            for file, change in changes:
+                content = json.loads(texts[file]) if "json" in file else texts[file]
+                changed = change(content)
+                texts[file] = json.dumps(content) if "json" in file else changed
+            (self._folder / name).mkdir(exist_ok=True)
+            for file, text in texts.items():
+                (self._folder / name / file).write_text(text)
+        return Collector(Source(self._folder), self._pool, Watcher()).snapshot([self._devices[name] for name in edits])
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    return cache(lambda prefix: Lab(prefix, tmp_path_factory.mktemp("lab")))
+
+
+SUZIEQ, DESIGN_GUIDE, PAIR = "suzieq-eos-fabric-", "batfish-eos-l3evpn-DC1-", "batfish-ceos-ebgp-"
+NEIGHBORS, EVPN = "show_ip_bgp_neighbors_vrf_all_json.txt", "show_bgp_evpn_json.txt"
+VERSION, PORTS, ROUTES = "show_version_json.txt", "show_interfaces_json.txt", "show_ip_route_vrf_all_json.txt"
+
+
+def news(result):
+    return [line for line in lines(result) if not line.startswith(("preexisting", "resolved"))]
+
+
+def sessions(document):
+    return [peer for vrf in document["vrfs"].values() for peer in vrf["peerList"]]
+
+
+def change_sessions(address, **values):
+    return NEIGHBORS, lambda doc: [
+        each.update(values) for each in sessions(doc) if address in (each["peerAddress"], "*")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "spines", "leaves", "cables"),
+    [
+        (SUZIEQ, ["spine01", "spine02"], ["leaf01", "leaf02", "leaf03", "leaf04", "exit01", "exit02"], 16),
+        (DESIGN_GUIDE, ["SPINE1", "SPINE2"], ["LEAF1A", "LEAF2A", "LEAF2B", "SVC3A", "BL1A"], 10),
+        ("batfish-eos-vlanbased-H-", ["SPINE1"], ["LEAF2A"], 1),
+    ],
+)
+def test_each_fabric_has_the_right_graph(lab, prefix, spines, leaves, cables):
+    fabric = Fabric(lab(prefix).quiet.before)
+    inside = [(near.device, far.device) for near, far in fabric.cables.items() if fabric.in_inventory(far.device)]
+    assert len([pair for pair in inside if fabric.in_inventory(pair[0])]) == 2 * cables
+    for leaf, spine in ((leaf, spine) for leaf in leaves for spine in spines):
+        assert (leaf, spine) in inside
+        assert [len(peering.ends) for peering in fabric.carrying(leaf, spine, "evpn")] == [2]
+        assert tiers(fabric)[leaf] < tiers(fabric)[spine]
+
+
+@pytest.mark.parametrize("prefix", [DESIGN_GUIDE, PAIR, "batfish-eos-vlanbased-H-", "batfish-ceos-unnumbered-"])
+def test_each_fabric_passes_against_itself(lab, prefix):
+    result = lab(prefix).quiet.judge()
+    assert (result.verdict, news(result)) == ("pass", [])
+
+
+def test_a_fabric_whose_evpn_routes_were_not_captured_passes_only_with_them(lab):
+    assert lab(SUZIEQ).quiet.judge().verdict == "inconclusive"
+    assert lab(SUZIEQ).quiet.rows("*", EVPN_ROUTES, list, "both").judge().verdict == "pass"
+
+
+def test_a_session_edited_out_of_the_text_is_one_finding(lab):
+    def without_the_first(text):
+        return text[text.index("\nBGP neighbor is ") + 1 :]
+
+    window = lab(SUZIEQ).edited({"leaf01": [("show_ip_bgp_neighbors_vrf_all.txt", without_the_first)]})
+    (found,) = news(window.rows("*", EVPN_ROUTES, list, "both").judge())
+    assert re.match(r"unintended: .*10\.0\.0\.21", found)
+    assert "leaf01" in found
+
+
+@pytest.mark.parametrize(("near", "far"), [("172.31.255.0", "172.31.255.1"), ("192.168.255.1", "192.168.255.3")])
+def test_a_session_that_is_down_is_one_finding(lab, near, far):
+    window = lab(DESIGN_GUIDE).edited({"LEAF1A": [change_sessions(near, state="Active")]})
+    assert news(window.judge()) == [f"unintended: BGP session LEAF1A:{near} - SPINE1:{far} went down"]
+
+
+def test_a_tenants_only_session_edited_out_is_one_finding(lab):
+    window = lab(DESIGN_GUIDE).edited({"LEAF2A": [(NEIGHBORS, lambda doc: doc["vrfs"].pop("Tenant_A_DB_Zone"))]})
+    (found,) = news(window.judge())
+    assert re.match(r"unintended: BGP session LEAF2A.*Tenant_A_DB_Zone.*LEAF2B.* was removed", found)
+
+
+def test_an_evpn_route_that_one_leaf_lost_is_one_finding(lab):
+    key = "RD: 192.168.255.6:15003 ip-prefix 10.255.3.7/32"
+    window = lab(DESIGN_GUIDE).edited({"LEAF2A": [(EVPN, lambda doc: doc["evpnRoutes"].pop(key))]})
+    (found,) = news(window.judge())
+    assert re.match(r"unintended: LEAF2A .*10\.255\.3\.7/32", found)
+
+
+def test_a_prefix_that_its_origin_withdrew_from_one_tenant_is_one_finding(lab):
+    key = "RD: 192.168.255.4:15002 ip-prefix 10.255.251.2/31"
+    edit = [(EVPN, lambda doc: doc["evpnRoutes"].pop(key, None))]
+    window = lab(DESIGN_GUIDE).edited(dict.fromkeys(lab(DESIGN_GUIDE).quiet.before.devices, edit))
+    assert news(window.judge()) == [
+        "unintended: Prefix 10.255.251.2/31 in vrf Tenant_A_WEB_Zone was withdrawn by LEAF2A"
+    ]
+
+
+def test_an_ip_route_that_one_leaf_lost_is_one_finding(lab):
+    window = lab(SUZIEQ).edited(
+        {"leaf01": [(ROUTES, lambda doc: doc["vrfs"]["default"]["routes"].pop("10.0.0.134/32"))]}
+    )
+    (found,) = news(window.rows("*", EVPN_ROUTES, list, "both").judge())
+    assert re.match(r"unintended: leaf01 .*10\.0\.0\.134/32", found)
+
+
+def rebooted(lab, **version):
+    def boot(doc):
+        doc.update(bootupTimestamp=doc["bootupTimestamp"] + doc["uptime"] + 60, uptime=300, **version)
+
+    def flap(doc):
+        doc["interfaces"]["Ethernet1"]["interfaceCounters"]["linkStatusChanges"] += 2
+
+    def wait(doc):
+        doc["uptime"] += 360
+
+    return lab(PAIR).edited(
+        {
+            "r1": [(VERSION, boot), change_sessions("*", establishedTime=200)],
+            "r2": [(VERSION, wait), (PORTS, flap), change_sessions("*", establishedTime=200, establishedTransitions=2)],
+        }
+    )
+
+
+def test_a_restart_passes_only_if_it_was_planned_and_happened(lab):
+    assert rebooted(lab).judge("restart r1").verdict == "pass"
+    assert news(rebooted(lab).judge()) == ["unintended: r1 rebooted"]
+    assert lab(PAIR).quiet.judge("restart r1").verdict == "fail"
+
+
+def test_an_upgrade_passes_only_on_the_version_named(lab):
+    window = rebooted(lab, version="4.37.1F")
+    assert window.judge("upgrade r1 to 4.37.1F").verdict == "pass"
+    assert window.judge("upgrade r1 to 4.37.2F").verdict == "fail"
+    assert window.judge("restart r1").verdict == "fail"
+
+
+def test_a_shut_port_takes_its_session_and_routes_with_it(lab):
+    def dark(status):
+        def unroute(doc):
+            table = doc["vrfs"]["default"]
+            routes = table["routes"].items()
+            table["routes"] = {key: each for key, each in routes if each["vias"][0]["interface"] != "Ethernet1"}
+
+        port = {"interfaceStatus": status, "lineProtocolStatus": "down"}
+        down = change_sessions("*", state="Idle")
+        return [(PORTS, lambda doc: doc["interfaces"]["Ethernet1"].update(port)), down, (ROUTES, unroute)]
+
+    window = lab(PAIR).edited({"r1": dark("disabled"), "r2": dark("notconnect")})
+    assert news(window.judge()) == ["unintended: Link r1:Ethernet1 - r2:Ethernet1 was shut on r1"]
+    # It was their only link, and a plan does not excuse the harm.
+    assert [line.partition(":")[0] for line in sorted(news(window.judge("shut r1:Et1")))] == ["intended", "unintended"]
+
+
+def test_a_planned_shut_of_one_of_two_uplinks_passes(lab):
+    def dark(name, status):
+        def unroute(doc):
+            for route in doc["vrfs"]["default"]["routes"].values():
+                route["vias"] = [via for via in route["vias"] if via["interface"] != name] or route["vias"]
+
+        port = {"interfaceStatus": status, "lineProtocolStatus": "down"}
+        return [(PORTS, lambda doc: doc["interfaces"][name].update(port)), (ROUTES, unroute)]
+
+    window = lab(SUZIEQ).edited({"leaf01": dark("Ethernet2", "disabled"), "spine02": dark("Ethernet1", "notconnect")})
+    window = window.rows("*", EVPN_ROUTES, list, "both")
+    assert window.judge("shut leaf01:Et2").verdict == "pass"
+    assert window.judge("shut leaf01:Et1").verdict == "fail"

@@ -1,0 +1,43 @@
+"""The whole way: a command, SSH, Netmiko's driver for EOS, enable mode, a recording, and a verdict."""
+
+import pytest
+
+import snapval
+from snapval.collect.access import Access
+from snapval.collect.device import Source, read_device
+from snapval.state import Status
+from tests.platforms.eos.switch import answers, as_text, rows
+from tests.replay_server import DROP, EOS, serving
+
+pytestmark = pytest.mark.lab
+
+ANSWERS = {command: as_text(answer) for command, answer in answers().items()}
+
+
+def test_every_table_is_read_over_ssh_and_no_secret_is_recorded(tmp_path):
+    source = Source(record=tmp_path / "recording", access=Access(enable_secret="open-sesame"))
+    with serving(EOS.answering(ANSWERS, enable_secret="open-sesame"), tmp_path) as server:
+        read = read_device(server.device("eos"), source)
+    live = {each.table.name: each.rows for each in read.tables if each.status is Status.COLLECTED}
+    assert len(live) == len(read.tables) > 0, read
+    # A session's start moves with the time between two commands.
+    assert [row.peer for row in live.pop("bgp")] == [row.peer for row in rows("bgp")]
+    assert live == {table: rows(table) for table in live}
+    assert all(line.startswith(("show ", "terminal ")) for line in {*server.typed} - {"enable", "open-sesame"})
+    recorded = b"".join(path.read_bytes() for path in tmp_path.glob("recording/leaf1/*"))
+    assert b"<masked>" in recorded
+    assert b"hunter2" not in recorded
+    assert b"open-sesame" not in recorded
+
+
+def test_a_connection_lost_halfway_through_a_table_is_inconclusive(tmp_path):
+    cli = EOS.answering(ANSWERS)
+    with serving(cli, tmp_path) as server:
+        access = f"port: {server.port}, key_file: {server.key_file}, known_hosts: {server.known_hosts}"
+        (tmp_path / "inventory.yaml").write_text(
+            f"devices:\n  leaf1: {{host: 127.0.0.1, platform: arista_eos, {access}}}"
+        )
+        snapval.pre("C", inventory=tmp_path / "inventory.yaml", db=tmp_path / "db")
+        assert snapval.post("C", db=tmp_path / "db").verdict == "pass"
+        cli.answers["show bgp evpn | json"] = ['{"evpnRoutes": {}}\n', DROP]
+        assert snapval.post("C", db=tmp_path / "db").verdict == "inconclusive"
