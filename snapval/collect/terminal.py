@@ -20,6 +20,7 @@ from snapval.platforms.platform import Terminal
 SET_UP_SECONDS = 30
 """How long the driver waits for each reply that it expects."""
 
+_MOST_AT_LOGIN = 1 << 20
 _WIDTH, _HEIGHT = 511, 1000
 _ASKS_FOR_SECRET = re.compile(rb"(?i)password: ?\Z")
 
@@ -57,11 +58,17 @@ class _CommandLine:
 class _WatchedChannel(SSHChannel):
     """Netmiko's own takes a closed channel for a quiet one, and reads a flood for ever."""
 
+    _received = 0
+
     def read_channel(self) -> str:
         channel = self.remote_conn
         assert channel is not None
         waiting = channel.recv_ready() or channel.closed or channel.eof_received
-        return receive(channel).decode(errors="replace") if waiting else ""
+        chunk = receive(channel) if waiting else b""
+        self._received += len(chunk)
+        if self._received > _MOST_AT_LOGIN:
+            raise Unreachable("logged in, but the device writes on and on without a prompt")
+        return chunk.decode(errors="replace")
 
 
 def _open_shell(transport: paramiko.Transport) -> paramiko.Channel:

@@ -129,6 +129,11 @@ def test_a_flood_is_stopped(log_in, monkeypatch):
         run(log_in(EOS.answering({"show a": [FLOOD]})), "show a")
 
 
+def test_a_flood_in_place_of_the_first_prompt_is_stopped(log_in):
+    with pytest.raises(Unreachable, match="without a prompt"):
+        log_in(replace(EOS, banner=[FLOOD]))
+
+
 def test_output_is_masked_even_if_it_is_cut_off(log_in):
     session = log_in(EOS.answering({"show a": "key abc", "show b": ["key abc", DROP]}))
     outputs = session.run([Command(text, mask=lambda out: out.replace(b"abc", b"*")) for text in ("show a", "show b")])
