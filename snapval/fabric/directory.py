@@ -70,6 +70,12 @@ class Directory:
         own = port_among(text, (port.name for port in tables.ports_of(device)))
         return subjects.port(device, own or full_name(text))
 
+    def port_announced(self, device: str, text: str) -> Subject:
+        """An alias comes first, since one port's alias may be another's name."""
+        tables = self._source(device, INTERFACES)
+        aliased = (port for port in tables.ports_of(device) if tables.interfaces[port].alias == text)
+        return next(aliased, None) or self.port_named(device, text)
+
     def _enter(self, device: str) -> None:
         system = self._source(device, SYSTEM).systems.get(device)
         for name in (device, system.hostname if system else None):

@@ -86,7 +86,7 @@ class Wiring:
         if not node:
             return None
         by_mac = self._directory.port_with(node, heard[0].neighbor_port)
-        named = self._directory.port_named(node, heard[0].neighbor_port)
+        named = self._directory.port_announced(node, heard[0].neighbor_port)
         # What a device announces for a port may be its description, which names no interface.
         unknown = self._tables.ports_of(node) and named not in self._tables.interfaces
         return by_mac or (subjects.port(node, "") if unknown else named)

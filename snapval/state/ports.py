@@ -35,6 +35,8 @@ class Interface(Struct, frozen=True):
     """Of a VLAN interface."""
     header: int = 0
     """The bytes of `mtu` that are the Ethernet header, on a platform that counts it in."""
+    alias: str | None = None
+    """What the device calls the port over LLDP, where that is not its name."""
 
 
 class LldpNeighbor(Struct, frozen=True):
@@ -49,6 +51,6 @@ INTERFACES = Table(
     "interfaces",
     Interface,
     key=("name",),
-    uncompared=("carrier_changes", "errors", "drops", "link_local", "autoneg", "learning", "vlan", "header"),
+    uncompared=("carrier_changes", "errors", "drops", "link_local", "autoneg", "learning", "vlan", "header", "alias"),
 )
 LLDP = Table("lldp", LldpNeighbor, key=("port", "neighbor", "neighbor_port"), uncompared=("chassis_id", "addresses"))

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from snapval.platforms import linux_frr
 from snapval.platforms.commands import Command
+from snapval.platforms.frr.device import system_running
 from snapval.platforms.linux_answers import as_text, first_answer, is_json
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Hardware, Sensor, System
@@ -34,7 +34,7 @@ def parse_system(outputs: Outputs) -> list[System]:
         serial = _hardware(described).serial or parse_hardware(outputs)[0].serial
     except (Unreadable, msgspec.DecodeError):  # That is the hardware table's failure, and not this one's.
         serial = None
-    system = linux_frr.system(outputs, version, serial)
+    system = system_running(outputs, version, serial)
     return [msgspec.structs.replace(system, hostname=system.hostname or described.get("hostname"))]
 
 

@@ -23,10 +23,14 @@ _HEADING = re.compile(r"^Current configuration:", re.MULTILINE)
 
 
 def parse_system(outputs: Outputs) -> list[System]:
-    system = linux.parse_system(outputs, _version(outputs))
+    return [system_running(outputs, _version(outputs))]
+
+
+def system_running(outputs: Outputs, version: str | None, serial: str | None = None) -> System:
+    system = linux.parse_system(outputs, version)
     # Several ages mean several instances of FRR, and no way to tell which one is the device's.
     age = re.fullmatch(rb"\s*(\d+)\n", outputs.raw(BGPD_AGE).stdout)
-    return [replace(system, routing_uptime=int(age[1]) if age else None)]
+    return replace(system, serial=serial, routing_uptime=int(age[1]) if age else None)
 
 
 def _version(outputs: Outputs) -> str | None:

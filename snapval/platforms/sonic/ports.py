@@ -43,7 +43,7 @@ def parse_interfaces(outputs: Outputs) -> Iterable[Interface]:
             kernel = known.get(port.name, port)
             # The kernel counts only the packets that reach the CPU.
             errors, drops = counted.get(port.name, (None, None))
-            state = {field: getattr(port, field) for field in ("oper", "admin", "mtu", "speed")}
+            state = {field: getattr(port, field) for field in ("oper", "admin", "mtu", "speed", "alias")}
             known[port.name] = replace(kernel, **state, master=port.master or kernel.master, errors=errors, drops=drops)
     return [row for row in known.values() if not _INTERNAL.fullmatch(row.name)]
 
@@ -70,6 +70,7 @@ def _ports(text: str) -> Iterator[Interface]:
             kind=_kind(row["Interface"], PHYSICAL),
             speed=megabits(row["Speed"]) if row["Oper"] == "up" else None,
             master=row["Vlan"] if row.get("Vlan", "").startswith("PortChannel") else None,
+            alias=None if row.get("Alias") == "N/A" else row.get("Alias"),
         )
 
 

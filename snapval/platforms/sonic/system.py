@@ -4,6 +4,7 @@ import re
 
 from snapval.platforms import linux_frr
 from snapval.platforms.commands import Command
+from snapval.platforms.frr.device import system_running
 from snapval.platforms.linux_answers import as_text
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.platforms.sonic import database
@@ -15,7 +16,7 @@ TRAFFIC_SHIFT = database.table("BGP_DEVICE_GLOBAL")
 
 def parse_system(outputs: Outputs) -> list[System]:
     facts = _facts(outputs)
-    return [linux_frr.system(outputs, facts["SONiC Software Version"], facts.get("Serial Number"))]
+    return [system_running(outputs, facts["SONiC Software Version"], facts.get("Serial Number"))]
 
 
 def parse_hardware(outputs: Outputs) -> list[Hardware]:
