@@ -122,7 +122,7 @@ class _Census:
         if self._window.events.restarted(origin):
             return None
         tenant = _host(row)[1]
-        vnis = [str(vni.vni) for vni in self._window.before.tenant(row.targets) if vni.type == "l2"]
+        vnis = [str(vni.vni) for vni in self._window.before.tenant_of(row) if vni.type == "l2"]
         name = f"in VNI {min(vnis, default='/'.join(tenant))}"
         for place, label in (
             ((row.originator, ()), "of the VTEP"),

@@ -167,7 +167,7 @@ def _single_homed(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
 def _served_by(fabric: Fabric, device: str) -> Iterator[tuple[Batch, str, str]]:
     for route in originated(fabric, device):
         if route.type in (HOST_ROUTE, PREFIX_ROUTE):
-            vrf = min((vni.vrf or "" for vni in fabric.tenant(route.targets)), default="")
+            vrf = min((vni.vrf or "" for vni in fabric.tenant_of(route)), default="")
             yield (_HOSTS, route.mac, "") if route.type == HOST_ROUTE else (_PREFIXES, route.ip, vrf)
     # Without an overlay, what hangs on a device is its subnets.
     if not fabric.vnis.get(device):

@@ -79,7 +79,7 @@ class RouteChanges:
                 rows = group.rows
                 labels = frozenset(map(evpn_label, rows))
                 change = RouteChange(f"evpn {len(changes)}", EVPN_ROUTES, EVPN, group, rows, *spreads, labels)
-                vnis = {vni for targets in {row.targets for row in rows} for vni in self._before.tenant(targets)}
+                vnis = {vni for tenant in set(map(self._before.tenant_of, rows)) for vni in tenant}
                 change.vnis, change.vrfs = tuple(sorted({vni.vni for vni in vnis})), _vrfs(vnis)
                 change.binding = all(map(self._is_binding, rows))
                 change.prefixes = frozenset(row.ip for row in rows if row.type == PREFIX_ROUTE)
@@ -146,10 +146,11 @@ class RouteChanges:
 
     def _evpn_kind(self, variants: list[EvpnRoute]) -> Hashable:
         row = variants[0]
-        vrfs = _vrfs(self._before.tenant(row.targets))
+        tenant = self._before.tenant_of(row)
+        vrfs = _vrfs(tenant)
         volatile = self._volatile.for_prefix(vrfs, row.ip) if row.type == PREFIX_ROUTE else None
         attributes = tuple((each.vtep, each.router_mac) for each in variants)
-        return row.originator, row.type, row.targets, attributes, self._is_binding(row), volatile
+        return row.originator, row.type, row.targets, tenant, attributes, self._is_binding(row), volatile
 
     def _ip_kind(self, variants: list[Route]) -> Hashable:
         row = variants[0]
@@ -172,7 +173,7 @@ class RouteChanges:
         vrfs = defaultdict(list)
         for row in self._after.snapshot.distinct_rows(EVPN_ROUTES):
             if row.type == PREFIX_ROUTE:
-                vrfs[row.ip].append(_vrfs(self._before.tenant(row.targets)))
+                vrfs[row.ip].append(_vrfs(self._before.tenant_of(row)))
         return vrfs
 
     @cached_property

@@ -11,7 +11,7 @@ from snapval.fabric.network import Network
 from snapval.fabric.subjects import Subject
 from snapval.fabric.tables import Tables
 from snapval.fabric.wiring import Wiring
-from snapval.state import BGP, INTERFACES, LLDP, BgpSession, Snapshot, Vni
+from snapval.state import BGP, INTERFACES, LLDP, BgpSession, EvpnRoute, Snapshot, Vni
 
 _MANAGEMENT = re.compile(r"eth0|em0|fxp0|me0|vme|re\d:mgmt-\d+|(mgmt|management).*", re.IGNORECASE)
 
@@ -186,6 +186,22 @@ class Fabric(Tables):
                 if vni.vtep:
                     owners[vni.vtep].add(device)
         return dict(owners)
+
+    def tenant_of(self, route: EvpnRoute) -> tuple[Vni, ...]:
+        """The VNI whose device claims the route's distinguisher, or else those that its targets point to."""
+        claimed = self._by_rd.get(route.rd, {})
+        # The VNIs of a VLAN-aware instance share a distinguisher, and each tags its routes with its number.
+        if route.tag in claimed:
+            return (claimed[route.tag],)
+        return tuple(claimed.values()) if len(claimed) == 1 else self.tenant(route.targets)
+
+    @cached_property
+    def _by_rd(self) -> dict[str, dict[int, Vni]]:
+        claims: dict[str, dict[int, Vni]] = defaultdict(dict)
+        for vni in (vni for side in (self.other, self) for vnis in side.vnis.values() for vni in vnis.values()):
+            if vni.rd:
+                claims[vni.rd][vni.vni] = Vni(vni.vni, vni.type, vni.vrf)
+        return claims
 
     def _tenant(self, targets: tuple[str, ...]) -> tuple[Vni, ...]:
         """The VNIs that export routes with these targets or, failing that, in whose number an automatic one ends."""

@@ -37,7 +37,7 @@ def whereabouts(fabric: Fabric, prefix: str, vrf: str = "") -> Whereabouts:
         for origin in spread.receivers.keys() & spread.origins:
             found.advertisers.update([origin] if fabric.in_inventory(origin) else spread.receivers[origin])
     for device, route in fabric.snapshot.rows_where(EVPN_ROUTES, "ip", prefix):
-        tenants = {vni.vrf for vni in fabric.tenant(route.targets)}
+        tenants = {vni.vrf for vni in fabric.tenant_of(route)}
         if route.type == PREFIX_ROUTE and (not vrf or vrf in tenants) and (route.originated or route.via):
             (found.advertisers if route.originated else found.learners).add(device)
     return found

@@ -43,6 +43,8 @@ class Vni(Struct, frozen=True):
     vlan: int | None = None
     advertised: bool | None = None
     """Whether BGP is set to advertise it."""
+    rd: str | None = None
+    """Of its routes, on a platform that tells this and not the route targets."""
 
 
 class LocalMac(Struct, frozen=True):
@@ -70,6 +72,6 @@ EVPN_ROUTES = Table(
     key=("originator", "type", "tag", "mac", "ip", "segment", "targets"),
     local=("originated", "via", "stale"),
 )
-VNIS = Table("vnis", Vni, key=("vni",), uncompared=("vlan", "advertised"))
+VNIS = Table("vnis", Vni, key=("vni",), uncompared=("vlan", "advertised", "rd"))
 MACS = Table("macs", LocalMac, key=("vni", "mac"))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))

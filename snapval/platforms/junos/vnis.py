@@ -25,7 +25,7 @@ def parse_vnis(outputs: Outputs) -> Iterator[Vni]:
         if vni := context.number("context-vni"):
             vteps = (each.text("vtep-address") for each in context.every("context-source-vtep"))
             vtep = next((each for each in vteps if each and not each.startswith("fe80:")), None)
-            yield Vni(vni, "l3", vrf_name(context.required("context-name")), vtep=vtep)
+            yield Vni(vni, "l3", vrf_name(context.required("context-name")), vtep=vtep, rd=_rd(context))
 
 
 def _bridged(instance: Element, sources: list[Element]) -> Iterator[Vni]:
@@ -47,4 +47,9 @@ def _bridged(instance: Element, sources: list[Element]) -> Iterator[Vni]:
                 svi=gateway or None,
                 remote_vteps=tuple(sorted(remote_vteps[vni])),
                 vlan=domain.number("vlan-id"),
+                rd=_rd(instance),
             )
+
+
+def _rd(owner: Element) -> str | None:
+    return owner.text("route-distinguisher") or None
