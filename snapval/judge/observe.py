@@ -48,7 +48,7 @@ def observe(window: Window, settings: CheckSettings) -> Observed:
     changed = {fact.subject for change in changes if not change.gathers for fact in change.facts}
     for fault in dict.fromkeys(old.values()):
         over = lasting.isdisjoint(fault.facts) and changed.isdisjoint(fact.subject for fact in fault.facts)
-        if over and _was_read(window.after, fault):
+        if over and not _unread(window.after, fault):
             observed.standing.append(replace(fault, unexplained=FindingClass.RESOLVED))
     return observed
 
@@ -57,12 +57,13 @@ def _is_gap(observation: Observation) -> bool:
     return observation.unexplained is FindingClass.UNVERIFIED
 
 
-def _was_read(fabric: Fabric, fault: Observation) -> bool:
+def _unread(fabric: Fabric, fault: Observation) -> list[str]:
+    """A fault that compares two devices is known to be there, or not, only if both were read."""
     table = TABLES.get(fault.table)
-    return table is None or fabric.has(fault.subject.device, table) or not fabric.in_inventory(fault.subject.device)
+    return [name for name in fault.devices if table and fabric.in_inventory(name) and not fabric.has(name, table)]
 
 
 def _had_baseline(window: Window, fault: Observation) -> bool:
     """Whether the fault is known to be new. On a device that was not there or not running, any fault is."""
     absent = (Service.GONE, Service.UNSEEN, Service.STOPPED)
-    return _was_read(window.before, fault) or service(window.before, fault.subject.device) in absent
+    return all(service(window.before, name) in absent for name in _unread(window.before, fault))

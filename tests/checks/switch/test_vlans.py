@@ -110,3 +110,10 @@ def test_a_blocked_port_may_take_over_from_one_that_is_shut():
     assert wrong(window.judge()) == ["Spanning tree no longer blocks port leaf3:bond2"]
     window = window.add("leaf3", INTERFACES, Interface("swp7", "up"), side="before")
     assert wrong(window.add("leaf3", INTERFACES, Interface("swp7", "down", "down")).judge("shut leaf3:swp7")) == []
+
+
+def test_a_mismatch_is_neither_new_nor_resolved_if_one_end_was_not_read():
+    window = quiet().set("leaf1", VLANS, {"port": "bond1"}, "both", vlans=((1, 1),))
+    for side in ("before", "after"):
+        result = window.lacking("leaf2", VLANS, Status.FAILED, side).judge()
+        assert (result.verdict, titles(result, "resolved")) == ("inconclusive", [])
