@@ -68,7 +68,7 @@ def parse_pair(outputs: Outputs) -> Iterator[MlagPair]:
             priority=status.our_priority,
             peer_link=status.peer_if.partition(".")[0] or None,
             backup_address=status.backup_ip or None,
-            backup_active=status.backup_active if status.backup_ip else None,
+            backup_active=status.backup_active if status.backup_ip else False,
             anycast_vtep=status.vxlan_anycast or None,
             conflicts=tuple(sorted(conflicts)),
         )
