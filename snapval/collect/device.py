@@ -1,19 +1,22 @@
 """Reading one device. A pure function of its arguments, so that any executor can run it."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from snapval.collect.access import Access
+from snapval.collect.compact import CompactRows, compact
 from snapval.collect.recording import Recorder, Replay, record_unreachable
-from snapval.errors import SnapvalError
+from snapval.errors import PLUGIN_FAILURES, SnapvalError
 from snapval.inventory import Device
-from snapval.platforms.commands import Session, Unreachable
-from snapval.platforms.platform import Outputs, Reader, Unreadable
+from snapval.platforms import BrokenPlatform
+from snapval.platforms.commands import Command, Output, Session, Unreachable
+from snapval.platforms.platform import Outputs, Platform, Reader, Unreadable
 from snapval.plugins import extended_platform
 from snapval.state import Status, Table
 
@@ -30,6 +33,11 @@ class Source:
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers are to read the devices."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Secrets and connections stay in this process. Another may not share its working directory.
+        replay, record = (path and path.absolute() for path in (self.replay, self.record))
+        return partial(Source, plugins=self.plugins), (replay, record)
+
 
 @dataclass(frozen=True)
 class TableRows:
@@ -37,6 +45,19 @@ class TableRows:
     status: Status
     reason: str = ""
     rows: list[Any] = field(default_factory=list)
+    compact_rows: CompactRows | None = None
+    """Takes the place of `rows` for the way to the pool."""
+
+    def compacted(self) -> "TableRows":
+        if self.compact_rows:
+            return self
+        try:
+            return replace(self, rows=[], compact_rows=compact(self.table, self.rows))
+        except PLUGIN_FAILURES as error:
+            return self.unstorable(error)
+
+    def unstorable(self, error: BaseException) -> "TableRows":
+        return TableRows(self.table, Status.FAILED, f"its parser gave a row that is not as declared ({error})")
 
 
 @dataclass(frozen=True)
@@ -45,19 +66,57 @@ class DeviceRows:
     unreachable: str | None = None
     refused_login: bool = False
 
+    def compacted(self) -> "DeviceRows":
+        return replace(self, tables=[each.compacted() for each in self.tables])
 
-def read_device(device: Device, source: Source, light: bool = False) -> DeviceRows:
-    """Every table of the device, or with `light` only those that are cheap enough to poll."""
-    declared = extended_platform(device.platform, source.plugins)
-    readers = [reader for reader in declared.readers if not (light and reader.heavy)]
-    readers = [reader for reader in readers if reader.wanted is None or reader.wanted(device)]
+
+Fetched = Sequence[Output]
+"""The answers to a device's first batch of commands, in order."""
+
+
+def read_device(
+    device: Device,
+    source: Source,
+    light: bool = False,
+    parse_elsewhere: Callable[[Fetched], Iterable[TableRows]] | None = None,
+) -> DeviceRows:
+    """Every table of the device, or with `light` only those that are cheap enough to poll.
+
+    `parse_elsewhere` is offered the first batch of output, and returns whichever tables it has read from that.
+    """
     try:
+        declared, readers = _readers(device, source.plugins, light)
         with _session(device, source) as session:
-            outputs = Outputs(session, declared, device)
-            outputs.fetch(command for reader in readers if reader.prefetch for command in reader.commands)
-            return DeviceRows([read_table(reader, outputs) for reader in readers])
+            outputs, batch = Outputs(session, declared, device), _first_batch(readers)
+            outputs.fetch(batch)
+            parsed = parse_elsewhere(list(map(outputs.raw, batch))) if parse_elsewhere else ()
+            done = {each.table: each for each in parsed}
+            return DeviceRows([done.get(reader.table) or read_table(reader, outputs) for reader in readers])
     except Unreachable as failure:
         return DeviceRows(unreachable=str(failure), refused_login=failure.refused_login)
+    except BrokenPlatform as error:
+        return DeviceRows(unreachable=str(error))
+
+
+def parse_fetched(device: Device, plugins: tuple[str, ...], light: bool, fetched: Fetched) -> list[TableRows]:
+    """Compact rows, without a session. A table whose parser asks for any other command is left out."""
+    declared, readers = _readers(device, plugins, light)
+    outputs = Outputs(_Answers(dict(zip(_first_batch(readers), fetched, strict=True))), declared, device)
+    tables = []
+    for reader in readers:
+        with suppress(_NotFetched):
+            tables.append(read_table(reader, outputs).compacted())
+    return tables
+
+
+def recorded_size(device: Device, folder: Path, plugins: tuple[str, ...], light: bool) -> int:
+    """Bytes that the first batch will bring from a recording. What is wrong with it is for `read_device` to say."""
+    size = 0
+    with suppress(BrokenPlatform):
+        for command in _first_batch(_readers(device, plugins, light)[1]):
+            with suppress(OSError):
+                size += (folder / device.name / command.file_name).stat().st_size
+    return size
 
 
 def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
@@ -71,8 +130,32 @@ def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
         return TableRows(reader.table, failure.status, str(failure))
     except msgspec.DecodeError as error:
         return TableRows(reader.table, Status.FAILED, f"the output of '{main}' is cut short or damaged ({error})")
-    except Exception as error:
+    except PLUGIN_FAILURES as error:
         return TableRows(reader.table, Status.FAILED, f"the output of '{main}' is not as expected ({error!r})")
+
+
+class _NotFetched(BaseException):
+    """No Exception, so that a parser cannot take it for the device's answer and carry on without."""
+
+
+class _Answers:
+    def __init__(self, fetched: Mapping[Command, Output]) -> None:
+        self._fetched = fetched
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        if any(command not in self._fetched for command in commands):
+            raise _NotFetched
+        return [self._fetched[command] for command in commands]
+
+
+def _readers(device: Device, plugins: tuple[str, ...], light: bool) -> tuple[Platform, list[Reader[Any]]]:
+    declared = extended_platform(device.platform, plugins)
+    readers = [reader for reader in declared.readers if not (light and reader.heavy)]
+    return declared, [reader for reader in readers if reader.wanted is None or reader.wanted(device)]
+
+
+def _first_batch(readers: Iterable[Reader[Any]]) -> list[Command]:
+    return list(dict.fromkeys(command for reader in readers if reader.prefetch for command in reader.commands))
 
 
 @contextmanager

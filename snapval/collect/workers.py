@@ -2,16 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from snapval.collect.device import DeviceRows, Source, read_device
+import msgspec
+
+from snapval.collect.compact import CompactRows, Intake
+from snapval.collect.device import DeviceRows, Fetched, Source, TableRows, parse_fetched, read_device, recorded_size
+from snapval.collect.processes import MOST_PROCESSES, Processes
 from snapval.inventory import Device
 from snapval.state import DeviceState, Pool, Reading
 
 SSH_WORKERS = 32
 """Beyond this the threads only queue for the interpreter."""
-REPLAY_WORKERS = 2
+FIRST_SESSIONS = 8
+"""Until it is known how much the devices send. Each that has answered makes room for one more."""
+OUTPUT_IN_MEMORY = 256 << 20
+"""Bytes that the sessions under way may hold between them, going by the largest output so far."""
+WORTH_PROCESSES = 48 << 20
+"""Bytes from all devices together. Less is parsed in about the time that processes take to start."""
 
 
 class Read(NamedTuple):
@@ -20,27 +30,91 @@ class Read(NamedTuple):
     refused_login: bool
 
 
+class Workers(Protocol):
+    """Where devices are read: on this machine, or on a cluster."""
+
+    def read(self, device: Device) -> DeviceRows:
+        """Wait for the device's compact rows. Each device under way has a thread that calls this."""
+        ...
+
+    def at_once(self) -> int:
+        """How many devices may now be under way."""
+        ...
+
+    def close(self) -> None: ...
+
+
 def read_all(devices: Sequence[Device], source: Source, pool: Pool, *, light: bool) -> Iterator[Read]:
     """A device is begun only when another has been handed over, so unpacked rows cannot pile up in memory."""
-    workers = REPLAY_WORKERS if source.replay else SSH_WORKERS
+    if not devices:
+        return
+    workers, intake = _workers(len(devices), source, light), Intake(pool)
     waiting = iter(devices)
     running: dict[Future[DeviceRows], Device] = {}
-    executor = ThreadPoolExecutor(workers)
+    threads = ThreadPoolExecutor(len(devices))  # It starts a thread only when none is idle.
     try:
         while True:
-            for device in islice(waiting, workers - len(running)):
-                running[executor.submit(read_device, device, source, light)] = device
+            for device in islice(waiting, max(workers.at_once() - len(running), 0)):
+                running[threads.submit(workers.read, device)] = device
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield _packed(running.pop(future), future.result(), pool)
+                device, rows = running.pop(future), future.result()
+                readings = {each.table.name: _reading(each, intake) for each in rows.tables}
+                yield Read(device, DeviceState(device.platform, rows.unreachable, readings), rows.refused_login)
     finally:
-        executor.shutdown(wait=False, cancel_futures=True)
-        source.access.close()
+        threads.shutdown(wait=False, cancel_futures=True)
+        workers.close()
 
 
-def _packed(device: Device, rows: DeviceRows, pool: Pool) -> Read:
-    readings = {
-        each.table.name: Reading(each.status, each.reason, pool[each.table].pack(each.rows)) for each in rows.tables
-    }
-    return Read(device, DeviceState(device.platform, rows.unreachable, readings), rows.refused_login)
+def _workers(devices: int, source: Source, light: bool) -> Workers:
+    return _ThisMachine(devices, source, light)
+
+
+def _reading(rows: TableRows, intake: Intake) -> Reading:
+    try:
+        return Reading(rows.status, rows.reason, intake.runs(rows.table, rows.compact_rows or CompactRows()))
+    except (msgspec.DecodeError, TypeError) as error:
+        return _reading(rows.unstorable(error), intake)
+
+
+class _ThisMachine:
+    """Threads wait for the devices. If there is much to parse, processes do that."""
+
+    def __init__(self, devices: int, source: Source, light: bool) -> None:
+        self._devices, self._source, self._light = devices, source, light
+        self._processes = Processes()
+        self._sizes: list[int] = []
+        self._answered = 0
+
+    def read(self, device: Device) -> DeviceRows:
+        if not self._source.replay:
+            rows = read_device(device, self._source, self._light, partial(self._parse_if_large, device)).compacted()
+            self._answered += 1
+            return rows
+        if self._is_worth_a_process(recorded_size(device, self._source.replay, self._source.plugins, self._light)):
+            return self._processes.call(_replay, device, self._source, self._light)
+        return _replay(device, self._source, self._light)
+
+    def at_once(self) -> int:
+        if self._source.replay:
+            return MOST_PROCESSES + 1
+        room = OUTPUT_IN_MEMORY // max([*self._sizes, 1])
+        return max(min(SSH_WORKERS, FIRST_SESSIONS + self._answered, room), 2)
+
+    def close(self) -> None:
+        self._processes.close()
+        self._source.access.close()
+
+    def _parse_if_large(self, device: Device, fetched: Fetched) -> list[TableRows]:
+        self._sizes.append(size := sum(len(output.stdout) for output in fetched))
+        if not self._is_worth_a_process(size):
+            return []
+        return self._processes.call(parse_fetched, device, self._source.plugins, self._light, fetched)
+
+    def _is_worth_a_process(self, size: int) -> bool:
+        return self._devices > 1 and size * self._devices > WORTH_PROCESSES
+
+
+def _replay(device: Device, source: Source, light: bool) -> DeviceRows:
+    return read_device(device, source, light).compacted()

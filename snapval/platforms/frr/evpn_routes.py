@@ -32,7 +32,7 @@ class _NextHop(Struct, frozen=True, gc=False):
 
 
 class _Path(Struct, rename="camel", frozen=True, gc=False):
-    """Without the route's own MAC, so that routes which arrived together have equal paths and are weighed once."""
+    """Without the route's own MAC, so that neighbouring routes have equal paths, which are weighed once."""
 
     valid: bool = False
     stale: bool = False
@@ -73,11 +73,13 @@ def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
     listed = 0
     routes: list[EvpnRoute] = []
     for rd, entries in objects(members, _DISTINGUISHER):
-        originator, with_macs = originator_of(rd), None
+        originator, with_macs, paths, outcome = originator_of(rd), None, None, None
         for key, entry in entries.items():
             if isinstance(entry, _Route):
                 listed += 1
-                if outcome := _weigh(entry.paths):
+                if entry.paths != paths:
+                    outcome = _weigh(paths := entry.paths)
+                if outcome:
                     kind, tag, mac, ip, segment = _identity(key)
                     if mac == _NO_MAC:
                         with_macs = with_macs or _DISTINGUISHER_WITH_MACS.decode(members[rd])
@@ -113,7 +115,6 @@ def _attributes(path: _Path) -> tuple[str, str]:
     return path.nexthops[0].ip if path.nexthops else "", communities
 
 
-@lru_cache(maxsize=1024)
 def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     """None if the route has no paths."""
     top, best, stale = None, [], []

@@ -1,0 +1,69 @@
+"""Rows on their way from a worker to the pool: a line of JSON for each part.
+
+The coordinator is one process however many workers there are. It knows a line that it has met before by its bytes,
+and so decodes each route of a fabric once, and not once for each switch that holds it.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain, groupby, repeat
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import astuple
+
+from snapval.state import Pool, Table
+from snapval.state.pool import Memo, Numbering, Run
+
+_ENCODER = msgspec.json.Encoder()
+
+
+class CompactRows(NamedTuple):
+    shared: bytes = b""
+    local: bytes = b""
+    """A line for each stretch of rows that have the same local part."""
+    lengths: Sequence[int] = ()
+    """Of those stretches."""
+
+
+def compact(table: Table[Any], rows: Sequence[Any]) -> CompactRows:
+    if strangers := [kind.__name__ for kind in set(map(type, rows)) if not issubclass(kind, table.row)]:
+        raise TypeError(f"a {min(strangers)} is not a {table.row.__name__}")
+    width, values = len(table.shared), list(map(astuple, rows))
+    local, lengths = [], []
+    for part, stretch in groupby(map(itemgetter(slice(width, None)), values)):
+        local.append(part)
+        lengths.append(len(list(stretch)))
+    shared = _ENCODER.encode_lines(map(itemgetter(slice(width)), values))
+    return CompactRows(shared, _ENCODER.encode_lines(local), lengths)
+
+
+class Intake:
+    """Puts compact rows into a pool."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._numbers = Memo(self._numbers_of)
+
+    def runs(self, table: Table[Any], rows: CompactRows) -> tuple[Run, ...]:
+        """Raises msgspec.ValidationError if a value is not of its field's type, and TypeError if it is unhashable."""
+        shared, local = self._numbers[table]
+        stretches = map(repeat, map(local.__getitem__, rows.local.splitlines()), rows.lengths)
+        numbers = map(shared.__getitem__, rows.shared.splitlines())
+        return self._pool[table].runs_of(numbers, chain.from_iterable(stretches))
+
+    def _numbers_of(self, table: Table[Any]) -> tuple[Memo[bytes, int], Memo[bytes, int]]:
+        pool, width = self._pool[table], len(table.shared)
+        return _by_line(pool.shared, table, table.shared), _by_line(pool.local, table, table.fields[width:])
+
+
+def _by_line(numbering: Numbering, table: Table[Any], fields: tuple[str, ...]) -> Memo[bytes, int]:
+    decode = _decoder(table, fields).decode
+    return Memo(lambda line: numbering.number(astuple(decode(line))))
+
+
+@cache
+def _decoder(table: Table[Any], fields: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
+    typed = [(each.name, each.type) for each in msgspec.structs.fields(table.row) if each.name in fields]
+    return msgspec.json.Decoder(msgspec.defstruct(table.name, typed, array_like=True))
