@@ -1,0 +1,58 @@
+"""The baselines, on the recordings that snapval has just read. A sample's cost is scaled up by bytes."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmark import plain_tools
+from benchmark.clos.fabric import Window
+from benchmark.measure import Cost, measure
+from snapval.platforms.frr import evpn_routes, ip_routes, vnis
+
+_TABLES = [command.file_name for command in (evpn_routes.ROUTES, ip_routes.IPV4_ROUTES, vnis.MACS)]
+_SIDES = (Window.PRE, Window.RESTART)
+_MOST_BYTES_LOADED = 1_000_000_000
+_SAMPLED_LEAF = "leaf1"
+
+
+class Baseline(NamedTuple):
+    cost: Cost
+    sample: str
+
+    def __str__(self) -> str:
+        return f"{self.cost} ({self.sample})"
+
+
+def json_alone(folder: Path) -> Baseline:
+    devices = sorted(path.name for path in (folder / Window.PRE).iterdir())
+    everything = _size(_files(folder, devices))
+    sampled = devices[:: ceil(everything / _MOST_BYTES_LOADED)]
+    files = _files(folder, sampled)
+    sample = "all files" if sampled == devices else f"scaled from {len(sampled)} devices"
+    return Baseline(_run(sys.executable, folder, "load", *files).times(everything / _size(files)), sample)
+
+
+def load_and_diff(folder: Path, loading: Baseline, tool: str, python: str, lost_prefix: str, one_in: int) -> Baseline:
+    files = _files(folder, [_SAMPLED_LEAF])
+    cost = _run(python, folder, tool, one_in, lost_prefix.partition("/")[0], *files)
+    everything = _size(_files(folder, [path.name for path in (folder / Window.PRE).iterdir()]))
+    sample = "scaled from one leaf" if one_in == 1 else f"scaled from one route in {one_in} of one leaf"
+    return Baseline(loading.cost + cost.times(one_in * everything / _size(files)), sample)
+
+
+def _files(folder: Path, devices: Sequence[str]) -> list[Path]:
+    return [folder / side / device / table for device in devices for table in _TABLES for side in _SIDES]
+
+
+def _size(files: Sequence[Path]) -> int:
+    return sum(path.stat().st_size for path in files)
+
+
+def _run(python: str, folder: Path, *arguments: object) -> Cost:
+    # -P keeps the script's own folder off the path, where its neighbours could hide other modules.
+    whole, printed = measure([python, "-P", plain_tools.__file__, *arguments], folder)
+    cpu, wall = map(float, printed.split())
+    return replace(whole, cpu=cpu, wall=wall)

@@ -1,0 +1,102 @@
+"""Recorded switches behind SSH: a real sshd for each connection, and programs that take their time to answer."""
+
+import getpass
+import os
+import selectors
+import shlex
+import shutil
+import socket
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from benchmark.recording import write_inventory
+from snapval.platforms import platform
+
+DELAY = 0.05
+COMMANDS = list(dict.fromkeys(command for reader in platform("frr").readers for command in reader.commands))
+SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
+
+_PROGRAM = """\
+#!/bin/sh
+answer() {{
+    sleep {delay}
+    case $1 in
+{cases}
+        *) exit 127 ;;
+    esac
+}}
+[ "${{0##*/}}" = vtysh ] || {{ answer "${{0##*/}}${{1:+ $*}}"; exit; }}
+for word; do
+    case $word in
+        -E) echoes=yes ;;
+        -c) ;;
+        *)  [ -z "$echoes" ] || echo "switch# $word"
+            [ "${{word#!}}" != "$word" ] || answer "$word" ;;
+    esac
+done
+"""
+
+
+@contextmanager
+def serving(folder: Path, recording: Path) -> Iterator[list[int]]:
+    """Writes an inventory and keys into the folder, and yields each device's port on 127.0.0.1."""
+    for key in ("host_key", "client_key"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+    _install_programs(folder / "bin")
+    with ExitStack() as stack, selectors.DefaultSelector() as selector:
+        ports = {}
+        for device in sorted(recording.iterdir()):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            selector.register(listener, selectors.EVENT_READ, (listener, _sshd(folder, device)))
+            ports[device.name] = listener.getsockname()[1]
+        host_key = (folder / "host_key.pub").read_text()
+        (folder / "known_hosts").write_text("".join(f"[127.0.0.1]:{port} {host_key}" for port in ports.values()))
+        access = {"key_file": str(folder / "client_key"), "known_hosts": str(folder / "known_hosts")}
+        devices = {name: {"host": "127.0.0.1", "port": port} for name, port in ports.items()}
+        write_inventory(folder, devices, platform="frr", username=getpass.getuser(), ssh_config="none", **access)
+        stopping = threading.Event()
+        accepting = threading.Thread(target=_accept, args=(selector, stopping))
+        accepting.start()
+        try:
+            yield list(ports.values())
+        finally:
+            stopping.set()
+            accepting.join()
+
+
+def _install_programs(folder: Path) -> None:
+    cat = shutil.which("cat")
+    cases = (f'        {shlex.quote(each.text)}) {cat} "$RECORDING/{each.file_name}" ;;' for each in COMMANDS)
+    folder.mkdir()
+    (folder / "vtysh").write_text(_PROGRAM.format(delay=DELAY, cases="\n".join(cases)))
+    (folder / "vtysh").chmod(0o755)
+    for program in {command.text.split()[0] for command in COMMANDS if not command.vtysh}:
+        (folder / program).symlink_to("vtysh")
+
+
+def _sshd(folder: Path, device: Path) -> list[str]:
+    options = {
+        "HostKey": f'"{folder / "host_key"}"',
+        "AuthorizedKeysFile": f'"{folder / "client_key.pub"}"',
+        **dict.fromkeys(("StrictModes", "UsePAM", "PasswordAuthentication", "KbdInteractiveAuthentication"), "no"),
+        **dict.fromkeys(("PermitUserRC", "PrintMotd", "PrintLastLog"), "no"),
+        "SetEnv": f'"PATH={folder / "bin"}:/usr/bin:/bin" "HOME={folder}" "RECORDING={device}"',
+        # A login shell would set a PATH of its own.
+        "ForceCommand": "exec ${SSH_ORIGINAL_COMMAND:-env PS1=switch# sh -i}",
+    }
+    return [str(SSHD), "-i", "-e", "-f", os.devnull, *(f"-o{name}={value}" for name, value in options.items())]
+
+
+def _accept(selector: selectors.BaseSelector, stopping: threading.Event) -> None:
+    servers = []
+    while not stopping.is_set():
+        for key, _ in selector.select(timeout=0.1):
+            listener, argv = key.data
+            with listener.accept()[0] as connection:
+                servers.append(subprocess.Popen(argv, stdin=connection, stdout=connection, stderr=subprocess.DEVNULL))
+    for server in servers:
+        server.terminate()
+        server.wait()
