@@ -3,7 +3,7 @@
 from functools import partial
 
 from snapval import state
-from snapval.platforms.junos import bgp, config, evpn_routes, interfaces, ip_routes, lldp, system, vnis
+from snapval.platforms.junos import bgp, config, evpn_routes, interfaces, ip_routes, lldp, mc_lag, system, vnis
 from snapval.platforms.junos.replies import TERMINAL
 from snapval.platforms.junos.route_entries import ALL_ROUTES
 from snapval.platforms.platform import Platform, Reader
@@ -31,6 +31,7 @@ PLATFORM = Platform(
         _reader(state.CONFIG, config.CONFIG, lambda outputs: outputs.once(config.parse_config)),
         _reader(state.MAINTENANCE, config.CONFIG, config.parse_maintenance),
         _reader(state.BGP, bgp.NEIGHBORS, bgp.parse_sessions, required=True),
+        _reader(state.MLAG_BONDS, (mc_lag.BONDS,), mc_lag.parse_bonds),
         _reader(state.VNIS, (*vnis.INSTANCES, *vnis.CONTEXTS, *vnis.TUNNELS), vnis.parse_vnis),
         _reader(
             state.EVPN_ROUTES,

@@ -1,6 +1,5 @@
 """The IPv4 and IPv6 routing tables of every instance."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from ipaddress import ip_network
 
@@ -11,6 +10,7 @@ from snapval.platforms.junos.replies import Element
 from snapval.platforms.junos.route_entries import all_tables, destinations, protocol_of
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import NextHop, Route
+from snapval.state.evpn import PREFIX_ROUTE
 
 _PROTOCOLS = {"direct": "connected", "access-internal": "kernel", "evpn": "bgp"}
 _CHOSEN, _FORWARDING = ("*", "+", "@"), "#"
@@ -43,23 +43,27 @@ def _route(vrf: str, prefix: str, entries: list[Element], vteps: dict[str, set[s
         for entry in forwarding or [chosen]
         for hop in entry.every("nh")
     }
-    # The interfaces table has the device's own addresses, and EVPN's type 2 has its ARP entries.
-    from_arp = protocol == "evpn" and not any(hop.address for hop in hops)
-    if protocol == "local" or from_arp or network.is_multicast or prefix.startswith("fe80:"):
+    # The interfaces table has the device's own addresses.
+    if protocol == "local" or network.is_multicast or prefix.startswith("fe80:"):
         return None
-    if protocol == "evpn" and str(network) in vteps:
-        hops = {NextHop(address=vtep) for vtep in vteps[str(network)]}
+    if protocol == "evpn" and any(hop.address for hop in hops):
+        hops = {NextHop(address=vtep) for vtep in vteps.get(str(network), ())} or hops
+    # What is left of EVPN's are ARP entries, which age. One counts as a route only if it is advertised as a prefix.
+    elif protocol == "evpn" and str(network) not in vteps:
+        return None
     installed = bool(active or forwarding)
     return Route(vrf, str(network), _PROTOCOLS.get(protocol, protocol), installed, tuple(sorted(hops)))
 
 
 def _vteps(outputs: Outputs, imported: Element) -> dict[str, set[str]]:
-    """By prefix, the VTEPs from which an instance has it. Its IP table shows only the underlay's hops to them."""
-    vteps = defaultdict(set)
+    """By prefix, the VTEPs from which an instance has it: none for its own. Its IP table shows only underlay hops."""
+    vteps: dict[str, set[str]] = {}
     for destination, entries in destinations(imported):
         route = evpn_routes.evpn_route(destination, entries)
-        if route.ip and not route.originated and (vtep := outputs.once(_vtep_by_rd).get(route.rd, route.vtep)):
-            vteps[str(ip_network(route.ip, strict=False))].add(vtep)
+        if route.type == PREFIX_ROUTE or (route.ip and not route.originated):
+            remote = vteps.setdefault(str(ip_network(route.ip, strict=False)), set())
+            if not route.originated and (vtep := outputs.once(_vtep_by_rd).get(route.rd, route.vtep)):
+                remote.add(vtep)
     return vteps
 
 
