@@ -1,37 +1,102 @@
-"""Both ends of a link have one MTU."""
+"""MTUs that must fit each other: across a link or a session, and between an interface and what it stands on."""
 
 from collections.abc import Iterator
 
-from snapval.explain import Check, Observation, evidence, happened
-from snapval.explain.reasons import NOTHING
-from snapval.fabric import Fabric
-from snapval.result import Severity
+from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Severity, Subject, any_of, happened, subjects
+from snapval.checks.agreement.link_ends import Ends, links, values_of, with_values
 from snapval.state import INTERFACES, LLDP
+from snapval.state.ports import PHYSICAL
+
+MISMATCH = "mtu mismatch"
+
+_HOSTS_JUMBO = 9000
+"""Switch ports are often set higher than any host or gateway is."""
+_HEADROOM = 54
+"""A VLAN tag and a VXLAN header, for which a gateway may leave room."""
 
 
 class Mtu(Check):
-    """The two ends of a link disagree on its MTU, which BGP does not notice and large packets do."""
+    """The ends of a link or a BGP session disagree on the MTU, which BGP does not notice and large packets do.
+    Or a VLAN interface's is above its parent's, or a gateway's or bridge's is well below all the bridge's ports'.
+    """
 
     tables = (INTERFACES, LLDP)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
-        for port, far in fabric.wiring.cables.items():
-            here, there = fabric.interfaces.get(port), fabric.interfaces.get(far)
-            if port > far or not here or not there or not here.mtu or not there.mtu or here.mtu == there.mtu:
-                continue
-            if here.mtu - here.header == there.mtu - there.header:
-                continue
-            if fabric.is_management(port) or fabric.is_management(far):
-                continue
+        for ends in links(fabric):
+            yield from _across(fabric, ends, "on link")
+        for ends in _peering_interfaces(fabric):
+            yield from _across(fabric, ends, "between BGP peers")
+        for port, row in fabric.interfaces.items():
+            if row.kind == "bridge" and row.mtu:
+                yield from _within_bridge(fabric, port)
+            elif row.kind == "vlan" and row.mtu and row.parent:
+                yield from _above_parent(fabric, port, subjects.port(port.device, row.parent))
+
+
+def _mtu(fabric: Fabric, port: Subject) -> int:
+    """Without the Ethernet header, which some platforms count. 0 if it is not known."""
+    row = fabric.interfaces.get(port)
+    return row.mtu - row.header if row and row.mtu else 0
+
+
+def _peering_interfaces(fabric: Fabric) -> list[Ends]:
+    """The bonds, subinterfaces and VLANs over which sessions run. Those on plain ports are links."""
+    ports = fabric.wiring.session_port
+    pairs = {(ports[end], ports[far]) for end, far in fabric.wiring.far_session.items() if {end, far} <= ports.keys()}
+    known = (ends for ends in pairs if ends[0] < ends[1] and all(end in fabric.interfaces for end in ends))
+    return sorted(ends for ends in known if any(fabric.interfaces[end].kind != PHYSICAL for end in ends))
+
+
+def _across(fabric: Fabric, ends: Ends, where: str) -> Iterator[Observation]:
+    here, there = (_mtu(fabric, end) for end in ends)
+    if here and there and here != there:
+        beneath = [port for end in ends for port in fabric.beneath(end) if port not in ends]
+        yield Observation(
+            [end.fact(MISMATCH) for end in ends],
+            f"MTU mismatch {where} {with_values(fabric, ends, 'mtu')}",
+            Severity.DEGRADED,
+            because=any_of(happened(beneath, MISMATCH), happened(ends, "mtu")),
+            harm_unless=NOTHING,
+            amount=abs(here - there),
+            evidence=values_of(fabric, ends, "mtu"),
+        )
+
+
+def _above_parent(fabric: Fabric, port: Subject, parent: Subject) -> Iterator[Observation]:
+    own, limit = _mtu(fabric, port), _mtu(fabric, parent)
+    if own > limit > 0:
+        yield Observation(
+            [port.fact("mtu too large")],
+            Batch(f"The MTU of {{what}} is {own}, above the parent's {limit}", "interface"),
+            Severity.DEGRADED,
+            because=happened([port, parent], "mtu"),
+            harm_unless=NOTHING,
+            amount=own - limit,
+            items=[str(port)],
+            evidence=values_of(fabric, [port, parent], "mtu"),
+        )
+
+
+def _within_bridge(fabric: Fabric, bridge: Subject) -> Iterator[Observation]:
+    """One narrow host port or tunnel is reason enough for a bridge, and its gateways, to be as narrow."""
+    members = fabric.members(bridge)
+    narrowest = min(filter(None, (_mtu(fabric, member) for member in members)), default=0)
+    gateways = [
+        port
+        for port in fabric.ports_of(bridge.device)
+        if fabric.interfaces[port].parent == bridge.name and fabric.interfaces[port].kind == "vlan"
+    ]
+    for port in (bridge, *gateways):
+        limit = narrowest if port == bridge else min(narrowest, _mtu(fabric, bridge))
+        if 0 < (own := _mtu(fabric, port)) < min(limit, _HOSTS_JUMBO) - _HEADROOM:
             yield Observation(
-                [port.fact("mtu mismatch"), far.fact("mtu mismatch")],
-                f"MTU mismatch on link {port} ({here.mtu}) - {far} ({there.mtu})",
-                Severity.DEGRADED,
-                because=happened([port, far], "mtu"),
-                harm_unless=NOTHING,
-                amount=abs(here.mtu - there.mtu),
-                evidence=[
-                    evidence(end, "mtu", getattr(fabric.other.interfaces.get(end), "mtu", None), row.mtu)
-                    for end, row in ((port, here), (far, there))
-                ],
+                [port.fact("mtu too small")],
+                Batch(f"The MTU of {{what}} is {own}, though the bridge's ports all take {limit}", "interface"),
+                because=any_of(
+                    happened([port, bridge, *members], "mtu"),
+                    happened(fabric.other.members(bridge), "master", subjects.REMOVED),
+                ),
+                items=[str(port)],
+                evidence=values_of(fabric, [port], "mtu"),
             )

@@ -96,6 +96,7 @@ def _setting(vni: Subject, row: Vni, field: str, difference: Difference) -> Obse
     if field == "state":
         observation.facts, observation.title = [vni.fact(new)], _STATE[new]
         observation.severity = Severity.OUTAGE if new == DOWN else Severity.NOTICE
+        observation.repairs = [vni.fact(DOWN)] if new == UP else []
         observation.because = happened(_interfaces(vni, row), new, REMOVED if new == DOWN else ADDED)
     return _about(vni, row, observation)
 

@@ -1,5 +1,126 @@
-from snapval.api import Check
+"""The members of a VNI can import each other's routes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Severity, any_of, by_place, evidence, happened
+from snapval.checks.agreement.overlay import MISTARGETED, found_short, overlay_of
+from snapval.fabric import subjects
+from snapval.state import CONFIG, VNIS, ConfigEntry, Vni
+
+_APART = Batch("The route targets of {what} on {devices} do not match those on {others}", "VNI", by_place)
+_ROUTED_BY_FRR = ("frr", "cumulus", "sonic")
+_ANY_AS = "*"
 
 
 class RouteTargets(Check):
-    pass
+    """Members of one VNI have route targets that do not let them import each other's routes.
+
+    FRR's automatic import target matches on the VNI whatever the AS, as NX-OS's does with `rewrite-evpn-rt-asn`.
+    Any other must match exactly.
+    """
+
+    tables = (VNIS, CONFIG)
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        imports = _Imports(fabric)
+        for (_, number), members in overlay_of(fabric).members.items():
+            rows = {name: row for name, row in members.items() if row.import_targets and row.export_targets}
+            apart = _apart(rows, imports)
+            # To blame are those that are apart from most members or, failing that, from the greatest number.
+            enough = min(max(map(len, apart.values()), default=0), (len(rows) + 1) // 2)
+            blamed = {name for name, others in apart.items() if len(others) >= enough}
+            for name in sorted(blamed):
+                yield _fault(fabric, name, number, sorted(apart[name] - blamed or apart[name]))
+
+
+class _Imports:
+    def __init__(self, fabric: Fabric) -> None:
+        self._fabric = fabric
+        self._own_as: dict[str, set[str]] = defaultdict(set)
+        for end, row in fabric.sessions.items():
+            if row.local_as:
+                # An automatic target has room for the lower half of a four-byte number.
+                self._own_as[end.device] |= {str(row.local_as), str(row.local_as & 0xFFFF)}
+
+    def of(self, device: str, row: Vni) -> frozenset[str]:
+        """Its import targets, with `*` for the AS where any will do."""
+        return frozenset(
+            f"{_ANY_AS}:{target.rpartition(':')[2]}" if self._is_wildcard(device, row, target) else target
+            for target in row.import_targets
+        )
+
+    def _is_wildcard(self, device: str, row: Vni, target: str) -> bool:
+        administrator, _, number = target.rpartition(":")
+        # Some releases of FRR print a wildcard's AS as 0.
+        if administrator in (_ANY_AS, "0"):
+            return True
+        own = self._own_as.get(device)
+        if number != str(row.vni) or (own and administrator not in own) or self._is_configured(device, target):
+            return False
+        snapshot = self._fabric.snapshot
+        by_frr = snapshot.devices[device].platform in _ROUTED_BY_FRR
+        return by_frr or not snapshot.has(device, CONFIG) or device in self._rewriting
+
+    def _is_configured(self, device: str, target: str) -> bool:
+        entries = self._importing_lines.get(target, ())
+        return any(self._fabric.snapshot.holds(device, CONFIG, (each.block, each.line)) for each in entries)
+
+    @cached_property
+    def _importing_lines(self) -> dict[str, list[ConfigEntry]]:
+        by_word = defaultdict(list)
+        for entry in self._fabric.snapshot.distinct_rows(CONFIG):
+            if entry.line.startswith(("route-target import", "route-target both")):
+                for word in entry.line.split():
+                    by_word[word].append(entry)
+        return by_word
+
+    @cached_property
+    def _rewriting(self) -> set[str]:
+        rows = self._fabric.snapshot.all_rows(CONFIG)
+        return {device for device, entry in rows if entry.line == "rewrite-evpn-rt-asn"}
+
+
+def _apart(rows: dict[str, Vni], imports: _Imports) -> dict[str, set[str]]:
+    """For each member, those whose routes it cannot import or that cannot import its own."""
+    exporters, importers = defaultdict(set), defaultdict(list)
+    for name, row in rows.items():
+        importers[imports.of(name, row)].append(name)
+        for target in row.export_targets:
+            exporters[target].add(name)
+            exporters[f"{_ANY_AS}:{target.rpartition(':')[2]}"].add(name)
+    apart = defaultdict(set)
+    for targets, names in importers.items():
+        unheard = set(rows).difference(*(exporters[target] for target in targets))
+        for name in names if unheard else ():
+            # Whoever is in the flood list was imported, whatever the targets say. A twin need not be.
+            heard = {*rows[name].remote_vteps, rows[name].vtep} - {None}
+            for other in unheard:
+                if other != name and rows[other].vtep not in heard and rows[other].type == rows[name].type:
+                    apart[name].add(other)
+                    apart[other].add(name)
+    return apart
+
+
+def _fault(fabric: Fabric, device: str, number: int, others: list[str]) -> Observation:
+    vni, row, sample = subjects.vni(device, number), fabric.vnis[device][number], [device, *others[:3]]
+    return Observation(
+        [vni.fact(MISTARGETED)],
+        _APART,
+        Severity.OUTAGE,
+        because=any_of(
+            happened((subjects.vni(name, number) for name in sample), "import_targets", "export_targets"),
+            found_short(sample, number),
+        ),
+        harm_unless=NOTHING,
+        items=[vni.name],
+        others=others,
+        vnis=[number],
+        vrfs=[row.vrf] if row.vrf else [],
+        evidence=[
+            evidence(subjects.vni(name, number), field, None, getattr(fabric.vnis[name][number], field))
+            for name in sample[:2]
+            for field in ("import_targets", "export_targets")
+        ],
+    )

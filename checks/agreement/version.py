@@ -1,5 +1,95 @@
-from snapval.api import Check
+"""Which software the devices run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Subject, evidence, happened, literal, subjects
+from snapval.checks.agreement.majority import odd_and_usual
+from snapval.fabric.pairs import TO_BE_UPGRADED
+from snapval.fabric.tiers import tiers
+from snapval.state import SYSTEM
+
+Wanted = str | dict[str, str] | None
 
 
 class Version(Check):
-    pass
+    """Devices of one platform and tier run different versions, or a device does not run the one that is set."""
+
+    tables = (SYSTEM,)
+
+    equals: Wanted = None
+    """The version that every device must run, or one for each platform."""
+    at_least: Wanted = None
+    """The oldest version allowed, or one for each platform. Versions may then differ. 5.10 is above 5.9."""
+
+    def __post_init__(self) -> None:
+        for version in self.at_least.values() if isinstance(self.at_least, dict) else [self.at_least]:
+            if version is not None and not _numbers(version):
+                raise ValueError(f"at_least: '{version}' has no number in it to compare versions by")
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        unruled: dict[str, dict[str, str]] = defaultdict(dict)
+        for name in fabric.systems:
+            platform, version = fabric.snapshot.devices[name].platform, _version(fabric, name)
+            equals, at_least = _for(platform, self.equals), _for(platform, self.at_least)
+            if version is None:
+                continue
+            if equals and version != equals:
+                # An upgrade may leave the version that is set. It may not miss it.
+                yield _ruled_out(fabric, name, f"not {equals}", excusable=_version(fabric.other, name) == equals)
+            elif at_least and _numbers(version) < _numbers(at_least):
+                yield _ruled_out(fabric, name, f"older than {at_least}", excusable=False)
+            elif not equals and not at_least:
+                unruled[platform][name] = version
+        for versions in unruled.values():
+            if len(set(versions.values())) > 1:
+                yield from _skew(fabric, versions)
+
+
+def _for(platform: str, wanted: Wanted) -> str | None:
+    return wanted.get(platform) if isinstance(wanted, dict) else wanted
+
+
+def _version(fabric: Fabric, name: str) -> str | None:
+    return fabric.systems[name].version if name in fabric.systems else None
+
+
+def _numbers(version: str) -> list[int]:
+    """Vendors punctuate in their own ways, and 5.9 is 5.9.0."""
+    numbers = [int(digits) for digits in re.findall("[0-9]+", version)]
+    while numbers[1:] and numbers[-1] == 0:
+        numbers.pop()
+    return numbers
+
+
+def _ruled_out(fabric: Fabric, name: str, fault: str, *, excusable: bool) -> Observation:
+    version = _version(fabric, name)
+    return Observation(
+        [Subject("version", name).fact(f"{version} is {fault}")],
+        Batch(f"The version on {{devices}} is {literal(version)}, {literal(fault)}"),
+        because=subjects.device(name).fact("version"),
+        harm_unless=None if excusable else NOTHING,
+        evidence=[evidence(name, "version", _version(fabric.other, name), version)],
+    )
+
+
+def _skew(fabric: Fabric, versions: dict[str, str]) -> Iterator[Observation]:
+    tier = tiers(fabric)
+    alike: dict[int | None, dict[str, str]] = defaultdict(dict)
+    for name, version in versions.items():
+        alike[tier.get(name)][name] = version
+    for group in alike.values():
+        odd, usual = odd_and_usual(group, (_version(fabric.other, name) or "" for name in group))
+        upgrade = happened(map(subjects.device, group), "version", TO_BE_UPGRADED)
+        for name in odd:
+            yield Observation(
+                [Subject("version", name).fact("unlike its tier")],
+                Batch(
+                    f"The version on {{devices}} is {literal(group[name])}, "
+                    f"but {literal(group[usual[0]])} on {{others}}"
+                ),
+                because=upgrade,
+                others=usual,
+                evidence=[evidence(name, "version", _version(fabric.other, name), group[name])],
+            )

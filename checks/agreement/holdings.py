@@ -1,0 +1,47 @@
+"""For the type5 check: which of many wanted routes a device lacks, without unpacking its table."""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Generic
+
+from snapval.state import Snapshot, Table
+from snapval.state.pool import Part
+from snapval.state.table import Row
+
+Spans = tuple[tuple[int, int], ...]
+
+
+class Holdings(Generic[Row]):
+    """Rows are known by a key, since platforms differ in how they give the rest of one route."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        table: Table[Row],
+        key: Callable[[Part], Hashable],
+        counts: Callable[[Part], bool] = lambda local: True,
+    ) -> None:
+        """`key` is given a row's shared fields, and `counts` its local ones."""
+        pool = snapshot.pool[table]
+        self._snapshot, self._table = snapshot, table
+        self._keys = list(map(key, pool.shared.values))
+        self._counts = list(map(counts, pool.local.values))
+        # Most devices hold the same rows and want the same, and are answered once.
+        self._lacking = lru_cache(maxsize=256)(self._subtract)
+
+    def lacking(self, device: str, wanted: frozenset[Hashable]) -> frozenset[Hashable]:
+        return self._lacking(self._spans(device), wanted) if wanted else wanted
+
+    def _spans(self, device: str) -> Spans:
+        """Its runs, joined whatever their local parts."""
+        spans, first, reached, counts = [], 0, 0, self._counts
+        for start, stop, local in self._snapshot.reading(device, self._table).runs:
+            if counts[local]:
+                if start > reached:
+                    spans.append((first, reached))
+                    first = start
+                reached = max(reached, stop)
+        return (*spans, (first, reached))
+
+    def _subtract(self, spans: Spans, wanted: frozenset[Hashable]) -> frozenset[Hashable]:
+        return wanted.difference(*(self._keys[start:stop] for start, stop in spans))

@@ -1,0 +1,115 @@
+"""For the overlay's checks: who is in each VNI, and of whom routes can be expected."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from snapval.api import Fabric, Reason, Subject, any_of, happened, subjects
+from snapval.explain.paths import LOSS
+from snapval.fabric import Service, service
+from snapval.state import BGP, EVPN_ROUTES, ROUTES, ROUTES6, Vni
+from snapval.state.routing import EVPN
+
+MISTARGETED = "mistargeted"
+"""Said of a VNI whose route targets keep it apart from others of its number."""
+
+_OUTSIDE = ""
+
+
+class Overlay:
+    def __init__(self, fabric: Fabric) -> None:
+        self._fabric = fabric
+
+    def domain(self, device: str) -> str:
+        """A name shared by the devices that EVPN sessions join. Two fabrics in one inventory need not agree."""
+        return self._domains.get(device, _OUTSIDE)
+
+    @cached_property
+    def members(self) -> dict[tuple[str, int], dict[str, Vni]]:
+        """By domain and VNI."""
+        members: dict[tuple[str, int], dict[str, Vni]] = defaultdict(dict)
+        for device, vnis in self._fabric.vnis.items():
+            domain = self.domain(device)
+            for number, row in vnis.items():
+                members[domain, number][device] = row
+        return dict(members)
+
+    @cached_property
+    def serving(self) -> set[str]:
+        """The VTEPs that are in service."""
+        fabric = self._fabric
+        return {device for device, vnis in fabric.vnis.items() if vnis and service(fabric, device) is Service.SERVING}
+
+    @cached_property
+    def speaking(self) -> set[str]:
+        """The devices with an established EVPN session."""
+        return {end.device for end, row in self._fabric.sessions.items() if row.up and EVPN in row.families}
+
+    def is_down(self, device: str, row: Vni) -> bool:
+        """FRR gives a layer-2 VNI no state, but BGP forgets the route targets of one that is down."""
+        tunnel = self._fabric.interfaces.get(subjects.port(device, row.interface or ""))
+        forgotten = row.type == "l2" and bool(row.advertised) and not row.export_targets and not row.remote_vteps
+        if row.state == "down" or forgotten:
+            return True
+        if tunnel is None:
+            return False
+        bridge = self._fabric.interfaces.get(subjects.port(device, tunnel.master or ""))
+        return tunnel.oper == "down" or (bridge is not None and bridge.admin == "down")
+
+    def takes_part(self, device: str, row: Vni) -> bool:
+        """Whether it should have the others' routes in the VNI, and they its own."""
+        able = device in self.serving and device in self.speaking
+        return able and row.advertised is not False and not self.is_down(device, row)
+
+    @cached_property
+    def _domains(self) -> dict[str, str]:
+        joined = defaultdict(set)
+        for side in {self._fabric, self._fabric.other}:
+            for end, row in side.sessions.items():
+                if EVPN in (*row.families, *row.configured_families):
+                    # Whatever was not read may join anything to anything.
+                    far = node if side.has(node := side.neighbor(end), BGP) else _OUTSIDE
+                    joined[end.device].add(far)
+                    joined[far].add(end.device)
+        domains: dict[str, str] = {}
+        for first in sorted(joined):
+            waiting = [first]
+            while waiting:
+                if (node := waiting.pop()) not in domains:
+                    domains[node] = first
+                    waiting += joined[node]
+        return domains
+
+
+overlay_of = lru_cache(maxsize=2)(Overlay)
+
+
+def without_evpn(fabric: Fabric, device: str) -> Reason:
+    """That a session of the device is down, or does not carry EVPN."""
+    return happened(fabric.sessions_of(device), subjects.DOWN, subjects.REMOVED, LOSS.family(EVPN))
+
+
+def found_short(devices: Iterable[str], number: int) -> Reason:
+    """That a check on changes found one of these devices, or its VNI, to be new and short of routes."""
+    return any_of(
+        *(
+            any_of(
+                subjects.vni(device, number).fact("not joined up"),
+                happened(
+                    (Subject("routes", device, "", table.name) for table in (EVPN_ROUTES, ROUTES, ROUTES6)),
+                    "unlike its siblings",
+                ),
+            )
+            for device in devices
+        )
+    )
+
+
+def kept_apart(fabric: Fabric, device: str, others: Iterable[str], number: int) -> Reason:
+    """Why a device would lack the routes of others in a VNI. A few of them speak for all."""
+    devices = [device, *sorted(others)[:3]]
+    return any_of(
+        happened((subjects.vni(each, number) for each in devices), MISTARGETED, "unlike in type"),
+        found_short(devices, number),
+        *(without_evpn(fabric, each) for each in devices),
+    )
