@@ -82,7 +82,8 @@ class Interfaces(Check):
 
 
 def _is_news(change: RowChange[Interface], field: str, difference: Difference) -> bool:
-    if field == "speed":
+    # Neither is given for an EOS port channel that is down.
+    if field == "speed" or (field == "mtu" and "oper" in change.fields):
         return None not in (difference.before, difference.after)
     return field != "oper" and not (field == "admin" and "oper" in change.fields)
 

@@ -170,7 +170,8 @@ def _structure(window: Window, fabric: Fabric, port: Subject, state: str, existe
         happened(subjects.port(port.device, row.parent), state, existence) if row.parent else None,
         master.fact(state) if len(set(_admin(window, master))) > 1 else None,
         None if by_hand else all_of(happened(member, state, existence, "master") for member in members),
-        happened(vnis_of(fabric, port), existence) if row.kind != PHYSICAL else None,
+        # One tunnel may carry many VNIs, and is then still needed when one of them goes.
+        all_of(vni.fact(existence) for vni in vnis_of(fabric, port)) if row.kind != PHYSICAL else None,
         for_planned_peers(fabric, port, existence),
     )
 

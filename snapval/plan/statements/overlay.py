@@ -11,6 +11,7 @@ from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.statements.devices import named
 from snapval.plan.terms import Outcome, Promise, Terms, unseen
+from snapval.port_names import same_port
 from snapval.state import BGP, MACS, VNIS
 from snapval.words import count, listing
 
@@ -89,7 +90,8 @@ def _sessions_to(fabric: Fabric, device: str, peer: str, vrf: str | None) -> lis
         for end in fabric.sessions_of(device)
         if vrf in (None, end.scope)
         and (
-            peer.lower() in (end.name.lower(), fabric.sessions[end].address)
+            peer.lower() == fabric.sessions[end].address
+            or same_port(peer, end.name)
             or short_name(peer) == short_name(fabric.neighbor(end))
         )
     ]

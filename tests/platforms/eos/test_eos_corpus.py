@@ -253,3 +253,23 @@ def test_a_planned_shut_of_one_of_two_uplinks_passes(lab):
     window = window.rows("*", EVPN_ROUTES, list, "both")
     assert window.judge("shut leaf01:Et2").verdict == "pass"
     assert window.judge("shut leaf01:Et1").verdict == "fail"
+
+
+def test_removing_one_vni_does_not_excuse_the_tunnel_that_all_share(lab):
+    def removed(state):
+        def edit(doc):
+            doc["interfaces"]["Vxlan1"]["vlanToVniMap"].pop("160")
+            doc["interfaces"]["Vxlan1"]["lineProtocolStatus"] = state
+
+        return lab(DESIGN_GUIDE).edited({"LEAF2A": [(PORTS, edit)]}).judge("remove vni 10160 on LEAF2A")
+
+    assert (removed("up").verdict, removed("down").verdict) == ("pass", "fail")
+
+
+def test_a_port_channel_that_goes_down_with_its_members_has_not_changed_its_mtu(lab):
+    def edit(doc):
+        doc["interfaces"]["Port-Channel3"].update(lineProtocolStatus="lowerLayerDown", mtu=0)
+        for member in ("Ethernet3", "Ethernet4"):
+            doc["interfaces"][member].update(lineProtocolStatus="down", interfaceStatus="disabled")
+
+    assert lab(DESIGN_GUIDE).edited({"LEAF2A": [(PORTS, edit)]}).judge("shut LEAF2A:Et3,Et4").verdict == "pass"
