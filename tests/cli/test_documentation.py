@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from snapval.cli import cli
+from snapval.platforms import platforms
 from snapval.platforms.frr import PLATFORM
 from snapval.plugins import checks
 from tools import catalogue
@@ -44,3 +45,22 @@ def test_each_of_netqs_tests_is_mapped_to_a_check_that_exists_or_has_a_reason():
     for *_, named, note in rows:
         assert set(re.findall(r"`([\w-]+)`", named)) <= {*checks(), "collection"}
         assert "`" in named or note.strip()
+
+
+def test_the_table_of_platforms_has_a_mark_for_just_the_tables_that_each_reads():
+    lines = (DOCS / "platforms.md").read_text(encoding="utf-8").splitlines()
+    names = re.findall(r"`(\w+)`", next(line for line in lines if line.startswith("| Table")))
+    rows = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines if line.startswith("| `")]
+    marked = {name: {row[0] for row in rows if row[column]} for column, name in enumerate(names, start=1)}
+    built_in = {name: each for name, each in platforms().items() if (DOCS.parent / "snapval/platforms" / name).is_dir()}
+    assert marked == {name: {reader.table.name for reader in each.readers} for name, each in built_in.items()}
+
+
+def test_each_link_between_the_pages_leads_to_a_file_and_a_heading():
+    for page in (DOCS.parent / "README.md", *DOCS.rglob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
+            slugs = {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+            assert anchor in slugs, f"{page.name}: {file}#{anchor}"
