@@ -56,10 +56,13 @@ class TerminalWatcher(Watcher):
         click.echo(plain(message), err=True)
 
     def ask_password(self, devices: Sequence[str]) -> str | None:
+        return self.ask_secret("password", devices)
+
+    def ask_secret(self, kind: str, devices: Sequence[str]) -> str | None:
         if not (sys.stdin.isatty() and self._on_terminal):
             return None
         self._hide()
-        prompt = f"Password for {listing(devices)} (Enter to skip)"
+        prompt = f"{kind.capitalize()} for {listing(devices)} (Enter to skip)"
         return str(click.prompt(prompt, hide_input=True, default="", show_default=False, err=True)) or None
 
     def _show(self, description: str, done: float, total: float, detail: str) -> None:

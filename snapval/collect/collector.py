@@ -7,11 +7,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from snapval.collect.device import Source
+from snapval.collect.faults import Secret
 from snapval.collect.workers import read_all
 from snapval.errors import InputError
 from snapval.inventory import Device
 from snapval.platforms import find_platform
 from snapval.state import DeviceState, Pool, Snapshot
+from snapval.words import natural
 
 MOST_DELEGATIONS = 4
 """Rounds of devices read again on behalf of others. What fails on this many hosts will fail on the rest."""
@@ -33,6 +35,10 @@ class Watcher:
         """Called at most once, if these devices refused the login and no password was given."""
         return None
 
+    def ask_secret(self, kind: str, devices: Sequence[str]) -> str | None:
+        """Likewise for each other kind: "key passphrase", "jump host password", "enable secret", "sudo password"."""
+        return None
+
 
 class Collector:
     def __init__(self, source: Source, pool: Pool, watcher: Watcher) -> None:
@@ -41,7 +47,7 @@ class Collector:
         self._source = source
         self._pool = pool
         self._watcher = watcher
-        self._may_ask = self.live and source.access.password is None
+        self._asked: set[Secret] = set()
         # Trying these again could lock the account.
         self._refused: dict[str, DeviceState] = {}
 
@@ -77,13 +83,21 @@ class Collector:
         self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading"
     ) -> dict[str, DeviceState]:
         states = self._refused | self._read(devices, light, activity)
-        if self._refused and self._may_ask:
-            self._may_ask = False
-            if password := self._watcher.ask_password(list(self._refused)):
-                self._source.access.password = password
-                again = [device for device in devices if self._refused.pop(device.name, None)]
-                states |= self._read(again, light, activity)
+        access = self._source.access
+        # One secret may show the need for another: a password gets in, and then sudo wants its own.
+        while secret := next((each for each in Secret if each not in self._asked and access.lacking(each)), None):
+            self._asked.add(secret)
+            names = sorted(access.lacking(secret), key=natural)
+            if text := self._ask(secret, names):
+                access.supply(secret, text)
+                self._refused = {name: state for name, state in self._refused.items() if name not in names}
+                states |= self._read([device for device in devices if device.name in names], light, activity)
         return {device.name: states[device.name] for device in devices}
+
+    def _ask(self, secret: Secret, names: Sequence[str]) -> str | None:
+        if secret is Secret.PASSWORD:
+            return self._watcher.ask_password(names)
+        return self._watcher.ask_secret(secret.value, names)
 
     def _read(self, devices: Sequence[Device], light: bool, activity: str) -> dict[str, DeviceState]:
         source = replace(self._source, record=None) if light else self._source
@@ -95,6 +109,8 @@ class Collector:
             if refused_login:
                 self._refused[device.name] = states[device.name]
             self._watcher.progress(activity, len(states), len(wanted))
+        while source.access.notes:
+            self._watcher.note(source.access.notes.pop(0))
         return states
 
 

@@ -1,99 +1,131 @@
-"""Proving who we are to a device, without ever prompting."""
+"""Proving who we are to a device, without ever prompting.
 
-import getpass
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
-from functools import cache, partial
-from pathlib import Path
+paramiko's own way would ask for a second factor on standard input, give a password to every prompt that comes, and
+report only its last failure.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 
 import paramiko
-from cryptography.exceptions import UnsupportedAlgorithm
-from paramiko.pkey import UnknownKeyType
 
-from snapval.inventory import Device
-from snapval.platforms.commands import Unreachable
+from snapval.collect.deadline import Deadline
+from snapval.collect.faults import Dropped, Fault, NoAccess
+from snapval.collect.keys import Keys
+from snapval.collect.lockout import Guard
 from snapval.words import listing
 
-DEFAULT_KEYS = ("id_ed25519", "id_ecdsa", "id_rsa")
+ANSWER_SECONDS = 60
+"""Long enough for a device to give up on its AAA servers. Meanwhile others may be waiting for their turn."""
 
 
-class Credentials:
-    """An authentication strategy for paramiko: keys first, then the password, each offered once.
+@dataclass(frozen=True)
+class Password:
+    text: str = field(repr=False)
+    guard: Guard
 
-    paramiko's default would ask for a second factor on standard input, and reports only its last failure.
-    """
 
-    def __init__(self, device: Device, password: str | None) -> None:
-        self.username = device.username or _local_user()
-        self._password = password
-        self._key_file = device.key_file
-        # Read before connecting: a bad file is then no failed login in the device's log.
-        self._key = _read_key(Path(device.key_file)) if device.key_file else None
+class Authentication:
+    """Keys first, then the password, each offered once."""
 
-    def authenticate(self, transport: paramiko.Transport) -> None:
-        # The device's deadline bounds this. paramiko's own limit would look like a refusal.
+    def __init__(self, transport: paramiko.Transport, device: str, username: str, deadline: Deadline) -> None:
+        self._transport = transport
+        self._device = device
+        self._username = username
+        self._deadline = deadline
+        self._refused: list[str] = []
+        # The deadline bounds each offer. paramiko's own limit would look like a refusal.
         transport.auth_timeout = None  # type: ignore[assignment]
-        refused: list[str] = []
-        for name, offer in self._offers(transport):
-            try:
-                offer()
-            except (paramiko.SSHException, OSError, EOFError):
-                if not transport.is_active():
-                    raise self._hung_up(refused) from None
-            else:
-                if transport.is_authenticated():
-                    return
-                name += " without a second factor"
-            refused.append(name)
-        if not refused:
-            raise Unreachable("nothing to log in with: set key_file, load a key with ssh-add, or set SNAPVAL_PASSWORD")
-        raise Unreachable(f"login refused for {self.username} with {listing(refused)}", refused_login=True)
 
-    def _offers(self, transport: paramiko.Transport) -> Iterator[tuple[str, Callable[[], object]]]:
-        for name, key in self._keys():
-            yield name, partial(transport.auth_publickey, self.username, key)
-        if self._password:
-            yield "the password", partial(transport.auth_password, self.username, self._password)
+    def run(self, keys: Keys, password: Password | None) -> None:
+        self._check_connected()
+        for name, key in keys.usable:
+            if self._accepts(name, partial(self._transport.auth_publickey, self._username, key)):
+                return
+        remark = "".join(f"; {failure}" for failure in keys.locked[:1])
+        if password:
+            if offer := self._way_to_offer(password.text):
+                self._offer_password(offer, password.guard)
+                return
+            remark += "; it takes no passwords"
+        if self._refused:
+            raise self._refusal(Fault.KEY, remark)
+        if keys.locked:
+            raise NoAccess(Fault.KEY_FILE, str(keys.locked[0]))
+        advice = remark or ", or set SNAPVAL_PASSWORD"
+        raise NoAccess(Fault.NO_CREDENTIALS, f"nothing to log in with: set key_file, load a key with ssh-add{advice}")
 
-    def _keys(self) -> Iterator[tuple[str, paramiko.PKey]]:
-        if self._key:
-            yield f"key {self._key_file}", self._key
-            return
-        offered = set()
-        # An agent that is broken offers nothing, as one that is absent does.
-        with suppress(paramiko.SSHException, OSError), closing(paramiko.Agent()) as agent:
-            for agent_key in agent.get_keys():
-                offered.add(agent_key.asbytes())
-                yield "the agent's keys", agent_key
-        for name in DEFAULT_KEYS:
-            with suppress(Unreachable):
-                key = _read_key(Path("~/.ssh", name).expanduser())
-                if key.asbytes() not in offered:
-                    yield f"key ~/.ssh/{name}", key
+    def _offer_password(self, offer: Callable[[], object], guard: Guard) -> None:
+        try:
+            with guard.attempt(self._device, self._deadline):
+                self._check_connected()
+                # Some devices refuse by hanging up, so that counts too.
+                if not self._offer("the password", offer):
+                    raise self._refusal(Fault.PASSWORD)
+        except NoAccess as failure:
+            if failure.fault is Fault.NOT_TRIED and self._refused:
+                raise self._refusal(Fault.NOT_TRIED, f"; the password was {failure}") from None
+            raise
 
-    def _hung_up(self, refused: list[str]) -> Unreachable:
-        if not refused:
-            return Unreachable("connection lost while logging in")
+    def _way_to_offer(self, password: str) -> Callable[[], object] | None:
+        """One method only, since both lead to the same account and each failure counts against it."""
+        methods: Sequence[str] = ["password"]
+
+        def ask() -> None:
+            nonlocal methods
+            with suppress(paramiko.SSHException, OSError, EOFError):
+                try:
+                    self._transport.auth_none(self._username)
+                except paramiko.BadAuthenticationType as answer:
+                    methods = answer.allowed_types
+
+        self._deadline.run("logging in", ask, most=ANSWER_SECONDS)
+        if self._transport.is_authenticated():
+            return lambda: None
+        if not self._transport.is_active():
+            raise self._hung_up()
+        if "password" in methods:
+            return partial(self._transport.auth_password, self._username, password, fallback=False)
+        if "keyboard-interactive" not in methods:
+            return None
+        unsaid = [password]
+
+        def answer(title: str, instructions: str, prompts: Sequence[tuple[str, bool]]) -> list[str]:
+            if prompts and (not unsaid or len(prompts) > 1):
+                raise paramiko.AuthenticationException  # This ends the connection. Any answer would be another failure.
+            return [unsaid.pop()] if prompts else []
+
+        return partial(self._transport.auth_interactive, self._username, answer)
+
+    def _accepts(self, name: str, offer: Callable[[], object]) -> bool:
+        if self._offer(name, offer):
+            return True
+        if not self._transport.is_active():
+            self._refused.pop()
+            raise self._hung_up()
+        return False
+
+    def _offer(self, name: str, offer: Callable[[], object]) -> bool:
+        with suppress(paramiko.SSHException, OSError, EOFError):
+            self._deadline.run("logging in", offer, most=ANSWER_SECONDS)
+            if self._transport.is_authenticated():
+                return True
+            name += " without a second factor"
+        self._refused.append(name)
+        return False
+
+    def _check_connected(self) -> None:
+        if not self._transport.is_active():
+            raise Dropped("connection lost before logging in")
+
+    def _refusal(self, fault: Fault, remark: str = "") -> NoAccess:
+        reason = f"login refused for {self._username} with {listing(self._refused)}{remark}"
+        return NoAccess(fault, reason, refused_login=True)
+
+    def _hung_up(self) -> NoAccess:
+        if not self._refused:
+            return NoAccess(Fault.LOST, "connection lost while logging in")
         # sshd allows only a few attempts, which an agent with many keys uses up.
-        reason = f"login refused for {self.username} with {listing(refused)}, and the device hung up; set key_file"
-        return Unreachable(reason, refused_login=True)
-
-
-def _local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        raise Unreachable("the local user has no name; set username in the inventory") from None
-
-
-@cache
-def _read_key(path: Path) -> paramiko.PKey:
-    """Cached, because checking an RSA key takes longer than logging in with it."""
-    try:
-        return paramiko.PKey.from_path(path)
-    except OSError as error:
-        raise Unreachable(f"cannot read key file {path}: {error.strerror}") from None
-    except (TypeError, paramiko.PasswordRequiredException):  # TypeError is how cryptography asks for a passphrase.
-        raise Unreachable(f"key file {path} is encrypted; load it with ssh-add and leave key_file out") from None
-    except (ValueError, UnknownKeyType, UnsupportedAlgorithm, paramiko.SSHException):
-        raise Unreachable(f"key file {path} is not an Ed25519, ECDSA or RSA private key") from None
+        return self._refusal(Fault.KEY, ", and the device hung up; set key_file")

@@ -1,12 +1,14 @@
 """One time limit for all that is done with a device."""
 
+import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
-from snapval.platforms.commands import Unreachable
+from snapval.collect.faults import Fault, NoAccess
 
 T = TypeVar("T")
 
@@ -23,8 +25,8 @@ class Deadline:
         self._seconds = seconds
         self._end = time.monotonic() + seconds
 
-    def run(self, doing: str, step: Callable[[], T]) -> T:
-        """Return or raise what `step` does, or raise Unreachable when time is up."""
+    def run(self, doing: str, step: Callable[[], T], *, most: float = math.inf) -> T:
+        """Return or raise what `step` does, or raise Unreachable when time is up or it has taken `most` seconds."""
         outcome: Future[T] = Future()
 
         def attempt() -> None:
@@ -36,7 +38,18 @@ class Deadline:
         remaining = self._end - time.monotonic()
         if remaining > 0:
             threading.Thread(target=attempt, name=doing, daemon=True).start()
-            wait([outcome], remaining)
-        if not outcome.done():
-            raise Unreachable(f"the deadline of {self._seconds:g} s (its 'timeout') passed while {doing}")
-        return outcome.result()
+            wait([outcome], min(remaining, most))
+        if outcome.done():
+            return outcome.result()
+        if most < remaining:
+            raise NoAccess(Fault.TIMEOUT, f"timed out after {most:g} s while {doing}")
+        raise NoAccess(Fault.TIMEOUT, f"the deadline of {self._seconds:g} s (its 'timeout') passed while {doing}")
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For queueing behind other devices, whose slowness must not use up this one's time."""
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            self._end += time.monotonic() - start

@@ -1,11 +1,13 @@
-"""Checking a device's host key against a known_hosts file, which is only ever read.
+"""Checking a device's host key against known_hosts files, which are only ever read or added to.
 
 paramiko's own reader takes quadratic time on every connection, fails on `@cert-authority`, ignores wildcards and
 `@revoked`, and accepts only one key of each type for a host.
 """
 
 import base64
+import fcntl
 import hmac
+import os
 import re
 import shlex
 import threading
@@ -16,8 +18,9 @@ from typing import NamedTuple
 
 import paramiko
 
-from snapval.inventory import Device
-from snapval.platforms.commands import Unreachable
+from snapval.collect.endpoint import Endpoint
+from snapval.collect.faults import Fault, NoAccess
+from snapval.collect.ssh_config import in_home, is_plain
 
 
 class HostKey(NamedTuple):
@@ -60,17 +63,17 @@ class KnownHosts:
 
 
 class HostKeyCheck(paramiko.MissingHostKeyPolicy):
-    """Judges one device's key. paramiko is given no keys of its own, so it asks this about every one."""
+    """Judges one host's key. paramiko is given no keys of its own, so it asks this about every one."""
 
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        self._path = Path(device.known_hosts or "~/.ssh/known_hosts").expanduser()
-        self._known = _read(self._path) if device.check_host_key else KnownHosts("")
-        host = device.host.lower()
-        self._name = host if device.port in (22, None) else f"[{host}]:{device.port}"
-        self._own_keys = self._known.keys_of(self._name)
-        # As in OpenSSH, a port with no entry of its own may use the host's.
-        self._trusted = self._own_keys or self._known.keys_of(host)
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._trust = endpoint.trust
+        self._paths = [in_home(file) for file in self._trust.files] if self._trust.check else []
+        self._host = (self._trust.alias or endpoint.host).lower()
+        self._name = self._host if endpoint.port == 22 or self._trust.alias else f"[{self._host}]:{endpoint.port}"
+        self.added: str | None = None
+        """Says which key was accepted as new, if one was."""
+        self._look_up()
 
     def prefer_trusted_kinds(self, transport: paramiko.Transport) -> None:
         """A device has keys of several kinds, and must be asked for one that the file lists."""
@@ -81,19 +84,53 @@ class HostKeyCheck(paramiko.MissingHostKeyPolicy):
         options.key_types = sorted(options.key_types, key=lambda kind: kind not in kinds)
 
     def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
-        if not self._device.check_host_key:
+        if not self._trust.check or self._is_trusted(key):
             return
+        # A name such as * would make the key good for every host.
+        if self._trust.accept_new and is_plain(self._host):
+            self._add(key)
+            return
+        endpoint = self._endpoint
+        add = f"ssh-keyscan -p {endpoint.port} {shlex.quote(endpoint.host)} >> {shlex.quote(str(self._paths[0]))}"
+        if endpoint.via or endpoint.proxy_command or self._trust.alias:
+            add = "snapval doctor --accept-new"
+        raise NoAccess(Fault.HOST_KEY_UNKNOWN, f"host key unknown; if {key.fingerprint} is right, add it: {add}")
+
+    def _look_up(self) -> None:
+        self._known = {path: _read(path) for path in self._paths}
+        self._own_keys = {key: path for path, known in self._known.items() for key in known.keys_of(self._name)}
+        # As in OpenSSH, a port with no entry of its own may use the host's.
+        self._trusted = set(self._own_keys) or {
+            key for each in self._known.values() for key in each.keys_of(self._host)
+        }
+
+    def _is_trusted(self, key: paramiko.PKey) -> bool:
+        """False for a host that is not listed. Raises for a key that must never be accepted."""
         offered = HostKey(key.get_name(), key.get_base64())
-        if offered in self._known.revoked:
-            raise Unreachable(f"host key {key.fingerprint} is revoked in {self._path}")
-        if offered in self._trusted:
-            return
-        file = shlex.quote(str(self._path))
-        if self._own_keys:
-            forget = f"ssh-keygen -R {shlex.quote(self._name)} -f {file}"
-            raise Unreachable(f"host key CHANGED to {key.fingerprint}; if you know why, drop the old one: {forget}")
-        add = f"ssh-keyscan -p {self._device.port or 22} {shlex.quote(self._device.host)} >> {file}"
-        raise Unreachable(f"host key unknown; if {key.fingerprint} is right, add it: {add}")
+        for path, known in self._known.items():
+            if offered in known.revoked:
+                raise NoAccess(Fault.HOST_KEY_REVOKED, f"host key {key.fingerprint} is revoked in {path}")
+        if self._own_keys and offered not in self._trusted:
+            forget = f"ssh-keygen -R {shlex.quote(self._name)} -f {shlex.quote(str(min(self._own_keys.values())))}"
+            reason = f"host key CHANGED to {key.fingerprint}; if you know why, drop the old one: {forget}"
+            raise NoAccess(Fault.HOST_KEY_CHANGED, reason)
+        return offered in self._trusted
+
+    def _add(self, key: paramiko.PKey) -> None:
+        path = self._paths[0]
+        try:
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                self._look_up()  # Another thread or process may have listed the host meanwhile, even with another key.
+                if self._is_trusted(key):
+                    return
+                file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+                start = "" if file.read() in (b"", b"\n") else "\n"
+                file.write(f"{start}{self._name} {key.get_name()} {key.get_base64()}\n".encode())
+        except OSError as error:
+            raise NoAccess(Fault.SETTINGS, f"cannot add a host key to {path}: {error.strerror}") from None
+        self.added = f"Added the host key of {self._name} to {path}: {key.fingerprint}"
 
 
 _parsing = threading.Lock()
@@ -107,7 +144,7 @@ def _read(path: Path) -> KnownHosts:
     except FileNotFoundError:
         return KnownHosts("")
     except OSError as error:
-        raise Unreachable(f"cannot read the host keys in {path}: {error.strerror}") from None
+        raise NoAccess(Fault.SETTINGS, f"cannot read the host keys in {path}: {error.strerror}") from None
 
 
 @lru_cache(maxsize=64)

@@ -6,57 +6,75 @@ import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
-from snapval.collect import vtysh
-from snapval.collect.exec_channel import Transcript
-from snapval.platforms.commands import NOT_FOUND, Command, Output, Unreachable
+from snapval.collect import sudo, vtysh
+from snapval.collect.faults import Fault, NoAccess
+from snapval.collect.transcript import Transcript
+from snapval.platforms.commands import Command, Output
 
 END_NOT_SEEN = -1
 
 # `mark` writes a random marker to both streams, at the start and after each command. What a login script prints
-# comes before the first, and no output can imitate one. A missing sudo must not read as a missing command.
+# comes before the first, and no output can imitate one.
 _PREAMBLE = """\
 PATH="$PATH:/usr/sbin:/sbin" LC_ALL=C
 export PATH LC_ALL
 unset VTYSH_PAGER
 mark() {{ printf '{marker} %d\\n' "$1"; printf '{marker}\\n' >&2; }}
 run() {{ (eval "$1") </dev/null; mark $?; }}
-need_sudo() {{ command -v sudo >/dev/null || {{ echo 'sudo is not installed' >&2; exit 126; }}; }}
+pack() {{ if command -v gzip >/dev/null; then echo '{marker} gzip'; GZIP= gzip -1; else cat; fi; }}
 mark 0
 """
-_SUDO = "need_sudo; sudo -n "
-_SUDO_FOUND_NOTHING = re.compile(r"^sudo(-rs)?: .*command not found$", re.MULTILINE)
 
 
 class LinuxShell:
     """A session on a device that has a POSIX shell.
 
-    `execute(program, stdin)` runs one program there. Commands travel as a script on the standard input of `sh`,
-    which has no limit on its length and works whatever the user's login shell is.
+    `execute(program, transcript, stdin)` runs one program there. Commands travel as a script on the standard input
+    of `sh`, which has no limit on its length and works whatever the user's login shell is.
     """
 
-    def __init__(self, execute: Callable[[str, bytes], Transcript], *, sudo: bool) -> None:
+    def __init__(self, execute: Callable[[str, Transcript, bytes], None], as_root: sudo.Sudo | None) -> None:
         self._execute = execute
-        self._sudo = sudo
+        self._sudo = as_root
 
     def run(self, commands: Sequence[Command]) -> list[Output]:
-        plain = [command for command in commands if not command.vtysh]
-        shows = [command for command in commands if command.vtysh]
-        plain_outputs = iter(self._run_lines([self._prefix(command) + command.text for command in plain]))
-        show_outputs = iter(vtysh.run([show.text for show in shows], self._prefix(*shows), self._run_lines))
-        return [_masked(command, next(show_outputs if command.vtysh else plain_outputs)) for command in commands]
+        outputs: dict[int, Output] = {}
+        for (is_vtysh, bulky), batch in _batches(commands).items():
+            run_lines = partial(self._run_lines, packed=bulky)
+            if is_vtysh:
+                answers = vtysh.run([each.text for each in batch.values()], self._prefix(*batch.values()), run_lines)
+            else:
+                answers = run_lines([self._prefix(each) + each.text for each in batch.values()])
+            outputs.update(zip(batch, answers, strict=True))
+        return [_masked(command, outputs[index]) for index, command in enumerate(commands)]
 
     def _prefix(self, *commands: Command) -> str:
-        return _SUDO if self._sudo and any(command.privileged for command in commands) else ""
+        return sudo.PREFIX if self._sudo and any(command.privileged for command in commands) else ""
 
-    def _run_lines(self, lines: Sequence[str]) -> list[Output]:
+    def _run_lines(self, lines: Sequence[str], *, packed: bool) -> list[Output]:
+        run_script = partial(self._run_script, packed=packed)
+        return self._sudo.run(lines, run_script) if self._sudo else run_script(lines)
+
+    def _run_script(self, lines: Sequence[str], *, packed: bool) -> list[Output]:
         if not lines:
             return []
         marker = f"snapval-{secrets.token_hex(12)}"
-        script = _PREAMBLE.format(marker=marker) + "".join(f"run {shlex.quote(line)}\n" for line in lines)
-        outputs = _split(self._execute("sh", script.encode()), marker, len(lines))
-        return [_seen_through_sudo(line, output) for line, output in zip(lines, outputs, strict=True)]
+        body = "".join(f"run {shlex.quote(line)}\n" for line in lines)
+        script = _PREAMBLE.format(marker=marker) + (f"{{\n{body}}} | pack\n" if packed else body)
+        transcript = Transcript(gzip_follows=f"{marker} gzip\n".encode())
+        self._execute("sh", transcript, script.encode(errors="surrogateescape"))
+        return _split(transcript, marker, len(lines))
+
+
+def _batches(commands: Sequence[Command]) -> dict[tuple[bool, bool], dict[int, Command]]:
+    """By whether they are vtysh's and whether to compress them, which loses the time at which each one ended."""
+    batches: dict[tuple[bool, bool], dict[int, Command]] = {}
+    for index, command in enumerate(commands):
+        batches.setdefault((command.vtysh, command.vtysh or command.bulky), {})[index] = command
+    return dict(sorted(batches.items()))
 
 
 def _split(transcript: Transcript, marker: str, expected: int) -> list[Output]:
@@ -65,7 +83,7 @@ def _split(transcript: Transcript, marker: str, expected: int) -> list[Output]:
     if not marks:
         said = (transcript.stderr.strip() or transcript.stdout.strip())[:200].decode(errors="replace")
         detail = f": {said.splitlines()[0]!r}" if said else ""
-        raise Unreachable(f"logged in, but got no Linux shell{detail}")
+        raise NoAccess(Fault.SHELL, f"logged in, but got no Linux shell{detail}")
     stderrs = iter(transcript.stderr.decode(errors="replace").split(f"{marker}\n")[1:])
     outputs = [
         Output(bytes(stdout[start.end() : end.start()]), next(stderrs, ""), int(end[1]), transcript.time_at(end.end()))
@@ -75,13 +93,6 @@ def _split(transcript: Transcript, marker: str, expected: int) -> list[Output]:
         outputs.append(Output(bytes(stdout[marks[-1].end() :]), next(stderrs, ""), END_NOT_SEEN, time.time()))
         outputs += [Output(b"", "", END_NOT_SEEN, time.time())] * (expected - len(outputs))
     return outputs
-
-
-def _seen_through_sudo(line: str, output: Output) -> Output:
-    """sudo exits 1 both when it refuses and when there is no such command. Only its words tell them apart."""
-    if line.startswith(_SUDO) and output.exit_status == 1 and _SUDO_FOUND_NOTHING.search(output.stderr):
-        return replace(output, exit_status=NOT_FOUND)
-    return output
 
 
 def _masked(command: Command, output: Output) -> Output:

@@ -1,11 +1,14 @@
 """Running many FRR commands in one vtysh process, which is slow to start and costs the switch CPU."""
 
+import re
 import secrets
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from snapval.platforms.commands import Output
+from snapval.platforms.commands import NOT_FOUND, Output
+
+_NO_DAEMONS = "failed to connect to any daemons"
 
 
 def run(commands: Sequence[str], prefix: str, run_lines: Callable[[Sequence[str]], list[Output]]) -> list[Output]:
@@ -25,22 +28,27 @@ def run(commands: Sequence[str], prefix: str, run_lines: Callable[[Sequence[str]
 
 def _split(batch: Output, comment: str, commands: Sequence[str]) -> list[Output]:
     """The outputs of the commands that ran, since vtysh stops at the first failure. Empty if in any doubt."""
-    # After a success, stderr is vtysh or sudo grumbling as it starts, as it would for each command alone.
-    # After a failure there is no telling whose it is.
-    if batch.exit_status not in (0, 1) or (batch.exit_status == 1 and batch.stderr):
-        return []
+    text, failed = batch.stdout, batch.exit_status != 0
+    if failed and not text and (batch.exit_status == NOT_FOUND or _NO_DAEMONS in batch.stderr):
+        return [batch] * len(commands)  # It got to no command, and would do no better with each alone.
     comment_line = f"{comment}\n".encode()
-    prompt, found, rest = batch.stdout.partition(comment_line)
-    if not found or b"\n" in prompt:
+    first = text.find(comment_line)
+    prompt = text[: max(first, 0)]
+    if batch.exit_status not in (0, 1) or first < 0 or b"\n" in prompt:
         return []
-    parts = rest.split(prompt + comment_line)
-    if batch.exit_status == 0 and len(parts) != len(commands):
+    # By position, so that hundreds of megabytes are copied only once.
+    separators = list(re.finditer(re.escape(prompt + comment_line), text))
+    if not failed and len(separators) != len(commands):
         return []
+    ends = [*(separator.start() for separator in separators[1:]), len(text)]
+    # After a success, stderr is vtysh or sudo grumbling as it starts, as it would for each command alone.
+    # After a failure it also holds the complaint of the last command.
+    stderr = "" if failed else batch.stderr
     outputs = []
-    for command, part in zip(commands, parts, strict=False):
+    for command, separator, end in zip(commands, separators, ends, strict=False):
         echo = prompt + f"{command}\n".encode()
-        if not part.startswith(echo):
+        if not text.startswith(echo, separator.end()):
             return []
-        outputs.append(replace(batch, stdout=part[len(echo) :], exit_status=0))
-    outputs[-1] = replace(outputs[-1], exit_status=batch.exit_status)
+        outputs.append(replace(batch, stdout=text[separator.end() + len(echo) : end], stderr=stderr, exit_status=0))
+    outputs[-1] = replace(outputs[-1], stderr=batch.stderr, exit_status=batch.exit_status)
     return outputs

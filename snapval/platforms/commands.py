@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-MOST_OUTPUT = 2 << 30
-"""Bytes that a device may send in answer to one command. 100,000 EVPN routes are about 160 MB."""
+MOST_OUTPUT = 1 << 30
+"""Bytes that a device may send for one command, or one batch of them. 100,000 EVPN routes are about 160 MB."""
 
 NOT_FOUND = 127
 """The exit status of a command that the device does not have."""
@@ -24,6 +24,8 @@ class Command:
     """Removes secrets from the output, before anything records or parses it."""
     recorded_as: str | None = None
     """The text that names its file in a recording, where that is not `text`."""
+    bulky: bool = False
+    """Its output can run to megabytes, so a Linux device compresses it in transit, as it does all of vtysh's."""
 
     @property
     def file_name(self) -> str:

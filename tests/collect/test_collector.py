@@ -3,8 +3,6 @@
 import shutil
 from threading import Barrier
 
-import pytest
-
 from snapval.collect import workers
 from snapval.collect.collector import Collector, Watcher
 from snapval.collect.device import DeviceRows, Source
@@ -16,15 +14,11 @@ DEVICES = [Device(name=name, host=f"{name}.invalid", platform="frr") for name in
 
 
 class Listener(Watcher):
-    def __init__(self, password=None):
-        self.password, self.asked, self.counts = password, [], []
+    def __init__(self):
+        self.counts = []
 
     def progress(self, activity, done, total):
         self.counts.append((done, total))
-
-    def ask_password(self, devices):
-        self.asked.append(sorted(devices))
-        return self.password
 
 
 def test_a_failure_stays_with_its_device_and_table(tmp_path):
@@ -54,21 +48,14 @@ def test_devices_are_read_at_once(monkeypatch):
     assert sorted(state.unreachable for state in states.values()) == list("0123")
 
 
-@pytest.mark.parametrize(
-    ("typed", "logins", "reached"),
-    [(None, [None], False), ("no", [None, "no"], False), ("yes", [None, "yes", "yes"], True)],
-)
-def test_a_password_is_asked_for_once_and_a_refused_login_is_not_repeated(monkeypatch, typed, logins, reached):
+def test_a_refused_login_is_not_repeated(monkeypatch):
     tried = []
 
-    def read(device, source, *_):
-        if device.name != "b":
-            return DeviceRows()
-        tried.append(source.access.password)
-        return DeviceRows() if source.access.password == "yes" else DeviceRows(unreachable="refused", refused_login=True)
+    def read(device, *_):
+        tried.append(device.name)
+        return DeviceRows(unreachable="refused", refused_login=True) if device.name == "b" else DeviceRows()
 
     monkeypatch.setattr(workers, "read_device", read)
-    listener = Listener(typed)
-    reader = Collector(Source(), Pool(), listener)
-    assert [reader.snapshot(DEVICES).reached("b") for _ in range(2)] == [reached, reached]
-    assert (listener.asked, tried) == ([["b"]], logins)
+    reader = Collector(Source(), Pool(), Watcher())
+    assert [reader.snapshot(DEVICES).reached("b") for _ in range(2)] == [False, False]
+    assert (sorted(tried), reader.refused) == (list("aabccdd"), {"b"})

@@ -1,13 +1,18 @@
 """What commands return, through a real sshd."""
 
 import os
+import shutil
 import threading
 import time
 
 import pytest
 
+from snapval.collect import transcript
 from snapval.collect.ssh import connect
+from snapval.collect.transcript import Transcript
 from snapval.platforms.commands import NOT_FOUND, Command, Unreachable
+
+pytestmark = pytest.mark.lab
 
 # Like the real one, it echoes under -E and stops at the first failure. tests/lab checks against the real one.
 VTYSH = r"""
@@ -42,6 +47,12 @@ def results(outputs):
 def run(sshd, *commands, **settings):
     with connect(sshd.device(**settings)) as session:
         return results(session.run([Command(each) if isinstance(each, str) else each for each in commands]))
+
+
+def what_counts(result):
+    """Nothing reads the stderr of a command that succeeded."""
+    stdout, stderr, status = result
+    return stdout, stderr if status else "", status
 
 
 def shows(*words):
@@ -163,7 +174,79 @@ def test_a_vtysh_batch_equals_its_commands_run_one_by_one(sshd, start_up):
     with connect(sshd.device()) as session:
         alone = dict(zip(words, results(session.run([Command(f"vtysh -c 'show {w}'") for w in words])), strict=True))
         for batch in batches:
-            assert results(session.run(shows(*batch))) == [alone[word] for word in batch]
+            together = results(session.run(shows(*batch)))
+            assert list(map(what_counts, together)) == [what_counts(alone[word]) for word in batch]
+
+
+@pytest.mark.parametrize(
+    ("start_up", "statuses", "starts"),
+    [("", [0, 0, 1, 0, 0], 2), ("echo 'Exiting: failed to connect to any daemons.' >&2; exit 1", [1] * 5, 1)],
+    ids=["bgpd", "all of FRR"],
+)
+def test_a_stopped_daemon_does_not_make_a_process_for_each_command(sshd, home, start_up, statuses, starts):
+    sshd.install("vtysh", f"echo >>~/starts; {start_up}{VTYSH}")
+    assert [status for _, _, status in run(sshd, *shows("one", "two", "bgp", "three", "four"))] == statuses
+    assert (home / "starts").read_text() == "\n" * starts
+
+
+@pytest.mark.parametrize("has_gzip", [True, False])
+def test_bulky_output_is_compressed_where_the_device_can_and_arrives_the_same(sshd, home, monkeypatch, has_gzip):
+    for program in ["sh", "cat", "seq", *(["gzip"] if has_gzip else [])]:
+        (sshd.programs / program).symlink_to(shutil.which(program))
+    sshd.options["SetEnv"] = f"PATH={sshd.programs} HOME={home}"
+    received, add = [], Transcript.add
+    monkeypatch.setattr(Transcript, "add", lambda self, chunk: (received.append(len(chunk)), add(self, chunk)))
+    expected = "".join(f"{n:060}\n" for n in range(1, 50_001)).encode()
+    commands = [Command(text, bulky=True) for text in ("seq -f %060g 50000", r"printf '\377'; echo no >&2; exit 3")]
+    assert run(sshd, *commands) == [(expected, "", 0), (b"\xff", "no\n", 3)]
+    assert (sum(received) < len(expected) / 10) == has_gzip
+
+
+def test_compressed_output_that_is_cut_short_says_so(sshd):
+    sshd.install("gzip", "/usr/bin/gzip -1 | head -c 20000")
+    whole, cut = run(sshd, Command("echo whole", bulky=True), Command("seq 100000", bulky=True))
+    assert (whole, cut[2]) == ((b"whole\n", "", 0), -1)
+
+
+def test_a_gzip_that_writes_something_else_is_named(sshd):
+    sshd.install("gzip", "cat")
+    with pytest.raises(Unreachable, match="gzip damaged the output"):
+        run(sshd, Command("true", bulky=True))
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        (Command("yes"), "over 4 MiB of output"),
+        (Command("yes", bulky=True), "over 4 MiB of output"),
+        (Command("yes >&2"), "over 1 MiB of error messages"),
+    ],
+    ids=["stdout", "compressed", "stderr"],
+)
+def test_a_flood_is_stopped_at_the_limit(sshd, monkeypatch, command, reason):
+    monkeypatch.setattr(transcript, "MOST_OUTPUT", 4 << 20)
+    monkeypatch.setattr(transcript, "MOST_STDERR", 1 << 20)
+    with pytest.raises(Unreachable, match=reason):
+        run(sshd, command)
+
+
+def test_a_banner_is_not_output(sshd, home):
+    (home / "banner").write_bytes(b"leaf1# Keep out \xff\xfe\n$ \n" * 50)
+    sshd.options["Banner"] = home / "banner"
+    assert run(sshd, "echo one") == [(b"one\n", "", 0)]
+
+
+def test_text_in_a_command_stays_text(sshd, home):
+    sshd.install("vtysh", VTYSH)
+    hostile = [
+        "$(touch ~/made)",
+        "'; touch ~/made; '",
+        '"; touch ~/made; "',
+        "`touch ~/made`",
+        "} | pack; touch ~/made",
+    ]
+    assert [out for out, _, _ in run(sshd, *shows(*hostile))] == [f"output of show {t}\n".encode() for t in hostile]
+    assert not (home / "made").exists()
 
 
 def test_sudo_is_used_only_where_both_command_and_device_ask_for_it(sshd):

@@ -5,31 +5,16 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
-import paramiko
 import pytest
 
-from snapval.collect import ssh
-from snapval.inventory import Device
-from snapval.platforms.commands import Command, Unreachable
+from snapval.collect import handshake, keys, logins, ssh
+from snapval.collect.access import Access
+from snapval.collect.faults import Fault
+from tests.collect.trying import agent_holding, at_once, device_at, failure, logs_in
 
-pytestmark = pytest.mark.usefixtures("home")
-
-
-def logs_in(device, password=None):
-    with ssh.connect(device, password) as session:
-        return session.run([Command("echo in")])[0].stdout == b"in\n"
-
-
-def failure(device, password=None):
-    with pytest.raises(Unreachable) as caught:
-        logs_in(device, password)
-    assert "\n" not in str(caught.value)
-    return caught.value
-
-
-def device_at(port, **settings):
-    return Device(name="leaf1", host="127.0.0.1", platform="frr", port=port, check_host_key=False, **settings)
+pytestmark = [pytest.mark.lab, pytest.mark.usefixtures("home")]
 
 
 def read_to_the_end(sock):
@@ -88,22 +73,56 @@ def test_only_opting_out_accepts_a_key_that_nothing_lists(sshd):
     assert not sshd.known_hosts.exists()
 
 
-def test_the_agent_is_used_and_may_hold_too_many_keys(sshd, tmp_path_factory, monkeypatch):
-    address = tmp_path_factory.mktemp("agent") / "s"
-    monkeypatch.setenv("SSH_AUTH_SOCK", str(address))
-    with subprocess.Popen(["ssh-agent", "-D", "-a", address], stdout=subprocess.PIPE) as agent:
-        try:
-            agent.stdout.readline()
-            subprocess.run(["ssh-add", "-q", "stranger", "host", "client"], cwd=sshd.keys, check=True)
-            assert logs_in(sshd.device(key_file=None))
-            sshd.options["MaxAuthTries"] = 2
-            assert "with the agent's keys, and the device hung up" in str(failure(sshd.device(key_file=None)))
-        finally:
-            agent.terminate()
+def test_the_agent_is_used_and_may_hold_too_many_keys(sshd, monkeypatch):
+    with agent_holding(monkeypatch, *(sshd.keys / key for key in ("stranger", "host", "client"))):
+        assert logs_in(sshd.device(key_file=None))
+        sshd.options["MaxAuthTries"] = 2
+        assert "with the agent's keys, and the device hung up" in str(failure(sshd.device(key_file=None)))
+
+
+def test_a_key_file_that_is_encrypted_is_found_in_the_agent(sshd, home, monkeypatch):
+    for suffix in ("", ".pub"):
+        shutil.copy(sshd.keys / f"client{suffix}", home / f"locked{suffix}")
+    subprocess.run(
+        ["ssh-keygen", "-qp", "-a1", "-N", "unknown", "-f", home / "locked"], check=True, capture_output=True
+    )
+    sshd.options["MaxAuthTries"] = 1
+    with agent_holding(monkeypatch, sshd.keys / "stranger", sshd.keys / "client"):
+        assert logs_in(sshd.device(key_file=str(home / "locked")))
+
+
+def test_an_encrypted_key_is_decrypted_once_with_the_passphrase_from_the_environment(sshd, monkeypatch):
+    sshd.options["AuthorizedKeysFile"] = sshd.keys / "encrypted.pub"
+    device = sshd.device(key_file=str(sshd.keys / "encrypted"))
+    monkeypatch.setenv("SNAPVAL_PASSPHRASE", "not it")
+    assert at_once(Access.from_environment(), [device]) == [
+        f"key file {device.key_file} does not open with the passphrase"
+    ]
+    monkeypatch.setenv("SNAPVAL_PASSPHRASE", "a passphrase")
+    reads, read = [], keys._read
+    monkeypatch.setattr(keys, "_read", lambda *arguments: (reads.append(1), read(*arguments))[1])
+    assert (at_once(Access.from_environment(), [device] * 4), len(reads)) == (["in"] * 4, 1)
+
+
+def test_a_refused_rsa_key_is_a_refused_login_and_an_accepted_one_works(sshd):
+    device = sshd.device(key_file=str(sshd.keys / "host_rsa"))
+    assert failure(device).refused_login
+    sshd.options["AuthorizedKeysFile"] = sshd.keys / "host_rsa.pub"
+    assert logs_in(device)
+
+
+@pytest.mark.parametrize("addresses", [1, 8])
+def test_many_devices_that_are_one_default_sshd_all_get_in(sshd, addresses):
+    with sshd.daemon([f"127.0.0.{n + 1}" for n in range(addresses)]) as port:
+        devices = [sshd.device(host=f"127.0.0.{n % addresses + 1}", port=port, check_host_key=False) for n in range(40)]
+        assert at_once(Access(), devices) == ["in"] * 40
 
 
 def test_a_refused_login_names_what_was_tried_but_not_the_password(sshd):
-    error = failure(sshd.device(key_file=str(sshd.keys / "stranger")), "hunter2")
+    device = sshd.device(key_file=str(sshd.keys / "stranger"))
+    assert str(failure(device, "hunter2")).endswith("stranger; it takes no passwords")
+    sshd.options["PasswordAuthentication"] = "yes"
+    error = failure(sshd.device(key_file=device.key_file, username="no-such-user"), "hunter2")
     assert error.refused_login
     assert str(error).endswith(f"with key {sshd.keys / 'stranger'} and the password")
     assert "hunter2" not in str(error)
@@ -124,54 +143,9 @@ def test_having_no_usable_key_is_not_a_refused_login(sshd, key, reason):
     assert not error.refused_login
 
 
-class MockDevice(paramiko.ServerInterface):
-    """What sshd does only with real accounts, or never: passwords, a second factor, a hang at a chosen stage."""
-
-    def __init__(self, hang_at=None):
-        self.hang_at = hang_at
-        self.released = threading.Event()
-        self.passwords = []
-
-    def reach(self, stage):
-        if stage == self.hang_at:
-            self.released.wait()
-
-    def get_allowed_auths(self, username):
-        return "publickey,password,keyboard-interactive"
-
-    def check_auth_publickey(self, username, key):
-        return paramiko.AUTH_PARTIALLY_SUCCESSFUL
-
-    def check_auth_password(self, username, password):
-        self.reach("login")
-        self.passwords.append(password)
-        return paramiko.AUTH_SUCCESSFUL if password == "hunter2" else paramiko.AUTH_FAILED
-
-    def check_channel_request(self, kind, chanid):
-        self.reach("channel")
-        return paramiko.OPEN_SUCCEEDED
-
-    def check_channel_exec_request(self, channel, command):
-        self.reach("exec")
-        return True
-
-
-@pytest.fixture
-def mock_device(listen, ssh_keys):
-    mock = MockDevice()
-
-    def serve(sock):
-        with paramiko.Transport(sock) as transport:
-            transport.add_server_key(paramiko.PKey.from_path(ssh_keys / "host"))
-            transport.start_server(threading.Event(), mock)
-            transport.join()
-
-    mock.port = listen(serve)
-    yield mock
-    mock.released.set()
-
-
-def test_a_password_is_tried_once(mock_device):
+@pytest.mark.parametrize("methods", ["password,keyboard-interactive", "keyboard-interactive"])
+def test_a_password_is_offered_by_one_method_and_to_one_prompt(mock_device, methods):
+    mock_device.methods = methods
     assert failure(device_at(mock_device.port), "wrong").refused_login
     with ssh.connect(device_at(mock_device.port), "hunter2"):
         assert mock_device.passwords == ["wrong", "hunter2"]
@@ -223,26 +197,48 @@ def test_network_failures_are_told_apart(monkeypatch, error, reason):
     assert str(failure(device_at(22))) == reason
 
 
-def test_a_closed_port_is_refused():
-    with socket.socket() as bound_but_not_listening:
-        bound_but_not_listening.bind(("127.0.0.1", 0))
-        assert "connection refused" in str(failure(device_at(bound_but_not_listening.getsockname()[1])))
+def test_a_closed_port_is_refused(closed_port):
+    assert "connection refused" in str(failure(device_at(closed_port)))
 
 
 def test_a_server_that_never_greets_times_out_before_the_deadline(listen, monkeypatch):
-    monkeypatch.setattr(ssh, "GREETING_SECONDS", 0.1)
-    assert "timed out waiting for an SSH greeting" in str(failure(device_at(listen(read_to_the_end))))
+    monkeypatch.setattr(handshake, "HANDSHAKE_SECONDS", 0.1)
+    assert "timed out after 0.1 s while waiting for an SSH greeting" in str(failure(device_at(listen(read_to_the_end))))
 
 
-def test_no_common_algorithm_is_named(sshd):
-    sshd.options["Ciphers"] = "chacha20-poly1305@openssh.com"
+@pytest.mark.parametrize(
+    "noise", [b"x" * 100, b"HTTP/1.1 400\r\n", b"SSH-2.0-\xff\r\n", b"SSH-2.0-a\r\n\xff\xff\xff\xff"]
+)
+def test_a_flood_in_place_of_a_handshake_ends_before_the_deadline(listen, monkeypatch, noise):
+    def flood(sock):
+        with suppress(OSError):
+            while True:
+                sock.sendall(noise)
+
+    monkeypatch.setattr(handshake, "HANDSHAKE_SECONDS", 0.3)
+    monkeypatch.setattr(logins, "PAUSES", ())
+    assert failure(device_at(listen(flood))).fault in (Fault.HANDSHAKE, Fault.TIMEOUT)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        ("Ciphers", "chacha20-poly1305@openssh.com"),
+        ("KexAlgorithms", "diffie-hellman-group14-sha1"),
+        ("HostKeyAlgorithms", "ssh-rsa"),
+    ],
+)
+def test_no_common_algorithm_is_named(sshd, option):
+    sshd.options.update([option])
     assert "no SSH version or algorithm in common" in str(failure(sshd.device()))
 
 
 def test_a_broken_handshake_prints_nothing(listen):
     # In a process of its own, because pytest's log handlers would hide what paramiko prints.
     program = f"""
+from snapval.collect import logins
 from snapval.collect.ssh import *
+logins.PAUSES = ()
 try:
     connect(Device(name="a", host="127.0.0.1", platform="frr", port={listen(lambda sock: None)})).__enter__()
 except Unreachable as error:

@@ -1,0 +1,81 @@
+"""The ways in which getting into a device goes wrong, and how each is mended."""
+
+from enum import Enum
+
+from snapval.platforms.commands import Unreachable
+
+
+class Secret(Enum):
+    """In the order of asking: an earlier one may make the later ones needless."""
+
+    PASSPHRASE = "key passphrase"
+    JUMP_PASSWORD = "jump host password"
+    PASSWORD = "password"
+    ENABLE_SECRET = "enable secret"
+    SUDO_PASSWORD = "sudo password"
+
+    @property
+    def variable(self) -> str:
+        return f"SNAPVAL_{self.name}"
+
+
+class Fault(Enum):
+    """What is wrong, in words that fit any number of devices, and what to do."""
+
+    SETTINGS = "the SSH settings cannot be used", "correct the inventory or the SSH configuration"
+    NAME = "the name could not be resolved", "correct 'host' or add it to DNS; behind a jump host, that resolves it"
+    ROUTE = "no route, or no answer", "check the address, the power and any firewall, or set 'jump'"
+    PORT = "connection refused", "correct 'port', or start the SSH server in the management VRF"
+    FORWARDING = "forwarding is not allowed", "allow it there with AllowTcpForwarding and PermitOpen"
+    PROXY = "the ProxyCommand failed", "make it work without a prompt, or set 'jump'"
+    HANDSHAKE = "the SSH handshake failed", "check that 'port' is SSH's, and that the device's access list admits you"
+    ALGORITHMS = "no SSH algorithm in common", "enable SHA-2 key exchange and signatures, and an AES cipher"
+    HOST_KEY_UNKNOWN = "host key unknown", "check the fingerprints, then run: snapval doctor --accept-new"
+    HOST_KEY_CHANGED = "host key CHANGED", "find out why; then ssh-keygen -R the old key, and accept the new one"
+    HOST_KEY_REVOKED = "host key revoked", "give the device a new host key"
+    KEY_FILE = "the key file cannot be used", "correct 'key_file'; if encrypted, use ssh-add or SNAPVAL_PASSPHRASE"
+    NO_CREDENTIALS = "nothing to log in with", "set 'key_file', load a key with ssh-add, or set SNAPVAL_PASSWORD"
+    KEY = "the key was refused", "correct 'username' or 'key_file', install the public key, or set SNAPVAL_PASSWORD"
+    PASSWORD = "the password was refused", "correct 'username' or SNAPVAL_PASSWORD"
+    ENABLE = "enable was refused", "set SNAPVAL_ENABLE_SECRET, or give the user the privilege at login"
+    SUDO = "sudo was refused", "set SNAPVAL_SUDO_PASSWORD, or allow the commands in sudoers with NOPASSWD"
+    NOT_TRIED = "not tried, so as not to lock the account", "mend the refused logins, or leave them out with --limit"
+    SHELL = "logged in, but cannot run commands", "correct 'platform', or give the user a shell"
+    TIMEOUT = "no answer in time", "see whether the device or its AAA server is overloaded, or raise 'timeout'"
+    LOST = "connection lost", "try again; if it stays so, look at the device's log"
+    FLOOD = "too much output", "see what the command prints on the device"
+
+    def __init__(self, summary: str, remedy: str) -> None:
+        self.summary = summary
+        self.remedy = remedy
+
+
+class NoAccess(Unreachable):
+    """An Unreachable whose kind is known."""
+
+    def __init__(self, fault: Fault, reason: str, *, refused_login: bool = False, jump_host: str | None = None) -> None:
+        super().__init__(f"jump host {jump_host}: {reason}" if jump_host else reason, refused_login=refused_login)
+        self.fault = fault
+        self._reason = reason
+        self.jump_host = jump_host
+        """Where the fault lies, if not on the device."""
+        self.lacks: frozenset[Secret] = frozenset()
+        """Secrets that were not given and might have helped."""
+
+    def lacking(self, *secrets: Secret) -> "NoAccess":
+        self.lacks |= set(secrets)
+        return self
+
+    def detached(self, jump_host: str | None = None) -> "NoAccess":
+        """A copy that holds no traceback. It blames `jump_host`, unless one nearer to us is blamed already."""
+        blamed = self.jump_host or jump_host
+        return NoAccess(self.fault, self._reason, refused_login=self.refused_login, jump_host=blamed).lacking(
+            *self.lacks
+        )
+
+
+class Dropped(NoAccess):
+    """The connection ended before any credential was offered, so trying again can do no harm."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(Fault.HANDSHAKE, reason)

@@ -1,0 +1,86 @@
+"""Stopping before refused logins can lock an account."""
+
+import threading
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+
+from snapval.collect.deadline import Deadline
+from snapval.collect.faults import Fault, NoAccess
+
+MOST_REFUSALS = 3
+"""After this many devices have refused some credentials, no other is offered them."""
+
+
+class Guard:
+    """Admits only as many attempts at once as could all be refused without passing the limit.
+
+    A `strict` guard does so for ever: that one device took a password does not show that the next asks the same
+    AAA server. Any other stands aside once an attempt has succeeded.
+    """
+
+    def __init__(self, what: str, *, strict: bool) -> None:
+        self._what = what
+        self._strict = strict
+        self.accepted = False
+        self._refused_by: set[str] = set()
+        self._under_way = 0
+        self._changed = threading.Condition()
+
+    def check(self, device: str) -> None:
+        """Raise if this device is not to be tried."""
+        with self._changed:
+            if device in self._refused_by:
+                reason = f"not tried again, as it has refused {self._what} once"
+            elif len(self._refused_by) >= MOST_REFUSALS and not self._proven:
+                reason = f"not tried, so as not to lock the account: {MOST_REFUSALS} devices refused {self._what}"
+            else:
+                return
+        raise NoAccess(Fault.NOT_TRIED, reason, refused_login=True)
+
+    @contextmanager
+    def attempt(self, device: str, deadline: Deadline) -> Iterator[None]:
+        """The block succeeds by ending, and is refused by raising a `refused_login`."""
+        with deadline.paused(), self._changed:
+            self._changed.wait_for(self._has_room)
+            self.check(device)
+            self._under_way += 1
+        succeeded = refused = False
+        try:
+            yield
+            succeeded = True
+        except NoAccess as failure:
+            refused = failure.refused_login and failure.fault is not Fault.NOT_TRIED
+            raise
+        finally:
+            with self._changed:
+                self._under_way -= 1
+                self.accepted |= succeeded
+                if refused:
+                    self._refused_by.add(device)
+                self._changed.notify_all()
+
+    @property
+    def _proven(self) -> bool:
+        return self.accepted and not self._strict
+
+    def _has_room(self) -> bool:
+        return self._proven or not self._under_way or self._under_way + len(self._refused_by) < MOST_REFUSALS
+
+
+class Lockout:
+    """One run's guards."""
+
+    def __init__(self) -> None:
+        self._guards: dict[Hashable, Guard] = {}
+
+    def password(self, account: str, password: str) -> Guard:
+        return self._guards.setdefault(("login", account, password), Guard(f"the password of {account}", strict=True))
+
+    def sudo(self, account: str, password: str) -> Guard:
+        """sudo's refusals count with those of logins, unless the password is known to be right for logging in."""
+        if not (shared := self.password(account, password)).accepted:
+            return shared
+        return self._guards.setdefault(("sudo", account, password), Guard("the password for sudo", strict=True))
+
+    def until_proven(self, what: str, credentials: Hashable) -> Guard:
+        return self._guards.setdefault((what, credentials), Guard(what, strict=False))
