@@ -9,9 +9,9 @@ from snapval.collect.faults import Fault, NoAccess
 from snapval.collect.transcript import CHUNK, Transcript
 
 
-def execute(transport: paramiko.Transport, program: str, stdin: bytes, transcript: Transcript) -> None:
+def execute(transport: paramiko.Transport, program: str, stdin: bytes) -> Transcript:
     """Blocks until the program's output ends, so it needs a deadline around it. Raises Unreachable."""
-    whole = False
+    transcript, whole = Transcript(), False
     try:
         with ThreadPoolExecutor(2) as pool, transport.open_session() as channel:
             channel.exec_command(program)
@@ -31,6 +31,7 @@ def execute(transport: paramiko.Transport, program: str, stdin: bytes, transcrip
         raise NoAccess(Fault.LOST, "connection lost") from None
     finally:
         transcript.finish(keep=whole)
+    return transcript
 
 
 def answers(transport: paramiko.Transport) -> bool:

@@ -9,9 +9,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from snapval.collect import sudo, vtysh
+from snapval.collect import vtysh
 from snapval.collect.faults import Fault, NoAccess
-from snapval.collect.transcript import Transcript
+from snapval.collect.sudo import PREFIX, Sudo
+from snapval.collect.transcript import GZIP_FOLLOWS, Transcript
 from snapval.platforms.commands import Command, Output
 
 END_NOT_SEEN = -1
@@ -24,7 +25,7 @@ export PATH LC_ALL
 unset VTYSH_PAGER
 mark() {{ printf '{marker} %d\\n' "$1"; printf '{marker}\\n' >&2; }}
 run() {{ (eval "$1") </dev/null; mark $?; }}
-pack() {{ if command -v gzip >/dev/null; then echo '{marker} gzip'; GZIP= gzip -1; else cat; fi; }}
+pack() {{ if command -v gzip >/dev/null; then printf {gzip_follows}; GZIP= gzip -1; else cat; fi; }}
 mark 0
 """
 
@@ -32,13 +33,13 @@ mark 0
 class LinuxShell:
     """A session on a device that has a POSIX shell.
 
-    `execute(program, transcript, stdin)` runs one program there. Commands travel as a script on the standard input
+    `execute(program, stdin)` runs one program there. Commands travel as a script on the standard input
     of `sh`, which has no limit on its length and works whatever the user's login shell is.
     """
 
-    def __init__(self, execute: Callable[[str, Transcript, bytes], None], as_root: sudo.Sudo | None) -> None:
+    def __init__(self, execute: Callable[[str, bytes], Transcript], *, sudo: Sudo | None) -> None:
         self._execute = execute
-        self._sudo = as_root
+        self._sudo = sudo
 
     def run(self, commands: Sequence[Command]) -> list[Output]:
         outputs: dict[int, Output] = {}
@@ -52,7 +53,7 @@ class LinuxShell:
         return [_masked(command, outputs[index]) for index, command in enumerate(commands)]
 
     def _prefix(self, *commands: Command) -> str:
-        return sudo.PREFIX if self._sudo and any(command.privileged for command in commands) else ""
+        return PREFIX if self._sudo and any(command.privileged for command in commands) else ""
 
     def _run_lines(self, lines: Sequence[str], *, packed: bool) -> list[Output]:
         run_script = partial(self._run_script, packed=packed)
@@ -63,10 +64,9 @@ class LinuxShell:
             return []
         marker = f"snapval-{secrets.token_hex(12)}"
         body = "".join(f"run {shlex.quote(line)}\n" for line in lines)
-        script = _PREAMBLE.format(marker=marker) + (f"{{\n{body}}} | pack\n" if packed else body)
-        transcript = Transcript(gzip_follows=f"{marker} gzip\n".encode())
-        self._execute("sh", transcript, script.encode(errors="surrogateescape"))
-        return _split(transcript, marker, len(lines))
+        script = _PREAMBLE.format(marker=marker, gzip_follows=GZIP_FOLLOWS)
+        script += f"{{\n{body}}} | pack\n" if packed else body
+        return _split(self._execute("sh", script.encode(errors="surrogateescape")), marker, len(lines))
 
 
 def _batches(commands: Sequence[Command]) -> dict[tuple[bool, bool], dict[int, Command]]:

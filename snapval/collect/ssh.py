@@ -39,15 +39,15 @@ def open_session(device: Device, access: Access, logins: Logins) -> Iterator[Ses
             yield _command_line(device, access, transport, terminal, deadline)
             return
 
-        def execute_in_time(program: str, transcript: Transcript, stdin: bytes) -> None:
-            deadline.run("running commands", lambda: execute(transport, program, stdin, transcript))
+        def execute_in_time(program: str, stdin: bytes) -> Transcript:
+            return deadline.run("running commands", lambda: execute(transport, program, stdin))
 
         sudo = None
         if device.sudo:
             text = access.secrets.get(Secret.SUDO_PASSWORD) or access.secrets.get(Secret.PASSWORD)
             guard = access.lockout.sudo(logins.username(device), text or "")
             sudo = Sudo(text, lambda: guard.attempt(device.name, deadline), report)
-        yield LinuxShell(execute_in_time, sudo)
+        yield LinuxShell(execute_in_time, sudo=sudo)
 
 
 def _command_line(

@@ -1,5 +1,6 @@
 """What a program on a device writes, kept within bounds whatever the device sends."""
 
+import secrets
 import threading
 import time
 import zlib
@@ -7,6 +8,9 @@ from bisect import bisect_left
 
 from snapval.collect.faults import Fault, NoAccess
 from snapval.platforms.commands import MOST_OUTPUT
+
+GZIP_FOLLOWS = f"snapval-gzip-{secrets.token_hex(12)}"
+"""In a program's stdout, all that comes after this word is compressed. No data can guess it."""
 
 CHUNK = 1 << 20
 MOST_STDERR = 16 << 20
@@ -46,22 +50,21 @@ _room = Room()
 
 
 class Transcript:
-    """All that a program wrote, and when it arrived. Whatever follows `gzip_follows` in its stdout is unpacked."""
+    """All that a program wrote, and when it arrived."""
 
-    def __init__(self, gzip_follows: bytes) -> None:
+    def __init__(self, stderr: bytes = b"") -> None:
         self.stdout = bytearray()
-        self.stderr = bytearray()
-        self._gzip_follows = gzip_follows
+        self.stderr = bytearray(stderr)
         self._unpacker: zlib._Decompress | None = None
         self._arrivals: list[tuple[int, float]] = []
 
     def add(self, chunk: bytes) -> None:
         if self._unpacker is None:
-            start = max(len(self.stdout) - len(self._gzip_follows), 0)
+            start = max(len(self.stdout) - len(GZIP_FOLLOWS), 0)
             self._keep(chunk)
-            if (found := self.stdout.find(self._gzip_follows, start)) < 0:
+            if (found := self.stdout.find(GZIP_FOLLOWS.encode(), start)) < 0:
                 return
-            chunk = bytes(self.stdout[found + len(self._gzip_follows) :])
+            chunk = bytes(self.stdout[found + len(GZIP_FOLLOWS) :])
             del self.stdout[found:]
             self._arrivals = [(min(length, found), when) for length, when in self._arrivals]
             self._unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)

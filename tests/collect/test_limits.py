@@ -87,7 +87,7 @@ def test_secrets_do_not_travel_to_another_process(home, monkeypatch):
 @pytest.mark.parametrize("size", [1, 7, 10_000_000])
 def test_compressed_output_may_arrive_in_pieces_of_any_size(size):
     text = b"x" * 3_000_000 + b"end"
-    stream, kept = b"before\nSWITCH\n" + gzip.compress(text), Transcript(b"SWITCH\n")
+    stream, kept = f"before\n{transcript.GZIP_FOLLOWS}".encode() + gzip.compress(text), Transcript()
     for start in range(0, len(stream), size):
         kept.add(stream[start : start + size])
     kept.finish(keep=True)
@@ -98,7 +98,7 @@ def test_compressed_output_may_arrive_in_pieces_of_any_size(size):
 def test_many_floods_together_take_little_more_memory_than_two(monkeypatch):
     monkeypatch.setattr(transcript, "MOST_OUTPUT", 10_000)
     monkeypatch.setattr(transcript, "SMALL", 100)
-    floods, totals, together = [Transcript(b"never") for _ in range(32)], [], threading.Barrier(32, timeout=60)
+    floods, totals, together = [Transcript() for _ in range(32)], [], threading.Barrier(32, timeout=60)
 
     def flood(kept):
         together.wait()

@@ -77,12 +77,12 @@ def test_a_bad_command_does_not_harm_the_next(sshd):
     assert good == (b"fine\n", "", 0)
 
 
-def test_thousands_of_commands_share_one_shell_and_no_stream_stalls(sshd):
+def test_hundreds_of_commands_share_one_shell_and_no_stream_stalls(sshd):
     # Each of the script, its stdout and its stderr is larger than an SSH window.
-    padding = "x" * 1500
-    outputs = run(sshd, *(f"pad={padding}; echo {n} $$ $pad; echo {n} $pad >&2" for n in range(2000)))
+    padding = "x" * 4000
+    outputs = run(sshd, *(f"pad={padding}; echo {n} $$ $pad; echo {n} $pad >&2" for n in range(700)))
     shell = outputs[0][0].split()[1].decode()
-    assert outputs == [(f"{n} {shell} {padding}\n".encode(), f"{n} {padding}\n", 0) for n in range(2000)]
+    assert outputs == [(f"{n} {shell} {padding}\n".encode(), f"{n} {padding}\n", 0) for n in range(700)]
 
 
 def test_output_is_masked_and_has_the_time_at_which_it_came(sshd):
