@@ -1,5 +1,6 @@
 """Links that went down, came up, flapped or are stuck."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from snapval.checks.infiniband import rates
@@ -62,13 +63,26 @@ class Links(Check):
         for fault in found:
             if all(network.baseline.is_up(fact.subject) is None for fact in fault.facts):
                 fault.unexplained = FindingClass.UNVERIFIED  # It may be as old as the baseline, which did not see it.
-        for port, row in network.own_ports.items():
-            if row.state == NO_LINK:
-                because = any_of(subjects.device(port.device).fact(JOINED), port.fact("added"))
-                found.append(Observation([port.fact(DOWN)], _WITHOUT_LINK, because=because, items=[str(port)]))
+        found += _without_link(network)
         for fault in found:
             fault.table = own_table(fabric, fault.subject.device)
             yield fault
+
+
+def _without_link(network: InfiniBand) -> Iterator[Observation]:
+    """Many adapters have a spare port. A host's last one is not spare, and nor is one that most hosts use."""
+    linked = [port for port, row in network.own_ports.items() if row.state != NO_LINK]
+    attached, in_use = {port.device for port in linked}, Counter(port.name for port in linked)
+    fitted = Counter(port.name for port in network.own_ports)
+    for port, row in network.own_ports.items():
+        if row.state == NO_LINK:
+            yield Observation(
+                [port.fact(DOWN)],
+                _WITHOUT_LINK,
+                because=any_of(subjects.device(port.device).fact(JOINED), port.fact("added")),
+                only_if_new=port.device in attached and 2 * in_use[port.name] <= fitted[port.name],
+                items=[str(port)],
+            )
 
 
 def _only_in(lit: InfiniBand, dark: InfiniBand) -> Iterator[Link]:
