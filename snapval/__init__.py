@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from snapval.reports import render
     from snapval.result import Finding, FindingClass, Result, Severity, Step, Verdict
     from snapval.workflow.demo import demo
+    from snapval.workflow.doctor import Diagnosis, doctor
     from snapval.workflow.health import check, list_checks
     from snapval.workflow.post import post
     from snapval.workflow.pre import pre
@@ -22,9 +23,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step", "Verdict",
-    "Watcher",
+    "Diagnosis", "Watcher",
     "accept", "check", "demo", "diff", "list_changes", "list_checks", "order", "parse", "post", "pre", "prune",
-    "ready", "render", "report", "show",
+    "doctor", "ready", "render", "report", "show",
 ]  # fmt: skip
 
 _HOMES = {
@@ -33,6 +34,7 @@ _HOMES = {
     "reports": ("render",),
     "result": ("Finding", "FindingClass", "Result", "Severity", "Step", "Verdict"),
     "workflow.demo": ("demo",),
+    "workflow.doctor": ("Diagnosis", "doctor"),
     "workflow.health": ("check", "list_checks"),
     "workflow.post": ("post",),
     "workflow.pre": ("pre",),

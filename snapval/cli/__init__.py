@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from snapval.cli import health, looking, rolling, upkeep, window
+from snapval.cli import doctor, health, looking, rolling, upkeep, window
 from snapval.cli.failures import Commands
 
 
@@ -26,7 +26,7 @@ def cli() -> None:
 
 for command in (
     window.demo, window.pre, window.post, window.report, window.accept, window.diff,
-    rolling.order, rolling.ready, health.check, health.list_checks,
+    rolling.order, rolling.ready, health.check, health.list_checks, doctor.doctor,
     looking.list_, looking.show, looking.parse, upkeep.prune,
 ):  # fmt: skip
     cli.add_command(command)

@@ -8,8 +8,8 @@ from snapval.platforms.platform import Unreadable
 from snapval.state import IbLink, IbNode
 from snapval.state.infiniband import LANE_GBPS, NO_LINK, NodeKind, guid_of
 
-IBNETDISCOVER = Command("ibnetdiscover", privileged=True)
-IBLINKINFO = Command("iblinkinfo -l", privileged=True)
+IBNETDISCOVER = Command("ibnetdiscover", privileged=True, bulky=True)
+IBLINKINFO = Command("iblinkinfo -l", privileged=True, bulky=True)
 
 HEADER = "# Initiated from node"
 _KINDS: dict[str, NodeKind] = {"Switch": "switch", "Ca": "adapter", "Rt": "router"}
