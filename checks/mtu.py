@@ -1,5 +1,6 @@
 """MTUs that must fit each other: across a link or a session, and between an interface and what it stands on."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Severity, Subject, any_of, happened, subjects
@@ -27,11 +28,15 @@ class Mtu(Check):
             yield from _across(fabric, ends, "on link")
         for ends in _peering_interfaces(fabric):
             yield from _across(fabric, ends, "between BGP peers")
+        vlans = defaultdict(list)
         for port, row in fabric.interfaces.items():
-            if row.kind == "bridge" and row.mtu:
-                yield from _within_bridge(fabric, port)
-            elif row.kind == "vlan" and row.mtu and row.parent:
-                yield from _above_parent(fabric, port, subjects.port(port.device, row.parent))
+            if row.kind == "vlan" and row.parent:
+                parent = subjects.port(port.device, row.parent)
+                vlans[parent].append(port)
+                yield from _above_parent(fabric, port, parent)
+        for port, row in fabric.interfaces.items():
+            if row.kind == "bridge":
+                yield from _within_bridge(fabric, port, vlans[port])
 
 
 def _mtu(fabric: Fabric, port: Subject) -> int:
@@ -78,15 +83,10 @@ def _above_parent(fabric: Fabric, port: Subject, parent: Subject) -> Iterator[Ob
         )
 
 
-def _within_bridge(fabric: Fabric, bridge: Subject) -> Iterator[Observation]:
+def _within_bridge(fabric: Fabric, bridge: Subject, gateways: list[Subject]) -> Iterator[Observation]:
     """One narrow host port or tunnel is reason enough for a bridge, and its gateways, to be as narrow."""
     members = fabric.members(bridge)
     narrowest = min(filter(None, (_mtu(fabric, member) for member in members)), default=0)
-    gateways = [
-        port
-        for port in fabric.ports_of(bridge.device)
-        if fabric.interfaces[port].parent == bridge.name and fabric.interfaces[port].kind == "vlan"
-    ]
     for port in (bridge, *gateways):
         limit = narrowest if port == bridge else min(narrowest, _mtu(fabric, bridge))
         if 0 < (own := _mtu(fabric, port)) < min(limit, _HOSTS_JUMBO) - _HEADROOM:

@@ -113,6 +113,7 @@ def _flooding(window: Window, vni: Subject, row: Vni, difference: Difference) ->
                     happened(vni, "import_targets", *direction.of_link),
                     window.dependencies[direction].service(vni.device),
                 ),
+                repairs=[vni.fact(f"{LOSS.at_holder} {vtep}")] if direction is GAIN else [],
                 others=sorted(window.after.vtep_owners.get(vtep, [vtep])),
                 reread=[vni.device],
             )

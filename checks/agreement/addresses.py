@@ -42,11 +42,16 @@ def duplicated(address: str, vrf: str) -> Fact:
 
 
 def _duplicates(fabric: Fabric, address: str, held: list[tuple[Subject, str]]) -> Iterator[Observation]:
-    by_vrf: dict[str, dict[str, Subject]] = defaultdict(dict)
     # An unnumbered port borrows the loopback's address, so the loopback comes last and speaks for the device.
-    for port, with_length in sorted(held, key=lambda each: _kind(fabric, each[0]) in _LOOPBACKS):
-        if not fabric.is_management(port) and not _joins_a_pair(fabric, port, with_length):
-            by_vrf[_vrf(fabric, port, with_length)][port.device] = port
+    ordered = sorted(held, key=lambda each: _kind(fabric, each[0]) in _LOOPBACKS)
+    counted = [each for each in ordered if not fabric.is_management(each[0]) and not _joins_a_pair(fabric, *each)]
+    devices = {port.device for port, _ in counted}
+    # Finding a VRF may take reading the routes, which every anycast VTEP is not worth.
+    if not any(_is_its_own(fabric, port, address, devices) for port, _ in counted):
+        return
+    by_vrf: dict[str, dict[str, Subject]] = defaultdict(dict)
+    for port, with_length in counted:
+        by_vrf[_vrf(fabric, port, with_length)][port.device] = port
     for vrf, by_device in by_vrf.items():
         ports = sorted(by_device.values())
         if ports[1:] and any(_is_its_own(fabric, port, address, set(by_device)) for port in ports):

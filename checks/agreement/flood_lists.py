@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, by_place, evidence, happened, subjects
-from snapval.checks.agreement.overlay import kept_apart, overlay_of
+from snapval.checks.agreement.overlay import kept_apart, overlay_of, resting_on
 from snapval.explain.paths import GAIN, LOSS
 from snapval.state import Vni
 
@@ -48,8 +48,11 @@ def _is_without(fabric: Fabric, vtep: str, number: int) -> bool:
 def _short(fabric: Fabric, device: str, row: Vni, missing: dict[str, list[str]]) -> Observation:
     vni, others = subjects.vni(device, row.vni), [name for names in missing.values() for name in names]
     return Observation(
-        # The vnis check says the same of an entry that went during a window.
-        [vni.fact(f"{LOSS.at_holder} {vtep}") for vtep in missing],
+        [
+            # The vnis check says the same of an entry that went during a window.
+            *(vni.fact(f"{LOSS.at_holder} {vtep}") for vtep in missing),
+            *resting_on([device, *others], f"{vni} floods to too few"),
+        ],
         _SHORT,
         Severity.OUTAGE,
         because=kept_apart(fabric, device, others, row.vni),

@@ -27,7 +27,7 @@ class Holdings(Generic[Row]):
         self._keys = list(map(key, pool.shared.values))
         self._counts = list(map(counts, pool.local.values))
         # Most devices hold the same rows and want the same, and are answered once.
-        self._lacking = lru_cache(maxsize=256)(self._subtract)
+        self._lacking = lru_cache(maxsize=8)(self._subtract)
 
     def lacking(self, device: str, wanted: frozenset[Hashable]) -> frozenset[Hashable]:
         return self._lacking(self._spans(device), wanted) if wanted else wanted

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from snapval.api import Fabric, Reason, Subject, any_of, happened, subjects
-from snapval.explain.paths import LOSS
+from snapval.api import Fabric, Fact, Reason, Subject, any_of, happened, subjects
+from snapval.explain.paths import LOSS, UNDELIVERED
 from snapval.fabric import Service, service
 from snapval.state import BGP, EVPN_ROUTES, ROUTES, ROUTES6, Vni
 from snapval.state.routing import EVPN
@@ -84,6 +84,11 @@ class Overlay:
 overlay_of = lru_cache(maxsize=2)(Overlay)
 
 
+def resting_on(devices: Iterable[str], what: str) -> list[Fact]:
+    """Facts by which a fault is neither new nor resolved merely because one of these was drained or not read."""
+    return [subjects.device(device).fact(what) for device in devices]
+
+
 def without_evpn(fabric: Fabric, device: str) -> Reason:
     """That a session of the device is down, or does not carry EVPN."""
     return happened(fabric.sessions_of(device), subjects.DOWN, subjects.REMOVED, LOSS.family(EVPN))
@@ -94,7 +99,7 @@ def found_short(devices: Iterable[str], number: int) -> Reason:
     return any_of(
         *(
             any_of(
-                subjects.vni(device, number).fact("not joined up"),
+                happened(subjects.vni(device, number), "not joined up", UNDELIVERED),
                 happened(
                     (Subject("routes", device, "", table.name) for table in (EVPN_ROUTES, ROUTES, ROUTES6)),
                     "unlike its siblings",

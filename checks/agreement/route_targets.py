@@ -78,8 +78,7 @@ class _Imports:
 
     @cached_property
     def _rewriting(self) -> set[str]:
-        rows = self._fabric.snapshot.all_rows(CONFIG)
-        return {device for device, entry in rows if entry.line == "rewrite-evpn-rt-asn"}
+        return {device for device, _ in self._fabric.snapshot.rows_where(CONFIG, "line", "rewrite-evpn-rt-asn")}
 
 
 def _apart(rows: dict[str, Vni], imports: _Imports) -> dict[str, set[str]]:

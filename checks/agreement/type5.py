@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Reason, Severity, any_of, by_place, evidence
 from snapval.checks.agreement.filters import Filters
 from snapval.checks.agreement.holdings import Holdings
-from snapval.checks.agreement.overlay import kept_apart, overlay_of
+from snapval.checks.agreement.overlay import kept_apart, overlay_of, resting_on
 from snapval.explain import happened
 from snapval.explain.paths import LOSS
 from snapval.fabric import subjects
@@ -43,14 +43,15 @@ class Type5(Check):
         overlay = overlay_of(fabric)
         for device in filter(overlay.serving.__contains__, fabric.snapshot.holders(EVPN_ROUTES)):
             rows = [row for row in fabric.vnis[device].values() if row.type == "l3" and overlay.takes_part(device, row)]
-            for row, (unheard, uninstalled) in here.lacking(device, rows).items():
+            for row, lacking in here.lacking(device, rows).items():
+                unheard, uninstalled = (here.expected(device, row, offers) for offers in lacking)
                 # A route that came or went during a window is the evpn and routes checks' to tell of.
-                if there is not here and fabric.other.has(device, EVPN_ROUTES):
+                if (unheard or uninstalled) and there is not here and fabric.other.has(device, EVPN_ROUTES):
                     lasting = set().union(*there.lacking(device, [row]).get(row, ()))
                     unheard, uninstalled = unheard & lasting, uninstalled & lasting
                 for batch, offers in ((_UNHEARD, unheard), (_UNINSTALLED, uninstalled)):
-                    if expected := here.expected(device, row, offers):
-                        yield _fault(fabric, device, row, batch, expected)
+                    if offers:
+                        yield _fault(fabric, device, row, batch, sorted(offers))
 
 
 class _Prefixes:
@@ -59,27 +60,27 @@ class _Prefixes:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric, self._overlay = fabric, overlay_of(fabric)
         self._wanted = cache(self._find_wanted)
+        self._keys = lru_cache(maxsize=8)(self._find_keys)
         self._filters = Filters(fabric)
         self._external_as = cache(self._find_external_as)
 
     def lacking(self, device: str, rows: list[Vni]) -> dict[Vni, tuple[set[Offer], set[Offer]]]:
         """For each of these VNIs with any: what is not in the device's EVPN table, and what got no further."""
         domain = self._overlay.domain(device)
-        by_number = {row.vni: row for row in rows if (domain, row.vni) in self._offers}
-        if not by_number:
-            return {}
-        tenants = frozenset((domain, row.vni, row.vrf) for row in by_number.values())
+        tenants = {(domain, row.vni, row.vrf): row for row in rows if (domain, row.vni) in self._offers}
         found: dict[Vni, tuple[set[Offer], set[Offer]]] = defaultdict(lambda: (set(), set()))
-        for step, (table, holdings) in enumerate(self._holdings.items()):
-            keys, offers = self._wanted(table, tenants)
-            for key in holdings.lacking(device, keys) if self._fabric.has(device, table) else ():
-                for number, offer in offers[key]:
-                    unheard, uninstalled = found[by_number[number]]
-                    if offer not in unheard:
-                        (uninstalled if step else unheard).add(offer)
+        for table in (EVPN_ROUTES, ROUTES, ROUTES6):
+            if not tenants or not self._fabric.has(device, table):
+                continue
+            missing = self._holdings[table].lacking(device, self._keys(table, frozenset(tenants)))
+            for tenant, row in tenants.items() if missing else ():
+                wanted, (unheard, uninstalled) = self._wanted(table, *tenant), found[row]
+                offers = {offer for key in wanted.keys() & missing for offer in wanted[key]}
+                (unheard if table is EVPN_ROUTES else uninstalled).update(offers - unheard)
         return found
 
-    def expected(self, device: str, row: Vni, offers: set[Offer]) -> list[Offer]:
+    def expected(self, device: str, row: Vni, offers: set[Offer]) -> set[Offer]:
+        """Those of the offers that the device has no excuse to be without."""
         fabric = self._fabric
         origins = {
             origin
@@ -88,7 +89,7 @@ class _Prefixes:
             and self._external_as(device).isdisjoint(self._external_as(origin))
             and not any(map(self._filters.screen, (device, origin)))
         }
-        return sorted(offer for offer in offers if offer[0] in origins)
+        return {offer for offer in offers if offer[0] in origins}
 
     @cached_property
     def _offers(self) -> dict[Tenant, list[tuple[str, EvpnRoute]]]:
@@ -117,18 +118,18 @@ class _Prefixes:
         evpn = Holdings(snapshot, EVPN_ROUTES, _route_key, lambda local: any(local[:2]))
         return {EVPN_ROUTES: evpn} | {table: Holdings(snapshot, table, " ".join) for table in (ROUTES, ROUTES6)}
 
-    def _find_wanted(
-        self, table: Table[Any], tenants: frozenset[tuple[str, int, str | None]]
-    ) -> tuple[frozenset[Hashable], dict[Hashable, list[tuple[int, Offer]]]]:
-        """The keys that a table should have for these VNIs in these VRFs, and what each key stands for."""
-        offers: dict[Hashable, list[tuple[int, Offer]]] = defaultdict(list)
-        for domain, number, vrf in tenants:
-            for origin, route in self._offers[domain, number]:
-                if table is EVPN_ROUTES:
-                    offers[f"{route.originator} {route.ip}"].append((number, (origin, route.ip)))
-                elif vrf and table is route_table(route.ip):
-                    offers[f"{vrf} {route.ip}"].append((number, (origin, route.ip)))
-        return frozenset(offers), offers
+    def _find_wanted(self, table: Table[Any], domain: str, number: int, vrf: str | None) -> dict[Hashable, list[Offer]]:
+        """The keys that a table should have for a VNI in a VRF, and what each stands for."""
+        wanted: dict[Hashable, list[Offer]] = defaultdict(list)
+        for origin, route in self._offers[domain, number]:
+            if table is EVPN_ROUTES:
+                wanted[f"{route.originator} {route.ip}"].append((origin, route.ip))
+            elif vrf and table is route_table(route.ip):
+                wanted[f"{vrf} {route.ip}"].append((origin, route.ip))
+        return wanted
+
+    def _find_keys(self, table: Table[Any], tenants: frozenset[tuple[str, int, str | None]]) -> frozenset[Hashable]:
+        return frozenset().union(*(self._wanted(table, *tenant) for tenant in tenants))
 
     def _find_external_as(self, device: str) -> set[int | None]:
         """Its own AS, if it runs EVPN with others. It then refuses routes that began in that AS."""
@@ -148,12 +149,16 @@ def _unreached(fabric: Fabric, device: str, origins: list[str], number: int) -> 
 
 def _fault(fabric: Fabric, device: str, row: Vni, batch: Batch, offers: list[Offer]) -> Observation:
     origins, prefixes = sorted({origin for origin, _ in offers}), {prefix for _, prefix in offers}
-    what = f"{'without' if batch is _UNHEARD else 'not installing'} prefixes of VNI {row.vni}"
+    vni, what = subjects.vni(device, row.vni), "short of routes" if batch is _UNHEARD else "short of installed routes"
     return Observation(
-        [subjects.vni(device, row.vni).fact(what), subjects.device(device).fact(what)],
+        [vni.fact(what), *resting_on([device, *origins], f"{vni} is {what}")],
         batch,
         Severity.OUTAGE,
-        because=any_of(kept_apart(fabric, device, origins, row.vni), _unreached(fabric, device, origins, row.vni)),
+        because=any_of(
+            happened(vni, "vrf", "import_targets"),
+            kept_apart(fabric, device, origins, row.vni),
+            _unreached(fabric, device, origins, row.vni),
+        ),
         harm_unless=NOTHING,
         amount=len(offers),
         items=prefixes,

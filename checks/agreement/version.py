@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Subject, evidence, happened, literal, subjects
+from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Subject, any_of, evidence, happened, literal
 from snapval.checks.agreement.majority import odd_and_usual
+from snapval.fabric import subjects
 from snapval.fabric.pairs import TO_BE_UPGRADED
 from snapval.fabric.tiers import tiers
 from snapval.state import SYSTEM
@@ -89,7 +90,7 @@ def _skew(fabric: Fabric, versions: dict[str, str]) -> Iterator[Observation]:
                     f"The version on {{devices}} is {literal(group[name])}, "
                     f"but {literal(group[usual[0]])} on {{others}}"
                 ),
-                because=upgrade,
+                because=any_of(upgrade, Subject("mlag", name).fact("skewed")),
                 others=usual,
                 evidence=[evidence(name, "version", _version(fabric.other, name), group[name])],
             )

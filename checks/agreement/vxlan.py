@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from snapval.api import Batch, Check, Fabric, Observation, Severity, any_of, by_place, evidence, happened, subjects
 from snapval.checks.agreement.flood_lists import flood_lists
-from snapval.checks.agreement.overlay import overlay_of, without_evpn
+from snapval.checks.agreement.overlay import overlay_of, resting_on, without_evpn
 from snapval.checks.agreement.vni_mappings import mappings
 from snapval.state import INTERFACES, VNIS, Vni
 
@@ -41,7 +41,7 @@ def _down(fabric: Fabric, device: str, row: Vni) -> Observation:
     bridge = getattr(fabric.interfaces.get(subjects.port(device, row.interface or "")), "master", None)
     interfaces = [subjects.port(device, name) for name in (row.interface, row.svi, bridge) if name]
     return Observation(
-        [vni.fact(subjects.DOWN)],
+        [vni.fact(subjects.DOWN), *resting_on([device], f"VNI {row.vni} down")],
         _DOWN,
         Severity.OUTAGE,
         because=any_of(
@@ -64,7 +64,7 @@ def _unadvertised(fabric: Fabric, device: str, rows: list[Vni]) -> Iterator[Obse
     if tunnels or any(row.advertised is False for row in rows):
         known = sorted(fabric.known_vnis(device))
         yield Observation(
-            [subjects.Subject("vtep", device).fact("unadvertised")],
+            resting_on([device], "not advertising VNIs"),
             _UNADVERTISED,
             Severity.OUTAGE,
             because=happened((subjects.vni(device, number) for number in known), subjects.REMOVED, subjects.DOWN),
@@ -82,7 +82,7 @@ def _learning(fabric: Fabric, device: str, rows: list[Vni]) -> Iterator[Observat
 
 def _without_session(fabric: Fabric, device: str, rows: list[Vni]) -> Observation:
     return Observation(
-        [subjects.Subject("vtep", device).fact("without EVPN")],
+        resting_on([device], "without EVPN"),
         f"{device} has VNIs but no established EVPN session",
         Severity.OUTAGE,
         because=without_evpn(fabric, device),

@@ -91,6 +91,14 @@ def test_a_short_flood_list(quiet):
         "unintended: leaf1 stopped flooding VNI 10010 to leaf4"
     ]
     assert quiet.set("leaf1", VNIS, L2, "both", **short).judge().verdict == "pass"
+    assert [each.class_ for each in quiet.set("leaf1", VNIS, L2, "before", **short).judge().findings] == ["resolved"]
+
+
+def test_a_short_flood_list_is_neither_new_nor_resolved_by_looking_away(quiet):
+    short = quiet.set("leaf1", VNIS, L2, "both", remote_vteps=("10.0.0.12", "10.0.0.13"))
+    assert short.unreachable("leaf4", "before").judge().verdict == "inconclusive"
+    assert not short.unreachable("leaf4").judge().of_class("resolved")
+    assert not short.add("leaf4", MAINTENANCE, Maintenance("graceful shutdown")).judge().of_class("resolved")
 
 
 def test_a_stale_flood_list(quiet):
@@ -201,6 +209,10 @@ def test_a_prefix_that_was_not_installed(quiet):
     assert found(quiet.drop("leaf1", ROUTES, prefix=PREFIX)) == [
         f"Prefix {PREFIX} in vrf el-red from leaf4 is not in the routing table of leaf1"
     ]
+
+
+def test_prefixes_that_a_vni_left_behind_in_another_vrf_are_no_second_finding(quiet):
+    assert len(quiet.set("leaf1", VNIS, L3, vrf="blue").judge().findings) == 1
 
 
 def test_a_route_is_the_same_though_a_spine_rewrote_it(quiet):

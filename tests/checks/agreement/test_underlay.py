@@ -150,6 +150,13 @@ def test_a_version_that_is_set(quiet, options, expected):
     assert found(staged.with_options("version", **options)) == expected
 
 
+def test_skew_within_a_pair_is_told_once(quiet):
+    staged = quiet.set("leaf1", SYSTEM, {}, version="9.1")
+    for name, role in (("leaf1", "primary"), ("leaf2", "secondary")):
+        staged = staged.add(name, MLAG, MlagPair("02:00:00:00:00:01", role, True))
+    assert [finding.check for finding in staged.health().findings] == ["mlag"]
+
+
 def test_a_floor_without_a_number_is_refused():
     with pytest.raises(ValueError, match="'latest' has no number"):
         Version(at_least="latest")
