@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from snapval.workflow.tables import Rows, list_changes, parse, show
 
 __all__ = [
-    "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step", "Verdict",
-    "Diagnosis", "Watcher",
-    "accept", "check", "demo", "diff", "list_changes", "list_checks", "order", "parse", "post", "pre", "prune",
-    "doctor", "ready", "render", "report", "show",
+    "Diagnosis", "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step",
+    "Verdict", "Watcher",
+    "accept", "check", "demo", "diff", "doctor", "list_changes", "list_checks", "order", "parse", "post", "pre",
+    "prune", "ready", "render", "report", "show",
 ]  # fmt: skip
 
 _HOMES = {

@@ -18,7 +18,7 @@ from tests.rolling.model import link
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs" / "python.md").read_text()
 # The command line's ways to write a result down. In Python that is `render`.
-PRESENTATION = {"html", "json", "junit", "markdown", "template", "format_", "debug"}
+PRESENTATION = {"html", "json", "junit", "markdown", "template", "format_", "debug", "verbose"}
 
 
 @pytest.mark.parametrize("command", cli.commands)
