@@ -161,7 +161,8 @@ def _undelivered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Obs
             and service(after, device) is Service.SERVING
             and not (held and _imported(after, device, change))
         ):
-            facts = [change.at(device).fact(UNDELIVERED)]
+            places = [change.at(device), *(subjects.vni(device, number) for number in change.vnis)]
+            facts = [place.fact(UNDELIVERED) for place in places]
             yield about(
                 change, Observation(facts, _UNDELIVERED, Severity.OUTAGE, others=origins, reread=[device, *origins])
             )

@@ -237,3 +237,10 @@ def test_old_errors_are_not_subtracted_from_a_counter_that_started_again(name, s
     staged = window(name).set("leaf1", INTERFACES, UPLINK, side="before", errors=900)
     result = staged.set("leaf1", INTERFACES, UPLINK, errors=905, **hardware).judge(statement)
     assert "905 more" in titles(result, "unintended")[0]
+
+
+def test_wrong_targets_on_a_new_leaf_go_under_the_routes_that_nobody_took_in():
+    staged = window("leaf_added").set("leaf5", VNIS, {"vni": 50001}, export_targets=("1:1",))
+    staged = staged.set("*", EVPN_ROUTES, {"type": 5, "originator": "10.0.0.15"}, targets=("1:1",))
+    staged = staged.drop("leaf1 leaf2 leaf3 leaf4", ROUTES, prefix="172.16.5.0/24")
+    assert [finding.check for finding in staged.judge("add device leaf5").of_class("unintended")] == ["evpn"]
