@@ -20,7 +20,7 @@ def _registered() -> dict[str, EntryPoint | Platform]:
 
 def register(name: str, declared: Platform) -> None:
     """Add a platform that no installed package declares."""
-    if isinstance(_registered().get(name), EntryPoint):
+    if not isinstance(_registered().get(name, declared), Platform):
         raise ValueError(f"there is already a platform called {name}")
     _registered()[name] = declared
 
@@ -51,7 +51,8 @@ def platform_name(text: str) -> str:
 
 def platform(text: str) -> Platform:
     found = _registered()[platform_name(text)]
-    return _load(found) if isinstance(found, EntryPoint) else found
+    # Not a test for EntryPoint: once Dask has imported the backport of importlib.metadata, they are of its class.
+    return found if isinstance(found, Platform) else _load(found)
 
 
 @cache
