@@ -122,7 +122,8 @@ class Logins:
 
     @contextmanager
     def _startup(self, endpoint: Endpoint, deadline: Deadline) -> Iterator[None]:
-        address = (endpoint.via, endpoint.host, endpoint.port)
+        # Every ProxyCommand may well log in to the same bastion.
+        address = None if endpoint.proxy_command else (endpoint.via, endpoint.host, endpoint.port)
         room = self._startups.setdefault(address, threading.Semaphore(MOST_STARTUPS))
         with deadline.paused():
             room.acquire()

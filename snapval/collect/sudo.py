@@ -54,6 +54,11 @@ class Sudo:
     def _try_password(self, run_lines: RunLines) -> None:
         """Once, so that a wrong one is not given again with every command."""
         self._tried = True
+        # sudo asks for a password before it turns a command down. If every rule says NOPASSWD, that is all it means,
+        # and the trial below would pass any password.
+        if run_lines([PREFIX + "-k -v"])[0].exit_status == 0:
+            self._refusal = "sudoers does not allow this command"
+            return
         try:
             if not self._password:
                 raise NoAccess(Fault.SUDO, "a password is required")

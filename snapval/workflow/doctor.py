@@ -18,6 +18,7 @@ from snapval.state import DeviceState, Pool, Status
 from snapval.words import listing
 from snapval.workflow.common import PathLike, Paths, read_inventory
 
+_MOST_REASONS = 3
 _DENIED = ("permission denied", "not permitted")
 
 
@@ -101,7 +102,8 @@ def _of_tables(device: Device, state: DeviceState, sudo: NoAccess | None, gaps: 
             lost[what, "" if harmless else remedy, harmless][table] = reading.reason
     for (what, remedy, harmless), reasons in lost.items():
         cost = f"{listing(reasons, most=len(reasons))} will not be read"
-        yield Problem(f"{what}; {cost}", remedy, {device.name: "; ".join(dict.fromkeys(reasons.values()))}, harmless)
+        exactly = "; ".join(list(dict.fromkeys(reasons.values()))[:_MOST_REASONS])
+        yield Problem(f"{what}; {cost}", remedy, {device.name: exactly}, harmless)
 
 
 def _cause(device: Device, status: Status, reason: str, sudo: NoAccess | None) -> tuple[str, str]:

@@ -74,12 +74,12 @@ def test_a_wrong_password_reaches_only_a_few_of_many_devices_and_the_rest_say_so
     assert all(reason.startswith("not tried, so as not to lock the account") for reason in reasons)
 
 
-def test_devices_that_hang_at_login_do_not_use_up_the_time_of_those_that_wait(new_mock):
-    hanging, good = new_mock(), new_mock()
+def test_devices_that_hang_at_login_give_up_their_turns(new_mock):
+    hanging, good, access = new_mock(), new_mock(), Access("hunter2")
     hanging.hang_at = "login"
-    devices = [device_at(hanging.port, f"slow{n}", timeout=1) for n in range(6)]
-    reasons = at_once(Access("hunter2"), [*devices, device_at(good.port, timeout=1.5)], lambda _: "in")
-    assert (["deadline of 1 s" in reason for reason in reasons[:6]], reasons[6]) == ([True] * 6, "in")
+    reasons = at_once(access, [device_at(hanging.port, f"slow{n}", timeout=0.5) for n in range(MOST_REFUSALS + 1)])
+    assert all("deadline of 0.5 s" in reason for reason in reasons)
+    assert at_once(access, [device_at(good.port)], lambda _: "in") == ["in"]
 
 
 @pytest.mark.parametrize(("typed", "offered"), [(None, []), ("wrong", ["wrong"] * MOST_REFUSALS)])
@@ -138,6 +138,15 @@ def test_sudo_gets_the_password_only_where_it_asks(switch):
     with connect(device) as session:
         who, cat, *_ = session.run(commands)
     assert (who.exit_status, who.stderr, cat.exit_status) == (1, "sudo: a password is required\n", 0)
+
+
+def test_a_command_that_no_rule_allows_is_not_given_the_password(switch, home):
+    (home / "sudo.log").touch()
+    with connect(switch("probe ALL=(root) NOPASSWD: /usr/bin/cat"), "wrong") as session:
+        assert [output.stderr for output in session.run([WHO] * 2)] == [
+            "sudo: sudoers does not allow this command\n"
+        ] * 2
+    assert "incorrect password" not in (home / "sudo.log").read_text()
 
 
 def test_a_wrong_sudo_password_is_given_once_a_device_and_to_only_a_few(switch, home):

@@ -2,15 +2,19 @@
 
 import shlex
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
+import snapval
 from snapval.collect.access import Access
 from snapval.collect.endpoint import Endpoints, Identity
 from snapval.collect.faults import Fault, NoAccess
 from snapval.errors import InputError
 from snapval.inventory import Device, values
+from snapval.store import Store
 from tests.collect.trying import agent_holding, at_once, failure, logs_in
 from tests.lab.requirements import require_programs
 
@@ -49,6 +53,22 @@ def test_the_inventory_wins_and_none_reads_nothing(configure):
 def test_a_configuration_that_says_nothing_usable_changes_nothing(configure, text):
     configure(text)
     assert Endpoints().of(named()) == Endpoints().of(named(ssh_config="none"))
+
+
+def test_a_baseline_stored_before_the_configuration_was_read_still_ignores_it(configure, home):
+    configure("HostName elsewhere\nPort 2222\n")
+    (home / "inventory.yaml").write_text("devices: {leaf1: {platform: frr, username: u}}")
+    snapval.pre("C", inventory=home / "inventory.yaml", replay=home, db=home / "db")
+
+    def stored_way():
+        with Store.open(home / "db") as store:
+            return way_to(store.change("C").inventory.devices[0])
+
+    assert stored_way() == ["u@elsewhere:2222"]
+    with closing(sqlite3.connect(home / "db")) as db, db:
+        older = "json_remove(json_set(inventory, '$.devices[0].port', 22), '$.devices[0].ssh_config')"
+        db.execute(f"UPDATE _change SET inventory = {older}")
+    assert stored_way() == ["u@leaf1:22"]
 
 
 def test_include_and_match_are_followed(configure, home):

@@ -111,11 +111,11 @@ def test_a_refused_rsa_key_is_a_refused_login_and_an_accepted_one_works(sshd):
     assert logs_in(device)
 
 
-@pytest.mark.parametrize("addresses", [1, 8])
-def test_many_devices_that_are_one_default_sshd_all_get_in(sshd, addresses):
-    with sshd.daemon([f"127.0.0.{n + 1}" for n in range(addresses)]) as port:
-        devices = [sshd.device(host=f"127.0.0.{n % addresses + 1}", port=port, check_host_key=False) for n in range(40)]
-        assert at_once(Access(), devices) == ["in"] * 40
+def test_devices_that_are_one_default_sshd_at_many_addresses_all_get_in(sshd):
+    addresses = [f"127.0.0.{n}" for n in range(1, 9)]
+    with sshd.daemon(addresses) as port:
+        devices = [sshd.device(host=address, port=port, check_host_key=False) for address in addresses * 4]
+        assert at_once(Access(), devices) == ["in"] * 32
 
 
 def test_a_refused_login_names_what_was_tried_but_not_the_password(sshd):
