@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 METADATA := setup.cfg pyproject.toml
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint docs screenshot
+.PHONY: demo test lint bench docs screenshot
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -26,6 +26,15 @@ docs: $(VENV)/installed-runtime
 	$(BIN)/python tools/catalogue.py
 	$(BIN)/python -m snapval.reports.schema >docs/result.schema.json
 
+# For example: make bench GENIE=1 ARGS='small ssh'. Genie pins its own libraries, so it gets its own environment.
+bench: $(VENV)/installed-bench $(if $(GENIE),$(VENV)/genie/installed)
+	$(BIN)/python -m benchmark $(if $(GENIE),--genie $(VENV)/genie/bin/python) $(ARGS)
+
+$(VENV)/genie/installed:
+	$(PYTHON) -m venv $(VENV)/genie
+	$(VENV)/genie/bin/python -m pip install --quiet --disable-pip-version-check genie pyats
+	@touch $@
+
 screenshot: $(VENV)/installed-test
 	$(BIN)/python tools/screenshot.py
 
@@ -33,7 +42,7 @@ $(VENV)/installed-runtime: $(METADATA) | $(BIN)/pip
 	$(PIP) --editable .
 	@touch $@
 
-$(VENV)/installed-test $(VENV)/installed-lint: $(VENV)/installed-%: $(METADATA) | $(BIN)/pip
+$(VENV)/installed-test $(VENV)/installed-lint $(VENV)/installed-bench: $(VENV)/installed-%: $(METADATA) | $(BIN)/pip
 	$(PIP) --editable '.[$*]'
 	@touch $@
 
