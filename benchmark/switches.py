@@ -46,6 +46,8 @@ def serving(folder: Path, recording: Path) -> Iterator[list[int]]:
     for key in ("host_key", "client_key"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
     _install_programs(folder / "bin")
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)  # Its service would have made it.
     with ExitStack() as stack, selectors.DefaultSelector() as selector:
         ports = {}
         for device in sorted(recording.iterdir()):

@@ -1,5 +1,7 @@
 """JSON as FRR lays it out."""
 
+from functools import lru_cache
+
 import msgspec
 
 
@@ -18,6 +20,7 @@ def braced(members: list[str], depth: int = 0) -> str:
     return "{\n" + ",\n".join(members) + ("\n" if members else "") + "  " * depth + "}"
 
 
+@lru_cache(maxsize=8192)
 def age(seconds: int) -> str:
     minutes, hours, days = seconds // 60 % 60, seconds // 3600 % 24, seconds // 86400
     return f"{days}d{hours:02}h{minutes:02}m" if days else f"{hours:02}:{minutes:02}:{seconds % 60:02}"

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +31,6 @@ class Source:
     """Folders of local plugins. A worker in another process must load them too."""
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers are to read the devices."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Secrets and connections stay in this process. Another may not share its working directory.
-        replay, record = (path and path.absolute() for path in (self.replay, self.record))
-        return partial(Source, plugins=self.plugins), (replay, record)
 
 
 @dataclass(frozen=True)

@@ -113,6 +113,11 @@ def record_unreachable(folder: Path, device: str, reason: str, *, refused_login:
     _start_afresh(folder / device, _Manifest(reachable=False, error=reason, refused_login=refused_login))
 
 
+def make_folder(folder: Path) -> None:
+    with _writing(folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
 def _next_file_name(command: Command, times_run: Counter[str]) -> str:
     """NAME.txt, then NAME.2.txt and so on, since a command that is run again may answer differently."""
     name = command.file_name
@@ -140,8 +145,8 @@ def _start_afresh(device_folder: Path, manifest: _Manifest) -> None:
         stale = _read_manifest(device_folder).commands
     except Unreachable:
         stale = {}
+    make_folder(device_folder.parent)
     with _writing(device_folder):
-        device_folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         device_folder.mkdir(mode=0o700, exist_ok=True)
         device_folder.chmod(0o700)
         for path in device_folder.iterdir():

@@ -68,6 +68,10 @@ def read_all(devices: Sequence[Device], source: Source, pool: Pool, *, light: bo
 
 
 def _workers(devices: int, source: Source, light: bool) -> Workers:
+    if source.scheduler:
+        from snapval.collect.cluster import Cluster
+
+        return Cluster(source.scheduler, source, light)
     return _ThisMachine(devices, source, light)
 
 

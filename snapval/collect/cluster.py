@@ -1,0 +1,159 @@
+"""Reading devices on the workers of a Dask cluster. This is the coordinator's side; cluster_tasks.py is theirs."""
+
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any
+
+from snapval.collect import cluster_tasks
+from snapval.collect.cluster_tasks import Answer, Job
+from snapval.collect.deadline import Deadline
+from snapval.collect.device import DeviceRows, Source
+from snapval.collect.faults import Fault, NoAccess, Secret
+from snapval.collect.lockout import Guard
+from snapval.collect.recording import make_folder, record_unreachable
+from snapval.errors import InputError, SnapvalError
+from snapval.inventory import Device
+
+CONNECT_SECONDS = 10
+WORKERLESS_SECONDS = 60
+"""How long a cluster that has lost all its workers is given to replace them."""
+MOST_DEVICES = 256
+_POLL_SECONDS = 2
+
+
+class Cluster:
+    """Every login passes the coordinator's lockout guards, since a worker's own see only its share of the refusals."""
+
+    def __init__(self, address: str, source: Source, light: bool) -> None:
+        self._address, self._source = address, source
+        replay, record = (path and path.absolute() for path in (source.replay, source.record))
+        shared = Source(replay, record, plugins=source.plugins)
+        self._job = Job(f"snapval-{secrets.token_hex(8)}", version("snapval"), shared, light)
+        self._logged_in: dict[str, threading.Event] = {}
+        self._client = _connect(address)
+        try:
+            with self._blaming_cluster():
+                self._threads, self._secrets = self._survey()
+                self._client.subscribe_topic(self._job.name, lambda event: self._logged_in[event[1]].set())
+        except BaseException:
+            self._client.close()
+            raise
+
+    def read(self, device: Device) -> DeviceRows:
+        with self._blaming_cluster():
+            answer = self._replay(device) if self._source.replay else self._log_in(device)
+        self._source.access.notes += answer.notes
+        return answer.rows
+
+    def at_once(self) -> int:
+        return min(2 * self._threads, MOST_DEVICES)
+
+    def close(self) -> None:
+        # Whatever went wrong with the cluster has been reported, or came after the last device.
+        with suppress(Exception):
+            self._client.run(cluster_tasks.finish, self._job.name, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+        self._client.close(timeout=CONNECT_SECONDS)
+
+    def _survey(self) -> tuple[int, set[Secret]]:
+        """The workers' threads, and the kinds of secret that any of them has."""
+        threads = self._client.nthreads()
+        if not threads:
+            raise SnapvalError(f"the Dask scheduler at {self._address} has no workers")
+        for package in ("distributed", "snapval"):
+            # `version` is the standard library's, so it runs where snapval does not. The scheduler unpacks tasks too.
+            found = self._client.run(version, package, on_error="return") | {"the scheduler": None}
+            with suppress(ImportError):
+                found["the scheduler"] = self._client.run_on_scheduler(version, package)
+            for place, release in found.items():
+                cluster_tasks.refuse_other_release(place, package, release, version(package))
+        if self._source.record:
+            make_folder(self._source.record)
+        return sum(threads.values()), set().union(*self._client.run(cluster_tasks.kinds_of_secret).values())
+
+    def _replay(self, device: Device) -> Answer:
+        return self._result(*self._submit(device))
+
+    def _log_in(self, device: Device) -> Answer:
+        answer = None
+        try:
+            with self._guard(device).attempt(device.name, Deadline(device.timeout)):
+                future, done = self._submit(device)
+                # Where sudo may be given a password, the device can still refuse one after the login.
+                at_risk = device.sudo and self._secrets & {Secret.PASSWORD, Secret.SUDO_PASSWORD}
+                self._wait(done if at_risk else self._logged_in[device.name])
+                if done.is_set():
+                    answer = self._result(future, done)
+                    if answer.refused or answer.rows.unreachable:
+                        raise NoAccess(Fault.PASSWORD, "only for the guard to count", refused_login=answer.refused)
+        except NoAccess as failure:
+            if answer is None:
+                if self._source.record:
+                    record_unreachable(self._source.record, device.name, str(failure), refused_login=True)
+                return Answer(DeviceRows(unreachable=str(failure), refused_login=True))
+        return answer or self._result(future, done)
+
+    def _guard(self, device: Device) -> Guard:
+        lockout, account = self._source.access.lockout, device.username or "the workers' user"
+        if self._secrets - {Secret.PASSPHRASE}:
+            return lockout.password(account, "whichever the workers have")
+        return lockout.until_proven(f"the login of {account}", (device.key_file, device.jump))
+
+    def _submit(self, device: Device) -> tuple[Any, threading.Event]:
+        """The future, and an event for its end. That also ends the wait for a login."""
+        done = threading.Event()
+        logged_in = self._logged_in[device.name] = threading.Event()
+
+        def ended(_: object) -> None:
+            done.set()
+            logged_in.set()
+
+        future = self._client.submit(cluster_tasks.read, self._job, device, key=f"{self._job.name}-{device.name}")
+        future.add_done_callback(ended)
+        return future, done
+
+    def _result(self, future: Any, done: threading.Event) -> Answer:
+        self._wait(done)
+        answer: Answer = future.result()
+        return answer
+
+    def _wait(self, event: threading.Event) -> None:
+        """Dask runs a lost worker's tasks on another, and would wait for ever for there to be one."""
+        staffed_at = time.monotonic()
+        while not event.wait(_POLL_SECONDS):
+            if self._client.status != "running":
+                raise CancelledError
+            if self._client.nthreads():
+                staffed_at = time.monotonic()
+            elif time.monotonic() - staffed_at > WORKERLESS_SECONDS:
+                raise SnapvalError(f"the Dask scheduler at {self._address} has lost all its workers")
+
+    @contextmanager
+    def _blaming_cluster(self) -> Iterator[None]:
+        try:
+            yield
+        except _dask().KilledWorker:
+            raise SnapvalError("every Dask worker that read one device died; they may be out of memory") from None
+        except (CancelledError, OSError):
+            raise SnapvalError(f"the connection to the Dask scheduler at {self._address} was lost") from None
+
+
+def _dask() -> Any:
+    try:
+        return import_module("distributed")
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'snapval[dask]'") from None
+
+
+def _connect(address: str) -> Any:
+    try:
+        return _dask().Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"--scheduler: cannot use '{address}', as in tcp://HOST:8786: {error}") from None
+    except OSError:
+        raise SnapvalError(f"no Dask scheduler answers at {address}") from None
