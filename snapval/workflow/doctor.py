@@ -79,7 +79,12 @@ def doctor(
         for problem in found:
             alike[problem.harmless, problem.what, problem.remedy] |= problem.devices
     problems = (Problem(what, remedy, causes, harmless) for (harmless, what, remedy), causes in alike.items())
-    return Diagnosis(tuple(snapshot.devices), tuple(sorted(problems, key=lambda problem: problem.harmless)))
+    return Diagnosis(tuple(snapshot.devices), tuple(sorted(problems, key=_rank)))
+
+
+def _rank(problem: Problem) -> tuple[bool, bool]:
+    """Faults first, then the devices that were not tried because of them, then notes."""
+    return problem.harmless, problem.what == Fault.NOT_TRIED.summary
 
 
 def _of_access(device: Device, reason: str, failure: NoAccess | None) -> Problem:
