@@ -1,5 +1,6 @@
 """Every VTEP of a layer-3 VNI has the prefixes that the others originate in it."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache, cached_property, lru_cache
@@ -89,7 +90,18 @@ class _Prefixes:
             and self._external_as(device).isdisjoint(self._external_as(origin))
             and not any(map(self._filters.screen, (device, origin)))
         }
-        return {offer for offer in offers if offer[0] in origins}
+        return {offer for offer in offers if offer[0] in origins and not self._is_echo(device, row, *offer)}
+
+    def _is_echo(self, device: str, row: Vni, origin: str, prefix: str) -> bool:
+        """The device has the prefix anyway, and the origin only learned it: from its twin, say, and keeps it back."""
+        table, snapshot = route_table(prefix), self._fabric.snapshot
+        number = snapshot.pool[table].shared.find((self._fabric.vnis[origin][row.vni].vrf, prefix))
+        if number is None or not snapshot.holds(device, table, (row.vrf, prefix)):
+            return False
+        runs = snapshot.reading(origin, table).runs
+        index = bisect_right(runs, number, key=lambda run: run.start) - 1
+        held = index >= 0 and number < runs[index].stop
+        return held and snapshot.pool[table].row(number, runs[index].local).protocol == "bgp"
 
     @cached_property
     def _offers(self) -> dict[Tenant, list[tuple[str, EvpnRoute]]]:

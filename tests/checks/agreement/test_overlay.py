@@ -215,6 +215,12 @@ def test_prefixes_that_a_vni_left_behind_in_another_vrf_are_no_second_finding(qu
     assert len(quiet.set("leaf1", VNIS, L3, vrf="blue").judge().findings) == 1
 
 
+def test_one_of_two_origins_is_missed_unless_it_only_learned_the_prefix(quiet):
+    staged = quiet.drop("leaf1", EVPN_ROUTES, ip="172.20.2.0/24", originator="10.0.0.14")
+    assert len(by("type5", staged)) == 1
+    assert by("type5", staged.set("leaf4", ROUTES, {"prefix": "172.20.2.0/24"}, protocol="bgp")) == []
+
+
 def test_a_route_is_the_same_though_a_spine_rewrote_it(quiet):
     assert found(quiet.set("leaf1", EVPN_ROUTES, {"ip": PREFIX}, targets=("65101:50001",))) == []
 
