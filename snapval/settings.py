@@ -1,8 +1,7 @@
 """The settings file: which checks count, how each is set, and what changes by itself."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -14,13 +13,15 @@ from snapval.errors import PLUGIN_FAILURES, InputError, did_you_mean
 from snapval.explain.check import Check, TextFile
 from snapval.explain.volatile import Volatile
 from snapval.inventory import Inventory, values
+from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes
 from snapval.inventory.model import CheckSettings, Skip
 from snapval.inventory.selection import select
 from snapval.inventory.yaml_file import read_thresholds
-from snapval.inventory.yaml_nodes import Mistake, entries, is_null, items, known_entries, parse, scalar
+from snapval.inventory.yaml_nodes import entries, is_null, items, known_entries, parse, scalar
 from snapval.plugins import Broken, checks, is_built_in
 from snapval.plugins.folders import plugin_files
 
+MOST_MEGABYTES = 4
 _SECTIONS = ("folders", "only", "skip", "checks", "thresholds", "volatile")
 
 
@@ -29,8 +30,9 @@ class Settings:
 
     def __init__(self, path: Path | None, more_folders: Iterable[Path] = ()) -> None:
         self._path = path or Path()
-        with self._placing_mistakes():
-            self._sections = known_entries(parse(self._read()) if path else None, "the settings", _SECTIONS)
+        with mistakes_in(self._path):
+            top = parse(read_bytes(path, "the settings", MOST_MEGABYTES)) if path else None
+            self._sections = known_entries(top, "the settings", _SECTIONS)
             own = [
                 scalar(item, "folders", lambda text: plugin_folder(self._beside(text)))
                 for item in self._items("folders")
@@ -39,12 +41,14 @@ class Settings:
         self._checks = checks(self.folders)
 
     def apply_to(self, inventory: Inventory) -> Inventory:
-        with self._placing_mistakes():
+        with mistakes_in(self._path):
             given = entries(self._sections["checks"], "checks") if "checks" in self._sections else {}
             options = {}
             for name, entry in given.items():
                 try:
-                    options[check_named(name, self._checks)] = self._options(name.lower(), entry.value)
+                    if (check := check_named(name, self._checks)) in options:
+                        raise InputError(f"{check!r} appears twice")
+                    options[check] = self._options(check, entry.value)
                 except InputError as error:
                     raise Mistake(f"checks: {error}", entry.line) from None
             chosen = CheckSettings(
@@ -102,30 +106,17 @@ class Settings:
     def _text_file(self, text: str) -> TextFile:
         path = self._beside(text)
         try:
-            return TextFile(text, path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from None
-        except UnicodeError:
-            raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+            content = read_bytes(path, str(path))
+        except Mistake as mistake:
+            raise InputError(str(mistake)) from None
+        with mistakes_in(path):
+            return TextFile(text, decoded(content))
 
     def _beside(self, text: str) -> Path:
         return self._path.parent / Path(values.not_blank(text)).expanduser()
 
     def _items(self, section: str) -> list[yaml.Node]:
         return items(self._sections[section]) if section in self._sections else []
-
-    def _read(self) -> bytes:
-        try:
-            return self._path.read_bytes()
-        except OSError as error:
-            raise Mistake(f"cannot read the settings: {error.strerror}") from None
-
-    @contextmanager
-    def _placing_mistakes(self) -> Iterator[None]:
-        try:
-            yield
-        except Mistake as mistake:
-            raise mistake.in_file(self._path) from None
 
 
 def configured(check: type[Check], options: Mapping[str, Any]) -> Check:

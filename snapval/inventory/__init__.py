@@ -1,6 +1,6 @@
 """Devices and how to reach them."""
 
+from snapval.inventory.formats import list_inventory, load_inventory
 from snapval.inventory.model import Device, Inventory, Thresholds
-from snapval.inventory.yaml_file import load_inventory
 
-__all__ = ["Device", "Inventory", "Thresholds", "load_inventory"]
+__all__ = ["Device", "Inventory", "Thresholds", "list_inventory", "load_inventory"]

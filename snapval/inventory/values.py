@@ -5,21 +5,24 @@ Each reader turns text into a value, or raises InputError. Its caller adds the f
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from snapval import platforms
-from snapval.errors import InputError
+from snapval.errors import InputError, did_you_mean
 
 Reader = Callable[[str], object]
 
+MOST_DEVICES = 100_000
 LONGEST_NAME = 100
 LONGEST_TIMEOUT = 86_400
 
 NONE = "none"
 """As in OpenSSH, the word that switches off `jump` or `ssh_config`."""
 
+_SECRET_KEY = re.compile(r"pass(?:w|phrase|\b)|secret", re.IGNORECASE)
 _HOP = re.compile(r"(?:ssh://)?(?:(\w[\w.@-]*)@)?(?:(\w[\w.-]*)|\[([\w:][\w.:%-]*)\])(?::([0-9]+))?")
 
 
@@ -44,7 +47,7 @@ def device_readers(folder: Path) -> dict[str, Reader]:
 
     return {
         "host": _host,
-        "platform": lambda text: platforms.platform_name(not_blank(text)),
+        "platform": cache(lambda text: platforms.platform_name(not_blank(text))),
         "port": _port,
         "username": not_blank,
         "key_file": file_path,
@@ -59,6 +62,28 @@ def device_readers(folder: Path) -> dict[str, Reader]:
         "discover": flag,
         "pkeys": flag,
     }
+
+
+def plain_key(text: str) -> str:
+    """`Key File` and `key-file` are `key_file`."""
+    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+
+
+def key_among(text: str, known: Collection[str]) -> str:
+    if text in known:
+        return text
+    if key := {plain_key(key): key for key in known}.get(plain_key(text)):
+        return key
+    # The key is not repeated: in `{password:hunter2}`, which lacks a space, it is the whole text.
+    if _SECRET_KEY.search(text):
+        raise InputError("this file holds no passwords; set SNAPVAL_PASSWORD in the environment instead")
+    hint = did_you_mean(text[:LONGEST_NAME], known) or f"; the keys are {', '.join(known)}"
+    raise InputError(f"unknown key {text[:LONGEST_NAME]!r}{hint}")
+
+
+def group_names(text: str) -> list[str]:
+    """Several groups in one value, as a spreadsheet's cell or a variable of an INI file has them."""
+    return [name(word) for word in re.split(r"[\s,;|]+", text) if word]
 
 
 def name(text: str) -> str:
@@ -106,43 +131,49 @@ def _host(text: str) -> str:
 
 
 def flag(text: str) -> bool:
-    if text.lower() in ("true", "yes", "on"):
+    if text.lower() in ("true", "yes", "on", "y", "1"):
         return True
-    if text.lower() in ("false", "no", "off"):
+    if text.lower() in ("false", "no", "off", "n", "0"):
         return False
     raise InputError(f"expected true or false, not {text!r}")
 
 
-def _whole_number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
+def whole_number(text: str) -> int | None:
+    """A spreadsheet writes 22 as 22.0 or 22,00. Three zeros may be thousands, so they make no number."""
+    match = re.fullmatch(r"([0-9]{1,18})(?:[.,]00?)?", text.strip())
+    return int(match[1]) if match else None
+
+
+def _count(text: str) -> int:
+    if (number := whole_number(text)) is None:
         raise InputError(f"expected a whole number, 0 or more, not {text!r}")
-    return int(text)
+    return number
 
 
 def _port(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,5}", text) or not 1 <= int(text) <= 65_535:
+    if not (number := whole_number(text)) or number > 65_535:
         raise InputError(f"expected a number from 1 to 65535, not {text!r}")
-    return int(text)
+    return number
 
 
 def _seconds(text: str) -> float:
     if not 0 < _number(text) <= LONGEST_TIMEOUT:
         raise InputError(f"expected a number of seconds, above 0 and up to {LONGEST_TIMEOUT}, not {text!r}")
-    return float(text)
+    return _number(text)
 
 
 def _percentage(text: str) -> float:
     if not 0 <= _number(text) <= 100:
         raise InputError(f"expected a number from 0 to 100, not {text!r}")
-    return float(text)
+    return _number(text)
 
 
 def _number(text: str) -> float:
-    """NaN, which lies in no range, for text that is no number."""
+    """NaN, which lies in no range, for text that is no number. 1,5 is 1.5, but 1,500 could be either."""
     try:
-        return float(text)
+        return float(re.sub(r",(?=[0-9]{1,2}$)", ".", text))
     except ValueError:
         return math.nan
 
 
-THRESHOLD_READERS: dict[str, Reader] = {"hosts": _whole_number, "hosts_percent": _percentage, "errors": _whole_number}
+THRESHOLD_READERS: dict[str, Reader] = {"hosts": _count, "hosts_percent": _percentage, "errors": _count}

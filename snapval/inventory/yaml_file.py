@@ -7,38 +7,25 @@ import yaml
 
 from snapval.errors import InputError
 from snapval.inventory import values
+from snapval.inventory.files import Mistake
+from snapval.inventory.listing import refuse_ambiguous_names, refuse_too_many
 from snapval.inventory.model import Device, Inventory, Thresholds
-from snapval.inventory.yaml_nodes import Entry, Mistake, entries, is_null, items, known_entries, parse, scalar
+from snapval.inventory.yaml_nodes import Entry, entries, is_null, items, known_entries, scalar
 
-_SECTIONS = ("defaults", "devices", "volatile", "thresholds")
+SECTIONS = ("defaults", "devices", "volatile", "thresholds")
 _MAY_BE_UNSET = ("username", "key_file", "known_hosts")
 
 
-def load_inventory(path: Path) -> Inventory:
-    """Read an inventory. Raises InputError with one line that names the file, the line and the cause."""
-    try:
-        content = path.read_bytes()
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such inventory file") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the inventory: {error.strerror}") from None
-    try:
-        return _inventory(parse(content), path.parent)
-    except Mistake as mistake:
-        raise mistake.in_file(path) from None
-    except RecursionError:
-        raise InputError(f"{path}: not valid YAML: an anchor includes itself, or entries nest too deeply") from None
-
-
-def _inventory(top: yaml.Node | None, folder: Path) -> Inventory:
-    sections = known_entries(top, "the inventory", _SECTIONS)
+def read_own(top: yaml.Node | None, folder: Path) -> Inventory:
+    sections = known_entries(top, "the inventory", SECTIONS)
     readers = values.device_readers(folder)
     defaults = _settings(sections.get("defaults"), "defaults", readers)
     listed = entries(sections["devices"], "devices") if "devices" in sections else {}
     if not listed:
         raise Mistake("the inventory has no devices; list them under 'devices:'")
+    refuse_too_many(len(listed))
     devices = tuple(_device(name, entry, defaults, readers) for name, entry in listed.items())
-    _refuse_ambiguous_names(devices, listed)
+    refuse_ambiguous_names(devices, [entry.line for entry in listed.values()])
     volatile = items(sections["volatile"]) if "volatile" in sections else []
     return Inventory(
         devices=devices,
@@ -75,18 +62,3 @@ def read_thresholds(node: yaml.Node | None) -> dict[str, Any]:
     readers = values.THRESHOLD_READERS
     given = known_entries(node, "thresholds", readers)
     return {key: scalar(value, f"thresholds: {key}", readers[key]) for key, value in given.items()}
-
-
-def _refuse_ambiguous_names(devices: tuple[Device, ...], listed: dict[str, Entry]) -> None:
-    """A word in a plan must mean one thing, and some file systems ignore letter case."""
-    spellings: dict[str, str] = {}
-    for name, entry in listed.items():
-        first = spellings.setdefault(name.casefold(), name)
-        if first != name:
-            cause = f"{name!r} differs only in letter case from {first!r} on line {listed[first].line}"
-            raise Mistake(f"devices: {cause}", entry.line)
-    for device in devices:
-        for group in device.groups:
-            if namesake := spellings.get(group.casefold()):
-                cause = f"group {group!r} has the name of device {namesake}; rename one of them"
-                raise Mistake(f"device {device.name}: {cause}", listed[device.name].line)

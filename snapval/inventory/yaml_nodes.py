@@ -6,31 +6,24 @@ two equal keys, and forgets line numbers. The parser's nodes have none of those 
 
 import re
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import yaml
 
-from snapval.errors import InputError, did_you_mean
+from snapval.errors import InputError
+from snapval.inventory import values
+from snapval.inventory.files import NOT_UTF8, Mistake, line_at, tidy
 
 T = TypeVar("T")
 
+MOST_VALUES = 5_000_000
+"""With every alias written out."""
+DEEPEST = 100
+
 # libyaml, which PyYAML's wheels include, is many times faster and reads JSON that is indented with tabs.
 _LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
-_SECRET_KEY = re.compile(r"pass(?:w|phrase|\b)|secret", re.IGNORECASE)
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
-
-
-class Mistake(Exception):
-    """Something wrong in the file, and the line that it is on."""
-
-    def __init__(self, cause: str, line: int | None = None) -> None:
-        super().__init__(cause)
-        self.line = line
-
-    def in_file(self, path: Path) -> InputError:
-        return InputError(f"{path}, line {self.line}: {self}" if self.line else f"{path}: {self}")
 
 
 class Entry(NamedTuple):
@@ -40,22 +33,55 @@ class Entry(NamedTuple):
 
 def parse(content: bytes) -> yaml.Node | None:
     """The document's top node, or None if it is empty."""
+    # Text that is pasted from a web page comes indented with non-breaking spaces.
+    content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")
     try:
+        _refuse_if_endless(content)
         top: yaml.Node | None = yaml.compose(content, Loader=_LOADER)
     except yaml.MarkedYAMLError as error:
-        # str(error) would quote the line, which may hold a secret.
-        cause = ", ".join(filter(None, [error.context, error.problem]))
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        if error.context_mark and error.context_mark.line + 1 != line:
-            cause = f"{error.context} from line {error.context_mark.line + 1}, {error.problem}"
-        raise Mistake(f"not valid YAML: {cause}", line) from None
-    except yaml.YAMLError:
-        raise Mistake("not a text file in UTF-8") from None
+        raise _syntax_mistake(error, content) from None
+    except yaml.reader.ReaderError as error:
+        raise Mistake(NOT_UTF8, line_at(content, error.position)) from None
     return top
 
 
-def line_of(node: yaml.Node) -> int:
-    return int(node.start_mark.line) + 1
+def _syntax_mistake(error: yaml.MarkedYAMLError, content: bytes) -> Mistake:
+    # str(error) would quote the line, which may hold a secret.
+    cause = ", ".join(filter(None, [error.context, error.problem]))
+    line = error.problem_mark.line + 1 if error.problem_mark else None
+    if error.context_mark and error.context_mark.line + 1 != line:
+        cause = f"{error.context} from line {error.context_mark.line + 1}, {error.problem}"
+    if line and re.match(rb"[ -]*\t", b"".join(content.splitlines()[line - 1 : line])):
+        cause = "YAML does not allow tabs in indentation; use spaces"
+    return Mistake(f"not valid YAML: {cause}", line)
+
+
+def _refuse_if_endless(content: bytes) -> None:
+    """Before any tree is built: deep nesting overflows libyaml's stack, and a few aliases can stand for billions."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    unfinished: list[tuple[str | None, int]] = []
+    for event in yaml.parse(content, Loader=_LOADER):
+        if isinstance(event, yaml.ScalarEvent):
+            total += 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            unfinished.append((event.anchor, total))
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = unfinished.pop()
+            sizes[anchor] = total - before
+        elif isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in unfinished):
+                raise Mistake("not valid YAML: an anchor includes itself", line_of(event))
+            total += sizes.get(event.anchor, 1)
+        if len(unfinished) > DEEPEST:
+            raise Mistake(f"entries nest too deeply: the limit is {DEEPEST} levels", line_of(event))
+        if total > MOST_VALUES:
+            raise Mistake(f"too many values, with aliases written out: the limit is {MOST_VALUES:,}", line_of(event))
+
+
+def line_of(node: yaml.Node | yaml.Event) -> int:
+    return int(node.start_mark.line) + 1 if node.start_mark else 0
 
 
 def is_null(node: yaml.Node) -> bool:
@@ -66,33 +92,43 @@ def entries(node: yaml.Node, what: str) -> dict[str, Entry]:
     """A mapping's entries by key, with those that `<<: *anchor` brings in."""
     if is_null(node):
         return {}
+    # A loop, since anchors that each merge the one before can chain further than Python recurses.
+    found: dict[str, Entry] = {}
+    sources: list[yaml.Node] = [node]
+    while sources:
+        own, merged = _own_entries(sources.pop(), what)
+        found = own | found
+        sources += reversed(merged)
+    return found
+
+
+def _own_entries(node: yaml.Node, what: str) -> tuple[dict[str, Entry], list[yaml.Node]]:
     if not isinstance(node, yaml.MappingNode):
         raise Mistake(f"{what}: expected 'key: value' entries, not {_shape(node)}", line_of(node))
     own: dict[str, Entry] = {}
-    merged: dict[str, Entry] = {}
+    merged: list[yaml.Node] = []
     for key, value in node.value:
         if key.tag == _MERGE:
-            for source in items(value):
-                merged = entries(source, what) | merged
+            merged += items(value)
         elif not isinstance(key, yaml.ScalarNode):
             raise Mistake(f"{what}: expected a name as the key, not {_shape(key)}", line_of(key))
-        elif key.value in own:
-            raise Mistake(f"{what}: {key.value!r} appears twice, first on line {own[key.value].line}", line_of(key))
+        elif (name := _text(key)) in own:
+            raise Mistake(f"{what}: {name!r} appears twice, first on line {own[name].line}", line_of(key))
         else:
-            own[key.value] = Entry(line_of(key), value)
-    return merged | own
+            own[name] = Entry(line_of(key), value)
+    return own, merged
 
 
 def known_entries(node: yaml.Node | None, owner: str, known: Collection[str]) -> dict[str, yaml.Node]:
-    found = {} if node is None else entries(node, owner)
-    for key, entry in found.items():
-        # The key is not repeated either: in `{password:hunter2}`, which lacks a space, it is the whole text.
-        if key not in known and _SECRET_KEY.search(key):
-            cause = "this file holds no passwords; set SNAPVAL_PASSWORD in the environment instead"
-            raise Mistake(f"{owner}: {cause}", entry.line)
-        if key not in known:
-            hint = did_you_mean(key, known) or f"; the keys are {', '.join(known)}"
-            raise Mistake(f"{owner}: unknown key {key!r}{hint}", entry.line)
+    """By each key as `known` spells it."""
+    found: dict[str, Entry] = {}
+    for text, entry in ({} if node is None else entries(node, owner)).items():
+        try:
+            key = values.key_among(text, known)
+        except InputError as error:
+            raise Mistake(f"{owner}: {error}", entry.line) from None
+        if found.setdefault(key, entry) is not entry:
+            raise Mistake(f"{owner}: {key!r} appears twice, first on line {found[key].line}", entry.line)
     return {key: entry.value for key, entry in found.items()}
 
 
@@ -108,9 +144,14 @@ def scalar(node: yaml.Node, what: str, read: Callable[[str], T]) -> T:
     if not isinstance(node, yaml.ScalarNode):
         raise Mistake(f"{what}: expected a single value, not {_shape(node)}", line_of(node))
     try:
-        return read("" if is_null(node) else node.value)
+        return read("" if is_null(node) else _text(node))
     except InputError as error:
         raise Mistake(f"{what}: {error}", line_of(node)) from None
+
+
+def _text(node: yaml.ScalarNode) -> str:
+    """What stands in real quotes is meant as it is."""
+    return str(node.value) if node.style else tidy(node.value)
 
 
 def _shape(node: yaml.Node) -> str:

@@ -6,14 +6,20 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
+from functools import cached_property
 from ipaddress import ip_network
 from typing import Any
 
 from snapval.errors import InputError
+from snapval.inventory.files import tidy
+from snapval.inventory.values import whole_number
 from snapval.plan.terms import Terms
 
 Compiler = Callable[..., Terms]
 """Called with the `Scope`, and with each placeholder of its form as a keyword in lower case."""
+
+_QUOTES = "\"'“”„‘’«»"  # noqa: RUF001
+_LONGEST_ECHO = 200
 
 
 def _prefix(text: str) -> str:
@@ -24,9 +30,9 @@ def _prefix(text: str) -> str:
 
 
 def _number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}", text):
+    if (number := whole_number(text)) is None or number >= 10**9:
         raise InputError(f"'{text}' is not a number")
-    return int(text)
+    return number
 
 
 def _speed(text: str) -> int:
@@ -43,21 +49,24 @@ def _pkey(text: str) -> int:
 
 
 def _unquoted(text: str) -> str:
-    return text.strip("\"'“”")
+    return text.strip(_QUOTES)
+
+
+def _names(text: str) -> str:
+    return ",".join(_unquoted(name.strip()) for name in text.split(","))
 
 
 _WORD, _LIST = r"[^\s,]+", r"[^\s,]+(?: ?, ?[^\s,]+)*"
 PLACEHOLDERS: dict[str, tuple[str, Callable[[str], Any]]] = {
-    "DEVICES": (_LIST, str),
-    "PORTS": (_LIST, str),
+    "DEVICES": (_LIST, _names),
+    "PORTS": (_LIST, _names),
     "PREFIX": (_WORD, _prefix),
     "N": (_WORD, _number),
     "SPEED": (_WORD, _speed),
     "PKEY": (_WORD, _pkey),
-    "VERSION": (_WORD, _unquoted),
-    "REASON": (r".+", _unquoted),
+    "REASON": (r".+", str),
 }
-"""How a placeholder is matched and read. Any other is one word, taken as it is."""
+"""How a placeholder is matched and read. Any other is one word, taken as it is. Quotes around it are dropped."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class Form:
     """As the manual writes it: `upgrade DEVICES [to VERSION]`."""
     compile: Compiler
 
-    @property
+    @cached_property
     def pattern(self) -> re.Pattern[str]:
         def placeholder(match: re.Match[str]) -> str:
             return f"(?P<{match[0]}>{PLACEHOLDERS.get(match[0], (_WORD,))[0]})"
@@ -96,19 +105,23 @@ class Statement:
 
 
 def parse(text: str) -> Statement:
-    text = " ".join(text.split())
+    text = " ".join(tidy(text).split())
+    if len(text) > 1 and text[0] in _QUOTES and text[-1] in _QUOTES:
+        text = text[1:-1].strip()
     for form in FORMS:
         if match := form.pattern.fullmatch(text):
             try:
                 arguments = {
-                    name.lower(): PLACEHOLDERS.get(name, ("", str))[1](value)
+                    name.lower(): PLACEHOLDERS.get(name, ("", str))[1](_unquoted(value))
                     for name, value in match.groupdict().items()
                     if value is not None
                 }
             except InputError as error:
                 raise InputError(f"statement '{text}': {error}") from None
             return Statement(text, form, arguments)
-    raise InputError(f"statement '{text}' is not understood; {_nearest(text)}")
+    start = text if len(text) <= _LONGEST_ECHO else f"{text[:_LONGEST_ECHO]}..."
+    hint = "write one statement a line" if ";" in text else _nearest(start)
+    raise InputError(f"statement '{start}' is not understood; {hint}")
 
 
 def _nearest(text: str) -> str:

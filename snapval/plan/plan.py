@@ -7,9 +7,13 @@ from pathlib import Path
 from snapval.errors import InputError
 from snapval.fabric import Fabric, Subject
 from snapval.inventory import Inventory
+from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes
 from snapval.plan.grammar import Statement, parse
 from snapval.plan.scope import Scope
 from snapval.plan.terms import Promise, Terms
+
+MOST_MEGABYTES = 4
+MOST_STATEMENTS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,21 +68,24 @@ def statements_in(texts: Iterable[str]) -> tuple[str, ...]:
 
 def read_plan(path: Path) -> list[str]:
     """The statements of a plan file, one a line. `#` starts a comment."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except OSError as error:
-        raise InputError(f"cannot read the plan {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError(f"the plan {path} is not UTF-8 text; save it as UTF-8") from None
+    with mistakes_in(path):
+        return _statements_of(decoded(read_bytes(path, "the plan", MOST_MEGABYTES)))
+
+
+def _statements_of(plan: str) -> list[str]:
+    # A spreadsheet ends a row with a separator for each empty column.
+    texts = (" ".join(line.partition("#")[0].split()).rstrip(",; ") for line in plan.splitlines())
+    numbered = [(number, text) for number, text in enumerate(texts, start=1) if text]
+    if not numbered:
+        raise Mistake("the plan has no statements; leave --plan out if nothing is to change")
+    if len(numbered) > MOST_STATEMENTS:
+        raise Mistake(f"the plan has too many statements: the limit is {MOST_STATEMENTS:,}")
     statements = []
-    for number, line in enumerate(lines, start=1):
-        if text := line.partition("#")[0].strip():
-            try:
-                statements.append(parse(text).text)
-            except InputError as error:
-                raise InputError(f"{path}, line {number}: {error}") from None
-    if not statements:
-        raise InputError(f"the plan {path} has no statements; leave --plan out if nothing is to change")
+    for number, text in numbered:
+        try:
+            statements.append(parse(text).text)
+        except InputError as error:
+            raise Mistake(str(error), number) from None
     return statements
 
 

@@ -74,6 +74,24 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
     assert load(FULL.replace("\n", "\r\n").encode(encoding)) == load(FULL)
 
 
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [
+        ("\n", "\r"),
+        (" ", "\N{NO-BREAK SPACE}"),
+        (": ", ":\t"),
+        ("devices", "Devices"),
+        ("platform: frr", "PLATFORM: FRR"),
+        ("check_host_key: no", "Check Host-Key: FALSE"),
+        ("2222", "2222.0"),
+        ("netops", "“netops”"),
+        ("leaf1", "\N{ZERO WIDTH SPACE}leaf1"),
+    ],
+)
+def test_a_file_as_people_type_it_reads_the_same(load, clean, typed):
+    assert load(FULL.replace(clean, typed)) == load(FULL)
+
+
 @pytest.mark.parametrize("indent", [None, 2, "\t"])
 def test_json_is_yaml(load, indent):
     text = json.dumps({"devices": {"leaf1": {"platform": "frr", "port": 830, "sudo": True}}}, indent=indent)
@@ -104,13 +122,18 @@ def test_paths_do_not_depend_on_the_current_folder(tmp_path, monkeypatch):
 REFUSALS = [
     ("", "inventory.yaml: the inventory has no devices"),
     ("# nothing yet\ndevices:\n", "the inventory has no devices"),
-    (b"devices: \xff\xfe\x00", "not a text file in UTF-8"),
+    (b"devices: \xff\xfe\x00", "line 1: not UTF-8 text; save it as UTF-8"),
+    ("devices:\n  zürich:".encode("cp1252"), "line 2: not UTF-8 text"),
     ("leaf1,192.0.2.11,frr", "line 1: the inventory: expected 'key: value' entries, not a single value"),
     (
         "devices:\n  leaf1: {platform: frr\n  leaf2: {}",
         "line 3: not valid YAML: while parsing a flow mapping from line 2",
     ),
-    ("devices:\n\tleaf1: {}", "line 2: not valid YAML"),
+    ("devices:\n\tleaf1: {}", "line 2: not valid YAML: YAML does not allow tabs"),
+    ("devices:\r  a:\r  \tport: 1", "line 3: not valid YAML: YAML does not allow tabs"),
+    (ONE % "port: 1, Port: 2", "line 2: device leaf1: 'port' appears twice"),
+    (ONE % "port: 22.5", "port: expected a number"),
+    (ONE % "port: 2.000", "port: expected a number"),
     ("devices: {}\n---\ndevices: {}", "line 2: not valid YAML"),
     ("devices: &all {<<: *all}", "an anchor includes itself"),
     ("devices: [leaf1]", "line 1: devices: expected 'key: value' entries, not a list"),
@@ -182,5 +205,5 @@ def test_a_password_is_refused_and_never_repeated(load, setting, advice):
 def test_a_file_that_cannot_be_read_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.yaml: no such inventory file"):
         load_inventory(tmp_path / "absent.yaml")
-    with pytest.raises(InputError, match="cannot read the inventory: Is a directory"):
-        load_inventory(tmp_path)
+    with pytest.raises(InputError, match="cannot read the inventory: File name too long"):
+        load_inventory(tmp_path / ("a" * 300))

@@ -75,9 +75,30 @@ def test_a_plan_file_as_notepad_saves_it(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "line",
+    [
+        "UPGRADE\N{NO-BREAK SPACE}leaf1,leaf2 To 5.10\r",
+        "upgrade “leaf1”, “leaf2” to „5.10“",
+        '"upgrade leaf1,leaf2 to 5.10",,\r\n,,',
+        "upgrade\tleaf1,leaf2\tto\t5.10;",
+        "\N{ZERO WIDTH SPACE}“upgrade leaf1,leaf2 to 5.10”",
+    ],
+)
+def test_a_plan_as_people_type_it(tmp_path, line):
+    (tmp_path / "plan").write_bytes(line.encode())
+    (text,) = read_plan(tmp_path / "plan")
+    assert parse(text).arguments == {"devices": "leaf1,leaf2", "version": "5.10"}
+
+
+@pytest.mark.parametrize(
     ("content", "complaint"),
     [
         (b"drain spine1\nrestrat spine1\n", "line 2: statement 'restrat spine1'"),
+        (b"drain spine1; restart spine1", "line 1: .* one statement a line"),
+        ("drain spine1\r# Zürich".encode("cp1252"), "line 2: not UTF-8"),
+        ("restart spine1".encode("utf-16-le"), "not UTF-8"),
+        pytest.param(b"restart a\n" * 50_001, "the limit is 50,000", id="many"),
+        pytest.param(b"restart " * 100_000, r"line 1: statement '.{200}\.\.\.' is not understood", id="long"),
         (b"# nothing\n", "has no statements"),
         ("restart spine1".encode("utf-16"), "not UTF-8"),
     ],

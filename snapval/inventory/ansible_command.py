@@ -1,0 +1,144 @@
+"""Asking `ansible-inventory` what an inventory holds, and not believing it when it has skipped a part."""
+
+import codecs
+import json
+import math
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from snapval.inventory import values
+from snapval.inventory.files import Mistake, decoded, mistakes_in, place, read_bytes
+from snapval.words import duration
+
+PROGRAM = "ansible-inventory"
+TIMEOUT = 180
+
+_ENVIRONMENT = {
+    # Otherwise a source that cannot be parsed is a warning, and the exit code 0.
+    "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
+    "ANSIBLE_INVENTORY_UNPARSED_FAILED": "true",
+    "ANSIBLE_INVENTORY_EXPORT": "false",
+    # Ansible logs what it prints, passwords and all.
+    "ANSIBLE_LOG_PATH": os.devnull,
+    "ANSIBLE_VERBOSITY": "0",
+    "ANSIBLE_DEBUG": "false",
+    "ANSIBLE_FORCE_COLOR": "false",
+    "ANSIBLE_NOCOLOR": "true",
+}
+_MESSAGE = re.compile(r"^(?:\[WARNING\]:|\[ERROR\]:|ERROR!)(.*?)(?=^\[[A-Z ]+\]:|^ERROR!|\Z)", re.MULTILINE | re.DOTALL)
+_SKIPPED = re.compile(r"\s*(?:Skipping|Unable to parse)")
+_WRONG_PLUGIN = re.compile(r"no root 'plugin' key|Exec format error")
+_FAILED_SOURCE = re.compile(r"Completely failed to parse inventory source (.*)()")
+_COMPLAINT = re.compile(r"fail|skipping|unable|error", re.IGNORECASE)
+_AS_YAML = re.compile(r"with '?yaml'? plugin")
+_PREAMBLE = re.compile(r"(?:\* )?Failed to parse (?:.*? plugin|inventory): ")
+_QUOTATION = re.compile(r"""['"]|\bgot\b|had an execution error|://|\S*(?:pass|secret|token)""", re.IGNORECASE)
+_RANGE = re.compile(r"\[([0-9]{0,18}|[a-zA-Z]):([0-9]{1,18}|[a-zA-Z])(?::([1-9][0-9]{0,17}))?\]")
+
+
+def ansible_list(path: Path) -> dict[str, Any]:
+    """What `ansible-inventory --list` prints. It holds passwords, so none of it may reach a message."""
+    for file in _static_files(path):
+        with mistakes_in(file):
+            _look_over(file)
+    status, output, errors = _run(path)
+    messages = [text for text in _MESSAGE.findall(errors) if not _WRONG_PLUGIN.search(text)]
+    if status or (messages := [text for text in messages if _SKIPPED.match(text)]):
+        raise Mistake(f"Ansible cannot read all of this inventory: {_cause(messages, status, path)}")
+    try:
+        listed = json.loads(output)
+    except ValueError:
+        listed = None
+    if not isinstance(listed, dict):
+        raise Mistake(f"{PROGRAM} printed something other than an inventory in JSON")
+    return listed
+
+
+def _run(path: Path) -> tuple[int, str, str]:
+    # Beside the interpreter is where pip puts it, in an environment that was not activated.
+    if not (program := shutil.which(PROGRAM) or shutil.which(PROGRAM, path=Path(sys.executable).parent)):
+        raise Mistake(f"taken for an Ansible inventory, but {PROGRAM} is not installed: pip install ansible-core")
+    try:
+        # In a session of its own it cannot prompt, and the scripts that it starts can be ended with it.
+        process = subprocess.Popen(
+            [program, "--inventory", str(path.absolute()), "--list"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | _ENVIRONMENT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise Mistake(f"cannot run {program}: {error.strerror}") from None
+    with process:
+        try:
+            output, errors = process.communicate(timeout=TIMEOUT)
+        except subprocess.TimeoutExpired:
+            raise Mistake(f"{PROGRAM} gave no answer in {duration(TIMEOUT)}") from None
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+    return process.returncode, output, errors
+
+
+def _cause(messages: list[str], status: int, path: Path) -> str:
+    """Ansible's first complaint, up to where it begins to quote the file."""
+    if any(re.search(r"vault secrets|Decryption failed", text) for text in messages):
+        return "a file of it is in a vault; set ANSIBLE_VAULT_PASSWORD_FILE"
+    everything = "\n".join(messages)
+    source = re.search(r"^Origin: (/.*?):(\d+)", everything, re.MULTILINE) or _FAILED_SOURCE.search(everything)
+    file = Path(source[1]) if source else path
+    # Ansible tries a file with no suffix as YAML before it tries it as INI.
+    is_ini = not file.suffix and file.is_file()
+    complaints = (text for text in messages if _COMPLAINT.search(text) and not (is_ini and _AS_YAML.search(text)))
+    sentence = _PREAMBLE.sub("", " ".join(next(complaints, "").strip().partition("\n\n")[0].split()))
+    cause = _QUOTATION.split(sentence)[0].strip(" ,:.(") or f"{PROGRAM} exited with {status}"
+    where = f" ({place(Path(file.name), int(source[2] or 0))})" if source else ""
+    return f"{cause}{where}; for details run `{PROGRAM} -i {path} --list`"
+
+
+def _static_files(path: Path) -> Iterator[Path]:
+    """The files that may list hosts."""
+    for folder, subfolders, names in os.walk(path) if path.is_dir() else [(str(path.parent), [], [path.name])]:
+        subfolders[:] = [name for name in subfolders if name not in ("group_vars", "host_vars") and name[0] != "."]
+        for file in (Path(folder, name) for name in names if name[0] != "."):
+            if file.exists() and not file.is_file():
+                raise Mistake(f"{file.name} is not a plain file, which Ansible needs")
+            if file.is_file() and file.suffix in ("", ".ini", ".yaml", ".yml", ".json", path.suffix):
+                yield file
+
+
+def _look_over(file: Path) -> None:
+    """For what Ansible would misread, or would take hours to write out."""
+    content = read_bytes(file)
+    if content.startswith((b"#!", b"\x7fELF", b"$ANSIBLE_VAULT")):
+        return
+    if content.startswith(codecs.BOM_UTF8) and file.suffix in ("", ".ini"):
+        raise Mistake("Ansible misreads an INI file with a byte-order mark; save it as UTF-8 without one", 1)
+    sizes: dict[str, int] = {}
+    total = 0
+    for number, line in enumerate(decoded(content).splitlines(), start=1):
+        pattern = "".join(line.split()[:1]).partition("=")[0]
+        if pattern not in sizes and pattern[:1] not in "#;" and (ranges := _RANGE.findall(pattern)):
+            sizes[pattern] = math.prod(_length(*each) for each in ranges)
+            if (total := total + sizes[pattern]) > values.MOST_DEVICES:
+                raise Mistake(f"the ranges make too many devices: the limit is {values.MOST_DEVICES:,}", number)
+            if not sizes[pattern]:
+                raise Mistake("a range runs backwards, so Ansible would make no host of it", number)
+
+
+def _length(first: str, last: str, step: str) -> int:
+    if first.isalpha() or last.isalpha():
+        return abs(ord(last[0].swapcase()) - ord((first or "a")[0].swapcase())) + 1
+    return len(range(int(first or 0), int(last) + 1, int(step or 1)))
