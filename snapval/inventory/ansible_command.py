@@ -16,11 +16,13 @@ from typing import Any
 
 from snapval.inventory import values
 from snapval.inventory.files import Mistake, decoded, mistakes_in, place, read_bytes
+from snapval.inventory.yaml_nodes import YAML_SUFFIXES, parse
 from snapval.words import duration
 
 PROGRAM = "ansible-inventory"
 TIMEOUT = 180
 
+_VARIABLE_FOLDERS = ("group_vars", "host_vars")
 _ENVIRONMENT = {
     # Otherwise a source that cannot be parsed is a warning, and the exit code 0.
     "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
@@ -52,6 +54,8 @@ def ansible_list(path: Path) -> dict[str, Any]:
     status, output, errors = _run(path)
     messages = [text for text in _MESSAGE.findall(errors) if not _WRONG_PLUGIN.search(text)]
     if status or (messages := [text for text in messages if _SKIPPED.match(text)]):
+        if "YAML parsing failed" in errors:
+            _find_bad_variables(path if path.is_dir() else path.parent)
         raise Mistake(f"Ansible cannot read all of this inventory: {_cause(messages, status, path)}")
     try:
         listed = json.loads(output)
@@ -108,14 +112,22 @@ def _cause(messages: list[str], status: int, path: Path) -> str:
     return f"{cause}{where}; for details run `{PROGRAM} -i {path} --list`"
 
 
+def _find_bad_variables(folder: Path) -> None:
+    """Ansible does not say which file of variables it could not parse."""
+    for file in sorted(file for kind in _VARIABLE_FOLDERS for file in (folder / kind).rglob("[!.]*")):
+        if file.is_file() and file.suffix in ("", *YAML_SUFFIXES):
+            with mistakes_in(file):
+                parse(read_bytes(file))
+
+
 def _static_files(path: Path) -> Iterator[Path]:
     """The files that may list hosts."""
     for folder, subfolders, names in os.walk(path) if path.is_dir() else [(str(path.parent), [], [path.name])]:
-        subfolders[:] = [name for name in subfolders if name not in ("group_vars", "host_vars") and name[0] != "."]
+        subfolders[:] = [name for name in subfolders if name not in _VARIABLE_FOLDERS and name[0] != "."]
         for file in (Path(folder, name) for name in names if name[0] != "."):
             if file.exists() and not file.is_file():
                 raise Mistake(f"{file.name} is not a plain file, which Ansible needs")
-            if file.is_file() and file.suffix in ("", ".ini", ".yaml", ".yml", ".json", path.suffix):
+            if file.is_file() and file.suffix in ("", ".ini", *YAML_SUFFIXES, path.suffix):
                 yield file
 
 

@@ -9,9 +9,8 @@ from snapval.inventory import ansible, csv_file, nornir, values, yaml_file
 from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes, tidy
 from snapval.inventory.listing import Listing
 from snapval.inventory.model import Inventory
-from snapval.inventory.yaml_nodes import parse
+from snapval.inventory.yaml_nodes import YAML_SUFFIXES, parse
 
-YAML_SUFFIXES = (".yaml", ".yml", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 

@@ -16,6 +16,7 @@ from snapval.inventory.files import NOT_UTF8, Mistake, line_at, tidy
 
 T = TypeVar("T")
 
+YAML_SUFFIXES = (".yaml", ".yml", ".json")
 MOST_VALUES = 5_000_000
 """With every alias written out."""
 DEEPEST = 100

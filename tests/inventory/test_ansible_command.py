@@ -63,14 +63,14 @@ def test_a_folder_with_every_kind_of_source(write, tmp_path, monkeypatch):
     [
         ({"a.yml": "a: {hosts: {x: }}", "b": "y ansible_password='hunter2"}, "Error parsing host definition (b)"),
         ({"a.yml": "a: {hosts: {x: }}\nb: {host: {y: }}"}, "Skipping unexpected key (host) in group (b)"),
-        ({"a": "x", "group_vars/all.yml": "a: 1\nansible_password: hunter2: b"}, "YAML parsing failed"),
+        ({"a": "x", "group_vars/all.yml": "a: 1\nansible_password: hunter2: b"}, "all.yml, line 2: not valid YAML"),
         ({"a": "x", "group_vars/all.yml": "$ANSIBLE_VAULT;1.1;AES256\n3030"}, "set ANSIBLE_VAULT_PASSWORD_FILE"),
     ],
 )
 def test_an_inventory_that_ansible_reads_in_part_is_refused(write, tmp_path, files, message):
     for name, content in files.items():
         write(f"site/{name}", content)
-    with pytest.raises(InputError, match="Ansible cannot read all of this inventory") as refusal:
+    with pytest.raises(InputError) as refusal:
         load_inventory(tmp_path / "site")
     assert message in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
