@@ -1,5 +1,8 @@
 """Turning whatever goes wrong into one line and an exit code that no verdict has."""
 
+import errno
+import os
+import sys
 from typing import Any
 
 import click
@@ -59,7 +62,22 @@ class Commands(click.Group):
                 import traceback
 
                 traceback.print_exc()
-            known = isinstance(error, SnapvalError)
-            message = str(error) if known else f"{error!r}; this is a fault in snapval, and --debug shows where"
-            click.echo(f"snapval: {plain(message)}", err=True)
+            click.echo(f"snapval: {plain(_message(error))}", err=True)
+            _drop_unwritable_output()
             ctx.exit(error.exit_code if isinstance(error, SnapvalError) else SnapvalError.exit_code)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, SnapvalError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"cannot write: {error.strerror}"
+    return f"{error!r}; this is a fault in snapval, and --debug shows where"
+
+
+def _drop_unwritable_output() -> None:
+    """Or Python would try it again as it exits, complain, and change the exit code."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

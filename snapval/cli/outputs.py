@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import secrets
+import shutil
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -90,7 +92,24 @@ def _refuse_if_unwritable(name: str, path: Path, inputs: dict[Path, str]) -> Non
 def _write_whole(path: Path, content: bytes) -> None:
     """A reader never sees half a report. A device or a pipe cannot be swapped in, and is simply written."""
     try:
-        with click.open_file(path, "wb", atomic=path.is_file() or not path.exists()) as file:
-            file.write(content)
+        if path.is_file() or not path.exists():
+            _swap_in(path.resolve(), content)
+        else:
+            path.write_bytes(content)
     except OSError as error:
         raise SnapvalError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _swap_in(path: Path, content: bytes) -> None:
+    # Not click's atomic file, which takes the old one's place even after a write has failed.
+    draft = path.with_name(f".snapval-{secrets.token_hex(8)}")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
