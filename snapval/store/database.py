@@ -43,9 +43,18 @@ def open_database(path: Path, *, create: bool) -> Iterator[Database]:
             db.execute("PRAGMA foreign_keys = ON")
             yield db
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
-            raise InputError(f"{path} is not a snapval database") from None
-        raise SnapvalError(f"database {path}: {error}") from error
+        raise _explained(error, path) from error
+
+
+def _explained(error: sqlite3.DatabaseError, path: Path) -> SnapvalError:
+    name = getattr(error, "sqlite_errorname", "")
+    if name == "SQLITE_NOTADB":
+        return InputError(f"{path} is not a snapval database")
+    if name.startswith("SQLITE_CORRUPT") or str(error).startswith("Could not decode"):
+        return SnapvalError(f"database {path} is damaged; restore it from a copy")
+    if name == "SQLITE_BUSY":
+        return SnapvalError(f"database {path} is locked: another program has held it for {BUSY_SECONDS} seconds")
+    return SnapvalError(f"database {path}: {error}")
 
 
 @contextmanager
@@ -81,8 +90,10 @@ def _migrated_copy(db: Database, stack: ExitStack) -> Database:
 
 def _refuse_strangers(db: Database, path: Path, *, may_be_empty: bool) -> None:
     if (application := db.execute("PRAGMA application_id").fetchone()[0]) != APPLICATION_ID:
-        if application or db.execute("SELECT 1 FROM sqlite_master").fetchone() or not may_be_empty:
+        if application or db.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise InputError(f"{path} is not a snapval database")
+        if not may_be_empty:
+            raise InputError(f"{path} is not a snapval database yet: it is empty, and `snapval pre` fills it")
         return
     applied = [migration.name for migration in migrations.applied(db)]
     # `pending` on an empty database lists every migration that this release knows.

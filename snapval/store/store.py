@@ -1,5 +1,6 @@
 """Changes, their snapshots, results and waivers."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -70,11 +71,12 @@ class Store:
     def change(self, name: str) -> Change:
         query = "SELECT title, inventory, plan FROM _change WHERE id = ?"
         title, inventory, plan = self._db.execute(query, [self._change_id(name)]).fetchone()
-        stored = msgspec.json.decode(inventory)
-        for device in stored["devices"]:
-            # A baseline from before snapval read ~/.ssh/config is followed up on the hosts that it was taken from.
-            device.setdefault("ssh_config", "none")
-        return Change(name, title, msgspec.convert(stored, Inventory), msgspec.json.decode(plan, type=tuple[str, ...]))
+        with _decoding(name):
+            stored, statements = msgspec.json.decode(inventory), msgspec.json.decode(plan, type=tuple[str, ...])
+            for device in stored["devices"]:
+                # A baseline from before snapval read ~/.ssh/config is followed up on the hosts that it was taken from.
+                device.setdefault("ssh_config", "none")
+            return Change(name, title, msgspec.convert(stored, Inventory), statements)
 
     def posts(self, change: str) -> int:
         query = "SELECT max(number) FROM _snapshot WHERE change_id = ?"
@@ -96,7 +98,10 @@ class Store:
         with transaction(self._db):
             self._db.conn.executemany("DELETE FROM _change WHERE id = ?", [[self._change_id(each)] for each in changes])
             sweep(self._db)
-        self._db.vacuum()
+        try:
+            self._db.vacuum()
+        except sqlite3.OperationalError as error:
+            raise SnapvalError(f"the changes are deleted, but the file could not be made smaller: {error}") from error
 
     def add_post(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
         with transaction(self._db):
@@ -107,18 +112,21 @@ class Store:
     def snapshot(self, change: str, number: int, pool: Pool) -> Snapshot:
         self._load_plugins(change)
         # In one transaction, or a snapshot that is being deleted could be read as one with fewer rows.
-        with transaction(self._db, writing=False):
+        with transaction(self._db, writing=False), _decoding(label(change, number)):
             id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
             devices = load_devices(self._db, int(id_), pool)
-        return Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded))
+            return Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded))
 
     def judgement(self, change: str, number: int) -> Judgement:
         result, marks = self._snapshot_row(change, number, "result, marks")
-        return Judgement(msgspec.json.decode(result, type=Result), msgspec.json.decode(marks, type=dict[str, Marks]))
+        with _decoding(label(change, number)):
+            decode = msgspec.json.decode
+            return Judgement(decode(result, type=Result), decode(marks, type=dict[str, Marks]))
 
     def acceptances(self, change: str) -> list[Acceptance]:
         rows = self._db.execute("SELECT data FROM _waiver WHERE change_id = ? ORDER BY id", [self._change_id(change)])
-        return [msgspec.json.decode(data, type=Acceptance) for (data,) in rows]
+        with _decoding(f"a waiver of {change}"):
+            return [msgspec.json.decode(data, type=Acceptance) for (data,) in rows]
 
     def add_acceptance(self, change: str, acceptance: Acceptance) -> None:
         with transaction(self._db):
@@ -188,6 +196,15 @@ def label(change: str, number: int) -> str:
 
 def already_has_baseline(change: str) -> InputError:
     return InputError(f"{change} already has a baseline; --resume keeps it, and --replace discards it with its results")
+
+
+@contextmanager
+def _decoding(what: str) -> Iterator[None]:
+    """SQLite has no checksums, so damage inside a value, or a row that is gone, shows only when it is used."""
+    try:
+        yield
+    except (msgspec.DecodeError, KeyError, TypeError, ValueError) as error:
+        raise SnapvalError(f"the database is damaged where it holds {what}; restore it from a copy") from error
 
 
 def _json(value: object) -> str:
