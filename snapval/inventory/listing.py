@@ -19,6 +19,7 @@ from snapval.words import count, listing
 
 PREFIX = "snapval_"
 """Begins the name of a variable that sets a device key in another tool's inventory."""
+_LEAVE_OUT = "To leave hosts out, name the rest with --limit"
 
 
 class Setting(NamedTuple):
@@ -43,13 +44,12 @@ class Listing:
     unusable: Mapping[str, str] = field(default_factory=dict)
     """What is wrong, by name."""
 
-    def refuse_unusable(self, chosen: Iterable[Device]) -> None:
+    def refuse_unusable(self, chosen: Iterable[Device], advice: str = _LEAVE_OUT) -> None:
         if names := [device.name for device in chosen if device.name in self.unusable]:
             first, *others = names
             more = (
                 f". Nor can {count(len(others), 'other host')} be used: {listing(map(repr, others))}" if others else ""
             )
-            advice = "To leave hosts out, name the rest with --limit"
             raise InputError(f"{self.unusable[first].rstrip('.')}{more}. {advice}".replace("?.", "?"))
 
 
