@@ -21,6 +21,7 @@ SET_UP_SECONDS = 30
 """How long the driver waits for each reply that it expects."""
 
 _MOST_AT_LOGIN = 1 << 20
+_HUNG_UP = (Closed, OSError, EOFError, paramiko.SSHException)
 _WIDTH, _HEIGHT = 511, 1000
 _ASKS_FOR_SECRET = re.compile(rb"(?i)password: ?\Z")
 
@@ -32,9 +33,9 @@ def open_terminal(
     channel = deadline.run("opening a terminal", lambda: _open_shell(transport))
     try:
         screen = Screen(channel, deadline.run("waiting for a prompt", lambda: _prepare(channel, terminal.driver)))
-        if terminal.enable:
-            deadline.run("entering enable mode", lambda: _enable(screen, enable_secret))
-    except (Closed, OSError, EOFError, paramiko.SSHException):
+        if terminal.enable and deadline.run("entering enable mode", lambda: _enable_needs_secret(screen)):
+            _give_secret(screen, enable_secret, deadline)
+    except _HUNG_UP:
         raise Unreachable("logged in, but the device closed its command line") from None
     return _CommandLine(screen, deadline)
 
@@ -99,16 +100,26 @@ def _prepare(channel: paramiko.Channel, device_type: str) -> str:
     return driver.base_prompt
 
 
-def _enable(screen: Screen, secret: str | None) -> None:
+def _enable_needs_secret(screen: Screen) -> bool:
     """Not the driver's `enable`, which logs a secret that holds a backslash, and waits long after a wrong one."""
     if screen.reply("").endswith(b"#"):
-        return
+        return False
     reply = screen.reply("enable", or_until=_ASKS_FOR_SECRET, echoed=True)
     if _ASKS_FOR_SECRET.search(reply):
-        if not secret:
-            raise Unreachable("enable mode needs a secret: set SNAPVAL_ENABLE_SECRET", refused_login=True)
-        if not screen.reply(secret, or_until=_ASKS_FOR_SECRET).endswith(b"#"):
-            raise Unreachable("the enable secret was refused", refused_login=True)
-    elif not reply.endswith(b"#"):
-        said = reply.decode(errors="replace").rpartition("\n")[0].strip()[:200]
-        raise Unreachable(f"this user may not enter enable mode: {said!r}", refused_login=True)
+        return True
+    if reply.endswith(b"#"):
+        return False
+    said = reply.decode(errors="replace").rpartition("\n")[0].strip()[:200]
+    raise Unreachable(f"this user may not enter enable mode: {said!r}", refused_login=True)
+
+
+def _give_secret(screen: Screen, secret: str | None, deadline: Deadline) -> None:
+    """Whatever else than the prompt follows the secret counts as a refusal, so that it is not sent again."""
+    if not secret:
+        raise Unreachable("enable mode needs a secret: set SNAPVAL_ENABLE_SECRET", refused_login=True)
+    try:
+        reply = deadline.run("entering enable mode", lambda: screen.reply(secret, or_until=_ASKS_FOR_SECRET))
+    except (Unreachable, *_HUNG_UP):
+        raise Unreachable("the device hung up or fell silent at the enable secret", refused_login=True) from None
+    if not reply.endswith(b"#"):
+        raise Unreachable("the enable secret was refused", refused_login=True)

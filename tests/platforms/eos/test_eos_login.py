@@ -7,7 +7,7 @@ from snapval.collect.access import Access
 from snapval.collect.device import Source, read_device
 from snapval.state import Status
 from tests.platforms.eos.switch import answers, as_text, rows
-from tests.replay_server import DROP, EOS, serving
+from tests.replay_server import DROP, EOS, Pause, serving
 
 pytestmark = pytest.mark.lab
 
@@ -41,3 +41,11 @@ def test_a_connection_lost_halfway_through_a_table_is_inconclusive(tmp_path):
         assert snapval.post("C", db=tmp_path / "db").verdict == "pass"
         cli.answers["show bgp evpn | json"] = ['{"evpnRoutes": {}}\n', DROP]
         assert snapval.post("C", db=tmp_path / "db").verdict == "inconclusive"
+
+
+def test_a_device_that_hangs_up_at_the_enable_secret_is_not_sent_it_again(tmp_path):
+    cli = EOS.answering({"enable": ["Password: ", Pause(0.3), DROP]}, enabled_prompt=None)
+    with serving(cli, tmp_path) as server:
+        read = read_device(server.device("eos"), Source(access=Access(enable_secret="open-sesame")))
+    assert "at the enable secret" in read.unreachable
+    assert read.refused_login
