@@ -1,5 +1,6 @@
 """BGP sessions in every routing instance."""
 
+from snapval.platforms.junos.config import shut_blocks
 from snapval.platforms.junos.interfaces import interface_name
 from snapval.platforms.junos.replies import Element, decoded, first_answer, roots, show
 from snapval.platforms.platform import Outputs
@@ -20,12 +21,12 @@ def parse_sessions(outputs: Outputs) -> list[BgpSession]:
     # The routing daemon says this when no BGP is configured. If it is not running itself, the answer is an error.
     if "BGP is not running" in answer and decoded(command, answer).text("output") == "BGP is not running":
         return []
-    sessions = map(_session, roots(command, answer, "bgp-information")[0].every("bgp-peer"))
+    sessions = (_session(peer, outputs) for peer in roots(command, answer, "bgp-information")[0].every("bgp-peer"))
     # While both ends connect at once a peer is listed twice. The working connection comes last, and counts.
     return list({(row.vrf, row.peer): row for row in sorted(sessions, key=lambda row: row.up)}.values())
 
 
-def _session(peer: Element) -> BgpSession:
+def _session(peer: Element, outputs: Outputs) -> BgpSession:
     state = peer.required("peer-state").lower()
     up = state == ESTABLISHED
     address, _, unit = peer.required("peer-address").partition("+")[0].partition("%")
@@ -45,6 +46,7 @@ def _session(peer: Element) -> BgpSession:
         # An unnumbered peer is configured by its interface, and its address changes with its hardware.
         peer=interface_name(unit) if unit else address,
         state=state,
+        shut=not up and _is_shut(outputs, instance, peer.text("peer-group"), address),
         local_as=_as_number(peer.text("local-as")),
         remote_as=_as_number(peer.text("peer-as")),
         families=agreed,
@@ -61,6 +63,13 @@ def _session(peer: Element) -> BgpSession:
         prefixes_sent=sum(sent) if sent else None,
         configured_hold_time=options.number("holdtime"),
     )
+
+
+def _is_shut(outputs: Outputs, instance: str, group: str, address: str) -> bool:
+    """The statement may stand under the protocol, the group or the neighbour."""
+    within = () if vrf_name(instance) == DEFAULT_VRF else ("routing-instances", instance)
+    levels = ("protocols", "bgp", f"group {group}", f"neighbor {address}")
+    return any((*within, *levels[:depth]) in outputs.once(shut_blocks) for depth in (2, 3, 4))
 
 
 def _is_primary(table: str, instance: str) -> bool:

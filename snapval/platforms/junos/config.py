@@ -60,6 +60,14 @@ def parse_config(outputs: Outputs) -> list[ConfigEntry]:
     return entries
 
 
+def shut_blocks(outputs: Outputs) -> set[tuple[str, ...]]:
+    """The blocks that hold a `shutdown`. None are known of a device whose configuration cannot be read."""
+    try:
+        return {entry.block for entry in outputs.once(parse_config) if entry.line == "shutdown"}
+    except Unreadable:
+        return set()
+
+
 def parse_maintenance(outputs: Outputs) -> Iterator[Maintenance]:
     """For one group, neighbour or instance, the same statements drain only that."""
     statements = {(*entry.block, entry.line) for entry in outputs.once(parse_config)}

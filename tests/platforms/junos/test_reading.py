@@ -9,7 +9,7 @@ from snapval.platforms.junos.config import mask_secrets
 from snapval.state import NextHop, Pool, Route, System
 from tests.infiniband.recorded import assert_objections
 from tests.judging import Staged
-from tests.platforms.junos.leaf import ANSWERS, CONFIG, displayed, entry, read, route, tables
+from tests.platforms.junos.leaf import ANSWERS, CONFIG, displayed, entry, peer, read, route, tables
 from tests.replay_server import JUNOS, serving
 
 MC_AE = "show interfaces mc-ae"
@@ -135,8 +135,8 @@ def test_mc_lag(tmp_path, leaf):
 def test_a_bond_that_lost_its_twin_is_one_finding(tmp_path):
     pool, devices = Pool(), (Device(name="leaf1", host="leaf1", platform="junos"),)
     snapshots = []
-    for peer in ("up", "down"):
-        read(tmp_path, {**ANSWERS, MC_AE: mc_ae("ae1", peer=peer)})
+    for far in ("up", "down"):
+        read(tmp_path, {**ANSWERS, MC_AE: mc_ae("ae1", peer=far)})
         snapshots.append(Collector(Source(tmp_path), pool, Watcher()).snapshot(devices))
     assert_objections(Staged(*snapshots, Inventory(devices=devices)).judge(), "unintended: .*leaf1:ae1")
 
@@ -200,3 +200,22 @@ def test_collection_through_netmikos_driver(tmp_path, leaf):
     assert [each.table.name for each in readings if each.status != "collected"] == ["vnis"]
     assert all(line.startswith(("show ", "set cli ", "exit")) for line in server.typed)
     assert not any("hunter2" in path.read_text() for path in (tmp_path / "recording" / "leaf1").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("blocks", "shut"),
+    [
+        ([], True),
+        (["group spines"], True),
+        (["group spines", "neighbor 192.0.2.0"], True),
+        (["group spines", "neighbor 192.0.2.2"], False),
+        (["group others"], False),
+    ],
+)
+def test_a_session_is_shut_by_a_statement_at_any_level_above_it(tmp_path, blocks, shut):
+    blocks = ["protocols", "bgp", *blocks]
+    config = "".join(f"{block} {{\n" for block in blocks) + "shutdown;\n" + "}\n" * len(blocks)
+    idle = {"peer_state": "Idle", "peer_group": "spines"}
+    peers = [peer("192.0.2.0", **idle), peer("192.0.2.0", peer_cfg_rti="red", **idle)]
+    answers = {BGP: displayed(bgp_information={"bgp_peer": peers}), "show configuration": config}
+    assert {row.vrf: row.shut for row in read(tmp_path, answers)["bgp"].rows} == {"default": shut, "red": False}
