@@ -17,7 +17,7 @@ from snapval.api import (
     happened,
     subjects,
 )
-from snapval.checks.switch import mlag_agreement, mlag_bonds
+from snapval.checks.switch import mlag_agreement, mlag_bonds, mlag_ports
 from snapval.checks.switch.mlag_peers import ALONE, STARTING, STOPPED, half, pairs
 from snapval.checks.switch.ports import came_up, went_down
 from snapval.checks.switch.rows import about, altered, device_did, existence, over, put_right, text, words
@@ -51,6 +51,7 @@ class Mlag(Check):
                 yield from _settings(window.after, change)
                 yield from _states(window.after, change)
         yield from mlag_bonds.changes(window)
+        yield from mlag_ports.changes(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for name in fabric.snapshot.devices:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from snapval.fabric.fabric import Fabric
+from snapval.state import EVPN_ROUTES
+from snapval.state.routing import EVPN
 
 BELOW_LEAVES = -1
 
@@ -18,8 +20,12 @@ def ethernet_tiers(fabric: Fabric) -> dict[str, int]:
     leaves = _leaves(fabric)
     tier = dict.fromkeys(leaves, 0)
     for node in fabric.ethernet_nodes:
-        if not _is_switch(fabric, node) and _hangs_below(fabric, node, leaves):
+        if _is_switch(fabric, node):
+            continue
+        if _hangs_below(fabric, node, leaves):
             tier[node] = BELOW_LEAVES
+        elif _is_a_vtep(fabric, node):
+            tier[node] = 0
     frontier, height = leaves, 0
     while frontier:
         height += 1
@@ -63,3 +69,10 @@ def _degree(fabric: Fabric, nodes: Iterable[str]) -> int:
 def _hangs_below(fabric: Fabric, outsider: str, leaves: set[str]) -> bool:
     neighbors = fabric.neighbors(outsider)
     return neighbors <= leaves and (len(neighbors) <= 2 < len(leaves) or not fabric.peerings_of(outsider))
+
+
+def _is_a_vtep(fabric: Fabric, outsider: str) -> bool:
+    """A leaf that was left out of the inventory shows itself by the EVPN routes under its router ID."""
+    rows = (row for peering in fabric.peerings_of(outsider) for row in fabric.rows(peering))
+    router_ids = {row.router_id for row in rows if EVPN in row.families}
+    return any(any(fabric.snapshot.rows_where(EVPN_ROUTES, "originator", each)) for each in router_ids)

@@ -37,6 +37,8 @@ def answer(outputs: Outputs, command: Command) -> bytes:
 def document(outputs: Outputs, command: Command, shape: type[T]) -> T:
     # A description may be in any encoding.
     text = answer(outputs, command).decode(errors="replace")
+    if text.strip() and text.lstrip()[0] not in "{[":
+        raise Unreadable(f"'{command.text}' gives JSON, and this is text: {' '.join(text[:200].split())[:60]}")
     # Output that was saved from eAPI is a list of one answer.
     decoded = msgspec.json.decode(text, type=shape | tuple[shape], strict=False)  # type: ignore[valid-type]
     return cast(T, decoded[0] if isinstance(decoded, tuple) else decoded)

@@ -37,6 +37,15 @@ class RouteContext:
                 peers += self._likeliest(source, originator)[:paths] or [originator]
         return tuple(sorted(peers))
 
+    def is_refused_by_all(self, as_path: Iterable[int | None]) -> bool:
+        """Whether a path of the device's own has already been through the AS of every EVPN peer."""
+        return bool(self._peer_ases) and self._peer_ases.issubset(as_path)
+
+    @cached_property
+    def _peer_ases(self) -> set[int | None]:
+        sessions = self._needed(parse_sessions, "BGP sessions") or ()
+        return {row.remote_as for row in sessions if EVPN in (*row.families, *row.configured_families)}
+
     def _named(self, address: str) -> str:
         port = full_name(address.partition("%")[2])
         return port if port and any(row.peer == port for row in self._sessions) else address

@@ -104,6 +104,8 @@ def _route(key: str, paths: list[_Path], context: RouteContext) -> EvpnRoute:
     valid, own = top[:2]
     vtep, targets, router_mac = min(_attributes(path, rd) for path in best)
     tag, mac, ip, segment = _identity(kind, words)
+    # What an MLAG peer passes on from the fabric is exported again, but nobody can take it.
+    echo = own and context.is_refused_by_all(map(as_number, best[0].hops))
     return EvpnRoute(
         rd=rd,
         originator=originator,
@@ -115,7 +117,7 @@ def _route(key: str, paths: list[_Path], context: RouteContext) -> EvpnRoute:
         targets=targets,
         vtep=context.vtep if own else vtep,
         router_mac=router_mac,
-        originated=valid and own,
+        originated=valid and own and not echo,
         via=context.senders(map(_source, best), originator) if valid and not own else (),
         stale=context.senders((_source(path) for path in paths if path.route_type.stale), originator),
     )

@@ -115,7 +115,8 @@ def vrf_of(outputs: Outputs) -> dict[str, str]:
 def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
     found, vrfs = outputs.once(ports), outputs.once(vrf_of)
     # EOS borrows a VLAN for each layer-3 VNI, and may borrow another after a restart.
-    bindings = (each for port in found.values() for each in port.vlan_to_vni_map.items())
+    # A file that is parsed alone is compared with nothing, and keeps them.
+    bindings = (each for port in found.values() for each in port.vlan_to_vni_map.items() if outputs.device)
     borrowed = {f"Vlan{vlan}" for vlan, binding in bindings if binding.source == "evpn"}
     return (_interface(name, port, vrfs.get(name)) for name, port in found.items() if name not in borrowed)
 

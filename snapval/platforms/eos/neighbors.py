@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from snapval.platforms.commands import Command
 from snapval.platforms.eos.cli import answer, document
@@ -51,7 +51,7 @@ class Neighbor(Struct, rename="camel"):
 
 
 class _Vrf(Struct, rename="camel"):
-    peer_list: list[Neighbor] = field(default_factory=list)
+    peer_list: list[Neighbor]
 
 
 class _Vrfs(Struct):

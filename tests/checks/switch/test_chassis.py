@@ -94,7 +94,9 @@ def test_a_failed_service_is_one_finding_with_what_follows():
     window = restarted("spine1", "2.0").set("spine1 spine2", SERVICES, {"name": "ntp@mgmt"}, state="failed")
     window = window.set("spine1 spine2", NTP, {}, running=False, synchronized=False)
     result = window.judge("upgrade spine1")
-    assert wrong(result) == wrong(window.health()) == ["Service ntp@mgmt is in a failed state on spine1 and spine2"]
+    failed = "Service ntp@mgmt is in a failed state on spine1 and spine2"
+    assert wrong(result) == [failed]
+    assert wrong(window.health()) == [failed, "The version on spine2 is 1.0, but 2.0 on spine1"]
     assert "NTP is not running on spine1 and spine2" in effects(result)
 
 

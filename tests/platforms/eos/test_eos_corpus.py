@@ -15,7 +15,7 @@ from snapval.fabric import Fabric
 from snapval.fabric.tiers import tiers
 from snapval.inventory import Device, Inventory
 from snapval.platforms.eos import PLATFORM
-from snapval.state import EVPN_ROUTES, Pool
+from snapval.state import EVPN_ROUTES, INTERFACES, MLAG, Pool
 from tests.judging import Staged, lines
 from tests.platforms.test_frr_corpus import CORPUS, pytestmark  # noqa: F401
 
@@ -273,3 +273,52 @@ def test_a_port_channel_that_goes_down_with_its_members_has_not_changed_its_mtu(
             doc["interfaces"][member].update(lineProtocolStatus="down", interfaceStatus="disabled")
 
     assert lab(DESIGN_GUIDE).edited({"LEAF2A": [(PORTS, edit)]}).judge("shut LEAF2A:Et3,Et4").verdict == "pass"
+
+
+def test_what_a_member_exports_again_from_its_mlag_peer_is_owed_to_nobody(lab):
+    assert lines(lab(DESIGN_GUIDE).quiet.health()) == []
+
+
+def test_leaves_outside_the_inventory_are_still_leaves(lab):
+    tier = tiers(Fabric(lab(DESIGN_GUIDE).quiet.without("LEAF1A").before))
+    assert [tier[node] for node in ("192.168.255.3", "192.168.255.7", "SPINE1", "10.255.2.7")] == [0, 0, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("table", "file", "reason"),
+    [
+        ("bgp", "napalm-bgp_neighbors-normal/show_ip_bgp_summary_vrf_all_json.txt", "peerList"),
+        ("system", "ntc-show_version/show_version.txt", "this is text"),
+    ],
+)
+def test_another_commands_output_is_not_an_empty_table(table, file, reason):
+    with pytest.raises(snapval.InputError, match=reason):
+        snapval.parse("eos", table, CORPUS / "eos" / file)
+
+
+def test_a_file_parsed_alone_keeps_the_borrowed_vlans():
+    path = CORPUS / f"eos/{DESIGN_GUIDE}LEAF2A" / PORTS
+    assert len(snapval.parse("eos", "interfaces", path).rows) == path.read_text().count('"lineProtocolStatus"')
+
+
+def darkened(window, device, *names, side="after", **more):
+    return window.set(device, INTERFACES, {"name": lambda name: name in names}, side, oper="down", **more)
+
+
+def test_ports_in_the_reload_delay_fold_under_it(lab):
+    def delayed(side):
+        window = lab(SUZIEQ).quiet.rows("*", EVPN_ROUTES, list, "both").set("leaf02", MLAG, {}, side, starting=True)
+        return darkened(window, "leaf02", "Ethernet3", "Port-Channel3", side=side)
+
+    delay = "unintended: leaf02 is still in its MLAG init-delay"
+    assert news(delayed("after").judge()) == [delay]
+    assert delayed("before").judge().verdict == "pass"
+    assert len(news(darkened(delayed("after"), "leaf02", "Ethernet4", admin="down").judge())) == 2
+    assert len(news(darkened(delayed("after"), "leaf02", "Ethernet5").judge())) == 2
+
+
+def test_only_the_vlan_between_the_members_follows_the_peer_link(lab):
+    window = lab(SUZIEQ).quiet.rows("*", EVPN_ROUTES, list, "both").set("leaf01 leaf02", MLAG, {}, peer_alive=False)
+    window = darkened(window, "leaf01 leaf02", "Ethernet5", "Ethernet6", "Port-Channel1", "Vlan4094", "Vlan10")
+    found = " ".join(news(window.judge()))
+    assert ("Vlan4094" in found, "leaf01:Vlan10" in found) == (False, True)

@@ -1,0 +1,69 @@
+"""For the MLAG check: interfaces that go down, and come back, because of the state of the pair."""
+
+from collections.abc import Iterator
+from ipaddress import ip_interface
+
+from snapval.api import Batch, Fabric, Observation, Reason, Subject, Window, by_device, subjects
+from snapval.checks.switch.mlag_peers import STARTING, half, pairs
+from snapval.checks.switch.ports import came_up, members, went_down
+from snapval.checks.switch.rows import over
+from snapval.fabric.tiers import is_point_to_point
+from snapval.state import MLAG
+
+
+def changes(window: Window) -> Iterator[Observation]:
+    for change in window.changes(MLAG):
+        if change.before and change.after and (link := pairs(window.after).peer_link(change.device)):
+            if "starting" in change.fields:
+                yield from _of_the_delay(window, link, held=change.after.starting)
+            if "peer_alive" in change.fields:
+                yield from _of_the_peer_link(window, link, held=not change.after.peer_alive)
+
+
+def _of_the_delay(window: Window, link: Subject, *, held: bool) -> Iterator[Observation]:
+    """Where the platform does not say what its delay holds down, that may be anything but the peer link."""
+    delayed = window.after if held else window.before
+    if not any(row.held_down for row in pairs(delayed).bonds.get(link.device, {}).values()):
+        spared = {link, *members(delayed, link)}
+        ports = [port for port in _turned(window, link.device, held) if port not in spared]
+        starting = half(link.device).fact(STARTING)
+        how = "held down by the MLAG init-delay" if held else "no longer held down by the MLAG init-delay"
+        yield from _told(ports, held, how, starting if held else over(starting))
+
+
+def _of_the_peer_link(window: Window, link: Subject, *, held: bool) -> Iterator[Observation]:
+    """A VLAN interface that only joins the two members has no port but the peer link to keep it up."""
+    if link in _turned(window, link.device, held):
+        ports = [port for port in _turned(window, link.device, held) if _joins_the_pair(window.after, port)]
+        how = f"{'down' if held else 'up'} with the MLAG peer link"
+        yield from _told(ports, held, how, (went_down if held else came_up)(window.after, link))
+
+
+def _turned(window: Window, device: str, held: bool) -> list[Subject]:
+    """The interfaces that went down, or that came up, though nobody shut or enabled them."""
+    up, down = (window.before, window.after) if held else (window.after, window.before)
+    rows = ((port, down.interfaces.get(port)) for port in up.ports_of(device) if up.is_up(port))
+    return [port for port, row in rows if row and (row.oper, row.admin) == ("down", "up")]
+
+
+def _joins_the_pair(fabric: Fabric, port: Subject) -> bool:
+    row, peer = fabric.interfaces.get(port), pairs(fabric).peer_of(port.device)
+    if row is None or row.kind != "vlan":
+        return False
+    subnets = (ip_interface(address).network for address in row.addresses if is_point_to_point(address))
+    # Every pair of a fabric may use the same subnet.
+    addresses = {f"{host}/{subnet.prefixlen}" for subnet in subnets for host in subnet} - {*row.addresses}
+    return any(
+        not addresses.isdisjoint(side.interfaces[far].addresses)
+        for side in (fabric, fabric.other)
+        for device in peer
+        for far in side.ports_of(device)
+    )
+
+
+def _told(ports: list[Subject], held: bool, how: str, because: Reason) -> Iterator[Observation]:
+    title = Batch(f"{{what}} {{is}} {how}", "interface", by_device)
+    for port in ports:
+        yield Observation(
+            [port.fact(subjects.HELD if held else subjects.RELEASED)], title, because=because, items=[str(port)]
+        )
