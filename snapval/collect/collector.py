@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from snapval.collect.device import Source
 from snapval.collect.faults import Secret
+from snapval.collect.recording import retire
 from snapval.collect.workers import read_all
 from snapval.errors import InputError
 from snapval.inventory import Device
@@ -102,6 +103,8 @@ class Collector:
     def _read(self, devices: Sequence[Device], light: bool, activity: str) -> dict[str, DeviceState]:
         source = replace(self._source, record=None) if light else self._source
         wanted = [device for device in devices if device.name not in self._refused]
+        if source.record:
+            retire(source.record, (device.name for device in wanted), source.replay)
         states: dict[str, DeviceState] = {}
         self._watcher.progress(activity, 0, len(wanted))
         for device, state, refused_login in read_all(wanted, source, self._pool, light=light):

@@ -41,6 +41,7 @@ class TableRows:
     rows: list[Any] = field(default_factory=list)
     compact_rows: CompactRows | None = None
     """Takes the place of `rows` for the way to the pool."""
+    without: tuple[str, ...] | None = None
 
     def compacted(self) -> "TableRows":
         if self.compact_rows:
@@ -117,7 +118,8 @@ def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
     """All of the table's rows or none: whatever goes wrong in a parser is that table's failure."""
     main = reader.commands[0].text
     try:
-        return TableRows(reader.table, Status.COLLECTED, rows=list(reader.parse(outputs)))
+        rows, without = outputs.watching(lambda watched: list(reader.parse(watched)))
+        return TableRows(reader.table, Status.COLLECTED, rows=rows, without=tuple(sorted(without)))
     except (Unreachable, SnapvalError):
         raise
     except Unreadable as failure:

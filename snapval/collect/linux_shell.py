@@ -5,7 +5,6 @@ import secrets
 import shlex
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -50,7 +49,7 @@ class LinuxShell:
             else:
                 answers = run_lines([self._prefix(each) + each.text for each in batch.values()])
             outputs.update(zip(batch, answers, strict=True))
-        return [_masked(command, outputs[index]) for index, command in enumerate(commands)]
+        return [command.masked(outputs[index]) for index, command in enumerate(commands)]
 
     def _prefix(self, *commands: Command) -> str:
         return PREFIX if self._sudo and any(command.privileged for command in commands) else ""
@@ -93,7 +92,3 @@ def _split(transcript: Transcript, marker: str, expected: int) -> list[Output]:
         outputs.append(Output(bytes(stdout[marks[-1].end() :]), next(stderrs, ""), END_NOT_SEEN, time.time()))
         outputs += [Output(b"", "", END_NOT_SEEN, time.time())] * (expected - len(outputs))
     return outputs
-
-
-def _masked(command: Command, output: Output) -> Output:
-    return replace(output, stdout=command.mask(output.stdout)) if command.mask else output

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
@@ -14,6 +14,7 @@ from snapval.errors import InputError, SnapvalError
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Session, Unreachable
 
 MANIFEST = "manifest.json"
+_UNFINISHED = "its recording was not finished"
 
 
 class _Outcome(msgspec.Struct):
@@ -60,9 +61,7 @@ class Replay:
             raise Unreachable(f"cannot read {path}: {error.strerror}") from None
         outcome = self._manifest.commands.get(name, _Outcome())
         # Recordings are also made by hand, and those are not masked yet.
-        return Output(
-            command.mask(stdout) if command.mask else stdout, outcome.stderr, outcome.exit_status, outcome.time
-        )
+        return command.masked(Output(stdout, outcome.stderr, outcome.exit_status, outcome.time))
 
 
 class Recorder:
@@ -74,7 +73,7 @@ class Recorder:
         self._times_run: Counter[str] = Counter()
         self._failure: Unreachable | None = None
         # Until the block ends well. Otherwise a run that was killed would replay as a device that lacks commands.
-        self._manifest = _Manifest(reachable=False, error="its recording was not finished")
+        self._manifest = _Manifest(reachable=False, error=_UNFINISHED)
         if isinstance(session, Replay) and session.device_folder.resolve() == self._device_folder.resolve():
             raise InputError(f"cannot record into {folder}, which is the recording being read")
 
@@ -118,6 +117,16 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
+def retire(folder: Path, devices: Iterable[str], replay: Path | None) -> None:
+    """Void an earlier recording of these devices, or a run that was cut short would leave a mixture of the two."""
+    for device in devices:
+        # To record over what is being read is refused when that device's turn comes.
+        is_source = replay is not None and (replay / device).resolve() == (folder / device).resolve()
+        with _writing(folder / device):
+            if (folder / device).is_dir() and not is_source:
+                record_unreachable(folder, device, _UNFINISHED)
+
+
 def _next_file_name(command: Command, times_run: Counter[str]) -> str:
     """NAME.txt, then NAME.2.txt and so on, since a command that is run again may answer differently."""
     name = command.file_name
@@ -149,6 +158,8 @@ def _start_afresh(device_folder: Path, manifest: _Manifest) -> None:
     with _writing(device_folder):
         device_folder.mkdir(mode=0o700, exist_ok=True)
         device_folder.chmod(0o700)
+        # Said first, or what is left when a run is killed here would replay as a device that lacks commands.
+        _write_manifest(device_folder, _Manifest(reachable=False, error=_UNFINISHED, commands=stale))
         for path in device_folder.iterdir():
             if path.name in stale:
                 path.unlink()

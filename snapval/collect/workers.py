@@ -77,7 +77,8 @@ def _workers(devices: int, source: Source, light: bool) -> Workers:
 
 def _reading(rows: TableRows, intake: Intake) -> Reading:
     try:
-        return Reading(rows.status, rows.reason, intake.runs(rows.table, rows.compact_rows or CompactRows()))
+        runs = intake.runs(rows.table, rows.compact_rows or CompactRows())
+        return Reading(rows.status, rows.reason, runs, rows.without)
     except (msgspec.DecodeError, TypeError) as error:
         return _reading(rows.unstorable(error), intake)
 

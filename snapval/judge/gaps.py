@@ -1,7 +1,7 @@
 """What could not be seen. A gap is an observation like any other, so the plan may predict it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -51,6 +51,13 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
                 for when, reading in lacking.items():
                     unread[when][table] = reading
         found += (_unread(name, when, sides[when], tables) for when, tables in unread.items())
+        unanswered, never_answered = _missing_helpers(name, reached, selection)
+        for when, tables_of in unanswered.items():
+            # A daemon that is stopped takes tables and helpers alike, and is one gap.
+            if not any(each.status is Status.STOPPED for each in unread.get(when, {}).values()):
+                found.append(_partly_read(name, when, tables_of))
+        for table, commands in never_answered.items():
+            skipped[f"part of {table}", f"the device does not answer {_quoted(commands)}"].append(name)
         if any(name in fabric.systems and fabric.systems[name].uptime is None for fabric in fabrics):
             skipped["reboots", "the device does not give its uptime"].append(name)
         gaps += found
@@ -121,6 +128,38 @@ def _unread(name: str, when: str, fabric: Fabric, readings: Mapping[str, Reading
     gap = _gap(name, f"did not give {listing(readings, 3)} {when}", reason, because)
     gap.evidence = [evidence(name, table, None, f"{each.status}: {each.reason}") for table, each in readings.items()]
     return gap
+
+
+def _missing_helpers(
+    name: str, reached: Mapping[str, Fabric], selection: Selection
+) -> tuple[dict[str, dict[str, set[str]]], dict[str, set[str]]]:
+    """By snapshot and table, the helper commands that the other snapshot had; and by table, those that neither had."""
+    unanswered: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    never_answered = {}
+    for table in _tables(name, list(reached.values())) if reached else ():
+        readings = {when: _reading(fabric, name, table) for when, fabric in reached.items()}
+        if any(each.status is not Status.COLLECTED for each in readings.values()):
+            continue
+        platforms = (fabric.snapshot.devices[name].platform for fabric in reached.values())
+        if selection.has_no_use_for(name, table) and not any(selection.requires(each, table) for each in platforms):
+            continue
+        # A snapshot that does not say what it lacked is taken to have lacked the same as the other.
+        known = {when: set(each.without) for when, each in readings.items() if each.without is not None}
+        if always := set.intersection(*known.values()) if known else set():
+            never_answered[table] = always
+        for when, commands in known.items():
+            if commands - always:
+                unanswered[when][table] = commands - always
+    return unanswered, never_answered
+
+
+def _partly_read(name: str, when: str, commands_of: Mapping[str, set[str]]) -> Observation:
+    reason = f"it did not answer {_quoted(set().union(*commands_of.values()))}"
+    return _gap(name, f"gave only part of {listing(commands_of, 3)} {when}", reason, None)
+
+
+def _quoted(commands: Iterable[str]) -> str:
+    return listing((f"'{command}'" for command in sorted(commands)), 6)
 
 
 def _gap(name: str, what: str, reason: str, because: Reason | None) -> Observation:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 MOST_OUTPUT = 1 << 30
@@ -30,6 +30,13 @@ class Command:
     @property
     def file_name(self) -> str:
         return re.sub(r"[^A-Za-z0-9]+", "_", self.recorded_as or self.text) + ".txt"
+
+    def masked(self, output: "Output") -> "Output":
+        """Its complaints too, which may quote the line that they are about."""
+        if self.mask is None:
+            return output
+        stderr = self.mask(output.stderr.encode(errors="replace")).decode(errors="replace")
+        return replace(output, stdout=self.mask(output.stdout), stderr=stderr)
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,8 @@ class Outputs:
     def __init__(self, session: Session, platform: Platform, device: Device | None = None) -> None:
         self.device = device
         """None if the output was saved from a single command."""
-        self._parsed: dict[object, object] = {}
+        self._parsed: dict[object, tuple[object, set[str]]] = {}
+        self._without: set[str] = set()
         self._session = session
         self._platform = platform
         self._outputs: dict[Command, Output] = {}
@@ -116,12 +117,32 @@ class Outputs:
     def once(self, parse: Callable[[Outputs], T]) -> T:
         """What a parser returns, for several tables to share."""
         if parse not in self._parsed:
-            self._parsed[parse] = parse(self)
-        return cast(T, self._parsed[parse])
+            self._parsed[parse] = self.watching(parse)
+        value, without = self._parsed[parse]
+        self._without |= without
+        return cast(T, value)
+
+    def watching(self, parse: Callable[[Outputs], T]) -> tuple[T, set[str]]:
+        """What a parser returns, and the helper commands that it did without."""
+        outer, self._without = self._without, set()
+        try:
+            return parse(self), self._without
+        finally:
+            self._without = outer
+
+    def do_without(self, command: Command) -> None:
+        """Say that the table lacks what this command would have added, so that the report can say so too."""
+        self._without.add(command.recorded_as or command.text)
+
+    def make_up_for(self, command: Command) -> None:
+        """Take that back, since another command has told the same."""
+        self._without.discard(command.recorded_as or command.text)
 
     def raw(self, command: Command) -> Output:
         """The answer whatever its exit status, for tools whose exit status means something else."""
         self.fetch([command])
+        if self._outputs[command].exit_status < 0:  # Should the parser carry on, its table is still not whole.
+            self.do_without(command)
         return self._outputs[command]
 
     def stdout(self, command: Command) -> bytes:
@@ -140,6 +161,7 @@ class Outputs:
         try:
             return self.stdout(command)
         except (Unsupported, Stopped):
+            self.do_without(command)
             return None
 
     def _failure(self, command: Command, output: Output) -> Unreadable:

@@ -28,6 +28,8 @@ class Reading:
     status: Status
     reason: str = ""
     runs: tuple[Run, ...] = ()
+    without: tuple[str, ...] | None = None
+    """The helper commands that a collected table was read without. None if that is not known."""
 
     @property
     def size(self) -> int:

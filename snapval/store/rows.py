@@ -60,7 +60,7 @@ def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceSta
         db.conn.executemany(
             "INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)",
             [
-                (snapshot_id, device, name, reading.status, reading.reason, _content(db, renumber(reading.runs)))
+                (snapshot_id, device, name, reading.status, _reason(reading), _content(db, renumber(reading.runs)))
                 for device, reading in readings.items()
             ],
         )
@@ -89,12 +89,23 @@ def load_devices(db: Database, snapshot_id: int, pool: Pool) -> dict[str, Device
         )
         runs = {content: renumber(held) for content, held in contents.items()}
         for device, status, reason, content in stored:
-            readings[device][name] = Reading(Status(status), reason, runs[content])
+            readings[device][name] = _reading(Status(status), reason, runs[content])
     query = "SELECT name, platform, unreachable FROM _device WHERE snapshot_id = ? ORDER BY position"
     return {
         name: DeviceState(platform, unreachable, readings[name])
         for name, platform, unreachable in db.execute(query, [snapshot_id])
     }
+
+
+def _reason(reading: Reading) -> str:
+    """A collected table needs no reason, so that column lists what it was read without. Old snapshots have none."""
+    return reading.reason if reading.without is None else msgspec.json.encode(reading.without).decode()
+
+
+def _reading(status: Status, reason: str, runs: tuple[Run, ...]) -> Reading:
+    if status is Status.COLLECTED and reason:
+        return Reading(status, "", runs, msgspec.json.decode(reason, type=tuple[str, ...]))
+    return Reading(status, reason, runs)
 
 
 def _used(runs: Iterable[Run]) -> tuple[list[int], list[int]]:

@@ -76,3 +76,22 @@ def _snapshots(db: Database) -> None:
     for field in ("ip", "mac", "prefix"):
         value = f"json_extract(data, '$.{field}')"
         db.execute(f"CREATE INDEX _shared_by_{field} ON _shared ({value}) WHERE {value} IS NOT NULL")
+
+
+@migrations(name="002_run_key")
+def _run_key(db: Database) -> None:
+    """`PRAGMA integrity_check` in SQLite 3.40 takes a column that stands amid those of the key for NULL."""
+    for statement in (
+        "CREATE TABLE _run_before AS SELECT * FROM _run",
+        "DROP TABLE _run",
+        """CREATE TABLE _run (
+            content_id INTEGER NOT NULL REFERENCES _content,
+            start INTEGER NOT NULL,  -- the shared parts with start <= id < stop...
+            stop INTEGER NOT NULL,
+            local_id INTEGER NOT NULL,  -- ...each joined to this local part
+            PRIMARY KEY (content_id, start, stop, local_id)
+        ) WITHOUT ROWID""",
+        "INSERT INTO _run SELECT * FROM _run_before",
+        "DROP TABLE _run_before",
+    ):
+        db.execute(statement)

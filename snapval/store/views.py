@@ -21,7 +21,9 @@ _FIXED = {
         FROM {_SNAPSHOTS}""",
     "readings": f"""
         SELECT {_SNAPSHOT}, d.name AS device, d.platform, r.table_name,
-            coalesce(r.status, 'unreachable') AS status, coalesce(r.reason, d.unreachable) AS reason
+            coalesce(r.status, 'unreachable') AS status,
+            CASE WHEN r.status = 'collected' AND r.reason = '[]' THEN ''
+                ELSE coalesce(r.reason, d.unreachable) END AS reason
         FROM {_SNAPSHOTS} JOIN _device d ON d.snapshot_id = s.id
         LEFT JOIN _reading r ON r.snapshot_id = s.id AND r.device = d.name""",
     "findings": f"""

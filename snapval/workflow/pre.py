@@ -126,7 +126,8 @@ def _existing(path: Path, name: str, statements: tuple[str, ...], *, replace: bo
     refuse_if_unwritable(path)
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return None
-    with Store.open(path) as store:
+    # A first `pre` that was killed leaves a file that turns out empty once its journal is played back.
+    with Store.open(path, create=True) as store:
         if replace or not store.has_change(name):
             return None
         if not resume:

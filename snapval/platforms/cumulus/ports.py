@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from snapval.platforms import linux
 from snapval.platforms.commands import Command
-from snapval.platforms.frr import device
+from snapval.platforms.frr import device, zebra_interfaces
 from snapval.platforms.linux_answers import as_answer_to, as_text, first_answer, megabits
 from snapval.platforms.linux_switching import permanent_macs
 from snapval.platforms.platform import Outputs, Unreadable
@@ -55,7 +55,10 @@ def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
 
 def _from_kernel(outputs: Outputs) -> Iterator[Interface]:
     settings, macs = per_port(outputs.optional(LINK_SETTINGS) or b""), permanent_macs(outputs)
-    for row in device.parse_interfaces(outputs):
+    rows = list(device.parse_interfaces(outputs))
+    if settings:  # Zebra adds only the speeds, and in Cumulus Linux 4 it cannot be asked.
+        outputs.make_up_for(zebra_interfaces.INTERFACES)
+    for row in rows:
         text = settings.get(row.name, "")
         speed = re.search(r"^\s*Speed: (\d+)Mb/s", text, re.MULTILINE)
         autoneg = re.search(r"^\s*Auto-negotiation: (on|off)", text, re.MULTILINE)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from snapval.platforms import linux
 from snapval.platforms.frr import vnis
-from snapval.platforms.linux_switching import parse_vlans
+from snapval.platforms.linux_switching import VLANS, parse_vlans
 from snapval.platforms.platform import Outputs, Unsupported
 from snapval.state import Vni
 
@@ -17,6 +17,7 @@ def parse_vnis(outputs: Outputs) -> list[Vni]:
         ports = {port.port: port for port in parse_vlans(outputs)}
         interfaces = [row for row in linux.parse_interfaces(outputs) if row.oper == "up"]
     except Unsupported:
+        outputs.do_without(VLANS)
         return rows
     svis = {(row.parent, row.vlan): row.name for row in interfaces if row.kind == "vlan"}
 

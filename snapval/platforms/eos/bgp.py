@@ -37,7 +37,9 @@ def parse_sessions(outputs: Outputs) -> list[BgpSession]:
         # Most devices have none, and the text is then empty.
         if command == PEERS6 or outputs.stdout(command).strip():
             sessions += _sessions(outputs, command, PEERS6_TEXT)
-    except (Unsupported, Stopped):
+    except Unsupported:
+        outputs.do_without(PEERS6_TEXT)
+    except Stopped:
         pass
     return _named_by_port({(row.vrf, row.peer): row for row in sessions}.values())
 

@@ -53,6 +53,7 @@ def route_targets(outputs: Outputs) -> dict[tuple[int | str, str], set[str]]:
     try:
         entries = outputs.once(parse_config)
     except Unsupported:
+        outputs.do_without(CONFIG)
         return {}
     in_bgp = [
         (each.block[1], each.line) for each in entries if each.block[1:] and each.block[0].startswith("router bgp ")

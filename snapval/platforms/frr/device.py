@@ -28,6 +28,8 @@ def parse_system(outputs: Outputs) -> list[System]:
 
 def system_running(outputs: Outputs, version: str | None, serial: str | None = None) -> System:
     system = linux.parse_system(outputs, version)
+    if outputs.raw(BGPD_AGE).exit_status not in (0, 1):  # 1 is for no such process.
+        outputs.do_without(BGPD_AGE)
     # Several ages mean several instances of FRR, and no way to tell which one is the device's.
     age = re.fullmatch(rb"\s*(\d+)\n", outputs.raw(BGPD_AGE).stdout)
     return replace(system, serial=serial, routing_uptime=int(age[1]) if age else None)

@@ -59,7 +59,8 @@ def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
 
 def _connected_vrfs(outputs: Outputs, *, ipv6: bool) -> set[str]:
     try:
-        interfaces = zebra_interfaces(outputs).values()
+        # Only a cross-check, so the routes lack nothing where zebra cannot be asked.
+        interfaces = outputs.watching(zebra_interfaces)[0].values()
     except (Unreadable, msgspec.DecodeError):  # That is the interfaces table's failure, and not this one's.
         return set()
     return {each.vrf_name for each in interfaces if each.up and any((":" in ip) == ipv6 for ip in each.addresses)}

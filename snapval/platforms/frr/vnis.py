@@ -76,6 +76,7 @@ def _bgp_targets(outputs: Outputs, *, expected: bool) -> dict[int, _Targets]:
     try:
         output = outputs.stdout(BGP_VNIS).strip()
     except Unsupported:
+        outputs.do_without(BGP_VNIS)
         return {}
     if not output:
         if expected:

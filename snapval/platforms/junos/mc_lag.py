@@ -20,6 +20,7 @@ def parse_bonds(outputs: Outputs) -> list[MlagBond]:
     if not bonds and any(_is_mc_ae((*entry.block, entry.line)) for entry in outputs.once(parse_config)):
         outputs.stdout(BONDS)
         raise Unreadable(f"'{BONDS.text}' listed nothing, though MC-LAG is configured")
+    outputs.make_up_for(BONDS)
     return bonds
 
 

@@ -90,6 +90,7 @@ def if_known(outputs: Outputs, commands: Sequence[Command], root: str) -> list[E
     try:
         return roots(*first_answer(outputs, commands), root)
     except Unsupported:
+        outputs.do_without(commands[0])
         return [Element()]
 
 

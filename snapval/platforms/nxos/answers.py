@@ -69,6 +69,7 @@ def ask_if_known(outputs: Outputs, forms: Sequence[Command]) -> Answer | None:
     try:
         return ask(outputs, forms)
     except Unsupported:
+        outputs.do_without(forms[-1])
         return None
 
 

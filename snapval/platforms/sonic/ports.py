@@ -33,6 +33,7 @@ def parse_interfaces(outputs: Outputs) -> Iterable[Interface]:
     try:
         known = {row.name: replace(row, kind=_kind(row.name, row.kind)) for row in linux.parse_interfaces(outputs)}
     except Unsupported:
+        outputs.do_without(linux.LINKS)
         known = {}
     text = as_text(first_answer(outputs, STATUS, _ADDRESSED))
     if "Admin/Oper" in text:
