@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from snapval.workflow.demo import demo
     from snapval.workflow.doctor import Diagnosis, doctor
     from snapval.workflow.health import check, list_checks
+    from snapval.workflow.init import init
     from snapval.workflow.post import post
     from snapval.workflow.pre import pre
     from snapval.workflow.prune import prune
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Diagnosis", "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step",
     "Verdict", "Watcher",
-    "accept", "check", "demo", "diff", "doctor", "list_changes", "list_checks", "order", "parse", "post", "pre",
+    "accept", "check", "demo", "diff", "doctor", "init", "list_changes", "list_checks", "order", "parse", "post", "pre",
     "prune", "ready", "render", "report", "show",
 ]  # fmt: skip
 
@@ -36,6 +37,7 @@ _HOMES = {
     "workflow.demo": ("demo",),
     "workflow.doctor": ("Diagnosis", "doctor"),
     "workflow.health": ("check", "list_checks"),
+    "workflow.init": ("init",),
     "workflow.post": ("post",),
     "workflow.pre": ("pre",),
     "workflow.prune": ("prune",),

@@ -27,7 +27,7 @@ def cli() -> None:
 for command in (
     window.demo, window.pre, window.post, window.report, window.accept, window.diff,
     rolling.order, rolling.ready, health.check, health.list_checks, doctor.doctor,
-    looking.list_, looking.show, looking.parse, upkeep.prune,
+    looking.list_, looking.show, looking.parse, upkeep.init, upkeep.prune,
 ):  # fmt: skip
     cli.add_command(command)
 

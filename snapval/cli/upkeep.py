@@ -9,6 +9,13 @@ from snapval.cli import options
 
 
 @click.command()
+@click.argument("inventory", metavar="[FILE]", required=False)
+def init(inventory: str | None) -> None:
+    """Write a starter inventory, as inventory.yaml unless named."""
+    click.echo(f"Wrote {snapval.init(inventory)}. List your devices in it.")
+
+
+@click.command()
 @click.argument("changes", metavar="[CHANGE]...", nargs=-1)
 @click.option("--older-than", type=options.Age(), help="Those with no snapshot newer than this: 36h, 90d, 12w.")
 @click.option("--keep", type=click.IntRange(min=0), metavar="N", help="All but the newest N.")

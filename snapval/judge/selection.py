@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from snapval.explain import Check, Observation
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory
+from snapval.inventory.twins import twins_notes
 from snapval.judge.running import unverified
 from snapval.plugins import Broken, checks, readers_of
 from snapval.result import NotChecked
+from snapval.state import Snapshot
 from snapval.words import count, listing
 
 
@@ -65,7 +67,9 @@ class Selection:
         for skip in self._settings.skip:
             yield NotChecked(skip.check, "the settings skip this check", skip.devices)
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, snapshot: Snapshot) -> Iterator[str]:
+        if not snapshot.recorded:
+            yield from twins_notes(self._inventory.devices)
         if left_out := self._inventory.left_out:
             kept = len(self._inventory.devices)
             yield f"Limited to {kept:,} of the inventory's {count(kept + len(left_out), 'device')}."

@@ -71,6 +71,6 @@ def _judge(
         findings=findings,
         devices=tuple(seen.devices),
         not_checked=tuple(seen.not_checked),
-        notes=tuple(selection.notes()),
+        notes=tuple(selection.notes(fabric.snapshot)),
         topology=topology(fabric, fabric),
     )

@@ -116,7 +116,7 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
         ),
         not_checked=tuple(hearing.coverage.not_checked),
         tolerances=tolerances(question.inventory),
-        notes=tuple(hearing.selection.notes()),
+        notes=tuple(hearing.selection.notes(window.after.snapshot)),
         topology=topology(window.before, window.after),
     )
     failing = [draft for draft, finding in zip(drafts, findings, strict=True) if fails(finding, question.fail_on)]

@@ -13,7 +13,7 @@ from snapval.collect.collector import Collector, Watcher
 from snapval.collect.device import Source
 from snapval.errors import InputError
 from snapval.explain.volatile import Volatile
-from snapval.inventory import Inventory, load_inventory
+from snapval.inventory import Inventory, list_inventory
 from snapval.inventory.selection import select
 from snapval.settings import Settings, failures_among
 from snapval.state import Pool
@@ -65,14 +65,16 @@ def read_inventory(
     """The devices, with all that the user has said about how to judge them."""
     given, path = read_settings(settings, checks), inventory_path(inventory)
     try:
-        loaded = load_inventory(path)
+        listed = list_inventory(path)
     except InputError as error:
         raise InputError(f"{error}{failures_among(plugins.checks(given.folders))}") from None
     try:
-        Volatile(loaded.volatile)
+        Volatile(listed.inventory.volatile)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return limited(replace(given.apply_to(loaded), source=str(path.absolute())), limit)
+    chosen = limited(replace(given.apply_to(listed.inventory), source=str(path.absolute())), limit)
+    listed.refuse_unusable(chosen.devices)
+    return chosen
 
 
 def limited(inventory: Inventory, limit: str | None) -> Inventory:

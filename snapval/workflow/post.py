@@ -8,7 +8,7 @@ from snapval.collect.collector import Watcher
 from snapval.errors import InputError
 from snapval.explain.events import Events
 from snapval.fabric import Fabric
-from snapval.inventory import Inventory, load_inventory
+from snapval.inventory import Inventory, list_inventory
 from snapval.judge.promises import Due
 from snapval.judge.verdict import LastStep, Question
 from snapval.judge.waivers import Judgement
@@ -113,8 +113,10 @@ def _fleet(remembered: Inventory, inventory: PathLike | None, checks: Paths) -> 
     fleet = replace(remembered, checks=replace(remembered.checks, folders=folders))
     if not inventory:
         return fleet
-    devices = load_inventory(inventory_path(inventory)).devices
-    return replace(fleet, devices=tuple(each for each in devices if each.name not in remembered.left_out))
+    listed, left_out = list_inventory(inventory_path(inventory)), set(remembered.left_out)
+    devices = tuple(each for each in listed.inventory.devices if each.name not in left_out)
+    listed.refuse_unusable(devices, advice="Mend the inventory, or leave -i out to use that of `pre`")
+    return replace(fleet, devices=devices)
 
 
 def severity_named(name: Severity | str) -> Severity:

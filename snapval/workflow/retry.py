@@ -7,7 +7,7 @@ from msgspec.structs import replace as changed
 
 from snapval.collect.collector import Collector, current_user
 from snapval.errors import InputError
-from snapval.inventory import Device, Inventory, load_inventory
+from snapval.inventory import Device, Inventory, list_inventory
 from snapval.result import FindingClass, Result
 from snapval.state import DeviceState, Snapshot, Status
 from snapval.words import listing
@@ -18,7 +18,11 @@ def devices_with_gaps(said: Result, remembered: Inventory, inventory: PathLike |
     """As the inventory has them now, since a wrong address or key in it may be what the user has mended."""
     named = {name for finding in said.of_class(FindingClass.UNVERIFIED) for name in finding.devices}
     source = inventory or (remembered.source if remembered.source and Path(remembered.source).exists() else None)
-    current = {device.name: device for device in load_inventory(Path(source)).devices} if source else {}
+    current: dict[str, Device] = {}
+    if source:
+        listed = list_inventory(Path(source))
+        current = {device.name: device for device in listed.inventory.devices if device.name in named}
+        listed.refuse_unusable(current.values(), advice="Mend the inventory and try again")
     return [current.get(device.name, device) for device in remembered.devices if device.name in named]
 
 
