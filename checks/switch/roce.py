@@ -16,8 +16,10 @@ from snapval.api import (
     Severity,
     Window,
     any_of,
+    by_device,
     evidence,
     happened,
+    subjects,
 )
 from snapval.checks.switch import roce_counters
 from snapval.checks.switch.roce_counters import EDITED, is_lossless, settings_of
@@ -66,6 +68,7 @@ class Roce(Check):
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(ROCE):
             yield from _changes(change)
+            yield from _ports(change)
         yield from roce_counters.changes(window, self.discards)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
@@ -154,6 +157,19 @@ def _changes(change: RowChange[Settings]) -> Iterator[Observation]:
         observation.facts = [*observation.facts, switch.fact(EDITED)]
         observation.words = words(name, *_WORDS)
         yield observation
+
+
+def _ports(change: RowChange[Settings]) -> Iterator[Observation]:
+    """A port with no settings at all differs from none of the rest, so only this shows that it lost them."""
+    if difference := change.fields.get("ports"):
+        before, after = set(difference.before or ()), set(difference.after or ())
+        for names, what, title, severity in (
+            (before - after, subjects.REMOVED, "{what} lost all QoS settings", Severity.DEGRADED),
+            (after - before, subjects.ADDED, "{what} {was} given QoS settings", Severity.NOTICE),
+        ):
+            for port in (subjects.port(change.device, name) for name in sorted(names)):
+                batch = Batch(title, "port", by_device)
+                yield about(port, f"qos {what}", batch, severity, port.fact(what), words=words(port.device, port.name))
 
 
 def _switched_off(fabric: Fabric, rows: dict[str, Settings]) -> Iterator[Observation]:

@@ -27,7 +27,7 @@ EDITED = "edited"
 _CONGESTED = Batch("{what} paused or marked RoCE traffic", "port")
 _CLEARED = Batch("The RoCE counters of {what} were cleared", "port")
 _FEW_DISCARDS = Batch("{what} discarded RoCE packets, as the mode or the threshold allows", "port")
-_UNCOUNTED = Batch("{what} gave RoCE discards at only one end of the window", "port")
+_UNCOUNTED = Batch("{what} did not give RoCE discards at both ends of the window", "port")
 _EXISTENCE = {
     subjects.ADDED: Batch("{what} began to count RoCE traffic", "port", by_device),
     subjects.REMOVED: Batch("{what} stopped counting RoCE traffic", "port", by_device),
@@ -80,7 +80,7 @@ def _port(
     cleared = [name for name, (was, now) in known.items() if now < was]
     # A reboot counts from nought, even if it has since overtaken the old count.
     rises = {name: now if afresh or now < was else now - was for name, (was, now) in known.items()}
-    discards = rises.pop("discards", 0)
+    discards, of_any_kind = rises.pop("discards", 0), rises.pop("all_discards", None)
 
     def shown(names: list[str]) -> list[Evidence]:
         return [evidence(port, name.replace("_", " "), *known[name]) for name in names]
@@ -88,8 +88,9 @@ def _port(
     def background(what: str, title: Batch, names: list[str], because: Reason | None = None) -> Observation:
         return about(port, what, title, because=because, unexplained=FindingClass.BACKGROUND, evidence=shown(names))
 
-    if most_discards is not None and _may_hide_discards(old.discards, new.discards, most_discards):
+    if most_discards is not None and _may_hide_discards(old.discards, new.discards, of_any_kind, most_discards):
         shown_discards = [evidence(port, "discards", old.discards, new.discards)]
+        shown_discards += shown(["all_discards"] if of_any_kind else [])
         yield about(port, "roce uncounted", _UNCOUNTED, unexplained=FindingClass.UNVERIFIED, evidence=shown_discards)
     if cleared:
         yield background("roce cleared", _CLEARED, cleared, device_did(port.device, subjects.RESTARTED))
@@ -112,5 +113,7 @@ def _port(
         yield background("roce discards", _FEW_DISCARDS, ["discards"])
 
 
-def _may_hide_discards(old: int | None, new: int | None, most: int) -> bool:
+def _may_hide_discards(old: int | None, new: int | None, of_any_kind: int | None, most: int) -> bool:
+    if of_any_kind is not None:
+        return of_any_kind > most and (new is None or (old is None and new > most))
     return old is not None if new is None else old is None and new > most

@@ -29,6 +29,8 @@ class Roce(Struct, frozen=True):
     adaptive_routing: bool | None = None
     exceptions: tuple[str, ...] = ()
     """Where the switch says that it departs from its own RoCE profile, or which ports differ from the rest."""
+    ports: tuple[str, ...] | None = None
+    """Where settings are made port by port, the ports that have any."""
 
 
 class RoceCounters(Struct, frozen=True):
@@ -38,6 +40,8 @@ class RoceCounters(Struct, frozen=True):
     ecn_marked: int | None = None
     discards: int | None = None
     """RoCE packets dropped for want of buffer."""
+    all_discards: int | None = None
+    """Packets of any kind dropped so. Where `discards` is not known, it cannot have risen by more."""
 
 
 ROCE = Table("roce", Roce, key=())

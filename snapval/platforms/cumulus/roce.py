@@ -151,7 +151,7 @@ def _statistics(text: str) -> tuple[RoceCounters, int]:
 
     drops = total("HwIfInBufferDrops|HwIfOutQDrops")
     paused = total(r"HwIfInPfc\dPkt"), total(r"HwIfOutPfc\dPkt")
-    return RoceCounters("", *paused, discards=0 if drops == 0 else None), drops or 0
+    return RoceCounters("", *paused, discards=0 if drops == 0 else None, all_discards=drops), drops or 0
 
 
 def _from_nvue_text(known: RoceCounters, text: str) -> RoceCounters:

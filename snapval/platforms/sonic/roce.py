@@ -40,7 +40,7 @@ def parse_roce(outputs: Outputs) -> list[Roce]:
         return []
     usual = in_use.most_common(1)[0][0]
     odd = (text for port, row in settings.items() for text in _differences(port, row, usual))
-    return [replace(usual, exceptions=(*usual.exceptions, *odd))]
+    return [replace(usual, exceptions=(*usual.exceptions, *odd), ports=tuple(settings))]
 
 
 def _saved_in_any_form(output: bytes) -> Entries:

@@ -36,6 +36,7 @@ OTHER_VALUES = {
     (VLANS, "tunnels"): ((2, 2),),
     (ROCE, "pfc_priorities"): (4,),
     (ROCE, "ecn_classes"): (4,),
+    (ROCE, "ports"): ("swp1",),
 }
 FIELDS = [(table, field) for table in CHECKS for field in table.compared]
 

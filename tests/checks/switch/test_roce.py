@@ -108,3 +108,19 @@ def test_a_reboot_counts_from_nought(discards, found):
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_discards_that_were_given_only_once_are_no_pass(side):
     assert quiet().set("leaf1", ROCE_COUNTERS, {}, side, discards=None).judge().verdict == "inconclusive"
+
+
+def test_a_port_that_lost_all_its_settings():
+    window = quiet().set("leaf1", ROCE, {}, "before", ports=("swp1", "swp2")).set("leaf1", ROCE, {}, ports=("swp2",))
+    assert wrong(window.judge()) == ["Port leaf1:swp1 lost all QoS settings"]
+    assert wrong(window.health()) == []
+
+
+@pytest.mark.parametrize(
+    ("was", "dropped", "verdict"),
+    [(None, 8, "inconclusive"), (None, 7, "pass"), (0, 7, "pass"), (0, 8, "inconclusive")],
+)
+def test_a_port_that_was_not_asked_about_roce_passes_only_if_it_dropped_nothing_more(was, dropped, verdict):
+    window = quiet().set("leaf1", ROCE_COUNTERS, {"port": "swp1"}, "before", discards=was, all_discards=7)
+    window = window.set("leaf1", ROCE_COUNTERS, {"port": "swp1"}, discards=None, all_discards=dropped)
+    assert window.judge().verdict == verdict

@@ -194,7 +194,10 @@ def test_nvue_is_asked_only_about_ports_that_dropped_packets():
         ethtool_S_swp=port.format(1, 0) + port.format(2, 9),
         nv_show_interface_swp2_qos_roce_counters=detail,
     )
-    assert switch.rows("roce_counters") == [RoceCounters("swp1", 6, 2, None, 0), RoceCounters("swp2", 6, 2, 70, 7)]
+    assert switch.rows("roce_counters") == [
+        RoceCounters("swp1", 6, 2, None, 0, 0),
+        RoceCounters("swp2", 6, 2, 70, 7, 9),
+    ]
     assert [text for text in switch.asked if text.startswith("nv show interface")] == [
         "nv show interface swp2 qos roce counters"
     ]

@@ -73,7 +73,7 @@ def test_traffic_shifted_away_is_maintenance():
 def test_pfc_and_ecn_are_the_same_in_the_old_and_the_new_schema():
     expected = Roce(
         "lossless", ("dscp",), ("0: dscp 0-1", "3: dscp 26"), (3, 4), None, None, "ecn", (3, 4), 1000, 9000, None,
-        ("3: dwrr 15", "4: dwrr 15"),
+        ("3: dwrr 15", "4: dwrr 15"), ports=tuple(sorted(PORTS)),
     )  # fmt: skip
     old = config_db(
         PORT_QOS_MAP={",".join(PORTS): {"pfc_enable": "3,4", "dscp_to_tc_map": "[DSCP_TO_TC_MAP|AI]"}},
