@@ -19,6 +19,7 @@ from snapval.fabric.subjects import (
     RECABLED,
     REMOVED,
     RETURNED,
+    UP,
     VACATED,
 )  # fmt: skip
 from snapval.result import Severity
@@ -78,6 +79,9 @@ def _came_or_went(window: Window, end: Subject, what: str) -> Observation:
         # A peer that is accepted dynamically has a row only while it is connected.
         dynamic = happened(ports, DOWN) if not _is_configured(having, end) else None
         because = any_of(happened(nodes, REMOVED), happened(ports, REMOVED, VACATED), dynamic)
+    # Such a peer's row comes and goes with its session, whatever moves that. Route reflectors often listen so.
+    if all(having.has(each.device, CONFIG) and not _is_configured(having, each) for each in ends):
+        because = any_of(because, happened(ends, UP if what == ADDED else DOWN))
     states = (None, "configured") if what == ADDED else ("configured", None)
     return Observation(
         [each.fact(what) for each in ends],

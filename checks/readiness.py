@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from snapval.explain import Batch, Check, Observation
 from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
+from snapval.fabric.hops import Hops
 from snapval.fabric.pairs import originated, segment_of, twins
 from snapval.fabric.reach import Joins, stranded
 from snapval.fabric.service import WORKING
 from snapval.fabric.tiers import is_point_to_point, tiers
 from snapval.fabric.wiring import network_of
 from snapval.result import Evidence, FindingClass, Severity
-from snapval.state import BGP, EVPN_ROUTES, MLAG
+from snapval.state import BGP, EVPN_ROUTES, MLAG, ROUTES
 from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
 from snapval.words import listing
@@ -20,7 +21,7 @@ _RELIABLE = (*WORKING, Service.UNKNOWN)
 """A drained device is not. One that was not read gets the benefit of the doubt, and as a gap makes it "cannot tell"."""
 _FORWARDING = (*WORKING, Service.DRAINED)
 """A drained device still carries what has no other path."""
-_LINKS = "links"
+_LINKS, _IGP = "links", "the IGP"
 
 _HOSTS = Batch("{what} {is} on {devices} alone, and will be down", "host")
 _PREFIXES = Batch("{what} {is} on {devices} alone, and will be down", "prefix")
@@ -52,7 +53,7 @@ def _cut_off(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
     ]
     reliable = {node for node in fabric.nodes if state[node] in _RELIABLE} | out
     cut: dict[str, list[str]] = defaultdict(list)
-    for layer in (_LINKS, IPV4, IPV6, EVPN):
+    for layer in (_LINKS, _IGP, IPV4, IPV6, EVPN):
         joins, sound = _joins(fabric, layer, out)
         has_last_resorts = sound != joins or len(reliable) < len(fabric.nodes)
         # Neither the paths that can be relied on may run out, nor those of last resort.
@@ -77,11 +78,17 @@ def _joins(fabric: Fabric, layer: str, out: set[str]) -> tuple[Joins, Joins]:
     """Who is joined to whom by links or in an address family, and which of those joins are fit to take over."""
     joins: Joins = defaultdict(set)
     sound: Joins = defaultdict(set)
+    hops = Hops(fabric)
     for node in fabric.nodes:
         if layer == _LINKS:
             # Neighbours are those on Ethernet. InfiniBand's own checks speak for its links.
             lit = {port.device for port in fabric.ports_facing(node) if fabric.is_up(port)}
             fit = dict.fromkeys(lit & fabric.neighbors(node), True)
+        elif layer == _IGP:
+            # No table has OSPF or IS-IS neighbours. An adjacency shows by the routes that go over it.
+            learned = (row for row, _ in fabric.snapshot.run_samples(node, ROUTES) if row.protocol in ("ospf", "isis"))
+            used = {each for row in learned for each in hops.held(node, [row]).via}
+            fit = dict.fromkeys(used & fabric.neighbors(node), True)
         else:
             carrying = ((each, fabric.carrying(node, each, layer)) for each in fabric.neighbors(node))
             fit = {each: any(_delivers(fabric, one, layer) for one in found) for each, found in carrying if found}
