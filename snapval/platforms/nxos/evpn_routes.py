@@ -30,8 +30,12 @@ def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
     else:
         paths = listed_paths(listing)
     by_route = defaultdict(list)
+    # A view of one VRF or one RD may have only the copies of a route. The first of them then stands for it.
+    originals = {(path.key, path.vtep) for path in paths if not path.imported}
+    first_copy: dict[tuple[str, str], str] = {}
     for path in paths:
-        if not path.imported:
+        source = path.key, path.vtep
+        if not path.imported or (source not in originals and first_copy.setdefault(source, path.rd) == path.rd):
             by_route[path.rd, path.key].append(path)
     return list(map(_route, by_route.values()))
 

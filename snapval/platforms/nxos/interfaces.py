@@ -112,7 +112,7 @@ def _text_rows(answer: Answer) -> list[Fields]:
 def _is_whole(block: str) -> bool:
     """The text has no total and no end. Only a port's last counter, or another interface's last setting, shows."""
     is_port = re.match(r"(Ethernet|port-channel)[\d/]+ ", block)
-    return bool(re.search(r"Tx pause" if is_port else r"MTU \d+ bytes|ARP type|Port vsan", block))
+    return bool(re.search(r"Tx pause" if is_port else r"MTU \d+ bytes|BW \d+ Kbit|ARP type|Port vsan", block))
 
 
 def _interface(row: Fields) -> Interface:

@@ -48,7 +48,7 @@ def parse_pair(outputs: Outputs) -> list[MlagPair]:
             priority=number(role.get("vpc-local-role-prio")),
             peer_link=next((port_name(row["peerlink-ifindex"]) for row in rows(status, "peerlink")), None),
             backup_address=keepalive.get("vpc-keepalive-dest"),
-            backup_active=status["vpc-peer-keepalive-status"] in ("peer-alive", "peer is alive"),
+            backup_active=_hears_keepalives(status),
             anycast_vtep=vtep_addresses(outputs)[1],
             # With the peer gone there is nothing to compare with, which NX-OS also reports as a failure.
             conflicts=tuple(what for name, what in _CHECKS.items() if alive and _failed(status.get(name))),
@@ -58,19 +58,23 @@ def parse_pair(outputs: Outputs) -> list[MlagPair]:
 
 def parse_bonds(outputs: Outputs) -> list[MlagBond]:
     status = outputs.once(_status)
-    bonds = [_bond(row, _peer_is_alive(status)) for row in rows(status, "vpc")]
+    bonds = [_bond(row, status) for row in rows(status, "vpc")]
     if len(bonds) < (counted := int(status.get("num-of-vpcs", 0))):
         raise Unreadable(f"the device counts {counted} vPCs and lists {len(bonds)}")
     return bonds
 
 
-def _bond(row: Fields, peer_alive: bool) -> MlagBond:
+def _bond(row: Fields, status: Fields) -> MlagBond:
     """NX-OS shows only its own leg. That the peer's is down shows in the peer's table."""
+    peer_alive, up = _peer_is_alive(status), flag(row["vpc-port-state"])
+    # A secondary that hears its peer by the keep-alive alone suspends its legs.
+    suspended = not up and not peer_alive and _hears_keepalives(status) and status["vpc-role"].endswith("secondary")
     return MlagBond(
         mlag_id=int(row["vpc-id"]),
         name=port_name(row["vpc-ifindex"]),
-        state="down" if not flag(row["vpc-port-state"]) else "dual" if peer_alive else "single",
+        state="down" if not up else "dual" if peer_alive else "single",
         conflicts=("port-channel settings",) if peer_alive and _failed(row.get("vpc-consistency")) else (),
+        held_down=("the peer link is down",) if suspended else (),
     )
 
 
@@ -104,6 +108,10 @@ def _details(outputs: Outputs, forms: tuple[Command, ...]) -> Fields:
 
 def _peer_is_alive(status: Fields) -> bool:
     return status["vpc-peer-status"] in ("peer-ok", "peer adjacency formed ok")
+
+
+def _hears_keepalives(status: Fields) -> bool:
+    return status["vpc-peer-keepalive-status"] in ("peer-alive", "peer is alive")
 
 
 def _failed(verdict: str | None) -> bool:

@@ -50,9 +50,6 @@ DIFFERENCES = {
     ("codlab7-Leaf-13", "evpn_type2_routes"): "18",
     ("codlab8-Border-Leaf", "evpn_type2_routes"): "1",
     ("codlab8-Border-Leaf", "evpn_type5_routes"): "6",
-    # These two were trimmed to nothing but such copies.
-    ("genie2021-ShowBgpL2vpnEvpn-golden_output", "evpn_type2_routes"): "0",
-    ("genie-ShowBgpL2vpnEvpnRouteType-golden1", "evpn_type5_routes"): "0",
     # NAPALM leaves out the three IPv6 sessions of a VRF that also has IPv4 ones.
     ("napalm-ssh-bgp_neighbors-multiple_vrfs_ipv6", "bgp_sessions_total"): "11",
     ("napalm-ssh-bgp_neighbors-multiple_vrfs_ipv6", "bgp_established"): "11",
