@@ -18,6 +18,8 @@ _SHORT_FORMS = {
 _FULL_FORMS = {form: full for full, short in _SHORT_FORMS.items() for form in (*short, full.lower())}
 # The number may be a glob. Junos's et-0/0/1 has no number straight after its letters, and is left alone.
 _KIND = re.compile(r"([a-z]+(?:-[a-z]+)?) ?(?=[\d*?\[])", re.IGNORECASE)
+# On Junos, a port's unit 0 goes by the port's name.
+_UNIT_0 = re.compile(r"\A([a-z]+-\S+|(?:ae|reth|lo|em|fxp|me)\d+)\.0\Z")
 
 
 def full_name(text: str) -> str:
@@ -50,5 +52,6 @@ def ports_matching(pattern: str, names: Iterable[str]) -> list[str]:
 
 
 def _expanded(text: str) -> str:
+    text = _UNIT_0.sub(r"\1", text)
     kind = _KIND.match(text)
     return _FULL_FORMS[kind[1].lower()] + text[kind.end() :] if kind and kind[1].lower() in _FULL_FORMS else text
