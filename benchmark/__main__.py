@@ -1,9 +1,11 @@
 """python -m benchmark: every target, what was measured, and the baselines, as a Markdown table."""
 
+import compileall
 import os
 import platform
 import tempfile
 import time
+from importlib.resources import files
 from pathlib import Path
 
 import click
@@ -32,6 +34,9 @@ def main(names: tuple[str, ...], scale: float, genie: str | None, folder: str | 
     if scale != 1:
         click.echo(f"At {scale:g} of the sizes that the targets are for.")
     click.echo("\n| Work | Target | Measured | Met | Baseline |\n|---|---|---|---|---|")
+    # An installed snapval has its bytecode. A checkout may not be allowed to write any, and would compile in every run.
+    for package in ("snapval", "snapval.checks", "snapval.reports"):
+        compileall.compile_dir(str(files(package)), quiet=1)
     wrong = []
     for name in names or TRIALS:
         started, above = time.monotonic(), ""
