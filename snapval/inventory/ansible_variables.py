@@ -1,16 +1,11 @@
 """A host's variables as text. `ansible-inventory` neither renders templates nor opens vaulted values."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, meta
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-
 from snapval.errors import InputError
-
-_JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
 
 
 class Variables:
@@ -44,17 +39,21 @@ class Variables:
             return value.get("__ansible_unsafe") or {key: self._rendered(item) for key, item in value.items()}
         if not isinstance(value, str) or not ("{{" in value or "{%" in value):
             return value
-        template, names = _compiled(value)
+        render, names = _compiled(value)
         if names & {"hostvars", "groups", "group_names", "vars"}:
             # `| default` would hide that Ansible has these and snapval has not.
             raise LookupError
         known = {name: self._rendered(self._given[name]) for name in names if name in self._given}
-        return template.render({"lookup": _lookup} | known)
+        return render({"lookup": _lookup} | known)
 
 
 @lru_cache(maxsize=1024)
-def _compiled(text: str) -> tuple[Template, set[str]]:
-    return _JINJA.from_string(text), meta.find_undeclared_variables(_JINJA.parse(text))
+def _compiled(text: str) -> tuple[Callable[[dict[str, Any]], str], set[str]]:
+    # Imported here, since every worker process imports this package.
+    from jinja2 import StrictUndefined, meta, sandbox
+
+    jinja = sandbox.ImmutableSandboxedEnvironment(undefined=StrictUndefined)
+    return jinja.from_string(text).render, meta.find_undeclared_variables(jinja.parse(text))
 
 
 def _lookup(plugin: str, name: str, default: str = "") -> str:

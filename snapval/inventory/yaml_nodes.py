@@ -4,8 +4,10 @@ Loading YAML in the usual way turns the names `010`, `no` and `5.10` into 8, Fal
 two equal keys, and forgets line numbers. The parser's nodes have none of those faults.
 """
 
+import math
 import re
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import yaml
@@ -17,7 +19,8 @@ from snapval.inventory.files import NOT_UTF8, Mistake, line_at, tidy
 T = TypeVar("T")
 
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
-MOST_VALUES = 5_000_000
+MOST_ENTRIES = values.MOST_DEVICES
+MOST_VALUES = 3_000_000
 """With every alias written out."""
 DEEPEST = 100
 
@@ -30,6 +33,14 @@ _MERGE = "tag:yaml.org,2002:merge"
 class Entry(NamedTuple):
     line: int
     value: yaml.Node
+
+
+@dataclass(slots=True)
+class _Collection:
+    anchor: str | None
+    values_before: int
+    room: float
+    """How many more nodes it may hold."""
 
 
 def parse(content: bytes) -> yaml.Node | None:
@@ -61,24 +72,28 @@ def _refuse_if_endless(content: bytes) -> None:
     """Before any tree is built: deep nesting overflows libyaml's stack, and a few aliases can stand for billions."""
     total = 0
     sizes: dict[str | None, int] = {}
-    unfinished: list[tuple[str | None, int]] = []
+    unfinished = [_Collection(None, 0, math.inf)]
     for event in yaml.parse(content, Loader=_LOADER):
-        if isinstance(event, yaml.ScalarEvent):
+        if isinstance(event, yaml.CollectionEndEvent):
+            finished = unfinished.pop()
+            sizes[finished.anchor] = total - finished.values_before
+        elif isinstance(event, yaml.NodeEvent):
+            parent = unfinished[-1]
+            parent.room -= 1
+            if isinstance(event, yaml.CollectionStartEvent):
+                nodes_an_entry = 2 if isinstance(event, yaml.MappingStartEvent) else 1
+                unfinished.append(_Collection(event.anchor, total, MOST_ENTRIES * nodes_an_entry))
+            elif isinstance(event, yaml.AliasEvent):
+                if any(each.anchor == event.anchor for each in unfinished):
+                    raise Mistake("not valid YAML: an anchor includes itself", line_of(event))
+                total += sizes.get(event.anchor, 1) - 1
             total += 1
-        elif isinstance(event, yaml.CollectionStartEvent):
-            unfinished.append((event.anchor, total))
-            total += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = unfinished.pop()
-            sizes[anchor] = total - before
-        elif isinstance(event, yaml.AliasEvent):
-            if any(anchor == event.anchor for anchor, _ in unfinished):
-                raise Mistake("not valid YAML: an anchor includes itself", line_of(event))
-            total += sizes.get(event.anchor, 1)
-        if len(unfinished) > DEEPEST:
-            raise Mistake(f"entries nest too deeply: the limit is {DEEPEST} levels", line_of(event))
-        if total > MOST_VALUES:
-            raise Mistake(f"too many values, with aliases written out: the limit is {MOST_VALUES:,}", line_of(event))
+            if parent.room < 0:
+                raise Mistake(f"too many devices or other entries: the limit is {MOST_ENTRIES:,}", line_of(event))
+            if len(unfinished) > DEEPEST + 1:
+                raise Mistake(f"entries nest too deeply: the limit is {DEEPEST} levels", line_of(event))
+            if total > MOST_VALUES:
+                raise Mistake(f"too many values, aliases written out: the limit is {MOST_VALUES:,}", line_of(event))
 
 
 def line_of(node: yaml.Node | yaml.Event) -> int:

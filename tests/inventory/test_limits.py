@@ -37,7 +37,7 @@ def test_a_pipe_from_the_shell_is_read():
 @pytest.mark.parametrize("read", [load_inventory, Settings])
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(ALIASES, "line 21: too many values"), ("- " * 100_000, "nest too deeply")],
+    [(ALIASES, "line 20: too many values"), ("- " * 100_000, "nest too deeply")],
     ids=["aliases", "nesting"],
 )
 def test_yaml_that_is_small_only_on_disk(write, read, content, message):
@@ -72,6 +72,12 @@ def test_the_number_of_devices_is_limited(write, monkeypatch, name, start, row):
     assert len(load_inventory(write(name, start + row % 1 + row % 2)).devices) == 2
     with pytest.raises(InputError, match="too many devices: the limit is 2"):
         load_inventory(write(name, start + row % 1 + row % 2 + row % 3))
+
+
+def test_too_many_devices_are_refused_before_the_rest_is_parsed(write, monkeypatch):
+    monkeypatch.setattr(yaml_nodes, "MOST_ENTRIES", 2)
+    with pytest.raises(InputError, match="line 4: too many devices or other entries: the limit is 2"):
+        load_inventory(write("a.yaml", "devices:\n a:\n b:\n c:\n d:\n e: ["))
 
 
 def test_the_manual_states_each_limit():
