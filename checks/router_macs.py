@@ -1,8 +1,10 @@
 """Every remote VTEP that a tenant route points at has a router MAC."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cache, partial
+from itertools import chain
+from operator import attrgetter
 
 from snapval.explain import Batch, Check, Observation, evidence
 from snapval.fabric import Fabric, Subject
@@ -22,19 +24,22 @@ class RouterMacs(Check):
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         snapshot, known = fabric.snapshot, _KnownMacs(fabric.snapshot)
-        # Every VTEP has a route and a MAC for every other, so each is worked out once and not once for each holder.
-        needs = cache(partial(_needs, snapshot))
+        # Every VTEP has a route and a MAC for every other. Those are millions in a large fabric, so they are
+        # compared as sets, and only the routes that lack one are looked at.
+        needing = cache(partial(_locals_by_need, snapshot))
         for device in snapshot.holders(ROUTER_MACS):
-            held = set().union(*(range(run.start, run.stop) for run in snapshot.reading(device, ROUTER_MACS).runs))
             tenants = {vni.vni: vni for vni in fabric.vnis.get(device, {}).values() if vni.type == "l3"}
             svis = tuple((vni.svi, vni.vni) for vni in tenants.values())
             lacking: dict[Need, set[str]] = defaultdict(set)
             for table in (ROUTES, ROUTES6):
-                for run in snapshot.reading(device, table).runs:
-                    for need in needs(table, svis, run.local):
-                        if held.isdisjoint(known.rows_for(need)):
-                            lacking[need] |= {row.prefix for row in snapshot.pool[table].unpack([run])}
-            for (number, vtep), prefixes in lacking.items():
+                locals_by_need, runs = needing(table, svis), snapshot.reading(device, table).runs
+                unmet = known.unmet(device, locals_by_need.keys()) if runs else ()
+                in_use = set(map(attrgetter("local"), runs)) if unmet else set()
+                for need in unmet:
+                    if parts := locals_by_need[need] & in_use:
+                        rows = snapshot.pool[table].unpack(run for run in runs if run.local in parts)
+                        lacking[need] |= {row.prefix for row in rows}
+            for (number, vtep), prefixes in sorted(lacking.items()):
                 advertised = min(known.advertised[vtep], default="needed")
                 yield Observation(
                     [Subject("router mac", device, vtep, str(number)).fact("missing")],
@@ -52,24 +57,32 @@ class RouterMacs(Check):
 
 class _KnownMacs:
     def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         self.advertised: dict[str, set[str]] = defaultdict(set)
+        vteps = defaultdict(set)
         for route in snapshot.distinct_rows(EVPN_ROUTES):
             if route.router_mac:
                 self.advertised[route.vtep].add(route.router_mac)
-        self._numbers: dict[tuple[int, str], list[int]] = defaultdict(list)
-        for number, (vni, mac, vtep) in enumerate(snapshot.pool[ROUTER_MACS].shared.values):
-            self._numbers[vni, mac].append(number)
-            self._numbers[vni, vtep].append(number)
-        self.rows_for = cache(self._rows_for)
+                vteps[route.router_mac].add(route.vtep)
+        # VTEPs may share a MAC, and a device's table then names only one of them.
+        self._met_by_row = [
+            [(vni, each) for each in (*vteps[mac], *([] if self.advertised[vtep] else [vtep]))]
+            for vni, mac, vtep in snapshot.pool[ROUTER_MACS].shared.values
+        ]
 
-    def _rows_for(self, need: Need) -> list[int]:
-        """The numbers of the rows that would each do. VTEPs may share a MAC, and a table then names only one."""
-        vni, vtep = need
-        return [number for key in self.advertised[vtep] or [vtep] for number in self._numbers[vni, key]]
+    def unmet(self, device: str, needs: Set[Need]) -> Set[Need]:
+        held = (self._met_by_row[run.start : run.stop] for run in self._snapshot.reading(device, ROUTER_MACS).runs)
+        return needs - set(chain.from_iterable(chain.from_iterable(held)))
 
 
-def _needs(snapshot: Snapshot, table: Table[Route], svis: tuple[tuple[str | None, int], ...], local: int) -> list[Need]:
-    route, by_svi = snapshot.pool[table].row(0, local), dict(svis)
-    if not route.installed or route.protocol != "bgp":
-        return []
-    return [(by_svi[hop.interface], hop.address) for hop in route.next_hops if hop.address and hop.interface in by_svi]
+def _locals_by_need(
+    snapshot: Snapshot, table: Table[Route], svis: tuple[tuple[str | None, int], ...]
+) -> dict[Need, set[int]]:
+    """For each router MAC, the local parts of the routes that would need it on a device with these SVIs."""
+    pool, by_svi, found = snapshot.pool[table], dict(svis), defaultdict(set)
+    for local in range(len(pool.local.values) if svis else 0):
+        route = pool.row(0, local)
+        for hop in route.next_hops if route.installed and route.protocol == "bgp" else ():
+            if hop.address and hop.interface in by_svi:
+                found[by_svi[hop.interface], hop.address].add(local)
+    return dict(found)
