@@ -1,0 +1,47 @@
+"""A damaged file gives one line that says so."""
+
+import shutil
+
+import pytest
+
+import snapval
+from snapval.errors import SnapvalError
+from tests.store.sql import query
+
+PAGE = 4096
+
+
+def assert_called_damaged(db):
+    with pytest.raises(SnapvalError, match=r"\A.* is damaged.*; restore it from a copy\Z"):
+        snapval.report("CHG1", db=db)
+        snapval.diff("CHG1@pre", "CHG1@1", db=db)
+
+
+@pytest.mark.parametrize("table", ["_change", "_snapshot", "_reading", "_run", "_shared", "_local"])
+def test_a_page_that_was_overwritten(judged, db, table):
+    ((page,),) = query(shutil.copy(judged, db), f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'")
+    with db.open("r+b") as file:
+        file.seek((page - 1) * PAGE)
+        file.write(bytes(PAGE))
+    assert_called_damaged(db)
+
+
+def test_a_copy_that_stops_halfway(judged, db):
+    db.write_bytes(judged.read_bytes()[: judged.stat().st_size // 2])
+    assert_called_damaged(db)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE _snapshot SET result = substr(result, 1, 99)",
+        "UPDATE _snapshot SET result = CAST(x'7bff0a' AS TEXT)",
+        "UPDATE _change SET inventory = '[]'",
+        "UPDATE _waiver SET data = ''",
+        "UPDATE _reading SET status = 'collectex'",
+        "DELETE FROM _shared WHERE table_name = 'bgp'",
+    ],
+)
+def test_damage_that_sqlite_does_not_see(judged, db, statement):
+    query(shutil.copy(judged, db), statement)
+    assert_called_damaged(db)
