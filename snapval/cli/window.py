@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import click
@@ -11,10 +13,13 @@ from snapval.cli import options
 from snapval.cli.outputs import Outputs
 
 
-def watching() -> Any:
+@contextmanager
+def watching() -> Iterator[Any]:
+    """Meanwhile, what a plugin's parser prints goes with the progress, and not into a report on standard output."""
     from snapval.cli.progress import TerminalWatcher
 
-    return TerminalWatcher()
+    with redirect_stdout(sys.stderr), TerminalWatcher() as watcher:
+        yield watcher
 
 
 @click.command()

@@ -147,7 +147,10 @@ class _Answers:
 def _readers(device: Device, plugins: tuple[str, ...], light: bool) -> tuple[Platform, list[Reader[Any]]]:
     declared = extended_platform(device.platform, plugins)
     readers = [reader for reader in declared.readers if not (light and reader.heavy)]
-    return declared, [reader for reader in readers if reader.wanted is None or reader.wanted(device)]
+    try:
+        return declared, [reader for reader in readers if reader.wanted is None or reader.wanted(device)]
+    except PLUGIN_FAILURES as error:
+        raise BrokenPlatform(f"a plugin's reader could not say whether it is wanted: {error!r}") from error
 
 
 def _first_batch(readers: Iterable[Reader[Any]]) -> list[Command]:

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -62,6 +63,8 @@ def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # A device is a million objects that die together, and looking among them for cycles would take a third of the time.
     gc.set_threshold(1_000_000)
+    # What a plugin's parser prints must not get into a report on standard output.
+    sys.stdout = sys.stderr
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 

@@ -51,8 +51,7 @@ class _CommandLine:
             answer = self._deadline.run(f"running '{command.text}'", partial(self._screen.ask, command.text))
             if answer.after_leftovers and outputs:
                 outputs[-1] = replace(outputs[-1], exit_status=END_NOT_SEEN)
-            text = command.mask(answer.text) if command.mask else answer.text
-            outputs.append(Output(text, "", 0 if answer.whole else END_NOT_SEEN, time.time()))
+            outputs.append(command.masked(Output(answer.text, "", 0 if answer.whole else END_NOT_SEEN, time.time())))
         return outputs
 
 

@@ -42,6 +42,10 @@ class Check(Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
         """Why these devices must not be taken out now. What will only be down meanwhile is classed `intended`."""
         return ()
 
+    def idle(self, fabric: Fabric) -> str | None:
+        """Why it has nothing to look at, though its table was read. Finding no fault is then no pass."""
+        return None
+
     @classmethod
     def defines(cls, method: str) -> bool:
         return getattr(cls, method) is not getattr(Check, method)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from snapval.errors import PLUGIN_FAILURES
+
 MOST_OUTPUT = 1 << 30
 """Bytes that a device may send for one command, or one batch of them. 100,000 EVPN routes are about 160 MB."""
 
@@ -35,8 +37,12 @@ class Command:
         """Its complaints too, which may quote the line that they are about."""
         if self.mask is None:
             return output
-        stderr = self.mask(output.stderr.encode(errors="replace")).decode(errors="replace")
-        return replace(output, stdout=self.mask(output.stdout), stderr=stderr)
+        try:
+            stderr = self.mask(output.stderr.encode(errors="replace")).decode(errors="replace")
+            return replace(output, stdout=self.mask(output.stdout), stderr=stderr)
+        except PLUGIN_FAILURES as error:
+            # The error's own words may quote the secret.
+            return replace(output, stdout=b"", stderr=f"its mask raised {type(error).__name__}", exit_status=1)
 
 
 @dataclass(frozen=True)

@@ -83,10 +83,15 @@ def load_devices(db: Database, snapshot_id: int, pool: Pool) -> dict[str, Device
             for content in dict.fromkeys(content for *_, content in stored)
         }
         shared, local = _used(distinct.values())
-        renumber = _Renumbering(
-            _load_parts(db, "_shared", table, pool[table].shared, shared),
-            _load_parts(db, "_local", table, pool[table].local, local),
-        )
+        try:
+            renumber = _Renumbering(
+                _load_parts(db, "_shared", table, pool[table].shared, shared),
+                _load_parts(db, "_local", table, pool[table].local, local),
+            )
+        except msgspec.ValidationError as error:
+            for device, *_ in stored:
+                readings[device][name] = Reading(Status.FAILED, f"its rows are no longer as declared ({error})")
+            continue
         runs = {content: renumber(held) for content, held in contents.items()}
         for device, status, reason, content in stored:
             readings[device][name] = _reading(Status(status), reason, runs[content])
