@@ -89,6 +89,9 @@ def _finding_lines(result: Result, finding: Finding) -> Iterator[str | None]:
         yield f"- {effect.title}"
     if finding.effects_total > len(effects):
         yield f"- and {finding.effects_total - len(effects):,} more: {wording.full_result_command(result)}"
+    for each in finding.evidence[:MOST_ROWS]:
+        if each.before is not None and each.after is not None:
+            yield f"{each.subject} {each.field}: {each.before} -> {each.after}"
     if finding.waiver:
         yield wording.waiver_line(finding.waiver)
     if finding.next_command:

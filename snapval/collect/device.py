@@ -119,6 +119,9 @@ def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
     main = reader.commands[0].text
     try:
         rows, without = outputs.watching(lambda watched: list(reader.parse(watched)))
+        if vet := reader.table.vet:
+            for row in rows:
+                vet(row)
         return TableRows(reader.table, Status.COLLECTED, rows=rows, without=tuple(sorted(without)))
     except (Unreachable, SnapvalError):
         raise

@@ -22,7 +22,10 @@ class VolatilePrefixes:
     vrf: str | None
 
     def covers(self, vrfs: Iterable[str], prefix: str) -> bool:
-        inner = _network(prefix)
+        try:
+            inner = _network(prefix)
+        except ValueError:  # Whatever the device meant by it, a change to it is not excused.
+            return False
         inside = inner.prefixlen >= self.network.prefixlen and inner.network_address in self.network
         return inside and (self.vrf is None or self.vrf in vrfs)
 

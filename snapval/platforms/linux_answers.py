@@ -78,9 +78,3 @@ def runs(numbers: Sequence[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
 def spelt_as_runs(numbers: Sequence[int]) -> str:
     """`0-7,24`."""
     return ",".join(f"{a}-{b}" if b > a else str(a) for a, b in runs([(number, number) for number in numbers]))
-
-
-def numbers_in(text: object) -> tuple[int, ...]:
-    """Those that `0,3` or `24-31` names, sorted."""
-    ranges = re.findall(r"(\d+)(?:-(\d+))?", str(text))
-    return tuple(sorted({number for first, last in ranges for number in range(int(first), int(last or first) + 1)}))

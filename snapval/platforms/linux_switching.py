@@ -10,6 +10,7 @@ from snapval.platforms.commands import Command
 from snapval.platforms.linux import LINKS
 from snapval.platforms.linux_answers import runs
 from snapval.platforms.platform import Outputs, Unreadable
+from snapval.platforms.ranges import span
 from snapval.state import Bond, BridgePort
 
 # Without -compressvlans, a trunk takes an entry for each of its VLANs.
@@ -124,7 +125,7 @@ def _port(
         (each.vlan + step, each.tunid + step)
         for each in tunnels
         if each.tunid is not None
-        for step in range((each.vlan_end or each.vlan) - each.vlan + 1)
+        for step in span(0, (each.vlan_end or each.vlan) - each.vlan)
     )
     return BridgePort(
         port=name,

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from snapval.state.ports import Vlan
 from snapval.state.table import Table
 
 HOST_ROUTE, FLOOD_ROUTE, SEGMENT_ROUTE, PREFIX_ROUTE = 2, 3, 4, 5
@@ -40,7 +41,7 @@ class Vni(Struct, frozen=True):
     import_targets: tuple[str, ...] = ()
     export_targets: tuple[str, ...] = ()
     remote_vteps: tuple[str, ...] = ()
-    vlan: int | None = None
+    vlan: Vlan | None = None
     advertised: bool | None = None
     """Whether BGP is set to advertise it."""
     rd: str | None = None

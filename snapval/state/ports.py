@@ -1,12 +1,16 @@
 """Interfaces, and who is at the other end of them."""
 
-from typing import Literal
+from ipaddress import ip_interface
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from snapval.state.table import Table
 
 PHYSICAL = "physical"
+
+Vlan = Annotated[int, Meta(ge=0, le=0xFFFF)]
+"""Some systems number VLANs of their own above 4094."""
 
 
 class Interface(Struct, frozen=True):
@@ -31,7 +35,7 @@ class Interface(Struct, frozen=True):
     autoneg: bool | None = None
     learning: bool | None = None
     """Whether a VXLAN device learns MACs from the traffic that it receives."""
-    vlan: int | None = None
+    vlan: Vlan | None = None
     """Of a VLAN interface."""
     header: int = 0
     """The bytes of `mtu` that are the Ethernet header, on a platform that counts it in."""
@@ -52,5 +56,6 @@ INTERFACES = Table(
     Interface,
     key=("name",),
     uncompared=("carrier_changes", "errors", "drops", "link_local", "autoneg", "learning", "vlan", "header", "alias"),
+    vet=lambda row: list(map(ip_interface, row.addresses)),
 )
 LLDP = Table("lldp", LldpNeighbor, key=("port", "neighbor", "neighbor_port"), uncompared=("chassis_id", "addresses"))

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from snapval.state.ports import Vlan
 from snapval.state.table import Table
 
 
@@ -20,10 +21,10 @@ class BridgePort(Struct, frozen=True):
 
     port: str
     bridge: str
-    untagged: int | None = None
-    vlans: tuple[tuple[int, int], ...] = ()
+    untagged: Vlan | None = None
+    vlans: tuple[tuple[Vlan, Vlan], ...] = ()
     """All that it carries, the untagged one too, as sorted ranges from first to last that do not touch."""
-    tunnels: tuple[tuple[int, int], ...] = ()
+    tunnels: tuple[tuple[Vlan, int], ...] = ()
     """VLAN and VNI, on a VXLAN device that serves several."""
     blocking: bool | None = None
     """Spanning tree keeps a port that is up from forwarding."""

@@ -33,11 +33,14 @@ class Table(Generic[Row]):
     A device holds each shared part at most once."""
     uncompared: tuple[str, ...] = ()
     """Counters, start times and hints. Checks may read them; a difference in them is no change."""
+    vet: Callable[[Row], object] | None = None
+    """Raises ValueError for a parsed row that checks could not work with. That fails the table."""
 
     def __post_init__(self) -> None:
-        if not self.name.isidentifier() or self.name.startswith("_"):
+        view = self.name.lower()  # SQLite takes no notice of case.
+        if not self.name.isidentifier() or view.startswith(("_", "sqlite_")):
             raise TypeError(f"table {self.name!r}: the name must be a plain word, as it also names an SQL view")
-        if self.name in _OTHER_VIEWS:
+        if view in _OTHER_VIEWS:
             raise TypeError(f"table {self.name}: the database has another view of that name")
         if taken := _ADDED_COLUMNS.intersection(self.fields):
             raise TypeError(f"table {self.name}: its view and `snapval show` add a column '{min(taken)}' of their own")
@@ -48,7 +51,7 @@ class Table(Generic[Row]):
             raise TypeError(f"table {self.name}: the row must end with its local, then its uncompared, fields")
         if not set(self.key) <= set(self.shared):
             raise TypeError(f"table {self.name}: its key must be made of shared fields")
-        if self.name in TABLES:
+        if view in map(str.lower, TABLES):
             raise TypeError(f"table {self.name} is declared twice")
         TABLES[self.name] = self
 

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from snapval.platforms.commands import Command
 from snapval.platforms.cumulus.ports import for_lit_ports, per_port
 from snapval.platforms.cumulus.system import older_than
-from snapval.platforms.linux_answers import as_text, first_answer, is_json, numbers_in, spelt_as_runs
+from snapval.platforms.linux_answers import as_text, first_answer, is_json, spelt_as_runs
 from snapval.platforms.linux_services import is_inactive
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
+from snapval.platforms.ranges import numbers_in
 from snapval.state import Roce, RoceCounters
 
 PROFILE = Command("nv show qos roce -o json")

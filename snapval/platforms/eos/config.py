@@ -7,6 +7,7 @@ from snapval.platforms.commands import Command
 from snapval.platforms.config_text import MASK, config_entries, mask_secrets
 from snapval.platforms.eos.cli import answer, known
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
+from snapval.platforms.ranges import numbers_in
 from snapval.state import ConfigEntry
 
 # EOS's own ways, beside those that it shares with other systems. All that follows on the line goes.
@@ -61,7 +62,7 @@ def route_targets(outputs: Outputs) -> dict[tuple[int | str, str], set[str]]:
     bundled: dict[str, list[int]] = defaultdict(list)
     for block, line in in_bgp:
         if block.startswith("vlan-aware-bundle ") and line.startswith("vlan "):
-            bundled[block] += _vlans(line.split()[-1])
+            bundled[block] += numbers_in(line.split()[-1])
     targets: dict[tuple[int | str, str], set[str]] = defaultdict(set)
     for block, line in in_bgp:
         if found := _TARGET.fullmatch(line):
@@ -70,8 +71,3 @@ def route_targets(outputs: Outputs) -> dict[tuple[int | str, str], set[str]]:
                 for way in found[1].replace("both", "import export").split():
                     targets[owner, way].add(found[2])
     return targets
-
-
-def _vlans(ranges: str) -> list[int]:
-    ends = (part.split("-") for part in ranges.split(","))
-    return [vlan for each in ends for vlan in range(int(each[0]), int(each[-1]) + 1)]

@@ -17,7 +17,7 @@ _SECRETS = [
         rb'^([^"\r\n]*)"[^\r\n]*(?=; ## SECRET-DATA)',
         rb'^([^"\r\n]* )[^\s"]+(?=; ## SECRET-DATA)',
         rb'()"\$(?:\d|sha1)\$[^"\r\n]*"?',
-        rb"^([ \t]*(?:\w+: )*(?:(?:\S+-)?(?:password|secret)|authentication-key|community-name) )VALUE(?=;)",
+        rb"^([ \t]*(?:\w+: )*(?:(?:\S+-)?(?:password|secret)|authentication-key|community-name) )VALUE(?=;|\Z)",
         rb'^([ \t]*(?:\w+: )*key )"[^"\r\n]*"?',
         rb"(://[^\s/:@]+:)[^\s@]+(?=@)",
     )

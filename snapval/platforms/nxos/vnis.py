@@ -8,6 +8,7 @@ from snapval.platforms.nxos.answers import Answer, Fields, as_json, ask_if_known
 from snapval.platforms.nxos.config import FeatureOff, ask_feature, is_unconfigured
 from snapval.platforms.nxos.interfaces import routed_interfaces
 from snapval.platforms.platform import Outputs
+from snapval.platforms.ranges import numbers_in
 from snapval.state import Vni
 
 VNIS = (*as_json("show nve vni all detail"), Command("show nve vni"))
@@ -72,9 +73,8 @@ def _vteps_by_vni(outputs: Outputs) -> dict[int, set[str]]:
     answer = ask_if_known(outputs, PEERS)
     for peer in answer.table("nve_peers") if answer and answer.text else ():
         if peer["peer-state"] == "Up":
-            for first, last in re.findall(r"(\d+)(?:-(\d+))?", str(peer.get("cp-vni", ""))):
-                for vni in range(int(first), int(last or first) + 1):
-                    vteps[vni].add(peer.get("peer-ip") or peer["peer-ipv6"])
+            for vni in numbers_in(peer.get("cp-vni", "")):
+                vteps[vni].add(peer.get("peer-ip") or peer["peer-ipv6"])
     return vteps
 
 

@@ -1,0 +1,107 @@
+"""A device of every platform, from the fixtures of that platform's own tests."""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from snapval.collect.device import read_table
+from snapval.inventory import Device
+from snapval.platforms import platform
+from snapval.platforms.commands import NOT_FOUND, Command, Output
+from snapval.platforms.platform import Outputs
+from tests.infiniband import recorded
+from tests.platforms.cumulus import releases
+from tests.platforms.cumulus.switches import as_output
+from tests.platforms.eos import switch as eos
+from tests.platforms.junos import leaf as junos
+from tests.platforms.mlnxos import switch as mlnxos
+from tests.platforms.nxos import switch as nxos
+from tests.platforms.sonic import sonic_leaf
+from tests.windows import unpack
+
+# For the tables of which those fixtures have no rows.
+_HOP = {"ip": "fe80::1", "interfaceName": "swp51", "active": True, "fib": True}
+_ROUTE = {"protocol": "bgp", "vrfName": "default", "selected": True, "installed": True, "nexthops": [_HOP]}
+_FRR_ROUTES6 = {"default": {"2001:db8::/64": [_ROUTE | {"prefix": "2001:db8::/64"}]}}
+_SEGMENT = {"esi": "03:aa:01", "accessPort": "bond7", "flags": ["local"], "dfPreference": 9, "vteps": [{"vtep": "::2"}]}
+_CUMULUS = {
+    "nv_show_qos_roce_o_json": releases.roce(enable="on"),
+    "ethtool_S_swp": "# swp1\nNIC statistics:\n  HwIfInBufferDrops: 0\n  HwIfInPfc3Pkt: 12\n  HwIfOutPfc3Pkt: 34\n",
+    "show_evpn_es_detail_json": [_SEGMENT],
+}
+_DOMAINS = {"bridge_domain": {"domain_id": 10010, "vlan_id": 10, "irb_interface": "irb.0"}}
+_INSTANCE = {"evpn_encap_type": "VXLAN", "evpn_router_id": "10.1.0.1", "bridge_domain_status_table": _DOMAINS}
+_JUNOS = {
+    "show evpn instance extensive | display json": junos.displayed(
+        evpn_instance_information={"evpn_instance": _INSTANCE}
+    )
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    device: Device
+    answers: dict
+    """Outputs by their file's name in a recording."""
+    asked: list = field(default_factory=list)
+
+    @property
+    def readers(self):
+        return [each for each in platform(self.device.platform).readers if not each.wanted or each.wanted(self.device)]
+
+    def but(self, name, stdout, **outcome):
+        return replace(self, answers=self.answers | {name: replace(self.answers[name], stdout=stdout, **outcome)})
+
+    def run(self, commands):
+        self.asked.extend(commands)
+        return [each.masked(self.answers.get(each.file_name, Output(b"", exit_status=NOT_FOUND))) for each in commands]
+
+    def read(self, reader):
+        return read_table(reader, Outputs(self, platform(self.device.platform), self.device))
+
+    def sources(self, reader):
+        """The names of the answers that a table is read from."""
+        listening = replace(self, asked=[])
+        listening.read(reader)
+        names = dict.fromkeys(command.file_name for command in listening.asked)
+        return [name for name in names if name in self.answers and self.answers[name].stdout]
+
+    def record_into(self, folder):
+        folder.mkdir(parents=True)
+        for name, output in self.answers.items():
+            (folder / name).write_bytes(output.stdout)
+
+
+def files_in(folder):
+    return {path.name: Output(path.read_bytes()) for path in sorted(folder.glob("*.txt"))}
+
+
+def _by_name(answers):
+    return {f"{name}.txt": as_output(answer) for name, answer in answers.items()}
+
+
+def _by_command(answers):
+    return {Command(text).file_name: as_output(answer) for text, answer in answers.items()}
+
+
+@cache
+def samples():
+    """By platform."""
+    with TemporaryDirectory() as scratch:
+        frr = files_in(unpack("quiet", Path(scratch, "ethernet")) / "pre" / "leaf1")
+        subnet = files_in(recorded.Recording("quiet", Path(scratch, "subnet")).folder / "pre" / "sm01")
+    frr |= _by_name({"ps_C_bgpd_o_etimes_": "600\n", "show_ipv6_route_vrf_all_json": _FRR_ROUTES6})
+    answers = {
+        "frr": frr,
+        "cumulus": frr | _by_name(releases.leaf().answers | _CUMULUS),
+        "sonic": frr | _by_name(sonic_leaf.LEAF.answers),
+        "eos": _by_command(eos.answers()),
+        "nxos": _by_command(nxos.ANSWERS),
+        "junos": _by_command(junos.ANSWERS | _JUNOS),
+        "mlnxos": _by_command(mlnxos.answers() | {"show interfaces ethernet | json-print": mlnxos.ethernet()}),
+    }
+    switches = {
+        name: Sample(Device(name="leaf1", host="leaf1.invalid", platform=name), each) for name, each in answers.items()
+    }
+    return switches | {"infiniband": Sample(recorded.HOSTS[1], subnet)}

@@ -1,0 +1,86 @@
+"""Every parser of every platform, on output that is damaged or cut short.
+
+SNAPVAL_FAULT_ROUNDS=500 makes a sweep of it.
+"""
+
+import os
+import random
+import re
+
+import pytest
+
+from snapval.platforms import platforms
+from snapval.state import Status
+from tests.faults.damage import follow_through, misread, window_of
+from tests.faults.samples import samples
+
+ROUNDS = int(os.environ.get("SNAPVAL_FAULT_ROUNDS", "1"))
+PLATFORMS = [name for name, found in platforms().items() if found.readers]
+
+# Output with no total and no last line of its own, so that only the session can tell that it was cut: by the exit
+# status on Linux, and by the prompt's return on a vendor's command line.
+NO_END_OF_ITS_OWN = {
+    "frr": "ps_C_bgpd",
+    "cumulus": "ps_C_bgpd|ethtool|ntpq",
+    "sonic": "ps_C_bgpd|show_interfaces_(status|counters)",
+    "nxos": "show_running_config",
+    "junos": "show_configuration",
+    "mlnxos": "show_(hosts|interfaces_ib|guids)",
+}
+# Cut to nothing, these say what a device says when it has nothing to list.
+MAY_BE_BLANK = {"sonic": "sonic_cfggen", "nxos": "show_(bgp_all_summary|nve|ipv6_route)", "mlnxos": "show_interfaces"}
+# The cut is seen and fails another table, or is a blind spot of the subnet's.
+REPORTED_ELSEWHERE = {
+    ("cumulus", "system"): "decode_syseeprom",
+    ("eos", "bgp"): "show_version",
+    ("infiniband", "ib_sm"): "saquery|sminfo_",
+    ("infiniband", "ib_pkeys"): "smpquery",
+}
+
+
+def is_among(patterns, key, name):
+    return key in patterns and re.match(patterns[key], name)
+
+
+@pytest.mark.parametrize("name", PLATFORMS)
+def test_every_reader_has_a_sample(name):
+    sample = samples()[name]
+    assert len(sample.readers) == len(platforms()[name].readers)
+    assert [read.reason for read in map(sample.read, sample.readers) if read.status is not Status.COLLECTED] == []
+
+
+@pytest.mark.parametrize("name", PLATFORMS)
+def test_damage_gives_rows_or_a_failure_all_the_way_to_the_report(name, tmp_path):
+    sample, misreadings = samples()[name], 0
+    whole = list(map(sample.read, sample.readers))
+    for seed in range(ROUNDS):
+        rng = random.Random(f"{name} {seed}")
+        tables = [misread(sample, reader, rng, tries=12) for reader in sample.readers]
+        misreadings += sum(bool(each.rows) and each not in whole for each in tables)
+        assert follow_through(window_of(sample, whole, tables), sample.device.name, tmp_path / "db") == [], seed
+    assert misreadings
+
+
+@pytest.mark.parametrize("name", PLATFORMS)
+def test_a_cut_never_reads_as_a_whole_table(name):
+    sample, rng, unnoticed = samples()[name], random.Random(name), set()
+    for reader in sample.readers:
+        whole = sample.read(reader)
+        for source in sample.sources(reader)[: 8 * ROUNDS]:
+            output = sample.answers[source].stdout
+            seen = sample.but(source, output[: len(output) // 2], exit_status=-1).read(reader)
+            if seen.status is not Status.FAILED and seen.rows != whole.rows:
+                assert set(seen.without or ()) > set(whole.without), source
+            if is_among(NO_END_OF_ITS_OWN, name, source):
+                continue
+            if is_among(REPORTED_ELSEWHERE, (name, reader.table.name), source):
+                continue
+            line_ends = [found.end() for found in re.finditer(rb"\n", output)]
+            cuts = [] if is_among(MAY_BE_BLANK, name, source) else [0]
+            for places in (line_ends, range(1, len(output))):
+                cuts += rng.sample(places, min(len(places), 2 * ROUNDS))
+            for cut in cuts:
+                read = sample.but(source, output[:cut]).read(reader)
+                if read.status is not Status.FAILED and read.rows != whole.rows:
+                    unnoticed.add((reader.table.name, source, cut))
+    assert unnoticed == set()
