@@ -34,6 +34,7 @@ def open_database(path: Path, *, create: bool) -> Iterator[Database]:
             db = _connect(path.absolute(), stack)  # Absolute, or SQLite gives `:memory:` a meaning.
             # In one transaction, so that another snapval cannot make the schema between two of the questions.
             with transaction(db, writing=False):
+                _read_schema(db, path)
                 _refuse_strangers(db, path, may_be_empty=create)
                 outdated = bool(migrations.pending(db))
             if outdated and os.access(path, os.W_OK):
@@ -51,10 +52,21 @@ def _explained(error: sqlite3.DatabaseError, path: Path) -> SnapvalError:
     if name == "SQLITE_NOTADB":
         return InputError(f"{path} is not a snapval database")
     if name.startswith("SQLITE_CORRUPT") or str(error).startswith("Could not decode"):
-        return SnapvalError(f"database {path} is damaged; restore it from a copy")
+        return _damaged(path)
     if name == "SQLITE_BUSY":
         return SnapvalError(f"database {path} is locked: another program has held it for {BUSY_SECONDS} seconds")
     return SnapvalError(f"database {path}: {error}")
+
+
+def _damaged(path: Path) -> SnapvalError:
+    return SnapvalError(f"database {path} is damaged; restore it from a copy")
+
+
+def _read_schema(db: Database, path: Path) -> None:
+    try:
+        db.execute("SELECT count(*) FROM sqlite_master")
+    except UnicodeDecodeError:  # SQLite's complaint quotes the damage, and Python cannot decode it.
+        raise _damaged(path) from None
 
 
 @contextmanager

@@ -203,7 +203,7 @@ def _decoding(what: str) -> Iterator[None]:
     """SQLite has no checksums, so damage inside a value, or a row that is gone, shows only when it is used."""
     try:
         yield
-    except (msgspec.DecodeError, KeyError, TypeError, ValueError) as error:
+    except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
         raise SnapvalError(f"the database is damaged where it holds {what}; restore it from a copy") from error
 
 

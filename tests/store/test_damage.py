@@ -26,6 +26,11 @@ def test_a_page_that_was_overwritten(judged, db, table):
     assert_called_damaged(db)
 
 
+def test_a_schema_that_is_no_longer_text(judged, db):
+    db.write_bytes(judged.read_bytes().replace(b'CREATE VIEW "bgp" AS', b'CREATE VIEW "bgp" \xff\xfe'))
+    assert_called_damaged(db)
+
+
 def test_a_copy_that_stops_halfway(judged, db):
     db.write_bytes(judged.read_bytes()[: judged.stat().st_size // 2])
     assert_called_damaged(db)
