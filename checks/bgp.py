@@ -70,6 +70,7 @@ def _came_or_went(window: Window, end: Subject, what: str) -> Observation:
     having, lacking = (window.after, window.before) if what == ADDED else (window.before, window.after)
     peering = having.peering(end)
     ends = [each for each in peering.ends if lacking.has(each.device, BGP) and each not in lacking.sessions]
+    ends = ends or [end]  # The device lists a second session under a name that it already had.
     nodes, ports = nodes_of(peering), ports_under(having, ends)
     if what == ADDED:
         because = any_of(

@@ -10,9 +10,10 @@ import re
 import pytest
 
 from snapval.platforms import platforms
-from snapval.state import Status
+from snapval.state import BGP, Status
 from tests.faults.damage import follow_through, misread, window_of
 from tests.faults.samples import samples
+from tests.judging import changed, window
 
 ROUNDS = int(os.environ.get("SNAPVAL_FAULT_ROUNDS", "1"))
 PLATFORMS = [name for name, found in platforms().items() if found.readers]
@@ -84,3 +85,10 @@ def test_a_cut_never_reads_as_a_whole_table(name):
                 if read.status is not Status.FAILED and read.rows != whole.rows:
                     unnoticed.add((reader.table.name, source, cut))
     assert unnoticed == set()
+
+
+def test_a_session_that_is_listed_twice_is_a_finding_on_its_device():
+    twice = window("quiet").rows("leaf1", BGP, lambda rows: [*rows, changed(rows[0], remote_as=1)])
+    result = twice.with_inventory(volatile=("prefixes 10.200.0.0/16",)).judge()
+    assert result.findings
+    assert all("leaf1" in finding.devices for finding in result.findings)
