@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from snapval.api import Fabric, Fact, Reason, Subject, any_of, happened, subjects
+from snapval.api import Check, Fabric, Fact, Reason, Subject, any_of, happened, subjects
 from snapval.explain.paths import LOSS, UNDELIVERED
 from snapval.fabric import Service, service
 from snapval.state import BGP, EVPN_ROUTES, ROUTES, ROUTES6, Vni
@@ -14,6 +14,11 @@ MISTARGETED = "mistargeted"
 """Said of a VNI whose route targets keep it apart from others of its number."""
 
 _OUTSIDE = ""
+
+
+class OverlayCheck(Check):
+    def idle(self, fabric: Fabric) -> str | None:
+        return None if any(fabric.vnis.values()) else "no device has a VNI"
 
 
 class Overlay:

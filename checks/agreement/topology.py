@@ -22,7 +22,7 @@ _DEAF = Batch("The cabling of {devices} is not verified: LLDP is not running or 
 
 class Topology(Check):
     """A cable is missing, leads elsewhere than the cabling plan says, or joins two of the plan's devices without
-    being in it. With no plan set, it does nothing.
+    being in it. It needs the `plan` setting.
     """
 
     tables = (LLDP, INTERFACES)
@@ -33,6 +33,9 @@ class Topology(Check):
     def __post_init__(self) -> None:
         if self.plan:
             planned_cables(self.plan)
+
+    def idle(self, fabric: Fabric) -> str | None:
+        return None if self.plan else "the settings name no cabling plan"
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         if not self.plan:

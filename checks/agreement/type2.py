@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache
 
-from snapval.api import Batch, Check, Fabric, FindingClass, Observation, Severity, Subject, evidence
-from snapval.checks.agreement.overlay import overlay_of
+from snapval.api import Batch, Fabric, FindingClass, Observation, Severity, Subject, evidence
+from snapval.checks.agreement.overlay import OverlayCheck, overlay_of
 from snapval.fabric.pairs import originated, partners
 from snapval.state import EVPN_ROUTES, SEGMENTS, EvpnRoute
 from snapval.state.evpn import HOST_ROUTE
@@ -16,7 +16,7 @@ Claims = dict[tuple[Hashable, str], list[tuple[str, EvpnRoute]]]
 """For a MAC or an address in one broadcast domain, who originates a route for it."""
 
 
-class Type2(Check):
+class Type2(OverlayCheck):
     """A host's MAC is advertised from two places, or its address with two MACs. MLAG pairs, multihomed hosts and
     gateways are not counted.
     """

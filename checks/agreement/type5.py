@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterator
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
-from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Reason, Severity, any_of, by_place, evidence
+from snapval.api import NOTHING, Batch, Fabric, Observation, Reason, Severity, any_of, by_place, evidence
 from snapval.checks.agreement.filters import Filters
 from snapval.checks.agreement.holdings import Holdings
-from snapval.checks.agreement.overlay import kept_apart, overlay_of, resting_on
+from snapval.checks.agreement.overlay import OverlayCheck, kept_apart, overlay_of, resting_on
 from snapval.explain import happened
 from snapval.explain.paths import LOSS
 from snapval.fabric import subjects
@@ -31,7 +31,7 @@ Offer = tuple[str, str]
 """The device that originates a prefix, and the prefix."""
 
 
-class Type5(Check):
+class Type5(OverlayCheck):
     """A VTEP lacks, or has not installed, a prefix that another originates in one of its layer-3 VNIs. Devices that
     are drained or that filter EVPN routes are not held to this.
     """

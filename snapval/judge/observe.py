@@ -1,8 +1,10 @@
 """Sorting the faults of two snapshots into new, old and resolved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from snapval.explain import Observation, Window
+from snapval.explain.fold import fold
 from snapval.fabric import Fabric, Fact, Service, service
 from snapval.inventory.model import CheckSettings
 from snapval.judge.plugin_tables import unworded_changes
@@ -23,6 +25,20 @@ def faults_of(fabric: Fabric, settings: CheckSettings) -> list[Observation]:
     """The faults of a baseline."""
     faults = run_checks(settings, lambda check: check.faults(fabric))
     return [each if _is_gap(each) else replace(each, unexplained=FindingClass.PREEXISTING) for each in faults]
+
+
+def under_their_causes(faults: Sequence[Observation]) -> dict[Observation, list[Observation]]:
+    """Old faults, folded among those of their own class as `snapval check` would fold them."""
+    # What a healthy fabric may have must not hide what it may not.
+    folded: dict[Observation, list[Observation]] = {each: [] for each in faults if each.only_if_new}
+    faults = [each for each in faults if not each.only_if_new]
+    for class_ in dict.fromkeys(each.unexplained for each in faults):
+        # Harm folds only under what went wrong, which is how they stood when they were new.
+        as_new = class_ if class_ is FindingClass.UNVERIFIED else FindingClass.UNINTENDED
+        old = {replace(each, unexplained=as_new): each for each in faults if each.unexplained is class_}
+        causes = fold(list(old), {}, {}).unplanned
+        folded |= {old[cause]: [old[each] for each in effects] for cause, effects in causes.items()}
+    return folded
 
 
 def observe(window: Window, settings: CheckSettings) -> Observed:
@@ -48,7 +64,7 @@ def observe(window: Window, settings: CheckSettings) -> Observed:
     changed = {fact.subject for change in changes if not change.gathers for fact in change.facts}
     for fault in dict.fromkeys(old.values()):
         over = lasting.isdisjoint(fault.facts) and changed.isdisjoint(fact.subject for fact in fault.facts)
-        if over and not _unread(window.after, fault):
+        if over and not _unread(window.after, fault) and not _lost_sight(window, fault):
             observed.standing.append(replace(fault, unexplained=FindingClass.RESOLVED))
     return observed
 
@@ -61,6 +77,16 @@ def _unread(fabric: Fabric, fault: Observation) -> list[str]:
     """A fault that compares two devices is known to be there, or not, only if both were read."""
     table = TABLES.get(fault.table)
     return [name for name in fault.devices if table and fabric.in_inventory(name) and not fabric.has(name, table)]
+
+
+def _lost_sight(window: Window, fault: Observation) -> bool:
+    """Whether a device that the fault is on, or was held against, no longer gives all that it did."""
+    before, after = window.before, window.after
+    return any(
+        before.has(name, table) and not after.has(name, table)
+        for name in {*fault.devices, *fault.others}
+        for table in TABLES.values()
+    )
 
 
 def _had_baseline(window: Window, fault: Observation) -> bool:

@@ -9,7 +9,7 @@ from snapval.explain import Batch, Check, Observation, Planned, Reason
 from snapval.explain.reasons import AtLeast
 from snapval.fabric import Fact, Subject
 from snapval.inventory.model import CheckSettings
-from snapval.plugins import Broken, checks, is_built_in
+from snapval.plugins import Broken, checks, is_built_in, printing_aside
 from snapval.result import ConfigLine, Evidence, FindingClass, Severity
 from snapval.settings import configured
 
@@ -36,7 +36,8 @@ def unverified(check: str, cause: str) -> Observation:
 
 
 def _answer(name: str, check: type[Check], settings: CheckSettings, ask: Ask) -> list[Observation]:
-    found = list(ask(configured(check, settings.options.get(name, {}))))
+    with printing_aside():
+        found = list(ask(configured(check, settings.options.get(name, {}))))
     if not is_built_in(check):
         _refuse_malformed(found)
     first = next((table.name for table in check.reads()), "")

@@ -1,14 +1,17 @@
 """What the user took out of the verdict: checks, by the settings, and devices, by `--limit`. Reports say both."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from snapval.explain import Check, Observation
+from snapval.errors import PLUGIN_FAILURES
+from snapval.explain import Observation
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory
 from snapval.inventory.twins import twins_notes
 from snapval.judge.running import unverified
-from snapval.plugins import Broken, checks, readers_of
+from snapval.plugins import Broken, checks, printing_aside, readers_of
 from snapval.result import NotChecked
+from snapval.settings import configured
 from snapval.state import Snapshot
 from snapval.words import count, listing
 
@@ -49,15 +52,20 @@ class Selection:
         return bool(reading) and all(self.skips(name, [device]) for name in reading)
 
     def asked_in_vain(self, fabric: Fabric) -> Iterator[Observation]:
-        """A check that the user named, and that had nothing to read, has not passed."""
+        """A check that the user named, and that had nothing to look at, has not passed."""
         for name in sorted({*self._settings.only, *self._settings.options} & self._checks.keys()):
-            if _is_idle(self._checks[name], fabric):
-                yield unverified(name, f"no device gave the {self._checks[name].reads()[0].name} table")
+            # In a window, the work may be to bring what it looks at, or to take that away.
+            if (reason := self._why_idle(name, fabric)) and self._why_idle(name, fabric.other):
+                yield unverified(name, reason)
+        devices = fabric.snapshot.devices
+        if devices and all(self.skips(name, [device]) for name in self._judging() for device in devices):
+            title = "Nothing was checked: the settings leave no check that counts on any device"
+            yield replace(unverified("collection", ""), title=title)
 
     def idle(self, fabric: Fabric) -> Iterator[NotChecked]:
         for name, check in self._checks.items():
-            if check.defines("faults") and not self.skips(name, ()) and _is_idle(check, fabric):
-                yield NotChecked(name, f"no device gave the {check.reads()[0].name} table, which this check reads")
+            if check.defines("faults") and not self.skips(name, ()) and (reason := self._why_idle(name, fabric)):
+                yield NotChecked(name, reason)
 
     def not_checked(self) -> Iterator[NotChecked]:
         if self._inventory.left_out:
@@ -79,6 +87,21 @@ class Selection:
             named = (f"{skip.check} on {listing(skip.devices)}" if skip.devices else skip.check for skip in skips)
             yield f"The settings skip these checks: {'; '.join(named)}."
 
+    def _judging(self) -> Iterator[str]:
+        """All but the checks that only `ready` asks."""
+        for name, check in self._listed.items():
+            if isinstance(check, Broken) or check.readers or check.defines("faults") or check.defines("changes"):
+                yield name
 
-def _is_idle(check: type[Check], fabric: Fabric) -> bool:
-    return any(not fabric.snapshot.holders(table) for table in check.reads()[:1])
+    def _why_idle(self, name: str, fabric: Fabric) -> str | None:
+        check = self._checks[name]
+        if (tables := check.reads()) and not fabric.snapshot.holders(tables[0]):
+            return f"no device gave the {tables[0].name} table"
+        if not check.defines("idle"):
+            return None
+        try:
+            with printing_aside():
+                reason = configured(check, self._settings.options.get(name, {})).idle(fabric)
+        except PLUGIN_FAILURES as error:
+            return Broken.by(error).cause
+        return str(reason) if reason else None

@@ -9,10 +9,11 @@ from snapval.explain import Observation
 from snapval.explain.fold import Intent, fold
 from snapval.fabric import Fabric, subjects
 from snapval.inventory import Inventory
+from snapval.inventory.model import CheckSettings
 from snapval.judge.classify import unplanned
 from snapval.judge.findings import with_ids, write_up
 from snapval.judge.gaps import coverage
-from snapval.judge.observe import faults_of
+from snapval.judge.observe import faults_of, under_their_causes
 from snapval.judge.running import run_checks
 from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances
@@ -20,6 +21,8 @@ from snapval.judge.topology import topology
 from snapval.judge.verdict import in_report_order, run_of
 from snapval.plan import Plan
 from snapval.plan.terms import ABSENT, UNSEEN
+from snapval.plugins import Broken, checks, is_built_in
+from snapval.plugins.catalogue import Entry
 from snapval.result import Result, StatementOutcome, verdict_of
 
 
@@ -33,6 +36,7 @@ def brief(fabric: Fabric, change: str, label: str, inventory: Inventory, plan: P
 
 def readiness(fabric: Fabric, inventory: Inventory, devices: Sequence[str], *, hitless: bool) -> Result:
     """Whether the devices can be taken out. One that its neighbours confirm to be gone is known to be of no help."""
+    inventory = replace(inventory, checks=_with_all_objections(inventory.checks))
     objections = run_checks(inventory.checks, lambda check: check.objections(fabric, devices, hitless))
     absences = [subjects.device(name).fact(ABSENT) for name in fabric.snapshot.devices]
     return _judge("ready", fabric, inventory, ",".join(devices), "now", objections, absences)
@@ -43,6 +47,16 @@ def health(fabric: Fabric, inventory: Inventory) -> Result:
     faults = [each for each in run_checks(inventory.checks, lambda check: check.faults(fabric)) if not each.only_if_new]
     result = _judge("check", fabric, inventory, "health", "now", faults, ())
     return replace(result, not_checked=(*result.not_checked, *Selection(inventory).idle(fabric)))
+
+
+def _with_all_objections(settings: CheckSettings) -> CheckSettings:
+    """Settings that narrow what counts as a fault must not make it look safe to take out a last spine."""
+    built_in = {name for name, check in checks(settings.folders).items() if _objects(check)}
+    return replace(settings, only=(), skip=tuple(skip for skip in settings.skip if skip.check not in built_in))
+
+
+def _objects(check: Entry) -> bool:
+    return not isinstance(check, Broken) and is_built_in(check) and check.defines("objections")
 
 
 def _judge(
@@ -60,7 +74,7 @@ def _judge(
         causes = fold([*observations, *seen.gaps], {}, {}).unplanned
     else:
         gaps = fold(seen.gaps, {}, dict.fromkeys(absences, Intent("absent"))).unplanned
-        causes = {each: [] for each in observations} | gaps
+        causes = (under_their_causes(observations) if command == "pre" else {each: [] for each in observations}) | gaps
     drafts = with_ids(unplanned(selection.counting(causes)))
     findings = in_report_order(write_up(draft, fabric, [label] if "@" in label else []) for draft in drafts)
     return Result(

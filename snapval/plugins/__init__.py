@@ -1,5 +1,6 @@
 """Finding checks and platforms: those that are installed, and those in the user's folders."""
 
 from snapval.plugins.catalogue import Broken, checks, extended_platform, is_built_in, load_all, readers_of
+from snapval.plugins.folders import printing_aside
 
-__all__ = ["Broken", "checks", "extended_platform", "is_built_in", "load_all", "readers_of"]
+__all__ = ["Broken", "checks", "extended_platform", "is_built_in", "load_all", "printing_aside", "readers_of"]

@@ -12,7 +12,8 @@ from snapval.errors import PLUGIN_FAILURES
 from snapval.explain import Check
 from snapval.platforms import find_platform, platform, platform_name, platforms
 from snapval.platforms.platform import Platform, Reader
-from snapval.plugins.folders import load_file, plugin_files
+from snapval.plugins.folders import load_file, plugin_files, printing_aside
+from snapval.plugins.readers import is_several, refuse_unsound
 from snapval.state import Table
 
 _RESERVED = ("plan", "collection", "wait", "tables")
@@ -87,7 +88,8 @@ def _installed() -> tuple[tuple[str, Entry], ...]:
     # snapval's own come first, so that no other package can take their names.
     for point in sorted(entry_points(group="snapval.checks"), key=lambda each: not each.module.startswith("snapval.")):
         try:
-            check = point.load()
+            with printing_aside():
+                check = point.load()
             found.append((point.name.lower(), check if point.module.startswith("snapval.") else _sound(check)))
         except PLUGIN_FAILURES as error:
             found.append((point.name.lower(), Broken.by(error)))
@@ -125,10 +127,9 @@ def _sound(check: Any) -> type[Check]:
         raise TypeError(f"{check!r} is not a subclass of Check")
     if not any(map(check.defines, ("changes", "faults", "objections"))) and not check.readers:
         raise TypeError("it has no method called changes, faults or objections")
-    if not isinstance(check.tables, tuple | list) or not all(isinstance(each, Table) for each in check.tables):
+    if not is_several(check.tables, Table):
         raise TypeError("its tables must be a tuple of tables, as in (BGP,)")
     for name, readers in check.readers.items():
         platform_name(name)
-        if not isinstance(readers, tuple | list) or not all(isinstance(each, Reader) for each in readers):
-            raise TypeError(f"its readers for {name} must be a list of Readers")
+        refuse_unsound(readers, f"its readers for {name}")
     return check

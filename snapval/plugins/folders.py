@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, redirect_stdout
 from functools import cache
 from hashlib import blake2b
 from importlib import import_module, invalidate_caches
@@ -13,6 +14,13 @@ from types import ModuleType
 
 from snapval.explain import Check
 from snapval.platforms import register
+from snapval.platforms.platform import Platform
+from snapval.plugins.readers import refuse_unsound
+
+
+def printing_aside() -> AbstractContextManager[object]:
+    """What a plugin prints goes to standard error, as standard output may be a report that a program reads."""
+    return redirect_stdout(sys.stderr)
 
 
 def plugin_files(folder: str) -> list[Path]:
@@ -22,8 +30,12 @@ def plugin_files(folder: str) -> list[Path]:
 
 def load_file(path: Path) -> Iterator[tuple[str, type[Check]]]:
     """The file's checks, by name. A `PLATFORM` in it is registered under the name of the file."""
-    module = import_module(f"{_package(path.parent).__name__}.{path.stem}")
+    with printing_aside():
+        module = import_module(f"{_package(path.parent).__name__}.{path.stem}")
     if hasattr(module, "PLATFORM"):
+        if not isinstance(module.PLATFORM, Platform):
+            raise TypeError(f"its PLATFORM is {module.PLATFORM!r}, not a Platform")
+        refuse_unsound(module.PLATFORM.readers, "its platform's readers")
         register(path.stem.lower(), module.PLATFORM)
     for name, value in vars(module).items():
         is_check = isinstance(value, type) and issubclass(value, Check)

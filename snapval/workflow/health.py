@@ -45,8 +45,10 @@ def check(
     if names:
         skip = tuple(each for each in fleet.checks.skip if each.devices and each.check in names)
         fleet = replace(fleet, checks=replace(fleet.checks, only=tuple(names), skip=skip))
+    if unfit := [name for name in names if not _judges_health(known[name])]:
+        raise InputError(f"{unfit[0]} does not look at one snapshot; `snapval checks` shows which checks do")
     counting = set(fleet.checks.only or known) - {each.check for each in fleet.checks.skip if not each.devices}
-    if not any(isinstance(known[name], plugins.Broken) or _judges_health(known[name]) for name in counting):
+    if not any(_judges_health(known[name]) for name in counting):
         raise InputError("none of the selected checks looks at one snapshot; `snapval checks` shows which do")
     collector = collector_for(fleet, Pool(), watcher, replay=replay, record=record, scheduler=scheduler)
     return health(Fabric(collector.snapshot(fleet.devices)), fleet)
@@ -65,7 +67,8 @@ def list_checks(*, settings: PathLike | None = None, checks: Paths = ()) -> Rows
 
 
 def _judges_health(entry: type[Check] | plugins.Broken) -> bool:
-    return not isinstance(entry, plugins.Broken) and entry.defines("faults")
+    """One that is broken might, and is then a gap."""
+    return isinstance(entry, plugins.Broken) or entry.defines("faults")
 
 
 def _uses(check: type[Check]) -> list[str]:

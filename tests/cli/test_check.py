@@ -116,3 +116,21 @@ def test_limit_narrows_a_change_and_every_report_says_so(run):
 def test_a_limit_that_selects_nothing_is_refused(run, limit, words):
     result = run(f"pre C --from pre --limit '{limit}'")
     assert result.exit_code == 2 and words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "line", "code", "words"),
+    [
+        ("", "check topology", 4, "the settings name no cabling plan"),
+        ("", "check vxlan --limit spines", 4, "no device has a VNI"),
+        ("", "check mtu config", 2, "config does not look at one snapshot"),
+        ("skip: ['mtu on *']", "check mtu", 4, "Nothing was checked"),
+        ("only: readiness", "pre C", 4, "Nothing was checked"),
+        ("only: mtu", "ready spines", 3, "would cut off"),
+        ("skip: readiness", "ready spines", 3, "would cut off"),
+    ],
+)
+def test_no_selection_makes_a_pass_of_what_was_not_looked_at(run, settings, line, code, words):
+    Path("snapval.yaml").write_text(settings)
+    result = run(f"{line} --from pre")
+    assert result.exit_code == code and words in " ".join(result.output.split())

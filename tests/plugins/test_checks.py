@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import snapval.api
+from snapval.state import TABLES
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
@@ -81,6 +82,16 @@ def method(body):
     return f"class Own(Check):\n    def faults(self, fabric):\n        {body}\n"
 
 
+def table(field="value: int", commands="(UPTIME,)", parse="[Row(1)]", mask=None, wanted=None):
+    return f"""
+UPTIME = Command("cat /proc/uptime", mask={mask})
+class Row(Struct, frozen=True):
+    {field}
+class Own(Check):
+    readers = {{"frr": [Reader(Table("own", Row, key=()), {commands}, lambda outputs: {parse}, wanted={wanted})]}}
+"""
+
+
 FACTS = "[subjects.device('leaf1').fact('odd')]"
 MISTAKES = {
     "raises": (method("raise KeyError('oops')"), "own check could not do its work: KeyError: 'oops' (own.py, line 6)"),
@@ -96,6 +107,12 @@ MISTAKES = {
     "does not compile": ("class Own(Check)\n", "own.py check could not do its work: SyntaxError"),
     "lacks a library": ("import no_such_library\n", "No module named 'no_such_library' (own.py, line 4)"),
     "takes a name": (method("return []").replace("Own", "Bgp"), "the name bgp is taken"),
+    "has a list in a row": (table("value: list[int] | None"), "the field value of own is a list"),
+    "has text for a command": (table(commands="('uptime',)"), "needs a tuple of Commands"),
+    "gives a row of another type": (table(parse="[Row('x')]"), "did not give own"),
+    "cannot mask": (table(mask="lambda text: 1 / 0", parse="[Row(len(outputs.text(UPTIME)))]"), "did not give own"),
+    "cannot say who wants it": (table(wanted="lambda device: 1 / 0"), "could not be read"),
+    "has no platform": ("PLATFORM = 5\n", "its PLATFORM is 5, not a Platform"),
     "reads no platform": ("class Own(Check):\n    readers = {'fr': []}\n", "unknown platform 'fr'"),
 }
 
@@ -108,6 +125,24 @@ def test_a_plugin_that_goes_wrong_is_a_gap_with_its_name(run, plugin, mistake):
     assert result.exit_code == 4
     (line,) = lines(result)
     assert line.startswith("unverified") and words in line
+
+
+def test_what_a_plugin_prints_stays_out_of_the_report(run, plugin):
+    faults = "    def faults(self, fabric):\n        return print('judging') or []\n"
+    plugin("print('loading')" + table(parse="print('parsing') or [Row(1)]") + faults)
+    result = run("check --checks mine --from pre --json -")
+    assert findings(result) == []
+    assert all(word in result.stderr for word in ("loading", "parsing", "judging"))
+
+
+def test_a_row_that_changed_shape_since_the_baseline_is_a_gap(run, plugin):
+    plugin(table())
+    assert run("pre C --checks mine --from pre").exit_code == 0
+    del TABLES["own"]
+    plugin(table("other: int"))
+    Path("mine").rename("newer")
+    (line,) = lines(run("post C --checks newer --from pre --json -"))
+    assert line.startswith("unverified") and "did not give own before the window" in line
 
 
 def test_a_plugin_that_is_gone_at_post_is_a_gap_and_one_that_moved_is_not(run):
