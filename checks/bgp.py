@@ -1,11 +1,13 @@
 """BGP sessions: which exist, what they negotiated, and what hides behind Established."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from snapval.checks import sessions
 from snapval.checks.sessions import RENEGOTIATED, nodes_of, ports_under, words_for
 from snapval.compare import Difference
-from snapval.explain import Check, Observation, Planned, Window, any_of, evidence, happened
+from snapval.explain import Batch, Check, Observation, Planned, Window, any_of, evidence, happened
+from snapval.explain.batch import literal
 from snapval.explain.observation import shown
 from snapval.explain.paths import GAIN, LOSS
 from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
@@ -31,7 +33,9 @@ _LABELS = {"local_as": "local AS", "remote_as": "remote AS", "hold_time": "hold 
 
 
 class Bgp(Check):
-    """A session went down, came up or was reset, came or went, lost an address family or has another peer."""
+    """A session went down, came up or was reset, came or went, lost an address family or has another peer. As a
+    fault: one is down, has a family enabled at one end only, or is still converging.
+    """
 
     tables = (BGP,)
 
@@ -48,10 +52,10 @@ class Bgp(Check):
             rows = fabric.rows(peering)
             if not all(row.up for row in rows):
                 if _should_work(fabric, peering):
-                    yield _fault(peering, DOWN, f"is down ({min(row.state for row in rows if not row.up)})")
+                    yield _down(fabric, peering, min(row.state for row in rows if not row.up))
                 continue
             for family in sorted({family for row in rows for family in row.configured_families} - {*rows[0].families}):
-                yield _fault(peering, LOSS.family(family), f"has {_named(family)} enabled at one end only")
+                yield _one_sided(fabric, peering, family)
             if awaited := {family for row in rows for family in row.awaiting}:
                 yield _fault(peering, "converging", f"still awaits the End-of-RIB for {listing(map(_named, awaited))}")
 
@@ -110,11 +114,12 @@ def _setting(
             for family in families:
                 yield Observation(
                     [each.fact(what) for what in (direction.family(family), RENEGOTIATED) for each in peering.ends],
-                    f"BGP session {peering} is established but no longer carries {_named(family)}"
+                    _family_lost(window, peering, family)
                     if direction is LOSS
                     else f"BGP session {peering} now carries {_named(family)}",
                     Severity.DEGRADED if direction is LOSS else Severity.NOTICE,
                     repairs=[each.fact(LOSS.family(family)) for each in peering.ends if direction is GAIN],
+                    items=[str(peering)],
                     words=words_for(peering.ends),
                     others=peering.nodes,
                     evidence=shown_as,
@@ -132,6 +137,21 @@ def _setting(
             others=peering.nodes,
             evidence=shown_as,
         )
+
+
+def _family_lost(window: Window, peering: Peering, family: str) -> str | Batch:
+    """A device that switched the family off for several sessions made one mistake."""
+
+    def switched_off(end: Subject) -> bool:
+        old, new = window.before.sessions.get(end), window.after.sessions.get(end)
+        return bool(old and new and family in old.configured_families and family not in new.configured_families)
+
+    for end in filter(switched_off, peering.ends):
+        if sum(map(switched_off, window.after.sessions_of(end.device))) > 1:
+            return Batch(
+                f"{literal(_named(family))} was switched off on {literal(end.device)} for {{what}}", "BGP session"
+            )
+    return f"BGP session {peering} is established but no longer carries {_named(family)}"
 
 
 def _behind_established(window: Window) -> Iterator[Observation]:
@@ -186,6 +206,31 @@ def _fault(peering: Peering, what: str, state: str) -> Observation:
     facts = [end.fact(what) for end in peering.ends]
     vrfs = [end.scope for end in peering.ends]
     return Observation(facts, f"BGP session {peering} {state}", Severity.DEGRADED, vrfs=vrfs, others=peering.nodes)
+
+
+def _down(fabric: Fabric, peering: Peering, state: str) -> Observation:
+    """If none of a node's several sessions works, they are one fault, of that node."""
+    fault = _fault(peering, DOWN, f"is down ({state})")
+    for node in sorted(peering.nodes, key=lambda node: -len(fabric.peerings_of(node))):
+        if fabric.peerings_of(node)[1:] and not any(map(fabric.established, fabric.peerings_of(node))):
+            title = Batch(f"{literal(node)} has no working BGP session: {{what}} {{is}} down", "session")
+            return replace(fault, title=title, items=[str(peering)], evidence=[evidence(peering, "state", None, state)])
+    return fault
+
+
+def _one_sided(fabric: Fabric, peering: Peering, family: str) -> Observation:
+    """A template that lacks a family is one mistake, however many sessions it has."""
+    known = [end for end in peering.ends if end in fabric.sessions]
+    having = {end.device for end in known if family in fabric.sessions[end].configured_families}
+    fault = _fault(peering, LOSS.family(family), "")
+    return replace(
+        fault,
+        title=Batch(
+            f"{literal(_named(family))} is enabled at one end only of {{what}}: not on {{others}}", "BGP session"
+        ),
+        items=[str(peering)],
+        others=[node for node in peering.nodes if node not in having] or peering.nodes,
+    )
 
 
 def _named(family: str) -> str:

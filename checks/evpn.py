@@ -32,7 +32,9 @@ _UNDELIVERED = Batch("{others} announced {what}, which {devices} did not take in
 
 
 class Evpn(Check):
-    """An EVPN route was withdrawn, announced or altered, a device lost it or a path to it, or it is stale."""
+    """An EVPN route was withdrawn, announced or altered, or a device lost it or a path to it. As a fault: it is
+    still stale after a graceful restart.
+    """
 
     tables = (EVPN_ROUTES,)
 

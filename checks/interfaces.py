@@ -36,7 +36,9 @@ _LABELS = {"mtu": "MTU", "admin": "Administrative state", "master": "Bridge, bon
 
 
 class Interfaces(Check):
-    """A link went down, came up or flapped, or an interface came, went or changed its MTU, speed or addresses."""
+    """A link went down, came up or flapped, or an interface came, went or changed its MTU, speed or addresses. As a
+    fault: a port that BGP needs is enabled and has no link.
+    """
 
     tables = (INTERFACES,)
 

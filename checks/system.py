@@ -17,7 +17,9 @@ _VERSIONS = Batch("{devices} went from {what}", "version")
 
 
 class System(Check):
-    """A device restarted, changed version, name or hardware, was drained, stopped routing, went away or joined."""
+    """A device restarted, changed version, name or hardware, was drained, stopped routing, went away or joined. As
+    a fault: one is down or drained, or its BGP has stopped.
+    """
 
     tables = (SYSTEM, BGP, MAINTENANCE)
 

@@ -3,7 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Severity, any_of, evidence, happened, subjects
+from snapval.api import (
+    NOTHING,
+    Batch,
+    Check,
+    Fabric,
+    Observation,
+    Planned,
+    Severity,
+    any_of,
+    evidence,
+    happened,
+    subjects,
+)
 from snapval.checks.agreement.addresses import duplicated
 from snapval.fabric import Peering
 from snapval.state import BGP
@@ -65,7 +77,12 @@ def _timers(fabric: Fabric, peering: Peering) -> Iterator[Observation]:
     yield Observation(
         [end.fact(f"{field} mismatch") for field in differing for end in peering.ends],
         Batch(f"The ends of {{what}} differ in {listing(settings)}", "BGP session"),
-        because=happened(peering.ends, subjects.UP if hidden else "hold_time"),
+        because=any_of(
+            happened(peering.ends, subjects.UP if hidden else "hold_time"),
+            happened(map(subjects.device, peering.nodes), subjects.STILL_TO_COME, subjects.JOINED),
+            # The ends negotiate, so a planned edit of one does no harm.
+            *(Planned(subjects.device(node).fact("config")) for node in peering.nodes),
+        ),
         words=[
             subjects.word(end.device, str(getattr(row, field)))
             for end, row, old in zip(peering.ends, rows, earlier, strict=True)

@@ -14,6 +14,17 @@ Cable = tuple[Subject, Subject]
 
 # pydot hands an end back as it was written.
 _END = re.compile(r'(?:"([^"]+)"|([^":]+)):(?:"([^"]+)"|([^":]+))')
+_NAME = r'(?:"[^"\\\n]+"|[A-Za-z_]\w*+)'
+_PLAIN_CABLE = re.compile(
+    rf"""
+    \n [ \t]* (?P<one>{_NAME}:{_NAME}) [ \t]* -[->] [ \t]* (?P<other>{_NAME}:{_NAME}) [ \t]*
+        (?: \[ (?: [\w \t,=] | "[^"\\\n]*" )* \] )? [ \t]* ;? [ \t\r]*
+        (?= \n (?! \s* [-\[:;+] ) )  # The next line does not carry it on.
+    # Passed over, as what follows or stands in them only looks like a cable:
+    | -[->] \s* | "(?:[^"\\]|\\.)*" | /\*.*?\*/ | (?://|\#) [^\n]*
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 
 @lru_cache(maxsize=1)
@@ -23,12 +34,13 @@ def planned_cables(plan: TextFile) -> list[Cable]:
     from pydot.dot_parser import GraphParser
     from pyparsing import ParseBaseException
 
+    edges, rest = _plain_cables_apart(plan.text)
     try:
-        graphs = GraphParser.parser.parse_string(plan.text, parse_all=True)
+        graphs = GraphParser.parser.parse_string(rest, parse_all=True)
     except ParseBaseException as error:
         raise ValueError(f"{plan.path}, line {error.lineno}: not valid DOT at '{error.line.strip()}'") from None
     far_end: dict[Subject, Subject] = {}
-    for written in (ends for graph in graphs for ends in _edges(graph)):
+    for written in (*edges, *(ends for graph in graphs for ends in _edges(graph))):
         one, other = (_end(plan, each) for each in written)
         for text, near, far in zip(written, (one, other), (other, one), strict=True):
             if near == far or far_end.setdefault(near, far) != far:
@@ -37,6 +49,19 @@ def planned_cables(plan: TextFile) -> list[Cable]:
     if not far_end:
         raise ValueError(f'{plan.path} has no cable; write each as "leaf1":"swp51" -- "spine1":"swp1"')
     return [(near, far) for near, far in far_end.items() if near < far]
+
+
+def _plain_cables_apart(text: str) -> tuple[list[tuple[object, object]], str]:
+    """pydot takes milliseconds for each cable, so it is given only the lines that are anything but one plain cable."""
+    edges: list[tuple[object, object]] = []
+
+    def take(match: re.Match[str]) -> str:
+        if match["one"] is None:
+            return match[0]
+        edges.append((match["one"], match["other"]))
+        return "\n"
+
+    return edges, _PLAIN_CABLE.sub(take, text)
 
 
 def _edges(graph: "Graph") -> Iterator[tuple[object, object]]:

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, by_place, evidence, happened, subjects
+from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened, subjects
+from snapval.checks.agreement.addresses import duplicated
 from snapval.checks.agreement.overlay import kept_apart, overlay_of, resting_on
 from snapval.explain.paths import GAIN, LOSS
 from snapval.state import Vni
+from snapval.state.routing import DEFAULT_VRF
 
 _SHORT = Batch("The flood list of {what} on {devices} lacks {others}", "VNI", by_place)
 _STALE = Batch("The flood list of {what} on {devices} holds {others}, where there is no such VNI", "VNI", by_place)
@@ -55,7 +57,9 @@ def _short(fabric: Fabric, device: str, row: Vni, missing: dict[str, list[str]])
         ],
         _SHORT,
         Severity.OUTAGE,
-        because=kept_apart(fabric, device, others, row.vni),
+        because=any_of(
+            *(duplicated(vtep, DEFAULT_VRF) for vtep in missing), kept_apart(fabric, device, others, row.vni)
+        ),
         harm_unless=NOTHING,
         amount=len(missing),
         items=[vni.name],

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Severity, any_of, by_place, evidence, happened
-from snapval.checks.agreement.overlay import MISTARGETED, found_short, overlay_of
+from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened
+from snapval.checks.agreement.overlay import MISTARGETED, OverlayCheck, found_short, overlay_of
 from snapval.fabric import subjects
 from snapval.state import CONFIG, VNIS, ConfigEntry, Vni
 
 _APART = Batch("The route targets of {what} on {devices} do not match those on {others}", "VNI", by_place)
-_ROUTED_BY_FRR = ("frr", "cumulus", "sonic")
+_MATCHING_ANY_AS = ("advertise-all-vni", "rewrite-evpn-rt-asn")
+"""Lines of configuration under which an automatic import target matches on the VNI alone."""
 _ANY_AS = "*"
 
 
-class RouteTargets(Check):
+class RouteTargets(OverlayCheck):
     """Members of one VNI have route targets that do not let them import each other's routes.
 
     FRR's automatic import target matches on the VNI whatever the AS, as NX-OS's does with `rewrite-evpn-rt-asn`.
@@ -59,9 +60,8 @@ class _Imports:
         own = self._own_as.get(device)
         if number != str(row.vni) or (own and administrator not in own) or self._is_configured(device, target):
             return False
-        snapshot = self._fabric.snapshot
-        by_frr = snapshot.devices[device].platform in _ROUTED_BY_FRR
-        return by_frr or not snapshot.has(device, CONFIG) or device in self._rewriting
+        # `advertised` is known only where the first of those lines exists, whether or not it is set.
+        return row.advertised is not None or not self._fabric.has(device, CONFIG) or device in self._matching_any_as
 
     def _is_configured(self, device: str, target: str) -> bool:
         entries = self._importing_lines.get(target, ())
@@ -77,8 +77,9 @@ class _Imports:
         return by_word
 
     @cached_property
-    def _rewriting(self) -> set[str]:
-        return {device for device, _ in self._fabric.snapshot.rows_where(CONFIG, "line", "rewrite-evpn-rt-asn")}
+    def _matching_any_as(self) -> set[str]:
+        snapshot = self._fabric.snapshot
+        return {device for line in _MATCHING_ANY_AS for device, _ in snapshot.rows_where(CONFIG, "line", line)}
 
 
 def _apart(rows: dict[str, Vni], imports: _Imports) -> dict[str, set[str]]:

@@ -9,9 +9,13 @@ from snapval.checks.agreement.majority import odd_and_usual
 from snapval.fabric import subjects
 from snapval.fabric.pairs import TO_BE_UPGRADED
 from snapval.fabric.tiers import tiers
+from snapval.platforms import platform_name
+from snapval.result import FindingClass
 from snapval.state import SYSTEM
 
 Wanted = str | dict[str, str] | None
+
+_UNKNOWN = Batch("The version on {devices} is not known, and so not verified")
 
 
 class Version(Check):
@@ -25,6 +29,11 @@ class Version(Check):
     """The oldest version allowed, or one for each platform. Versions may then differ. 5.10 is above 5.9."""
 
     def __post_init__(self) -> None:
+        # A misspelt platform would hold no device to the version.
+        self.equals, self.at_least = (
+            {platform_name(key): value for key, value in each.items()} if isinstance(each, dict) else each
+            for each in (self.equals, self.at_least)
+        )
         for version in self.at_least.values() if isinstance(self.at_least, dict) else [self.at_least]:
             if version is not None and not _numbers(version):
                 raise ValueError(f"at_least: '{version}' has no number in it to compare versions by")
@@ -35,17 +44,19 @@ class Version(Check):
             platform, version = fabric.snapshot.devices[name].platform, _version(fabric, name)
             equals, at_least = _for(platform, self.equals), _for(platform, self.at_least)
             if version is None:
-                continue
-            if equals and version != equals:
+                if equals or at_least:
+                    facts = [Subject("version", name).fact("unknown")]
+                    yield Observation(facts, _UNKNOWN, unexplained=FindingClass.UNVERIFIED)
+            elif equals and version != equals:
                 # An upgrade may leave the version that is set. It may not miss it.
                 yield _ruled_out(fabric, name, f"not {equals}", excusable=_version(fabric.other, name) == equals)
             elif at_least and _numbers(version) < _numbers(at_least):
                 yield _ruled_out(fabric, name, f"older than {at_least}", excusable=False)
             elif not equals and not at_least:
                 unruled[platform][name] = version
-        for versions in unruled.values():
+        for platform, versions in unruled.items():
             if len(set(versions.values())) > 1:
-                yield from _skew(fabric, versions)
+                yield from _skew(fabric, platform, versions)
 
 
 def _for(platform: str, wanted: Wanted) -> str | None:
@@ -75,14 +86,18 @@ def _ruled_out(fabric: Fabric, name: str, fault: str, *, excusable: bool) -> Obs
     )
 
 
-def _skew(fabric: Fabric, versions: dict[str, str]) -> Iterator[Observation]:
+def _skew(fabric: Fabric, platform: str, versions: dict[str, str]) -> Iterator[Observation]:
     tier = tiers(fabric)
     alike: dict[int | None, dict[str, str]] = defaultdict(dict)
     for name, version in versions.items():
         alike[tier.get(name)][name] = version
-    for group in alike.values():
-        odd, usual = odd_and_usual(group, (_version(fabric.other, name) or "" for name in group))
-        upgrade = happened(map(subjects.device, group), "version", TO_BE_UPGRADED)
+    theirs = [name for name in fabric.other.systems if fabric.other.snapshot.devices[name].platform == platform]
+    for height, group in alike.items():
+        # Those that came or went vote too, or their going would shift the blame.
+        elsewhen = (_version(fabric.other, name) or "" for name in theirs if tier.get(name) == height)
+        odd, usual = odd_and_usual(group, elsewhen)
+        # A new switch often comes with another release. To forbid that, set `equals`.
+        upgrade = happened(map(subjects.device, group), "version", TO_BE_UPGRADED, subjects.JOINED)
         for name in odd:
             yield Observation(
                 [Subject("version", name).fact("unlike its tier")],

@@ -21,8 +21,11 @@ class Window:
         assert done.returncode == 0, done.stdout + done.stderr
 
     def post(self, *options, change="CHG"):
+        return self.judged("post", change, *options)
+
+    def judged(self, *arguments):
         """The exit code, and a line for each finding."""
-        done = self.snapval("post", change, "--json", "-", *options)
+        done = self.snapval(*arguments, "--json", "-")
         assert done.stdout, done.stderr
         findings = json.loads(done.stdout)["findings"]
         return done.returncode, [f"{each['class']} {each['severity']}: {each['title']}" for each in findings]
@@ -54,6 +57,20 @@ def test_a_quiet_window_passes_with_no_findings_and_its_recording_says_the_same(
     window.pre()
     assert window.post("--record", "after") == (0, [])
     assert window.post("--from", "after") == (0, [])
+
+
+def test_check_passes_on_the_healthy_lab_and_names_a_tunnel_that_learns(window):
+    cables = (f'"leaf{n}":"swp5{spine}" -- "spine{spine}":"swp{n}";\n' for n in (1, 2, 3, 4) for spine in (1, 2))
+    (window.folder / "plan.dot").write_text(f"graph G {{\n{''.join(cables)}}}")
+    (window.folder / "snapval.yaml").write_text("checks: {topology: {plan: plan.dot}}")
+    assert window.judged("check") == (0, [])
+    window.lab.set_port("leaf2", "vni10010", "type", "vxlan", "learning")
+    try:
+        status, [finding] = window.judged("check")
+    finally:
+        window.lab.set_port("leaf2", "vni10010", "type", "vxlan", "nolearning")
+    assert status == 3
+    assert "MAC learning is on in tunnel leaf2:vni10010" in finding
 
 
 def test_a_shut_link_passes_if_planned_and_is_one_finding_if_not(window):

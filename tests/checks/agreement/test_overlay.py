@@ -1,6 +1,5 @@
 """VNIs, route targets, hosts and prefixes."""
 
-from dataclasses import replace
 
 import pytest
 
@@ -159,8 +158,9 @@ def test_a_target_that_is_written_out_matches_only_its_own_as(quiet):
 
 
 def test_only_frr_ignores_the_as_unasked(quiet):
-    after = quiet.after.updated({"leaf1": replace(quiet.after.devices["leaf1"], platform="nxos")})
-    staged = replace(quiet, after=after)
+    staged = quiet.drop("leaf1", CONFIG, line="advertise-all-vni")
+    assert by("route-targets", staged) == []
+    staged = staged.set("leaf1", VNIS, {}, advertised=None)
     assert by("route-targets", staged) == MISMATCH, "the flood lists show that the layer-2 VNIs are imported"
     assert by("route-targets", staged.add("leaf1", CONFIG, ConfigEntry(("router bgp 1",), "rewrite-evpn-rt-asn"))) == []
 

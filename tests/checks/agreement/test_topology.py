@@ -3,6 +3,7 @@
 import pytest
 
 from snapval.api import TextFile
+from snapval.checks.agreement.cabling_plan import planned_cables
 from snapval.checks.agreement.topology import Topology
 from snapval.state import BGP, INTERFACES, LLDP, Interface, LldpNeighbor, Status
 from tests.checks.agreement.staging import effects, found
@@ -122,3 +123,24 @@ def test_a_device_without_lldp_is_never_a_pass():
 def test_a_bad_plan_is_refused(text, message):
     with pytest.raises(ValueError, match=message):
         Topology(plan=TextFile("plan.dot", text))
+
+
+def test_plain_lines_are_read_as_pydot_reads_them():
+    lines = [
+        'graph [hostidtype="hostname", version="1:0"];',
+        '  "a":"p1" -- "b":"p1" [LLDP="match_type=portdescr", left_mac="a]b"];\r',
+        "a:p2 -- b:p2",
+        '[BFD="upMinTx=200"]',
+        "/*\na:p3 -- b:p3\n*/",
+        '// it is 2" wide',
+        "#a:p4 -- b:p4",
+        'label="\na:p5 -- b:p5\n"',
+        "a:p6 --\nb:p6",
+        "a:p7 -- b:p7",
+    ]
+    text = dot(*lines)
+    # On one line with something else, a cable is left to pydot.
+    slowly = dot(*(f"x; {line}" if line.lstrip().startswith(("a", '"')) else line for line in lines))
+    cables, expected = (sorted(planned_cables(TextFile("plan.dot", each))) for each in (text, slowly))
+    assert cables == expected
+    assert [near.name for near, _ in cables] == ["p1", "p2", "p6", "p7"]
