@@ -3,6 +3,7 @@
 import traceback
 from base64 import b64encode
 from datetime import UTC, datetime
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
@@ -30,7 +31,7 @@ SAMPLE = Result(change="CHG1", title="Sample", verdict=Verdict.PASS, before=_SAM
 
 
 def render_html(result: Result, template: Path | None = None) -> str:
-    environment = _environment(template)
+    environment = _environment(template) if template else _built_in_environment()
     # Limits on rows are enough for ordinary text. Very long lines need a second try with tighter ones.
     for share in (1, 1 / 3, 1 / 10, 1 / 50, 1 / 500):
         context = _context(result, share)
@@ -56,6 +57,12 @@ def _render_custom(environment: jinja2.Environment, template: Path, context: dic
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) == template]
         problem = f"line {frames[-1].lineno}: {error}" if frames else str(error)
     raise InputError(plain(f"template {template}: {problem}"))
+
+
+@cache
+def _built_in_environment() -> jinja2.Environment:
+    """Compiling the templates takes longer than filling them. A team's own may be edited, and is not kept."""
+    return _environment(None)
 
 
 def _environment(template: Path | None) -> jinja2.Environment:
