@@ -13,7 +13,7 @@ from snapval.judge import promises
 from snapval.judge.classify import classify, summary, unplanned
 from snapval.judge.findings import Draft, with_ids, write_up
 from snapval.judge.gaps import coverage
-from snapval.judge.observe import observe
+from snapval.judge.observe import observe, under_their_causes
 from snapval.judge.promises import Due, Reckoning
 from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances, tolerate
@@ -77,7 +77,7 @@ class Hearing:
         news = tolerate(self.window, [*self._observed.news, *self.coverage.gaps], planned)
         folded = fold(news, promises.expected(reckonings, due), promises.permitted(reckonings, due))
         folded.unplanned = self.selection.counting(folded.unplanned)
-        standing = self.selection.counting(dict.fromkeys(self._observed.standing, ()))
+        standing = self.selection.counting(under_their_causes(self._observed.standing))
         return [*classify(folded, reckonings), *unplanned(standing)]
 
 

@@ -28,6 +28,14 @@ def test_a_spine_none_of_whose_sessions_works(quiet):
     assert title.startswith("spine1 has no working BGP session: 4 sessions")
 
 
+def test_a_spine_that_was_dead_all_along():
+    dead = window("spine_down")
+    result = type(dead)(dead.after, dead.after, dead.inventory).judge()
+    (title,) = titles(result, "preexisting")
+    assert title.startswith("spine1 is down")
+    assert any("no link" in each for each in effects(result))
+
+
 def test_a_borrowed_vtep_address_explains_the_short_flood_list(quiet):
     staged = quiet.set("leaf2", INTERFACES, {"name": "lo"}, addresses=("10.0.0.11/32", "10.0.0.12/32"))
     staged = staged.set("leaf2", VNIS, {"type": "l2"}, remote_vteps=("10.0.0.13", "10.0.0.14"))

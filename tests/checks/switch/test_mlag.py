@@ -58,7 +58,7 @@ def test_a_fault_is_one_finding(device, table, where, values, title):
 def test_a_fault_that_the_baseline_had_fails_nothing():
     result = leg_down(quiet(), "leaf1", "both").judge()
     assert result.verdict == "pass"
-    assert SINGLE in titles(result, "preexisting")
+    assert SINGLE in [each.title for found in result.of_class("preexisting") for each in (found, *found.effects)]
 
 
 def test_the_peer_link_must_be_in_the_bridge():
