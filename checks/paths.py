@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence
@@ -141,7 +142,7 @@ def _paths(
     dependencies = window.dependencies[direction]
     reasons = {
         neighbor: dependencies.path(change, device, neighbor, paths)
-        for neighbor, paths in (Counter(having.via) - Counter(lacking.via)).items()
+        for neighbor, paths in _more_paths(having.via, lacking.via)
     }
     for vtep in sorted({*having.vteps} - {*lacking.vteps}):
         reasons["/".join(sorted(window.after.vtep_owners.get(vtep, [vtep])))] = dependencies.tunnel(
@@ -161,6 +162,12 @@ def _paths(
         if direction is GAIN and change.only_hosts:
             observation.unexplained = FindingClass.BACKGROUND
         yield about(change, observation)
+
+
+@lru_cache(maxsize=4096)
+def _more_paths(having: tuple[str, ...], lacking: tuple[str, ...]) -> list[tuple[str, int]]:
+    """By neighbour. A device holds thousands of routes over the same few."""
+    return list((Counter(having) - Counter(lacking)).items())
 
 
 def _paths_held(change: RouteChange[Any], device: str) -> Evidence:

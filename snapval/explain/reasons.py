@@ -27,7 +27,7 @@ NOTHING = AtLeast(1, ())
 
 
 def at_least(count: int, options: Iterable[Reason | None]) -> Reason:
-    return AtLeast(max(count, 1), tuple(option for option in options if option is not None))
+    return AtLeast(max(count, 1), tuple([option for option in options if option is not None]))
 
 
 def any_of(*options: Reason | None) -> Reason:
