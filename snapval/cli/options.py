@@ -47,8 +47,9 @@ def database(function: F) -> F:
 
 
 def inventory(function: F) -> F:
-    text = "The devices.  [default: $SNAPVAL_INVENTORY, or inventory.yaml]"
-    return click.option("-i", "--inventory", metavar="FILE", help=text)(function)
+    text = "The devices: YAML, CSV, or Ansible's or Nornir's file or folder."
+    text += "  [default: $SNAPVAL_INVENTORY, or inventory.yaml]"
+    return click.option("-i", "--inventory", metavar="PATH", help=text)(function)
 
 
 def limit(function: F) -> F:

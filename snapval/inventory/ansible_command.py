@@ -9,8 +9,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ _COMPLAINT = re.compile(r"fail|skipping|unable|error", re.IGNORECASE)
 _AS_YAML = re.compile(r"with '?yaml'? plugin")
 _PREAMBLE = re.compile(r"(?:\* )?Failed to parse (?:.*? plugin|inventory): ")
 _QUOTATION = re.compile(r"""['"]|\bgot\b|had an execution error|://|\S*(?:pass|secret|token)""", re.IGNORECASE)
+_ADDRESSED = re.compile(r"""\s*(\w[\w.-]*)(?=\s)[^#]*?\sansible_(?:ssh_)?host=["']?([^\s"']+)""")
 _RANGE = re.compile(r"\[([0-9]{0,18}|[a-zA-Z]):([0-9]{1,18}|[a-zA-Z])(?::([1-9][0-9]{0,17}))?\]")
 
 
@@ -50,8 +52,9 @@ def ansible_list(path: Path) -> dict[str, Any]:
     """What `ansible-inventory --list` prints. It holds passwords, so none of it may reach a message."""
     for file in _static_files(path):
         with mistakes_in(file):
-            _look_over(file)
-    status, output, errors = _run(path)
+            _look_over(file, is_alone=file == path)
+    with _readable(path) as source:
+        status, output, errors = _run(source)
     messages = [text for text in _MESSAGE.findall(errors) if not _WRONG_PLUGIN.search(text)]
     if status or (messages := [text for text in messages if _SKIPPED.match(text)]):
         if "YAML parsing failed" in errors:
@@ -64,6 +67,24 @@ def ansible_list(path: Path) -> dict[str, Any]:
     if not isinstance(listed, dict):
         raise Mistake(f"{PROGRAM} printed something other than an inventory in JSON")
     return listed
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[Path]:
+    """A file with a byte-order mark is given to Ansible as a private copy without it, beside the same variables."""
+    if path.is_dir() or not _is_misread(path, content := read_bytes(path)):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for name in _VARIABLE_FOLDERS:
+            Path(folder, name).symlink_to(path.absolute().with_name(name))
+        (copy := Path(folder, path.name)).write_bytes(content.removeprefix(codecs.BOM_UTF8))
+        yield copy
+
+
+def _is_misread(file: Path, content: bytes) -> bool:
+    """Ansible takes the mark for a part of an INI file's first line."""
+    return content.startswith(codecs.BOM_UTF8) and file.suffix not in YAML_SUFFIXES
 
 
 def _run(path: Path) -> tuple[int, str, str]:
@@ -104,7 +125,7 @@ def _cause(messages: list[str], status: int, path: Path) -> str:
     source = re.search(r"^Origin: (/.*?):(\d+)", everything, re.MULTILINE) or _FAILED_SOURCE.search(everything)
     file = Path(source[1]) if source else path
     # Ansible tries a file with no suffix as YAML before it tries it as INI.
-    is_ini = not file.suffix and file.is_file()
+    is_ini = not file.suffix and not file.is_dir()
     complaints = (text for text in messages if _COMPLAINT.search(text) and not (is_ini and _AS_YAML.search(text)))
     sentence = _PREAMBLE.sub("", " ".join(next(complaints, "").strip().partition("\n\n")[0].split()))
     cause = _QUOTATION.split(sentence)[0].strip(" ,:.(") or f"{PROGRAM} exited with {status}"
@@ -131,16 +152,18 @@ def _static_files(path: Path) -> Iterator[Path]:
                 yield file
 
 
-def _look_over(file: Path) -> None:
+def _look_over(file: Path, *, is_alone: bool) -> None:
     """For what Ansible would misread, or would take hours to write out."""
     content = read_bytes(file)
     if content.startswith((b"#!", b"\x7fELF", b"$ANSIBLE_VAULT")):
         return
-    if content.startswith(codecs.BOM_UTF8) and file.suffix in ("", ".ini"):
-        raise Mistake("Ansible misreads an INI file with a byte-order mark; save it as UTF-8 without one", 1)
+    if _is_misread(file, content) and not is_alone:
+        raise Mistake("Ansible misreads a byte-order mark; save the file without one, or name it with -i", 1)
+    lines = decoded(content).splitlines()
+    _refuse_second_addresses(lines)
     sizes: dict[str, int] = {}
     total = 0
-    for number, line in enumerate(decoded(content).splitlines(), start=1):
+    for number, line in enumerate(lines, start=1):
         pattern = "".join(line.split()[:1]).partition("=")[0]
         if pattern not in sizes and pattern[:1] not in "#;" and (ranges := _RANGE.findall(pattern)):
             sizes[pattern] = math.prod(_length(*each) for each in ranges)
@@ -148,6 +171,16 @@ def _look_over(file: Path) -> None:
                 raise Mistake(f"the ranges make too many devices: the limit is {values.MOST_DEVICES:,}", number)
             if not sizes[pattern]:
                 raise Mistake("a range runs backwards, so Ansible would make no host of it", number)
+
+
+def _refuse_second_addresses(lines: list[str]) -> None:
+    """A line that was copied and not renamed. Ansible keeps the last address, and so loses a device."""
+    firsts: dict[str, tuple[str, int]] = {}
+    for number, line in enumerate(lines, start=1):
+        if host := _ADDRESSED.match(line):
+            address, first = firsts.setdefault(host[1], (host[2], number))
+            if address != host[2]:
+                raise Mistake(f"{host[1]!r} appears twice, first on line {first} with another address", number)
 
 
 def _length(first: str, last: str, step: str) -> int:

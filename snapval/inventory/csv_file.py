@@ -12,6 +12,7 @@ from snapval.errors import InputError
 from snapval.inventory import values
 from snapval.inventory.files import Mistake, tidy
 from snapval.inventory.listing import Host, Listing, Setting, list_hosts
+from snapval.platforms import platform_name
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADINGS = 100
@@ -34,6 +35,7 @@ def read_csv(text: str, path: Path) -> Listing:
     if not (headings := _headings(text)):
         raise Mistake("no row has the headings 'name' and 'platform'; the first row should name the columns", 1)
     keys = _keys(headings, ["name", *values.device_readers(path.parent), "groups"])
+    _refuse_devices_above(text, headings, keys)
     rows = (row for row in _rows(text, headings) if row[1] != headings.cells)
     hosts = [_host(cells, keys, line) for line, cells in islice(rows, values.MOST_DEVICES + 1)]
     return list_hosts(hosts, path, path.parent, "give it one in the column 'platform'")
@@ -44,12 +46,23 @@ def _headings(text: str) -> _Headings | None:
     others = {*values.device_readers(Path()), "groups"}
     for number, line in enumerate(islice(io.StringIO(text), _LINES_ABOVE_HEADINGS), start=1):
         for separator in _SEPARATORS:
-            row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
-            cells = [_cell(cell) for cell in row]
+            cells = _cells(line, separator)
             keys = {values.plain_key(cell) for cell in cells}
             if "name" in keys and keys & others:
                 return _Headings(number, separator, cells)
     return None
+
+
+def _refuse_devices_above(text: str, headings: _Headings, keys: list[str]) -> None:
+    """Sorting a sheet moves its headings down among the devices, which must not then pass for titles."""
+    for number, line in enumerate(islice(io.StringIO(text), headings.line - 1), start=1):
+        given = dict(zip(keys, _cells(line, headings.separator), strict=False))
+        try:
+            values.name(given.get("name", ""))
+            platform_name(given.get("platform", ""))
+        except InputError:
+            continue
+        raise Mistake(f"this device is above the headings, which are on line {headings.line}; move them up", number)
 
 
 def _keys(headings: _Headings, known: Collection[str]) -> list[str]:
@@ -98,6 +111,11 @@ def _host(cells: list[str], keys: list[str], line: int) -> Host:
     except InputError as error:
         raise Mistake(f"groups: {error}", line) from None
     return Host(name, groups, [Setting(key, text, key) for key, text in given.items()], line)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+    return [_cell(cell) for cell in row]
 
 
 def _cell(text: str) -> str:

@@ -58,6 +58,14 @@ def test_a_folder_with_every_kind_of_source(write, tmp_path, monkeypatch):
     assert not (tmp_path / "log").exists()
 
 
+def test_a_file_as_notepad_saves_it_keeps_its_variables_but_cannot_be_one_of_a_folder(write):
+    write("site/group_vars/leaves.yml", "ansible_network_os: eos")
+    path = write("site/hosts.txt", "\ufeff[leaves]\r\nleaf1\r\n")
+    assert load_inventory(path).devices == (Device(name="leaf1", host="leaf1", platform="eos", groups=("leaves",)),)
+    with pytest.raises(InputError, match="hosts, line 1: Ansible misreads a byte-order mark"):
+        load_inventory(path.rename(path.with_suffix("")).parent)
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [

@@ -47,6 +47,7 @@ REFUSALS = [
     ("hostname,platform\nleaf1,frr", "line 1: no row has the headings"),
     ("name,platform\n", "has no devices"),
     ("Site A\nname,platform,prot\n", "line 2: column 3: unknown key 'prot'; did you mean 'port'?"),
+    ("Site A\nleaf1,frr\nname,platform\nspine1,frr", "line 2: this device is above the headings"),
     ("name,platform,rack\n", "start its heading with #"),
     ("name,platform,Platform\n", "line 1: the column 'platform' appears twice"),
     ("name,platform,password\na,frr,hunter2", "line 1: column 3: this file holds no passwords"),

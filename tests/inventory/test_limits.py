@@ -51,7 +51,7 @@ def test_yaml_that_is_small_only_on_disk(write, read, content, message):
         ("site.ini", "[a]\nleaf[1:999999999999]", "line 2: the ranges make too many devices"),
         ("site.yml", "a:\n  hosts:\n    r[1:100]-[a:z]-[001:100]:", "line 3: the ranges make too many devices"),
         ("site.ini", "[a]\nleaf[4:1]", "line 2: a range runs backwards"),
-        ("site.ini", "\ufeff[a]\nleaf1", "line 1: Ansible misreads an INI file with a byte-order mark"),
+        ("site.ini", "a ansible_host=x\n[b]\na ansible_host='x'\na v=1 ansible_host=y", "line 4: 'a' appears twice"),
     ],
 )
 def test_what_ansible_is_not_even_asked(write, name, content, message):
