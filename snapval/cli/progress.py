@@ -45,7 +45,7 @@ class TerminalWatcher(Watcher):
 
     def waiting(self, elapsed: float, limit: float, outstanding: Sequence[str]) -> None:
         more = f" (and {len(outstanding) - 1} more)" if outstanding[1:] else ""
-        what = plain(outstanding[0]) + more if outstanding else "as planned; seeing that it stays so"
+        what = plain(outstanding[0]) + more if outstanding else "nothing is outstanding; seeing that it stays so"
         self._show(f"Waiting {duration(elapsed)} of {duration(limit)}", elapsed, limit, what)
         if not self._on_terminal and (what != self._logged or elapsed - self._logged_at >= HEARTBEAT):
             self.note(f"Waiting ({duration(elapsed)} of {duration(limit)}): {what}")

@@ -12,7 +12,7 @@ from functools import partial
 import paramiko
 
 from snapval.collect.deadline import Deadline
-from snapval.collect.faults import Dropped, Fault, NoAccess
+from snapval.collect.faults import SET_PASSWORD, Dropped, Fault, NoAccess
 from snapval.collect.keys import Keys
 from snapval.collect.lockout import Guard
 from snapval.words import listing
@@ -54,7 +54,7 @@ class Authentication:
             raise self._refusal(Fault.KEY, remark)
         if keys.locked:
             raise NoAccess(Fault.KEY_FILE, str(keys.locked[0]))
-        advice = remark or ", or set SNAPVAL_PASSWORD (an inventory's passwords are not used)"
+        advice = remark or f", or {SET_PASSWORD}"
         raise NoAccess(Fault.NO_CREDENTIALS, f"nothing to log in with: set key_file, load a key with ssh-add{advice}")
 
     def _offer_password(self, offer: Callable[[], object], guard: Guard) -> None:

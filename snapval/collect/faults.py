@@ -4,6 +4,8 @@ from enum import Enum
 
 from snapval.platforms.commands import Unreachable
 
+SET_PASSWORD = "set SNAPVAL_PASSWORD (an inventory's passwords are not used)"
+
 
 class Secret(Enum):
     """In the order of asking: an earlier one may make the later ones needless."""
@@ -34,8 +36,8 @@ class Fault(Enum):
     HOST_KEY_CHANGED = "host key CHANGED", "find out why; then ssh-keygen -R the old key, and accept the new one"
     HOST_KEY_REVOKED = "host key revoked", "give the device a new host key"
     KEY_FILE = "the key file cannot be used", "correct 'key_file'; if encrypted, use ssh-add or SNAPVAL_PASSPHRASE"
-    NO_CREDENTIALS = "nothing to log in with", "set 'key_file', load a key with ssh-add, or set SNAPVAL_PASSWORD"
-    KEY = "the key was refused", "correct 'username' or 'key_file', install the public key, or set SNAPVAL_PASSWORD"
+    NO_CREDENTIALS = "nothing to log in with", f"set 'key_file', load a key with ssh-add, or {SET_PASSWORD}"
+    KEY = "the key was refused", f"correct 'username' or 'key_file', install the public key, or {SET_PASSWORD}"
     PASSWORD = "the password was refused", "correct 'username' or SNAPVAL_PASSWORD"
     ENABLE = "enable was refused", "set SNAPVAL_ENABLE_SECRET, or give the user the privilege at login"
     SUDO = "sudo was refused", "set SNAPVAL_SUDO_PASSWORD, or allow the commands in sudoers with NOPASSWD"

@@ -5,6 +5,7 @@ from typing import Any
 
 import paramiko
 from netmiko.linux.linux_ssh import LinuxSSH
+from paramiko.common import cMSG_SERVICE_REQUEST
 from paramiko.ssh_exception import IncompatiblePeer
 
 from snapval.collect.dial import Stream, one_line
@@ -55,9 +56,28 @@ class Connection(LinuxSSH):
         """There is no shell to leave."""
 
     def _new_transport(self, sock: Any, **options: Any) -> paramiko.Transport:
-        transport = ForwardingTransport(sock, **options)
+        transport = _Transport(sock, **options)
         self._host_key_check.prefer_trusted_kinds(transport)
         return transport
+
+
+class _Transport(ForwardingTransport):
+    """Asks for the login service only once, as ssh does.
+
+    paramiko asks again before each key or password, and a strict server hangs up at the second request. Its remedy,
+    ServiceRequestingTransport, fails in `auth_none`, can miss a quick answer, and waits for ever on a lost connection.
+    """
+
+    _has_asked = False
+
+    def _send_message(self, data: paramiko.Message) -> None:
+        if data.asbytes().startswith(cMSG_SERVICE_REQUEST):
+            if self._has_asked:
+                # The server's consent would repeat the request's words.
+                self.auth_handler._parse_service_accept(paramiko.Message(data.asbytes()[1:]))  # type: ignore[union-attr]
+                return
+            self._has_asked = True
+        super()._send_message(data)  # type: ignore[misc]
 
 
 class _NotYet:

@@ -9,6 +9,8 @@ from snapval.collect.faults import Fault, NoAccess
 
 MOST_REFUSALS = 3
 """After this many devices have refused some credentials, no other is offered them."""
+MOST_KEY_REFUSALS = 10
+"""Lockouts count wrong passwords, hardly ever keys. And the first few devices, such as new spines, may all lack one."""
 
 
 class Guard:
@@ -18,8 +20,9 @@ class Guard:
     AAA server. Any other stands aside once an attempt has succeeded.
     """
 
-    def __init__(self, what: str, *, strict: bool) -> None:
+    def __init__(self, what: str, *, strict: bool, most: int = MOST_REFUSALS) -> None:
         self._what = what
+        self._most = most
         self._strict = strict
         self.accepted = False
         self._refused_by: set[str] = set()
@@ -31,8 +34,8 @@ class Guard:
         with self._changed:
             if device in self._refused_by:
                 reason = f"not tried again, as it has refused {self._what} once"
-            elif len(self._refused_by) >= MOST_REFUSALS and not self._proven:
-                reason = f"not tried, so as not to lock the account: {MOST_REFUSALS} devices refused {self._what}"
+            elif len(self._refused_by) >= self._most and not self._proven:
+                reason = f"not tried, so as not to lock the account: {self._most} devices refused {self._what}"
             else:
                 return
         raise NoAccess(Fault.NOT_TRIED, reason, refused_login=True)
@@ -49,7 +52,7 @@ class Guard:
             yield
             succeeded = True
         except NoAccess as failure:
-            refused = failure.refused_login and failure.fault is not Fault.NOT_TRIED
+            refused = failure.refused_login
             raise
         finally:
             with self._changed:
@@ -64,7 +67,7 @@ class Guard:
         return self.accepted and not self._strict
 
     def _has_room(self) -> bool:
-        return self._proven or not self._under_way or self._under_way + len(self._refused_by) < MOST_REFUSALS
+        return self._proven or not self._under_way or self._under_way + len(self._refused_by) < self._most
 
 
 class Lockout:
@@ -82,5 +85,5 @@ class Lockout:
             return shared
         return self._guards.setdefault(("sudo", account, password), Guard("the password for sudo", strict=True))
 
-    def until_proven(self, what: str, credentials: Hashable) -> Guard:
-        return self._guards.setdefault((what, credentials), Guard(what, strict=False))
+    def until_proven(self, what: str, credentials: Hashable, most: int = MOST_REFUSALS) -> Guard:
+        return self._guards.setdefault((what, credentials), Guard(what, strict=False, most=most))

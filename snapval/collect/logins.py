@@ -18,7 +18,7 @@ from snapval.collect.forwarding import ForwardingTransport
 from snapval.collect.host_keys import HostKeyCheck
 from snapval.collect.jumps import JumpHost
 from snapval.collect.keys import Keyring
-from snapval.collect.lockout import Lockout
+from snapval.collect.lockout import MOST_KEY_REFUSALS, Lockout
 from snapval.inventory import Device
 from snapval.platforms.commands import Unreachable
 
@@ -66,14 +66,14 @@ class Logins:
         # A jump host's account is taken to be its own: its refusal must not stop the devices that are not behind it.
         account = endpoint.username if secret is Secret.PASSWORD else f"{endpoint.username}@{endpoint.name}"
         password = Password(text, self._lockout.password(account, text)) if text else None
-        credentials = (endpoint.identity, text, self._secrets.get(Secret.PASSPHRASE))
-        guard = self._lockout.until_proven(f"the login of {account}", credentials)
         with ExitStack() as agent:
             # Before connecting: a bad file is then no failed login in the device's log.
             keys = deadline.run("reading keys", lambda: self._keyring.keys(endpoint.identity, agent))
+            credentials = (tuple(key.asbytes() for _, key in keys.usable), text)
+            guard = self._lockout.until_proven(f"the login of {account}", credentials, MOST_KEY_REFUSALS)
 
             def attempt() -> ForwardingTransport:
-                guard.check(name)
+                (password.guard if password and not keys.usable else guard).check(name)
                 with self._startup(endpoint, deadline), ExitStack() as connection:
                     transport = self._shake_hands(endpoint, name, deadline, connection)
                     with self._blaming_jump_host(endpoint, transport.sock), guard.attempt(name, deadline):

@@ -7,11 +7,12 @@ from contextlib import closing, suppress
 
 import pytest
 
-from snapval.collect import dial, jumps
+from snapval.collect import dial, jumps, transcript
 from snapval.collect.access import Access
 from snapval.collect.faults import Fault
 from snapval.platforms.commands import Command
 from tests.collect.trying import at_once, echo, failure, outcome
+from tests.replay_server import EOS, serving
 
 pytestmark = pytest.mark.lab
 
@@ -105,6 +106,12 @@ def test_a_jump_connection_that_dies_is_named_and_opened_again(sshd, bastions, d
     assert len(bastion.connections) == 3
 
 
+def test_a_vendor_command_line_is_reached_through_a_jump_host(bastions, home):
+    (home / "switch").mkdir()
+    with serving(EOS.answering({"echo in": "in"}), home / "switch") as server:
+        assert at_once(Access(), [server.device("eos", jump="outer")]) == ["in"]
+
+
 def test_a_jump_connection_that_goes_silent_is_replaced(sshd, bastions, listen, monkeypatch):
     outer, _ = bastions
     silenced = []
@@ -129,7 +136,8 @@ def test_a_jump_connection_that_goes_silent_is_replaced(sshd, bastions, listen, 
         assert (outcome(access, device), len(silenced)) == ("in", 2)
 
 
-def test_a_device_that_hangs_or_floods_behind_a_jump_host_harms_no_other(sshd, bastions, listen):
+def test_a_device_that_hangs_or_floods_behind_a_jump_host_harms_no_other(sshd, bastions, listen, monkeypatch):
+    monkeypatch.setattr(transcript, "MOST_STDERR", 1 << 20)
     outer, _ = bastions
     silent = sshd.device(jump="outer", port=listen(lambda sock: (sock.recv(999), sock.recv(999))), timeout=1)
     with closing(Access()) as access:

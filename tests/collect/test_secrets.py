@@ -4,6 +4,7 @@ import logging
 import re
 import subprocess
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +14,13 @@ from snapval.collect import ssh
 from snapval.collect.access import MOST_REFUSALS, Access
 from snapval.collect.collector import Collector
 from snapval.collect.device import Source
+from snapval.collect.lockout import MOST_KEY_REFUSALS
 from snapval.collect.ssh import connect
 from snapval.platforms import platform
 from snapval.platforms.commands import NOT_FOUND, Command
 from snapval.platforms.platform import Terminal
 from snapval.state import Pool
-from tests.collect.trying import Typist, at_once, device_at, failure, logs_in
+from tests.collect.trying import Typist, at_once, device_at, failure, logs_in, outcome
 from tests.lab.requirements import require_programs, require_root
 from tests.replay_server import EOS, serving
 
@@ -72,6 +74,17 @@ def test_a_wrong_password_reaches_only_a_few_of_many_devices_and_the_rest_say_so
     assert [password for mock in mocks for password in mock.passwords] == ["wrong"] * MOST_REFUSALS
     assert (reasons.pop("login refused"), typist.asked) == (MOST_REFUSALS, [])
     assert all(reason.startswith("not tried, so as not to lock the account") for reason in reasons)
+
+
+def test_the_first_few_devices_lacking_the_key_do_not_stop_the_rest_but_many_do(sshd):
+    with closing(Access()) as access, closing(Access()) as unlucky:
+        sshd.options["AuthorizedKeysFile"] = "none"
+        for n in range(MOST_REFUSALS + 1):
+            assert outcome(access, sshd.device(name=f"spine{n}")).startswith("login refused")
+        said = at_once(unlucky, [sshd.device(name=f"leaf{n}") for n in range(MOST_KEY_REFUSALS + 1)])
+        assert sum(each.startswith("not tried") for each in said) == 1
+        del sshd.options["AuthorizedKeysFile"]
+        assert outcome(access, sshd.device()) == "in"
 
 
 def test_devices_that_hang_at_login_give_up_their_turns(new_mock):

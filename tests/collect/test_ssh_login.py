@@ -13,6 +13,7 @@ from snapval.collect import handshake, keys, logins, ssh
 from snapval.collect.access import Access
 from snapval.collect.faults import Fault
 from tests.collect.trying import agent_holding, at_once, device_at, failure, logs_in
+from tests.replay_server import EOS, serving
 
 pytestmark = [pytest.mark.lab, pytest.mark.usefixtures("home")]
 
@@ -149,6 +150,13 @@ def test_a_password_is_offered_by_one_method_and_to_one_prompt(mock_device, meth
     assert failure(device_at(mock_device.port), "wrong").refused_login
     with ssh.connect(device_at(mock_device.port), "hunter2"):
         assert mock_device.passwords == ["wrong", "hunter2"]
+
+
+def test_a_server_that_grants_the_login_service_only_once_is_offered_several_keys(home, ssh_keys):
+    shutil.copy(ssh_keys / "stranger", home / ".ssh/id_ed25519")
+    with serving(EOS, home) as server:
+        shutil.copy(server.key_file, home / ".ssh/id_rsa")
+        assert at_once(Access(), [server.device("frr", key_file=None)], lambda _: "in") == ["in"]
 
 
 def test_a_second_factor_is_the_password_and_never_a_prompt(mock_device, ssh_keys):
