@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import paramiko
 
+from snapval.collect.transcript import room
 from snapval.platforms import commands
 from snapval.platforms.commands import Unreachable
 
@@ -70,6 +71,8 @@ class Screen:
             whole = True
         except Closed:
             whole = False
+        finally:
+            room.leave(self)
         echoes = _echo_of(command)
         if not (echo := echoes.search(seen, 0, _EDGE)):
             return Answer(b"", whole=False, after_leftovers=not self._only_prompts(seen))
@@ -89,6 +92,7 @@ class Screen:
             if len(seen) > commands.MOST_OUTPUT:
                 self._channel.close()
                 raise Unreachable(f"the answer to '{command}' is over {commands.MOST_OUTPUT:,} bytes")
+            room.grow(self, len(seen))
             if not echo.search(seen, 0, _EDGE):
                 if len(seen) > _EDGE:
                     self._channel.close()  # Nothing tells any longer which answer is to which command.

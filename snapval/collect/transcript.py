@@ -15,11 +15,11 @@ GZIP_FOLLOWS = f"snapval-gzip-{secrets.token_hex(12)}"
 CHUNK = 1 << 20
 MOST_STDERR = 16 << 20
 SMALL = 8 << 20
-"""A transcript never waits for room to grow this far."""
+"""No output waits for room to grow this far."""
 
 
 class Room:
-    """The memory that the transcripts under way share.
+    """The memory that all outputs under way share.
 
     When it is full, one of them may go on to its own limit and the others wait, which holds back their devices.
     So however many devices flood, they take twice MOST_OUTPUT and a little.
@@ -31,6 +31,8 @@ class Room:
         self._changed = threading.Condition()
 
     def grow(self, holder: object, size: int) -> None:
+        if size <= SMALL:
+            return
         with self._changed:
             self._held[holder] = size
             while sum(self._held.values()) > MOST_OUTPUT and self._favoured not in (None, holder):
@@ -46,7 +48,7 @@ class Room:
             self._changed.notify_all()
 
 
-_room = Room()
+room = Room()
 
 
 class Transcript:
@@ -84,7 +86,7 @@ class Transcript:
     def finish(self, *, keep: bool) -> None:
         if not keep:  # A traceback would hold on to it.
             self.stdout = bytearray()
-        _room.leave(self)
+        room.leave(self)
 
     def time_at(self, length: int) -> float:
         """When stdout reached this length."""
@@ -94,7 +96,6 @@ class Transcript:
         size = len(self.stdout) + len(piece)
         if size > MOST_OUTPUT:
             raise NoAccess(Fault.FLOOD, f"the device sent over {MOST_OUTPUT >> 20:,} MiB of output")
-        if size > SMALL:
-            _room.grow(self, size)
+        room.grow(self, size)
         self.stdout += piece
         self._arrivals.append((size, time.time()))

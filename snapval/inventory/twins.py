@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from snapval.inventory.model import Device
+from snapval.state import INTERFACES, SYSTEM, Snapshot
 from snapval.words import listing
 
 
@@ -15,3 +16,15 @@ def twins_notes(devices: Iterable[Device]) -> Iterator[str]:
         names[way_in, each.platform].append(each.name)
     if twins := [name for alike in names.values() if len(alike) > 1 for name in alike]:
         yield f"{listing(twins)} share an address and a login, so one device was probably read under several names."
+
+
+def answering_alike(snapshot: Snapshot) -> list[list[str]]:
+    """By hostname and MAC addresses, since DNS or the SSH configuration can lead two addresses to one device."""
+    macs = defaultdict(set)
+    for name, interface in snapshot.all_rows(INTERFACES):
+        macs[name].add(interface.mac)
+    names = defaultdict(list)
+    for name, system in snapshot.all_rows(SYSTEM):
+        if system.hostname and any(macs[name]):
+            names[system.hostname, frozenset(macs[name])].append(name)
+    return [alike for alike in names.values() if len(alike) > 1]

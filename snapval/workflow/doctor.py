@@ -12,6 +12,7 @@ from snapval.collect.device import Source
 from snapval.collect.faults import Fault, NoAccess
 from snapval.fabric import Fabric
 from snapval.inventory import Device
+from snapval.inventory.twins import answering_alike
 from snapval.judge.gaps import coverage
 from snapval.judge.selection import Selection
 from snapval.state import DeviceState, Pool, Status
@@ -30,7 +31,7 @@ class Problem(Struct, frozen=True):
     devices: dict[str, str]
     """The exact cause on each."""
     harmless: bool = False
-    """It will leave a table unchecked, but no gap in the baseline."""
+    """It leaves no gap in the baseline, though a table may go unchecked."""
 
 
 class Diagnosis(Struct, frozen=True):
@@ -78,13 +79,19 @@ def doctor(
                 found.append(Problem(what, "see it with: snapval pre --dry-run", {device.name: what}))
         for problem in found:
             alike[problem.harmless, problem.what, problem.remedy] |= problem.devices
-    problems = (Problem(what, remedy, causes, harmless) for (harmless, what, remedy), causes in alike.items())
+    problems = [Problem(what, remedy, causes, harmless) for (harmless, what, remedy), causes in alike.items()]
+    problems += map(_of_twins, answering_alike(snapshot))
     return Diagnosis(tuple(snapshot.devices), tuple(sorted(problems, key=_rank)))
 
 
 def _rank(problem: Problem) -> tuple[bool, bool]:
     """Faults first, then the devices that were not tried because of them, then notes."""
     return problem.harmless, problem.what == Fault.NOT_TRIED.summary
+
+
+def _of_twins(names: list[str]) -> Problem:
+    causes = dict.fromkeys(names, "they give the same hostname and MAC addresses")
+    return Problem("probably one device, so another goes unread", "correct 'host', DNS or HostName", causes, True)
 
 
 def _of_access(device: Device, reason: str, failure: NoAccess | None) -> Problem:

@@ -15,12 +15,17 @@ from tests.windows import unpack
 pytestmark = pytest.mark.lab
 
 
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    folder = unpack("quiet", tmp_path_factory.mktemp("window")) / "pre/leaf1"
+    (folder / "show_ipv6_route_vrf_all_json.txt").write_text('{"default": {}}')
+    return folder
+
+
 @pytest.fixture
-def examine(sshd, home, monkeypatch):
+def examine(sshd, home, recording, monkeypatch):
     """`examine(*arguments, name={settings})` gives the exit code and the lines printed."""
     monkeypatch.chdir(home)
-    recording = unpack("quiet", home) / "pre/leaf1"
-    (recording / "show_ipv6_route_vrf_all_json.txt").write_text('{"default": {}}')
     commands = {command for reader in platform("frr").readers for command in reader.commands}
     for program in {"vtysh" if command.vtysh else command.text.split()[0] for command in commands} - {"cat"}:
         name = "$2" if program == "vtysh" else f"{program} $*"
@@ -101,7 +106,8 @@ def test_accept_new_adds_each_key_once_and_keeps_the_rest_of_the_file(examine, s
     before = f"# mine\nother {sshd.public('stranger')}"
     sshd.known_hosts.write_text(before)
     assert examine(a={})[0] == 4
-    assert examine("--accept-new", a={}, b={}, c={})[0] == 0
+    code, lines = examine("--accept-new", a={}, b={}, c={})
+    assert (code, lines[0]) == (0, "note  a, b and c: probably one device, so another goes unread")
     assert sshd.known_hosts.read_text() == f"{before}\n[127.0.0.1]:{sshd.port} {sshd.public('host')}\n"
     assert examine.notes.count("Added the host key of [127.0.0.1]") == examine.notes.count("SHA256:") == 1
     assert examine(a={})[0] == 0

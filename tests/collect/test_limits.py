@@ -10,10 +10,10 @@ from contextlib import suppress
 import pytest
 
 from snapval.collect import transcript
-from snapval.collect.access import MOST_REFUSALS, Access
+from snapval.collect.access import Access
 from snapval.collect.deadline import Deadline
 from snapval.collect.faults import Fault, NoAccess, Secret
-from snapval.collect.lockout import Lockout
+from snapval.collect.lockout import MOST_REFUSALS, Lockout
 from snapval.collect.transcript import Transcript
 
 

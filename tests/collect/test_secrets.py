@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from snapval.collect import ssh
-from snapval.collect.access import MOST_REFUSALS, Access
+from snapval.collect.access import Access
 from snapval.collect.collector import Collector
 from snapval.collect.device import Source
-from snapval.collect.lockout import MOST_KEY_REFUSALS
+from snapval.collect.lockout import MOST_KEY_REFUSALS, MOST_REFUSALS
 from snapval.collect.ssh import connect
 from snapval.platforms import platform
 from snapval.platforms.commands import NOT_FOUND, Command
@@ -31,6 +31,7 @@ WHO = Command("id -un", privileged=True)
 # All of it is seen only by one sshd and what that starts.
 OWN_ACCOUNTS = """
 for file in passwd shadow group sudoers; do mount --bind "$0/$file" /etc/$file; done
+mount --bind "$0/pam" /etc/pam.d/sudo
 mount -t tmpfs -o mode=755 tmpfs /run
 mkdir /run/sshd && cp -r "$0/bin" "$0/authorized_keys" /run
 exec "$@"
@@ -47,6 +48,10 @@ def switch(sshd, home):
     (home / "passwd").write_text("\n".join([*accounts, ""]))
     (home / "shadow").write_text(f"root:*:20000::::::\nprobe:{hashed}:20000::::::\n")
     (home / "group").write_text("root:x:0:\nprobe:x:54321:\n")
+    # Otherwise each wrong password costs two seconds.
+    (home / "pam").write_text(
+        "".join(f"{step} required pam_unix.so nodelay\n" for step in ("auth", "account", "session"))
+    )
     (home / "authorized_keys").write_text(sshd.public("client"))
     sshd.wrapper = ["unshare", "--mount", "sh", "-ec", OWN_ACCOUNTS, home]
     sshd.options |= {"AuthorizedKeysFile": "/run/authorized_keys", "SetEnv": "PATH=/run/bin:/usr/bin:/bin"}

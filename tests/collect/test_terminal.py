@@ -8,6 +8,7 @@ import paramiko
 import pytest
 
 from snapval.collect import terminal as terminal_module
+from snapval.collect import transcript
 from snapval.collect.deadline import Deadline
 from snapval.collect.terminal import open_terminal
 from snapval.platforms import commands
@@ -127,6 +128,14 @@ def test_a_flood_is_stopped(log_in, monkeypatch):
     monkeypatch.setattr(commands, "MOST_OUTPUT", 1_000_000)
     with pytest.raises(Unreachable, match="'show a' is over 1,000,000 bytes"):
         run(log_in(EOS.answering({"show a": [FLOOD]})), "show a")
+
+
+def test_an_answer_takes_room_in_the_memory_that_all_devices_share_and_gives_it_back(log_in, monkeypatch):
+    held = []
+    monkeypatch.setattr(transcript.room, "grow", lambda _, size: held.append(size))
+    monkeypatch.setattr(transcript.room, "leave", lambda _: held.append(0))
+    run(log_in(EOS.answering({"show a": "x" * 2000})), "show a")
+    assert (max(held) > 2000, held[-1]) == (True, 0)
 
 
 def test_a_flood_in_place_of_the_first_prompt_is_stopped(log_in):
