@@ -9,11 +9,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
 
 _SAMPLE_SECONDS = 0.1
+_SAMPLES_PER_SEARCH = 5
+"""Finding the children means reading every process of the machine."""
 
 
 class WrongResult(Exception):
@@ -84,10 +87,16 @@ class _Sampler(threading.Thread):
         self.peak = 0
 
     def run(self) -> None:
-        while not self.ended.wait(_SAMPLE_SECONDS):
-            with suppress(psutil.NoSuchProcess):
-                resident = 0
-                for process in (self._root, *self._root.children(recursive=True)):
+        family: list[psutil.Process] = []
+        for sample in count():
+            if self.ended.wait(_SAMPLE_SECONDS):
+                return
+            if sample % _SAMPLES_PER_SEARCH == 0:
+                with suppress(psutil.NoSuchProcess):
+                    family = [self._root, *self._root.children(recursive=True)]
+            resident = 0
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
                     resident += process.memory_info().rss
                     self.cpu[process.pid] = sum(process.cpu_times()[:2])
-                self.peak = max(self.peak, resident)
+            self.peak = max(self.peak, resident)

@@ -19,10 +19,12 @@ DELAY = 0.05
 COMMANDS = list(dict.fromkeys(command for reader in platform("frr").readers for command in reader.commands))
 SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
 
+# It waits and prints with builtins alone, since the switches take their CPU time from snapval's cores.
 _PROGRAM = """\
-#!/bin/sh
+#!/bin/bash
+show() {{ IFS= read -r -N 100000000 text <"$RECORDING/$1"; printf %s "$text"; }}
 answer() {{
-    sleep {delay}
+    read -r -t {delay} <>"$HOME/bin/silent"
     case $1 in
 {cases}
         *) exit 127 ;;
@@ -70,9 +72,9 @@ def serving(folder: Path, recording: Path) -> Iterator[list[int]]:
 
 
 def _install_programs(folder: Path) -> None:
-    cat = shutil.which("cat")
-    cases = (f'        {shlex.quote(each.text)}) {cat} "$RECORDING/{each.file_name}" ;;' for each in COMMANDS)
+    cases = (f"        {shlex.quote(each.text)}) show {each.file_name} ;;" for each in COMMANDS)
     folder.mkdir()
+    os.mkfifo(folder / "silent")
     (folder / "vtysh").write_text(_PROGRAM.format(delay=DELAY, cases="\n".join(cases)))
     (folder / "vtysh").chmod(0o755)
     for program in {command.text.split()[0] for command in COMMANDS if not command.vtysh}:

@@ -16,9 +16,9 @@ from snapval.state import DeviceState, Pool, Reading
 
 SSH_WORKERS = 32
 """Beyond this the threads only queue for the interpreter."""
-FIRST_SESSIONS = 8
+FIRST_SESSIONS = 6
 """Until it is known how much the devices send. Each that has answered makes room for one more."""
-OUTPUT_IN_MEMORY = 256 << 20
+OUTPUT_IN_MEMORY = 192 << 20
 """Bytes that the sessions under way may hold between them, going by the largest output so far."""
 WORTH_PROCESSES = 48 << 20
 """Bytes from all devices together. Less is parsed in about the time that processes take to start."""
