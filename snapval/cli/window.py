@@ -81,7 +81,7 @@ def pre(**given: Any) -> None:
 )
 @click.option("--rollback", is_flag=True, help="Ask whether everything is as it was at the baseline.")
 @options.fail_on
-@click.option("-i", "--inventory", metavar="FILE", help="Reach the devices as this file says, not as at pre.")
+@click.option("-i", "--inventory", metavar="PATH", help="Reach the devices as this file says, not as at pre.")
 @options.checks
 @options.collecting
 @options.outputs

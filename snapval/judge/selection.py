@@ -7,7 +7,7 @@ from snapval.errors import PLUGIN_FAILURES
 from snapval.explain import Observation
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory
-from snapval.inventory.twins import twins_notes
+from snapval.inventory.twins import answering_alike, twins_notes
 from snapval.judge.running import unverified
 from snapval.plugins import Broken, checks, printing_aside, readers_of
 from snapval.result import NotChecked
@@ -77,7 +77,10 @@ class Selection:
 
     def notes(self, snapshot: Snapshot) -> Iterator[str]:
         if not snapshot.recorded:
-            yield from twins_notes(self._inventory.devices)
+            yield from list(twins_notes(self._inventory.devices)) or (
+                f"{listing(names)} give the same hostname and MAC addresses, so they are probably one device."
+                for names in answering_alike(snapshot)
+            )
         if left_out := self._inventory.left_out:
             kept = len(self._inventory.devices)
             yield f"Limited to {kept:,} of the inventory's {count(kept + len(left_out), 'device')}."
