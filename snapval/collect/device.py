@@ -17,7 +17,9 @@ from snapval.platforms import BrokenPlatform
 from snapval.platforms.commands import Command, Output, Session, Unreachable
 from snapval.platforms.platform import Outputs, Platform, Reader, Unreadable
 from snapval.plugins import extended_platform
-from snapval.state import Status, Table
+from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, Status, Table
+
+_ROUTE_TABLES = (EVPN_ROUTES, ROUTES, ROUTES6)
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,7 @@ class _Answers:
 def _readers(device: Device, plugins: tuple[str, ...], light: bool) -> tuple[Platform, list[Reader[Any]]]:
     declared = extended_platform(device.platform, plugins)
     readers = [reader for reader in declared.readers if not (light and reader.heavy)]
+    readers = [reader for reader in readers if device.read_routes or reader.table not in _ROUTE_TABLES]
     try:
         return declared, [reader for reader in readers if reader.wanted is None or reader.wanted(device)]
     except PLUGIN_FAILURES as error:

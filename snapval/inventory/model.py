@@ -26,6 +26,8 @@ class Device(Struct, frozen=True, kw_only=True):
     timeout: float = 300
     """Seconds in which the whole device must have been read."""
     groups: tuple[str, ...] = ()
+    read_routes: bool = True
+    """False for a device whose route tables are too large to be worth reading, such as a border with full feeds."""
     discover: bool = False
     """An InfiniBand host that also reports its whole subnet."""
     pkeys: bool = False

@@ -59,6 +59,7 @@ def device_readers(folder: Path) -> dict[str, Reader]:
         "jump_key_file": lambda text: file_path(text) if text else None,
         "sudo": flag,
         "timeout": _seconds,
+        "read_routes": flag,
         "discover": flag,
         "pkeys": flag,
     }

@@ -11,6 +11,7 @@ from itertools import chain, islice
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
 from snapval.fabric import Fabric, Subject
+from snapval.judge.gaps import CHECK as COLLECTION
 from snapval.platforms import find_platform
 from snapval.result import Effect, Evidence, Finding, FindingClass, Impact, Severity
 from snapval.state.routing import DEFAULT_VRF
@@ -164,6 +165,10 @@ def _shortened(title: str) -> str:
 
 
 def _next_command(draft: Draft, subjects: Sequence[Subject], fabric: Fabric, snapshots: Sequence[str]) -> str | None:
+    # Many gaps are one finding, whose title has no room for their reasons.
+    unread = not all(fabric.snapshot.reached(subject.device) for subject in subjects)
+    if draft.check == COLLECTION and unread and not fabric.snapshot.recorded:
+        return "snapval doctor"
     if draft.class_ not in (FindingClass.UNINTENDED, FindingClass.MISSING, FindingClass.PREEXISTING):
         return None
     # A device that does not answer is looked at from a neighbour.

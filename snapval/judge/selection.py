@@ -70,10 +70,15 @@ class Selection:
     def not_checked(self) -> Iterator[NotChecked]:
         if self._inventory.left_out:
             yield NotChecked("all else in the inventory", "left out by --limit", self._inventory.left_out)
+        if unrouted := self._without_routes():
+            yield NotChecked("routes", "the inventory says not to read them", unrouted)
         if only := self._settings.only:
             yield NotChecked("all other checks", f"only {listing(only, len(only))} counted")
         for skip in self._settings.skip:
             yield NotChecked(skip.check, "the settings skip this check", skip.devices)
+
+    def _without_routes(self) -> tuple[str, ...]:
+        return tuple(device.name for device in self._inventory.devices if not device.read_routes)
 
     def notes(self, snapshot: Snapshot) -> Iterator[str]:
         if not snapshot.recorded:
@@ -84,6 +89,8 @@ class Selection:
         if left_out := self._inventory.left_out:
             kept = len(self._inventory.devices)
             yield f"Limited to {kept:,} of the inventory's {count(kept + len(left_out), 'device')}."
+        if unrouted := self._without_routes():
+            yield f"The routes of {listing(unrouted)} were not read, as the inventory asks."
         if only := self._settings.only:
             yield f"Only these checks count: {listing(only, len(only))}."
         if skips := self._settings.skip:

@@ -134,3 +134,16 @@ def test_no_selection_makes_a_pass_of_what_was_not_looked_at(run, settings, line
     Path("snapval.yaml").write_text(settings)
     result = run(f"{line} --from pre")
     assert result.exit_code == code and words in " ".join(result.output.split())
+
+
+def test_routes_may_be_left_unread_and_the_report_says_so(run):
+    inventory = json.loads(Path("inventory.yaml").read_text())
+    inventory["devices"]["leaf2"]["read_routes"] = False
+    Path("inventory.yaml").write_text(json.dumps(inventory))
+    assert run("pre C --from pre --record asked --expect 'shut leaf1:swp51'").exit_code == 0
+    assert [any(Path("asked", name).glob("*_route_*")) for name in ("leaf1", "leaf2")] == [True, False]
+    result = result_of(run, "post C --from post")
+    assert (result["verdict"], result["notes"]) == (
+        "pass",
+        ["The routes of leaf2 were not read, as the inventory asks."],
+    )

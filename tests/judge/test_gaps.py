@@ -1,7 +1,11 @@
 """Never a pass for something that was not verified."""
 
+from dataclasses import replace
+
 import pytest
 
+from snapval.judge.verdict import Question, judge
+from snapval.plan import Plan
 from snapval.result import Severity
 from snapval.state import BGP, CONFIG, EVPN_ROUTES, INTERFACES, LLDP, SYSTEM, TABLES, Status
 from tests.judging import lines, titles, window
@@ -81,3 +85,11 @@ def test_a_daemon_that_will_not_talk_while_its_sessions_are_up_is_unseen_and_not
 def test_one_dead_link_does_not_condemn_a_device_whose_routes_are_still_there():
     staged = window("uplink_down").without("spine2").unreachable("leaf1")
     assert staged.judge("drain leaf1").statements[0].outcome == "unverified"
+
+
+def test_devices_that_could_not_be_read_point_to_the_doctor():
+    staged = window("quiet").unreachable("leaf1 leaf2 leaf3 leaf4")
+    (live,) = judge(
+        staged.before, replace(staged.after, recorded=False), Question("C", staged.inventory, Plan())
+    ).result.findings
+    assert (live.next_command, staged.judge().findings[0].next_command) == ("snapval doctor", None)
