@@ -92,4 +92,6 @@ def _lost_sight(window: Window, fault: Observation) -> bool:
 def _had_baseline(window: Window, fault: Observation) -> bool:
     """Whether the fault is known to be new. On a device that was not there or not running, any fault is."""
     absent = (Service.GONE, Service.UNSEEN, Service.STOPPED)
-    return all(service(window.before, name) in absent for name in _unread(window.before, fault))
+    # The fault was found without those that give the table at neither end, as an InfiniBand host gives no links.
+    needed = set(_unread(window.before, fault)) - set(_unread(window.after, fault))
+    return all(service(window.before, name) in absent for name in needed)

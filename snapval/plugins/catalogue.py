@@ -8,9 +8,9 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
-from snapval.errors import PLUGIN_FAILURES
+from snapval.errors import PLUGIN_FAILURES, InputError
 from snapval.explain import Check
-from snapval.platforms import find_platform, platform, platform_name, platforms
+from snapval.platforms import BrokenPlatform, find_platform, platform, platform_name, platforms
 from snapval.platforms.platform import Platform, Reader
 from snapval.plugins.folders import load_file, plugin_files, printing_aside
 from snapval.plugins.readers import is_several, refuse_unsound
@@ -18,6 +18,10 @@ from snapval.state import Table
 
 _RESERVED = ("plan", "collection", "wait", "tables")
 """What findings give as their check when the engine itself made them."""
+
+
+class UnknownPlatform(InputError, BrokenPlatform):
+    """Bad input if it was typed. For a device of a stored inventory, whose plugin has since gone, it is a gap."""
 
 
 @dataclass(frozen=True)
@@ -54,21 +58,26 @@ def is_built_in(entry: Entry) -> bool:
 
 def load_all(folders: tuple[str, ...] = ()) -> None:
     """A plugin declares its tables as it is loaded."""
-    platforms()
+    with printing_aside():
+        platforms()
     checks(folders)
 
 
 def extended_platform(name: str, folders: tuple[str, ...] = ()) -> Platform:
     """The platform, with the readers that checks add to it."""
+    known = checks(folders)
+    try:
+        declared = platform(name)
+    except InputError as error:
+        raise UnknownPlatform(str(error)) from None
     brought = [
         reader
-        for check in checks(folders).values()
+        for check in known.values()
         if not isinstance(check, Broken)
         for where, readers in check.readers.items()
         if platform_name(where) == platform_name(name)
         for reader in readers
     ]
-    declared = platform(name)
     by_table: dict[Table[Any], Reader[Any]] = {}
     for reader in (*declared.readers, *brought):
         by_table.setdefault(reader.table, reader)
@@ -79,7 +88,8 @@ def extended_platform(name: str, folders: tuple[str, ...] = ()) -> Platform:
 def readers_of(name: str, folders: tuple[str, ...]) -> tuple[Reader[Any], ...]:
     """None at all if the platform of a stored snapshot is gone or broken."""
     checks(folders)
-    return extended_platform(name, folders).readers if find_platform(name) else ()
+    with printing_aside():
+        return extended_platform(name, folders).readers if find_platform(name) else ()
 
 
 @cache

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import snapval.api
+from snapval.platforms import _registered
 from snapval.state import TABLES
 
 ROOT = Path(__file__).parents[2]
@@ -190,6 +191,18 @@ def test_a_platform_in_a_folder(run, plugin, after, code, words):
     saved.write_text(after)
     result = run("post C --from saved")
     assert result.exit_code == code and words in result.stdout
+
+
+def test_a_platform_that_is_gone_at_post_is_a_gap(run, plugin):
+    plugin(PLATFORM, "passing")
+    Path("inventory.yaml").write_text("devices: {pdu1: {platform: passing}}")
+    Path("saved/pdu1").mkdir(parents=True)
+    Path("saved/pdu1/list_outlets.txt").write_text("1 on\n")
+    assert run("pre C --checks mine --from saved").exit_code == 0
+    del _registered()["passing"]
+    result = run("post C --from saved --json -")
+    assert result.exit_code == 4 and "pdu1 could not be read after the window: unknown platform" in result.stdout
+    assert run("parse passing outlets saved/pdu1/list_outlets.txt").exit_code == 2
 
 
 def test_an_installed_package_is_found_by_its_entry_points(run):
