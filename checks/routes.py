@@ -20,7 +20,9 @@ _NOT_INSTALLED = Batch("{what}{vrfs} {is} known to {devices} but not installed f
 
 
 class Routes(Check):
-    """A prefix was withdrawn or announced, or a device lost or gained a route or one of its next hops."""
+    """A prefix was withdrawn or announced, or a device lost or gained a route or one of its next hops.
+    As a fault: a route is not installed for forwarding.
+    """
 
     tables = (ROUTES, ROUTES6)
 

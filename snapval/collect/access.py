@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from snapval.collect.faults import NoAccess, Secret
-from snapval.collect.lockout import MOST_REFUSALS, Lockout
+from snapval.collect.lockout import Lockout
 from snapval.inventory import Device
 from snapval.platforms.commands import Session
 
 if TYPE_CHECKING:
     from snapval.collect.logins import Logins
-
-__all__ = ["MOST_REFUSALS", "Access"]
 
 
 class Access:

@@ -1,7 +1,7 @@
 """A session on a device, over SSH. Importing this loads Netmiko, which is slow, so import it late."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 
 import paramiko
 
@@ -18,13 +18,6 @@ from snapval.inventory import Device
 from snapval.platforms import platform
 from snapval.platforms.commands import Session, Unreachable
 from snapval.platforms.platform import Terminal
-
-
-@contextmanager
-def connect(device: Device, password: str | None = None, enable_secret: str | None = None) -> Iterator[Session]:
-    """A session on one device that shares nothing with any other."""
-    with closing(Access(password, enable_secret)) as access, access.connect(device) as session:
-        yield session
 
 
 @contextmanager

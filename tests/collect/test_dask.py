@@ -12,8 +12,9 @@ from distributed import Client, LocalCluster
 
 import snapval
 from snapval.collect import cluster as coordinator
-from snapval.collect.access import MOST_REFUSALS, Access
+from snapval.collect.access import Access
 from snapval.collect.device import Source
+from snapval.collect.lockout import MOST_REFUSALS
 from snapval.inventory import load_inventory
 from tests.collect.test_workers import read
 from tests.collect.trying import device_at

@@ -15,12 +15,11 @@ from snapval.collect.access import Access
 from snapval.collect.collector import Collector
 from snapval.collect.device import Source
 from snapval.collect.lockout import MOST_KEY_REFUSALS, MOST_REFUSALS
-from snapval.collect.ssh import connect
 from snapval.platforms import platform
 from snapval.platforms.commands import NOT_FOUND, Command
 from snapval.platforms.platform import Terminal
 from snapval.state import Pool
-from tests.collect.trying import Typist, at_once, device_at, failure, logs_in, outcome
+from tests.collect.trying import Typist, at_once, connect, device_at, failure, logs_in, outcome
 from tests.lab.requirements import require_programs, require_root
 from tests.replay_server import EOS, serving
 

@@ -8,9 +8,9 @@ import time
 import pytest
 
 from snapval.collect import transcript
-from snapval.collect.ssh import connect
 from snapval.collect.transcript import Transcript
 from snapval.platforms.commands import NOT_FOUND, Command, Unreachable
+from tests.collect.trying import connect
 
 pytestmark = pytest.mark.lab
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 import pytest
 
-from snapval.collect import handshake, keys, logins, ssh
+from snapval.collect import handshake, keys, logins
 from snapval.collect.access import Access
 from snapval.collect.faults import Fault
-from tests.collect.trying import agent_holding, at_once, device_at, failure, logs_in
+from tests.collect.trying import agent_holding, at_once, connect, device_at, failure, logs_in
 from tests.replay_server import EOS, serving
 
 pytestmark = [pytest.mark.lab, pytest.mark.usefixtures("home")]
@@ -148,7 +148,7 @@ def test_having_no_usable_key_is_not_a_refused_login(sshd, key, reason):
 def test_a_password_is_offered_by_one_method_and_to_one_prompt(mock_device, methods):
     mock_device.methods = methods
     assert failure(device_at(mock_device.port), "wrong").refused_login
-    with ssh.connect(device_at(mock_device.port), "hunter2"):
+    with connect(device_at(mock_device.port), "hunter2"):
         assert mock_device.passwords == ["wrong", "hunter2"]
 
 
@@ -162,7 +162,7 @@ def test_a_server_that_grants_the_login_service_only_once_is_offered_several_key
 def test_a_second_factor_is_the_password_and_never_a_prompt(mock_device, ssh_keys):
     device = device_at(mock_device.port, key_file=str(ssh_keys / "client"))
     assert "without a second factor" in str(failure(device))
-    with ssh.connect(device, "hunter2"):
+    with connect(device, "hunter2"):
         assert mock_device.passwords == ["hunter2"]
 
 

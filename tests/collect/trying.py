@@ -7,11 +7,18 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from snapval.collect.access import Access
 from snapval.collect.collector import Watcher
-from snapval.collect.ssh import connect
 from snapval.collect.workers import SSH_WORKERS
 from snapval.inventory import Device
 from snapval.platforms.commands import Command, Unreachable
+
+
+@contextmanager
+def connect(device, password=None, enable_secret=None):
+    """A session on one device that shares nothing with any other."""
+    with closing(Access(password, enable_secret)) as access, access.connect(device) as session:
+        yield session
 
 
 def echo(session):

@@ -9,7 +9,7 @@ import pytest
 CLIENT = """
 import json, sys
 from pathlib import Path
-from snapval.collect.ssh import connect
+from tests.collect.trying import connect
 from snapval.inventory import load_inventory
 from snapval.platforms.commands import Command
 

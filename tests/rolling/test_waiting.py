@@ -161,7 +161,7 @@ def test_a_refused_password_is_tried_exactly_once(tmp_path, monkeypatch):
     unpack("quiet", tmp_path)
     snapval.pre("CHG", replay="pre")
     monkeypatch.setenv("SNAPVAL_PASSWORD", "wrong")
-    monkeypatch.setattr(ssh, "connect", refuse)
+    monkeypatch.setattr(ssh, "open_session", refuse)
     monkeypatch.setattr(converge, "time", Model())
     assert snapval.post("CHG", wait=900).verdict == "inconclusive"
     assert sorted(logins) == ["leaf1", "leaf2", "leaf3", "leaf4", "spine1", "spine2"]

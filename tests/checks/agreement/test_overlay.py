@@ -1,6 +1,5 @@
 """VNIs, route targets, hosts and prefixes."""
 
-
 import pytest
 
 from snapval.state import (
