@@ -19,26 +19,36 @@ DELAY = 0.05
 COMMANDS = list(dict.fromkeys(command for reader in platform("frr").readers for command in reader.commands))
 SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
 
-# It waits and prints with builtins alone, since the switches take their CPU time from snapval's cores.
-_PROGRAM = """\
-#!/bin/bash
-show() {{ IFS= read -r -N 100000000 text <"$RECORDING/$1"; printf %s "$text"; }}
+# Its programs are functions that use only builtins, since the switches take their CPU time from snapval's cores.
+_SHELL = """\
+show() {{ local text; IFS= read -r -N 100000000 text <"$RECORDING/$1"; printf %s "$text"; }}
 answer() {{
-    read -r -t {delay} <>"$HOME/bin/silent"
+    read -r -t {delay} <>"$HOME/silent"
     case $1 in
 {cases}
-        *) exit 127 ;;
+        *) return 127 ;;
     esac
 }}
-[ "${{0##*/}}" = vtysh ] || {{ answer "${{0##*/}}${{1:+ $*}}"; exit; }}
-for word; do
-    case $word in
-        -E) echoes=yes ;;
-        -c) ;;
-        *)  [ -z "$echoes" ] || echo "switch# $word"
-            [ "${{word#!}}" != "$word" ] || answer "$word" ;;
-    esac
-done
+{programs}
+vtysh() {{
+    local word echoes
+    for word; do
+        case $word in
+            -E) echoes=yes ;;
+            -c) ;;
+            *)  [ -z "$echoes" ] || echo "switch# $word"
+                [ "${{word#!}}" != "$word" ] || answer "$word" ;;
+        esac
+    done
+}}
+PS1=switch#
+"""
+# snapval sends a script to `sh`. Netmiko asks for a terminal.
+_LOGIN = """\
+[ -n "$SSH_ORIGINAL_COMMAND" ] || exec bash --noediting --rcfile "$HOME/shell" -i
+. "$HOME/shell"
+IFS= read -r -N 100000000 script
+eval "$script"
 """
 
 
@@ -47,7 +57,7 @@ def serving(folder: Path, recording: Path) -> Iterator[list[int]]:
     """Writes an inventory and keys into the folder, and yields each device's port on 127.0.0.1."""
     for key in ("host_key", "client_key"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
-    _install_programs(folder / "bin")
+    _install_shell(folder)
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)  # Its service would have made it.
     with ExitStack() as stack, selectors.DefaultSelector() as selector:
@@ -71,14 +81,13 @@ def serving(folder: Path, recording: Path) -> Iterator[list[int]]:
             accepting.join()
 
 
-def _install_programs(folder: Path) -> None:
+def _install_shell(folder: Path) -> None:
     cases = (f"        {shlex.quote(each.text)}) show {each.file_name} ;;" for each in COMMANDS)
-    folder.mkdir()
+    names = sorted({command.text.split()[0] for command in COMMANDS if not command.vtysh})
+    programs = (f'{name}() {{ answer "{name}${{1:+ $*}}"; }}' for name in names)
     os.mkfifo(folder / "silent")
-    (folder / "vtysh").write_text(_PROGRAM.format(delay=DELAY, cases="\n".join(cases)))
-    (folder / "vtysh").chmod(0o755)
-    for program in {command.text.split()[0] for command in COMMANDS if not command.vtysh}:
-        (folder / program).symlink_to("vtysh")
+    (folder / "shell").write_text(_SHELL.format(delay=DELAY, cases="\n".join(cases), programs="\n".join(programs)))
+    (folder / "login").write_text(_LOGIN)
 
 
 def _sshd(folder: Path, device: Path) -> list[str]:
@@ -87,9 +96,8 @@ def _sshd(folder: Path, device: Path) -> list[str]:
         "AuthorizedKeysFile": f'"{folder / "client_key.pub"}"',
         **dict.fromkeys(("StrictModes", "UsePAM", "PasswordAuthentication", "KbdInteractiveAuthentication"), "no"),
         **dict.fromkeys(("PermitUserRC", "PrintMotd", "PrintLastLog"), "no"),
-        "SetEnv": f'"PATH={folder / "bin"}:/usr/bin:/bin" "HOME={folder}" "RECORDING={device}"',
-        # A login shell would set a PATH of its own.
-        "ForceCommand": "exec ${SSH_ORIGINAL_COMMAND:-env PS1=switch# sh -i}",
+        "SetEnv": f'"HOME={folder}" "RECORDING={device}"',
+        "ForceCommand": 'exec bash "$HOME/login"',
     }
     return [str(SSHD), "-i", "-e", "-f", os.devnull, *(f"-o{name}={value}" for name, value in options.items())]
 

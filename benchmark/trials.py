@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -145,24 +145,38 @@ def _subnet(bench: Bench) -> Iterator[Line]:
 
 
 def _ssh(bench: Bench) -> Iterator[Line]:
-    shape = bench.shape(200, 200)
-    work = f"`pre` over SSH, {shape.devices} devices, {switches.DELAY * 1000:.0f} ms a command"
+    whole = bench.shape(200, 200)
+    work = f"`pre` over SSH, {whole.devices} devices, {switches.DELAY * 1000:.0f} ms a command"
     if not switches.SSHD:
         yield Line(work, "under 20 s", "not run: no sshd", None)
         return
-    bench.write(shape, Window.PRE)
+    # In one fabric of 200, the underlay alone makes the tables large. Small ones come from many fabrics of 6.
+    for shape, tables in ((Shape(6, 30), "small tables"), (whole, "one fabric's tables")):
+        own = replace(bench, folder=bench.folder / str(shape.devices))
+        own.folder.mkdir()
+        own.write(shape, Window.PRE)
+        devices = sorted((own.folder / Window.PRE).iterdir())
+        for number in range(len(devices), whole.devices):
+            shutil.copytree(devices[number % len(devices)], own.folder / Window.PRE / f"copy{number}")
+        size = sum(path.stat().st_size for path in (own.folder / Window.PRE).glob("*/*")) / whole.devices
+        cost, loop = _over_ssh(own)
+        named, ratio = f"{work}, {tables} ({size / 1000:.0f} KB each)", loop.wall / cost.wall
+        yield Line(named, "under 20 s", str(cost), cost.wall < 20)
+        baseline = f"Netmiko loop: {seconds(loop.wall)} (scaled from {_DEVICES_FOR_NETMIKO} devices)"
+        yield Line(named, "at least 10x a sequential loop", f"{ratio:.0f}x", ratio >= 10, baseline)
+
+
+def _over_ssh(bench: Bench) -> tuple[Cost, Cost]:
+    """Of snapval, and of the Netmiko loop."""
     lines = [shlex.join(["vtysh", "-c", each.text]) if each.vtysh else each.text for each in switches.COMMANDS]
     (bench.folder / "commands.json").write_text(json.dumps(lines))
     with switches.serving(bench.folder, bench.folder / Window.PRE) as ports:
         cost = snapval(bench.folder, "pre", "BENCH", "-i", INVENTORY)
         sample, script = ports[:_DEVICES_FOR_NETMIKO], Path(__file__).with_name("netmiko_loop.py")
         _, printed = measure([sys.executable, "-P", script, "commands.json", *sample], bench.folder)
-    bench.judge(_post(Window.PRE))  # What came over SSH is what the recording holds.
+    snapval(bench.folder, *_post(Window.PRE))  # It passes only if what came over SSH is what the recording holds.
     cpu, wall = map(float, printed.split())
-    loop = Cost(cpu, wall).times(len(ports) / len(sample))
-    yield Line(work, "under 20 s", str(cost), cost.wall < 20)
-    ratio, baseline = loop.wall / cost.wall, f"Netmiko loop: {seconds(loop.wall)} (scaled from {len(sample)} devices)"
-    yield Line(work, "at least 10x a sequential loop", f"{ratio:.0f}x", ratio >= 10, baseline)
+    return cost, Cost(cpu, wall).times(len(ports) / len(sample))
 
 
 def _lab(bench: Bench) -> Iterator[Line]:
