@@ -21,6 +21,7 @@ from snapval.inventory.yaml_nodes import entries, is_null, items, known_entries,
 from snapval.plugins import Broken, checks, is_built_in
 from snapval.plugins.folders import plugin_files
 
+DEFAULT_SETTINGS = Path("snapval.yaml")
 MOST_MEGABYTES = 4
 _SECTIONS = ("folders", "only", "skip", "checks", "thresholds", "volatile")
 
@@ -32,6 +33,9 @@ class Settings:
         self._path = path or Path()
         with mistakes_in(self._path):
             top = parse(read_bytes(path, "the settings", MOST_MEGABYTES)) if path else None
+            # An inventory may have been given the name that the settings have by default.
+            if path == DEFAULT_SETTINGS and isinstance(top, yaml.MappingNode) and "devices" in entries(top, "settings"):
+                top = None
             self._sections = known_entries(top, "the settings", _SECTIONS)
             own = [
                 scalar(item, "folders", lambda text: plugin_folder(self._beside(text)))

@@ -15,7 +15,7 @@ from snapval.errors import InputError
 from snapval.explain.volatile import Volatile
 from snapval.inventory import Inventory, list_inventory
 from snapval.inventory.selection import select
-from snapval.settings import Settings, failures_among
+from snapval.settings import DEFAULT_SETTINGS, Settings, failures_among
 from snapval.state import Pool
 from snapval.store import BASELINE, Store
 from snapval.words import listing
@@ -23,7 +23,6 @@ from snapval.words import listing
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 
-DEFAULT_SETTINGS = Path("snapval.yaml")
 FRESH = timedelta(hours=24)
 """How long a baseline is taken to be the one meant when no change is named."""
 

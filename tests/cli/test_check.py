@@ -147,3 +147,8 @@ def test_routes_may_be_left_unread_and_the_report_says_so(run):
         "pass",
         ["The routes of leaf2 were not read, as the inventory asks."],
     )
+
+
+def test_an_inventory_that_is_called_snapval_yaml_is_not_taken_for_settings(run):
+    Path("inventory.yaml").rename("snapval.yaml")
+    assert run("pre C -i snapval.yaml --from pre").exit_code == 0
