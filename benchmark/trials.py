@@ -152,7 +152,7 @@ def _ssh(bench: Bench) -> Iterator[Line]:
         return
     # In one fabric of 200, the underlay alone makes the tables large. Small ones come from many fabrics of 6.
     for shape, tables in ((Shape(6, 30), "small tables"), (whole, "one fabric's tables")):
-        own = replace(bench, folder=bench.folder / str(shape.devices))
+        own = replace(bench, folder=bench.folder / tables.split()[0])
         own.folder.mkdir()
         own.write(shape, Window.PRE)
         devices = sorted((own.folder / Window.PRE).iterdir())

@@ -245,10 +245,11 @@ def test_a_broken_handshake_prints_nothing(listen):
     # In a process of its own, because pytest's log handlers would hide what paramiko prints.
     program = f"""
 from snapval.collect import logins
-from snapval.collect.ssh import *
+from snapval.collect.access import Access
+from snapval.collect.ssh import Device, Unreachable
 logins.PAUSES = ()
 try:
-    connect(Device(name="a", host="127.0.0.1", platform="frr", port={listen(lambda sock: None)})).__enter__()
+    Access().connect(Device(name="a", host="127.0.0.1", platform="frr", port={listen(lambda sock: None)})).__enter__()
 except Unreachable as error:
     print(error)
 """

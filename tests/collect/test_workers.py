@@ -183,6 +183,8 @@ PLATFORM = Platform((Reader(MACS, (Command("hostname"),), parse),))
 """
 UNGUARDED_SCRIPT = """
 print("started", flush=True)
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A test run in the background inherits it ignored.
 from snapval.collect import workers
 from snapval.cli import main
 workers.WORTH_PROCESSES = 0

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from snapval.collect.device import Source, read_device
 from snapval.state import Status
-from tests.collect.conftest import home, listen, ssh_keys, sshd  # noqa: F401
+from tests.collect.conftest import home, listen, new_sshd, ssh_keys, sshd  # noqa: F401
 from tests.platforms.cumulus.releases import leaf, nvue_settings, roce
 from tests.platforms.cumulus.switches import as_output
 from tests.platforms.sonic.sonic_leaf import LEAF
