@@ -14,6 +14,7 @@ _DRAIN_WORDS = ("graceful-shutdown", "shutdown", "maintenance", "isolate")
 _OUT_OF_SIGHT = (Service.UNKNOWN, Service.UNSEEN)
 
 _VERSIONS = Batch("{devices} went from {what}", "version")
+_CLOCKS = Batch("The clock went back on {devices}, so a restart cannot be verified", "device")
 
 
 class System(Check):
@@ -30,6 +31,8 @@ class System(Check):
             yield from _forwarding_stopped(window, name)
             if window.events.restarted(name):
                 yield _restart(window, name)
+            if window.events.clock_went_back(name):
+                yield _clock_went_back(window, name)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for name in fabric.snapshot.devices:
@@ -71,6 +74,18 @@ def _restart(window: Window, name: str) -> Observation:
         Severity.DEGRADED,
         because=happened(device, "version", REPLACED),
         evidence=[] if None in ages else [evidence(device, f"{age.replace('_', ' ')} (s)", *ages)],
+    )
+
+
+def _clock_went_back(window: Window, name: str) -> Observation:
+    device = subjects.device(name)
+    old, new = window.before.systems[name], window.after.systems[name]
+    return Observation(
+        [device.fact("clock went back")],
+        _CLOCKS,
+        Severity.DEGRADED,
+        items=[name],
+        evidence=[evidence(device, field, getattr(old, field), getattr(new, field)) for field in ("clock", "uptime")],
     )
 
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from snapval.collect.device import Source
 from snapval.collect.faults import Secret
 from snapval.collect.recording import retire
+from snapval.collect.stamps import stamp_of
 from snapval.collect.workers import read_all
 from snapval.errors import InputError
 from snapval.inventory import Device
@@ -108,7 +109,8 @@ class Collector:
         states: dict[str, DeviceState] = {}
         self._watcher.progress(activity, 0, len(wanted))
         for device, state, refused_login in read_all(wanted, source, self._pool, light=light):
-            states[device.name] = state
+            stamp = state.stamp if state.unreachable else stamp_of(device.name, source.replay)
+            states[device.name] = replace(state, stamp=stamp)
             if refused_login:
                 self._refused[device.name] = states[device.name]
             self._watcher.progress(activity, len(states), len(wanted))

@@ -112,6 +112,11 @@ def record_unreachable(folder: Path, device: str, reason: str, *, refused_login:
     _start_afresh(folder / device, _Manifest(reachable=False, error=reason, refused_login=refused_login))
 
 
+def recorded_at(device_folder: Path) -> float | None:
+    """The time of the device's last answer, if its manifest says."""
+    return max((each.time for each in _read_manifest(device_folder).commands.values() if each.time), default=None)
+
+
 def make_folder(folder: Path) -> None:
     with _writing(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -38,6 +38,10 @@ class Events:
             return None
         return self._started_again(device, old.uptime, new.uptime)
 
+    def clock_went_back(self, device: str) -> bool:
+        old, new = self._before.systems.get(device), self._after.systems.get(device)
+        return bool(old and new and old.clock and new.clock and new.clock < old.clock - SESSION_JITTER)
+
     def flaps(self, port: Subject) -> int | None:
         """How often a link that is up at both times went down between them. None if neither end can tell."""
         counts = [count for end in self._before.link(port) if (count := self._flaps_at(end)) is not None]
@@ -51,6 +55,8 @@ class Events:
         return bounces > BOUNCES_PER_EVENT * max(1, sum(map(self.restarted, set(devices))))
 
     def _restart(self, device: str) -> Restart:
+        if self.clock_went_back(device):  # An earlier state has a smaller uptime too.
+            return Restart.UNKNOWN
         if rebooted := self.rebooted(device):
             return Restart.REBOOT
         if network := self._after.network_of_node(device):

@@ -18,7 +18,8 @@ from snapval.judge.promises import Due, Reckoning
 from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances, tolerate
 from snapval.judge.topology import topology
-from snapval.judge.waivers import Judgement, marks_of
+from snapval.judge.waivers import marks_of
+from snapval.judgement import Judgement
 from snapval.plan import Plan
 from snapval.result import Finding, FindingClass, Result, Run, Severity, StatementOutcome, Verdict, fails, verdict_of
 from snapval.state import TABLES, Snapshot

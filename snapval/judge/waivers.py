@@ -1,40 +1,14 @@
 """A waiver covers what was seen when it was given, and lapses if that gets worse."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
 from snapval.judge.findings import Draft
-from snapval.result import Finding, Result, Severity, Waiver, verdict_of
-
-Marks = dict[str, int]
-"""What a finding consists of, and how much of each."""
-
-
-@dataclass(frozen=True)
-class Judgement:
-    """A result before any waiver, with what is needed to waive its findings or look at them again."""
-
-    result: Result
-    marks: Mapping[str, Marks]
-    reread: Sequence[str] = ()
-    """Devices whose failing findings may be down to the moment at which they were read."""
-    over: Sequence[str] = ()
-    """The ids of findings about events and about gaps in the baseline, which no amount of waiting will clear."""
-
-
-class Acceptance(Struct, frozen=True):
-    waiver: Waiver
-    severity: Severity
-    marks: Marks
-
-    def covers(self, finding: Finding, marks: Marks) -> bool:
-        no_more = all(amount <= self.marks.get(mark, 0) for mark, amount in marks.items())
-        return no_more and finding.severity.rank <= self.severity.rank
+from snapval.judgement import Acceptance, Judgement, Marks
+from snapval.result import Result, Severity, verdict_of
 
 
 def marks_of(draft: Draft) -> Marks:

@@ -37,11 +37,24 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Stamp:
+    """Tells one reading of a device from another."""
+
+    read_at: float | None = None
+    """When the device last answered, in seconds since the epoch, by the clock of the machine that asked."""
+    digest: str | None = None
+    """Of the files, if the reading came from a recording."""
+
+
+@dataclass(frozen=True)
 class DeviceState:
     platform: str
     unreachable: str | None = None
     """Why the device could not be read at all."""
     readings: Mapping[str, Reading] = field(default_factory=dict)
+    stamp: Stamp = field(default=Stamp(), compare=False)
+    doubt: str | None = None
+    """Why the readings verify nothing, though they can be compared. It is a gap, and is not stored."""
 
 
 @dataclass(frozen=True)

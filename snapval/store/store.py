@@ -13,7 +13,7 @@ from sqlite_utils import Database
 
 from snapval.errors import InputError, SnapvalError, did_you_mean
 from snapval.inventory import Inventory
-from snapval.judge.waivers import Acceptance, Judgement, Marks
+from snapval.judgement import Acceptance, Judgement, Marks
 from snapval.plugins import load_all
 from snapval.result import Result
 from snapval.state import TABLES, Pool, Snapshot

@@ -11,7 +11,8 @@ from snapval.collect.collector import Collector, Watcher
 from snapval.inventory import Device
 from snapval.judge.gaps import CHECK as COLLECTION
 from snapval.judge.verdict import LastStep, Question, in_report_order, judge
-from snapval.judge.waivers import Acceptance, Judgement, apply_waivers
+from snapval.judge.waivers import apply_waivers
+from snapval.judgement import Acceptance, Judgement
 from snapval.plugins import readers_of
 from snapval.result import Finding, FindingClass, Severity, Verdict, fails, verdict_of
 from snapval.state import BGP, DeviceState, Snapshot

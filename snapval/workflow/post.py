@@ -11,7 +11,7 @@ from snapval.fabric import Fabric
 from snapval.inventory import Inventory, list_inventory
 from snapval.judge.promises import Due
 from snapval.judge.verdict import LastStep, Question
-from snapval.judge.waivers import Judgement
+from snapval.judgement import Judgement
 from snapval.plan import Plan, Scope, compile_plan, statements_in
 from snapval.plugins import load_all
 from snapval.result import Result, Severity

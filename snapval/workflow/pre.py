@@ -12,7 +12,7 @@ from snapval.errors import InputError
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory
 from snapval.judge.standing import brief
-from snapval.judge.waivers import Judgement
+from snapval.judgement import Judgement
 from snapval.plan import compile_plan, read_plan, statements_in
 from snapval.plugins import load_all
 from snapval.result import Result

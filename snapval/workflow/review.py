@@ -8,7 +8,7 @@ from snapval.collect.collector import current_user
 from snapval.errors import InputError, did_you_mean
 from snapval.fabric import Fabric
 from snapval.judge.verdict import Question, judge
-from snapval.judge.waivers import Acceptance
+from snapval.judgement import Acceptance
 from snapval.plan import compile_plan, statements_in
 from snapval.result import FindingClass, Result, Severity, Waiver
 from snapval.state import Pool

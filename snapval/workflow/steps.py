@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from snapval.judge.verdict import LastStep
-from snapval.judge.waivers import Acceptance, Judgement, apply_waivers
+from snapval.judge.waivers import apply_waivers
+from snapval.judgement import Acceptance, Judgement
 from snapval.result import FindingClass, Result, Step, Verdict
 from snapval.state import Pool
 from snapval.store import Store

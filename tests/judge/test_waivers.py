@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
-from snapval.judge.waivers import Acceptance, apply_waivers
+from snapval.judge.waivers import apply_waivers
+from snapval.judgement import Acceptance
 from snapval.result import Waiver
 from snapval.state import CONFIG, INTERFACES, ConfigEntry
 from tests.judging import window

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pytest
 
 import snapval
-from snapval.judge.waivers import Judgement
+from snapval.judgement import Judgement
 from snapval.state import Pool, Snapshot
 from snapval.store import Change, Store
 from tests.windows import unpack
