@@ -1,6 +1,6 @@
 """The verdict in words, the same in every format."""
 
-from snapval.result import Finding, FindingClass, Result, Severity, Verdict, fails
+from snapval.result import BY_SETTINGS, Finding, FindingClass, Result, Severity, Verdict, fails
 from snapval.words import count, listing
 
 _WORDS = {
@@ -105,14 +105,14 @@ def _failed(result: Result) -> list[str]:
 
 
 def _inconclusive(result: Result) -> list[str]:
-    nothing = "Nothing that fails the change" if _tolerated(result) else "Nothing wrong"
+    nothing = "Nothing that fails the change" if _tolerated(result) or result.excused else "Nothing wrong"
     return [f"{nothing} was seen, but not everything could be seen.", f"The evidence has {_gaps(result)}."]
 
 
 def _passed(result: Result) -> list[str]:
     outcomes = {statement.outcome for statement in result.statements}
     happened = "Everything due so far happened" if "pending" in outcomes else "Everything planned happened"
-    if _tolerated(result):
+    if _tolerated(result) or result.excused:
         kept = "done" in outcomes and "missing" not in outcomes and not result.rollback
         return [f"{happened}, and the change passes with exceptions." if kept else "This passes, with exceptions."]
     if result.rollback:
@@ -127,7 +127,7 @@ def _passed(result: Result) -> list[str]:
 
 
 def _excused(result: Result) -> list[str]:
-    """What would have failed the change but for a waiver or `--fail-on`."""
+    """What would have failed the change but for a waiver, `--fail-on`, `allow` or a setting."""
     tolerated = _tolerated(result)
     said = []
     if waived := sum(finding.waived for finding in tolerated):
@@ -136,6 +136,10 @@ def _excused(result: Result) -> list[str]:
         said.append(
             f"{count(minor, 'unintended change')} {_was(minor)} below the threshold for failing ({result.fail_on})."
         )
+    if allowed := sum(each.by != BY_SETTINGS for each in result.excused):
+        said.append(f"{count(allowed, 'change')} {_was(allowed)} excused by 'allow'.")
+    if ignored := len(result.excused) - allowed:
+        said.append(f"Service was lost in {count(ignored, 'change')} that the settings excuse.")
     return said
 
 

@@ -72,6 +72,7 @@ def _verdict_lines(result: Result) -> Iterator[str | None]:
     yield f"{headline.word(result).upper()}: {headline.summary(result)}"
     yield f"{wording.coverage(result)}."
     yield headline.as_planned(result)
+    yield from map(wording.excused_line, result.excused[:MOST_FINDINGS])
     for statement in result.statements:
         yield f"[{statement.outcome}] {wording.read_back(statement)}"
     yield from wording.amendments(result)

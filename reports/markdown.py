@@ -52,6 +52,7 @@ def _blocks(result: Result, most: int) -> Iterator[str | None]:
         f"{_code(statement.text)} {_text(statement.detail)}"
         for statement in result.statements
     ]
+    yield section("Excused", [_item(wording.excused_line(each)) for each in result.excused])
     yield section("Plan", plan)
     leading = wording.leading_classes(result)
     yield from map(findings, leading)

@@ -77,7 +77,7 @@ def _line(text: str, style: str = "", *, margin: str | Text = "") -> _Line:
 def _lines(result: Result, most: int) -> Iterator[_Line]:
     """The whole summary, with no list longer than `most`."""
     yield from _answer(result)
-    for section in (_plan, _findings, _remarks, _closing):
+    for section in (_plan, _findings, _excused, _remarks, _closing):
         if lines := list(section(result, most)):
             yield _BLANK
             yield from lines
@@ -128,7 +128,15 @@ def _finding(result: Result, finding: Finding, *, is_worst: bool) -> Iterator[_L
         margin.append(f"{finding.severity:<10}", _STYLES[wording.tone(result, finding)])
     yield _line(finding.title, margin=margin)
     if consequences := wording.consequences(result, finding):
-        yield _line(consequences, "dim", margin=" " * len(margin))._replace(aside=not is_worst)
+        yield _line(consequences, "dim", margin=" " * len(margin))._replace(aside=not (is_worst or finding.advice))
+
+
+def _excused(result: Result, most: int) -> Iterator[_Line]:
+    if result.excused:
+        yield _line(f"Excused ({len(result.excused):,})", "bold")
+        for each in result.excused[:most]:
+            yield _line(each.title, margin=Text.assemble("  ", (f"{each.severity:<10}", _STYLES["excused"])))
+        yield from _hidden(len(result.excused) - most)
 
 
 def _remarks(result: Result, most: int) -> Iterator[_Line]:
@@ -164,7 +172,7 @@ def _closing(result: Result, most: int) -> Iterator[_Line]:
         yield command("Next", advice)
     if failing and result.command == "post":
         yield command("To accept", shlex.join(["snapval", "accept", result.change, failing[0].id, "--reason", "TEXT"]))
-    if any(len(result.of_class(class_)) > most for class_ in wording.leading_classes(result)):
+    if any(len(each) > most for each in (result.excused, *map(result.of_class, wording.leading_classes(result)))):
         yield command("In full", wording.full_result_command(result))
 
 

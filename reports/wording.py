@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from snapval.result import (
+    Excused,
     Finding,
     FindingClass,
     NotChecked,
@@ -159,7 +160,7 @@ def standing(result: Result, finding: Finding) -> str:
 
 def consequences(result: Result, finding: Finding) -> str:
     """Harm, impact and standing, as the line under a finding's title."""
-    parts = [_upper_first(harm(result, finding)), impact(finding), standing(result, finding)]
+    parts = [_upper_first(harm(result, finding)), impact(finding), standing(result, finding), finding.advice]
     return " ".join(f"{part}." for part in parts if part)
 
 
@@ -209,6 +210,10 @@ def amendments(result: Result) -> list[str]:
         if statement.late
     ]
     return [*map(waiver_line, result.waivers), *late]
+
+
+def excused_line(excused: Excused) -> str:
+    return f"{excused.title} ({excused.severity}; excused by {excused.by})"
 
 
 def not_checked_line(gap: NotChecked) -> str:

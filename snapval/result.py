@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 SCHEMA = 1
+BY_SETTINGS = "the settings"
 
 
 class Verdict(StrEnum):
@@ -93,6 +94,15 @@ class Waiver(Struct, frozen=True):
     lapsed: bool = False
 
 
+class Excused(Struct, frozen=True):
+    """A change that would have failed the verdict, had `allow` or a setting not excused it."""
+
+    title: str
+    severity: Severity
+    by: str
+    """The statement, or "the settings"."""
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """One cause, with all that followed from it. Long lists are cut; each `*_total` is the true count."""
 
@@ -117,6 +127,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     """What to run next, and where: `leaf1: ip -s link show swp51`."""
     rest_command: str | None = None
     """The snapval command that prints what a cut list leaves out."""
+    advice: str | None = None
+    """Why the plan does not excuse it, and what would."""
     waiver: Waiver | None = None
     step: int | None = None
     """In a rolling change, the number of the step at which it was first seen."""
@@ -215,6 +227,8 @@ class Result(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     verdict_as_planned: Verdict | None = None
     """The verdict without waivers and late statements. None if there are neither."""
+    excused: tuple[Excused, ...] = ()
+    """All that `allow` excused, and lost service that a setting left out of the verdict. The worst comes first."""
     fail_on: Severity = Severity.NOTICE
     rollback: bool = False
     before: Run

@@ -100,7 +100,7 @@ def _went_down(before: InfiniBand, after: InfiniBand, link: Link) -> Observation
     return Observation(
         link_facts(link, DOWN),
         title,
-        Severity.DEGRADED,
+        _harm_without(before, link),
         because=any_of(
             happened(devices_of(link), GONE, DARK, REMOVED),
             happened(_moved_away(before, link), RECABLED),
@@ -108,6 +108,11 @@ def _went_down(before: InfiniBand, after: InfiniBand, link: Link) -> Observation
         hosts=[str(end) for end in link if before.kind(end) == "adapter"],
         evidence=_states(before, after, link),
     )
+
+
+def _harm_without(network: InfiniBand, link: Link) -> Severity:
+    """An adapter's port has an address of its own, and no other link leads to it."""
+    return Severity.OUTAGE if any(network.kind(end) == "adapter" for end in link) else Severity.DEGRADED
 
 
 def _came_up(before: InfiniBand, after: InfiniBand, link: Link) -> Observation:
@@ -187,7 +192,7 @@ def _stuck(network: InfiniBand) -> Iterator[Observation]:
         yield Observation(
             link_facts(link, STUCK),
             _MUTE if mute else _STUCK,
-            Severity.DEGRADED,
+            _harm_without(network, link),
             because=any_of(subnet.subject.fact(NO_MASTER), happened(devices_of(link), GONE, DARK)),
             items=[ends(link)],
             others=mute,

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
-from snapval.explain.fold import Folded
+from snapval.explain.fold import Folded, Intent
 from snapval.fabric.subjects import BOUNCED, RESTARTED
+from snapval.judge.excuses import NAME_THE_LOSS, applies_to, within_limit
 from snapval.judge.findings import Draft, alike, title_of
 from snapval.judge.promises import Reckoning
-from snapval.plan.terms import Allowance, Outcome, Promise
+from snapval.plan.terms import Outcome, Promise
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.words import listing
 
@@ -18,12 +19,20 @@ CHECK = "plan"
 
 _ROOM_IN_A_TITLE = 130
 
+Causes = dict[Observation, list[Observation]]
+"""Each root cause with its effects."""
+
 
 def classify(folded: Folded, reckonings: Sequence[Reckoning]) -> list[Draft]:
-    allowed = _apply_allowances(folded, reckonings)
-    drafts = list(unplanned({cause: effects for cause, effects in folded.unplanned.items() if cause not in allowed}))
+    allowed, refused = _apply_allowances(folded, reckonings)
+    taken = {cause for causes in allowed.values() for cause in causes}
+    drafts = list(unplanned({cause: effects for cause, effects in folded.unplanned.items() if cause not in taken}))
+    for draft in drafts:
+        if draft.class_ is FindingClass.UNINTENDED and not refused.isdisjoint(draft.causes):
+            draft.advice = NAME_THE_LOSS
     for reckoning in reckonings:
-        drafts += _of_statement(reckoning, folded.planned.get(reckoning.intent, []))
+        intent = reckoning.intent
+        drafts += _of_statement(reckoning, folded.planned.get(intent, []), allowed.get(intent, {}))
     return drafts
 
 
@@ -43,28 +52,25 @@ def _class_of(lot: Sequence[Observation]) -> FindingClass:
     return FindingClass.UNINTENDED if limit is not None and len(union(each.items for each in lot)) > limit else class_
 
 
-def _apply_allowances(folded: Folded, reckonings: Sequence[Reckoning]) -> set[Observation]:
-    """Move the causes that a statement allows, with their effects, under that statement."""
+def _apply_allowances(folded: Folded, reckonings: Sequence[Reckoning]) -> tuple[dict[Intent, Causes], set[Observation]]:
+    """The causes that each statement allows, and those that `allow` would cover if no service had been lost."""
     allowances = [(each.intent, allowance) for each in reckonings for allowance in each.allowances]
-    allowed = set()
+    allowed: dict[Intent, Causes] = defaultdict(dict)
+    refused = set()
     for draft in unplanned(folded.unplanned) if allowances else ():
         for cause in draft.causes if draft.class_ is FindingClass.UNINTENDED else ():
-            if intent := next((intent for intent, each in allowances if _allows(each, cause, draft.check)), None):
-                allowed.add(cause)
-                folded.planned[intent] += [cause, *folded.unplanned[cause]]
-    return allowed
+            effects = folded.unplanned[cause]
+            applying = [(intent, each) for intent, each in allowances if applies_to(each, cause, draft.check)]
+            if intent := next((intent for intent, each in applying if within_limit(each, [cause, *effects])), None):
+                allowed[intent][cause] = effects
+            elif any(each.check for _, each in applying):
+                refused.add(cause)
+    return allowed, refused
 
 
-def _allows(allowance: Allowance, cause: Observation, check: str) -> bool:
-    if cause.severity.rank > allowance.at_most.rank:
-        return False
-    if allowance.check is None:
-        return bool(cause.devices) and allowance.devices.issuperset(cause.devices)
-    return allowance.check in (check, cause.check) and not allowance.devices.isdisjoint(cause.devices)
-
-
-def _of_statement(reckoning: Reckoning, observations: Sequence[Observation]) -> Iterator[Draft]:
+def _of_statement(reckoning: Reckoning, planned: Sequence[Observation], allowed: Causes) -> Iterator[Draft]:
     text = reckoning.clause.text
+    observations = [*planned, *(each for cause, effects in allowed.items() for each in (cause, *effects))]
 
     def draft(
         class_: FindingClass, title: str, promises: Iterable[Promise], severity: Severity = Severity.NOTICE
@@ -92,6 +98,8 @@ def _of_statement(reckoning: Reckoning, observations: Sequence[Observation]) -> 
         own |= {promise.subject.fact(what) for promise, _ in done if promise.event for what in (RESTARTED, BOUNCED)}
         causes = [each for each in observations if not own.isdisjoint(each.facts)] if len(done) == 1 else []
         intended.causes, intended.effects = causes, [each for each in observations if each not in causes]
+        if any(allowance.check for allowance in reckoning.allowances):
+            intended.allowed = list(unplanned(allowed))
         yield intended
 
 

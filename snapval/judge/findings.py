@@ -13,7 +13,7 @@ from snapval.explain.batch import union
 from snapval.fabric import Fabric, Subject
 from snapval.judge.gaps import CHECK as COLLECTION
 from snapval.platforms import find_platform
-from snapval.result import Effect, Evidence, Finding, FindingClass, Impact, Severity
+from snapval.result import Effect, Evidence, Excused, Finding, FindingClass, Impact, Severity
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import natural
 
@@ -41,11 +41,17 @@ class Draft:
     """What a statement's finding is about, where it has no causes to say so."""
     severity: Severity = Severity.NOTICE
     evidence: list[Evidence] = field(default_factory=list)
+    advice: str | None = None
+    allowed: Sequence["Draft"] = ()
+    """Of an `allow` statement: the findings that there would be without it."""
     id: str = ""
 
     @property
     def observations(self) -> list[Observation]:
         return [*self.causes, *self.effects]
+
+    def excused_by(self, by: str) -> Excused:
+        return Excused(_shortened(self.title), _worst(each.severity for each in self.observations), by)
 
 
 def with_ids(drafts: Iterable[Draft]) -> list[Draft]:
@@ -122,6 +128,7 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
             prefixes=len(union(each.prefixes for each in everything)),
         ),
         next_command=_next_command(draft, subjects, fabric, snapshots),
+        advice=draft.advice,
         rest_command=_rest_command(everything, snapshots) if cut else None,
     )
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from snapval.explain import Observation, Window
-from snapval.explain.fold import fold
+from snapval.explain.fold import Folded, fold
 from snapval.fabric.subjects import BOUNCED, RESTARTED, UNSTABLE
 from snapval.inventory import Inventory
 from snapval.judge import promises
 from snapval.judge.classify import classify, summary, unplanned
+from snapval.judge.excuses import is_outage, unnamed_losses
 from snapval.judge.findings import Draft, with_ids, write_up
 from snapval.judge.gaps import coverage
 from snapval.judge.observe import observe, under_their_causes
@@ -21,7 +22,19 @@ from snapval.judge.topology import topology
 from snapval.judge.waivers import marks_of
 from snapval.judgement import Judgement
 from snapval.plan import Plan
-from snapval.result import Finding, FindingClass, Result, Run, Severity, StatementOutcome, Verdict, fails, verdict_of
+from snapval.result import (
+    BY_SETTINGS,
+    Excused,
+    Finding,
+    FindingClass,
+    Result,
+    Run,
+    Severity,
+    StatementOutcome,
+    Verdict,
+    fails,
+    verdict_of,
+)
 from snapval.state import TABLES, Snapshot
 from snapval.words import listing, natural
 
@@ -73,13 +86,44 @@ class Hearing:
         self.coverage = coverage({_BEFORE: self.window.before, _AFTER: self.window.after}, self.selection)
         self._observed = observe(self.window, inventory.checks)
 
-    def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> list[Draft]:
+    def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> tuple[list[Draft], list[Excused]]:
+        """The findings, and what `allow` or the settings kept from being one."""
+        folded = self._fold(reckonings, due)
+        counting = self.selection.counting(folded.unplanned)
+        skipped = unplanned({cause: effects for cause, effects in folded.unplanned.items() if cause not in counting})
+        folded.unplanned = counting
+        standing = self.selection.counting(under_their_causes(self._observed.standing))
+        drafts = [*classify(folded, reckonings), *unplanned(standing)]
+        excused = [each.excused_by(draft.statement or "") for draft in drafts for each in draft.allowed]
+        background = (draft for draft in drafts if draft.class_ is FindingClass.BACKGROUND)
+        excused += [draft.excused_by(BY_SETTINGS) for draft in (*skipped, *background) if _hides_an_outage(draft)]
+        return drafts, sorted(excused, key=lambda each: (-each.severity.rank, natural(each.title)))
+
+    def _fold(self, reckonings: Sequence[Reckoning], due: Due) -> Folded:
         planned = {device for each in reckonings for device in each.clause.devices}
         news = tolerate(self.window, [*self._observed.news, *self.coverage.gaps], planned)
-        folded = fold(news, promises.expected(reckonings, due), promises.permitted(reckonings, due))
-        folded.unplanned = self.selection.counting(folded.unplanned)
-        standing = self.selection.counting(under_their_causes(self._observed.standing))
-        return [*classify(folded, reckonings), *unplanned(standing)]
+
+        def fold_under(these: Sequence[Reckoning]) -> Folded:
+            return fold(news, promises.expected(these, due), promises.permitted(these, due))
+
+        folded = fold_under(reckonings)
+        naming = [each for each in reckonings if each.clause.terms.names_a_loss]
+        losses = unnamed_losses(folded, {each.intent for each in naming}, lambda: fold_under(naming))
+        # The few hosts that may go by themselves stay under the statement, as its impact.
+        drafts = unplanned(dict.fromkeys(losses, ()))
+        if harm := {each: [] for draft in drafts if draft.class_ is FindingClass.UNINTENDED for each in draft.causes}:
+            folded.unplanned |= harm
+            for observations in folded.planned.values():
+                observations[:] = [each for each in observations if each not in harm]
+        return folded
+
+
+def _hides_an_outage(draft: Draft) -> bool:
+    """Whether it holds lost service that is not itself background, as a few hosts or a volatile prefix are."""
+    outages = list(filter(is_outage, draft.observations))
+    if draft.class_ is FindingClass.UNINTENDED:
+        return bool(outages)
+    return any(each.unexplained is FindingClass.UNINTENDED for each in outages)
 
 
 def judge(before: Snapshot, after: Snapshot, question: Question, last_step: LastStep | None = None) -> Judgement:
@@ -87,15 +131,16 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
     window = hearing.window
     since_last_step = Hearing(last_step.snapshot, after, question.inventory) if last_step else None
 
-    def hear(plan: Plan) -> tuple[list[Reckoning], list[Draft], list[Finding]]:
+    def hear(plan: Plan) -> tuple[list[Reckoning], list[Draft], list[Finding], list[Excused]]:
         reckonings = promises.reckon(plan, window, question.due)
-        drafts = with_ids(hearing.drafts(reckonings, question.due))
+        drafts, excused = hearing.drafts(reckonings, question.due)
+        drafts = with_ids(drafts)
         if last_step and since_last_step:
-            recent = since_last_step.drafts(reckonings, question.due.this_step())
+            recent, _ = since_last_step.drafts(reckonings, question.due.this_step())
             drafts = with_ids([*drafts, *_hidden_by_the_baseline(recent, drafts, last_step)])
-        return reckonings, drafts, [write_up(draft, window.after, question.labels) for draft in drafts]
+        return reckonings, drafts, [write_up(draft, window.after, question.labels) for draft in drafts], excused
 
-    reckonings, drafts, findings = hear(question.plan)
+    reckonings, drafts, findings, excused = hear(question.plan)
     as_planned: Verdict | None = None
     if question.plan_as_written is not None:
         as_planned = verdict_of(hear(question.plan_as_written)[2], question.fail_on)
@@ -105,6 +150,7 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
         change=question.change,
         verdict=verdict_of(findings, question.fail_on),
         verdict_as_planned=as_planned,
+        excused=tuple(excused),
         fail_on=question.fail_on,
         rollback=question.due.rollback,
         before=run_of(before, question.labels[0]),

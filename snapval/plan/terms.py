@@ -43,12 +43,12 @@ class Promise:
 
 @dataclass(frozen=True)
 class Allowance:
-    """Findings on these devices are intended, whatever they are."""
+    """Findings on these devices are intended, unless they or their effects are worse than `at_most`."""
 
     devices: frozenset[str]
     check: str | None = None
     """With none, it covers every check, but only what concerns these devices alone."""
-    at_most: Severity = Severity.OUTAGE
+    at_most: Severity = Severity.DEGRADED
 
 
 @dataclass
@@ -58,6 +58,8 @@ class Terms:
     promises: list[Promise] = field(default_factory=list)
     permits: list[Fact] = field(default_factory=list)
     allowances: list[Allowance] = field(default_factory=list)
+    names_a_loss: bool = False
+    """The statement takes something out of service, so an outage that it predicts is intended."""
 
 
 def unseen(what: object) -> Outcome:

@@ -15,6 +15,7 @@ def allow(scope: Scope, check: str, devices: str, reason: str) -> Terms:
     check_named(check, {**dict.fromkeys(("tables", *settings.plugins)), **checks(settings.folders)})
     names = scope.devices(devices)
     return Terms(
-        f"whatever the {check.lower()} check finds on {listing(names)} counts as intended; nothing is promised",
+        f"whatever the {check.lower()} check finds on {listing(names)} counts as intended, "
+        "unless service is lost; nothing is promised",
         allowances=[Allowance(frozenset(names), check.lower())],
     )

@@ -143,6 +143,7 @@ def _membership(scope: Scope, pkey: int, ports: str, *, wanted: bool) -> Terms:
         f"{count(len(adapters), 'adapter')} ({listing(adapters, 8)}) must {'be' if wanted else 'not be'} in partition "
         f"{key}{' with full membership' if full else ''}" + (f"; already so for {listing(already)}" if already else ""),
         [Promise(port, f"pkey {key}", partial(_is_member, port, key, wanted, full)) for port in adapters],
+        names_a_loss=not wanted,
     )
 
 

@@ -41,6 +41,7 @@ def remove_vni(scope: Scope, n: int, devices: str) -> Terms:
     return Terms(
         f"{named(scope, devices, names)}VNI {n} must go, and with it {count(len(hosts), 'host')}",
         [Promise(subjects.vni(name, n), "present", partial(_has_vni, name, n, False)) for name in names],
+        names_a_loss=True,
     )
 
 
@@ -76,6 +77,7 @@ def remove_peer(scope: Scope, peer: str, devices: str, vrf: str | None = None) -
     return Terms(
         f"{count(len(ends), 'session')} ({listing(map(fabric.peering, ends))}) must go, with the routes learned there",
         [Promise(_peer(name, vrf, peer), "present", partial(_peer_removed, name, peer, vrf)) for name in names],
+        names_a_loss=True,
     )
 
 

@@ -57,6 +57,7 @@ def _state_terms(scope: Scope, ports: str, up: bool) -> Terms:
             for port in named
         ],
         may_bounce(named),
+        names_a_loss=not up,
     )
 
 

@@ -67,6 +67,7 @@ def withdraw(scope: Scope, prefix: str, vrf: str | None = None, devices: str | N
     return Terms(
         f"{_label(named[0])} must go from {listing(going)}{staying}",
         [Promise(each, "advertised", partial(_withdrawn, each)) for each in named],
+        names_a_loss=True,
     )
 
 

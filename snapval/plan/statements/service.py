@@ -38,6 +38,7 @@ def drain(scope: Scope, devices: str) -> Terms:
         f"no other switch may be cut off{_already(scope, names, OUT_OF_SERVICE)}",
         _promises(names, _drained),
         facts(names, BOUNCED, ABSENT),
+        names_a_loss=True,
     )
 
 
@@ -137,7 +138,8 @@ def remove_device(scope: Scope, devices: str) -> Terms:
         "no other switch may be cut off",
         _promises(names, _removed),
         facts(names, ABSENT),
-        [Allowance(frozenset(names))],
+        [Allowance(frozenset(names), at_most=Severity.OUTAGE)],
+        names_a_loss=True,
     )
 
 
