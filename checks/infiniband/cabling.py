@@ -7,7 +7,7 @@ from snapval.checks.infiniband.wording import link_facts
 from snapval.explain import Batch, Check, Observation, Window, evidence
 from snapval.explain.batch import group_by
 from snapval.fabric.infiniband import InfiniBand
-from snapval.fabric.infiniband.network import Link
+from snapval.fabric.infiniband.topology import Link
 from snapval.fabric.subjects import RECABLED
 from snapval.result import Severity
 from snapval.state import IB_LINKS

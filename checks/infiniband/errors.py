@@ -6,7 +6,7 @@ from snapval.checks.infiniband.wording import devices_of, ends, link_facts, link
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.fabric import Fabric
 from snapval.fabric.infiniband.counters import CONGESTION, LINK_DOWNED, PHYSICAL_LIMITS, Rise, is_saturated, rise
-from snapval.fabric.infiniband.network import Link
+from snapval.fabric.infiniband.topology import Link
 from snapval.fabric.subjects import BOUNCED, DOWN, RESTARTED, UNSTABLE, Subject
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.state import IB_ERRORS

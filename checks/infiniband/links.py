@@ -11,7 +11,7 @@ from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.counters import LINK_DOWNED
 from snapval.fabric.infiniband.managers import NO_MASTER
-from snapval.fabric.infiniband.network import Link
+from snapval.fabric.infiniband.topology import Link
 from snapval.fabric.subjects import (
     BOUNCED,
     DARK,

@@ -8,7 +8,7 @@ from snapval.explain import Observation, Reason, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Subject
 from snapval.fabric.infiniband import InfiniBand
-from snapval.fabric.infiniband.network import Link, Rate
+from snapval.fabric.infiniband.topology import Link, Rate
 from snapval.fabric.subjects import RECABLED, REPLACED, UP
 from snapval.result import Severity
 

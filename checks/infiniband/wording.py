@@ -1,7 +1,7 @@
 """How the InfiniBand checks name a link and state what happened to it."""
 
 from snapval.fabric import Fabric, Fact, Subject, subjects
-from snapval.fabric.infiniband.network import Link
+from snapval.fabric.infiniband.topology import Link
 from snapval.state import IB_PORTS, IB_SWITCH_PORTS
 
 SLOWER, FASTER, STUCK = "slower", "faster", "stuck"

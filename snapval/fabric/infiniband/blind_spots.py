@@ -1,22 +1,17 @@
 """What a snapshot does not show of its subnets. A host that failed leaves no gap if another saw the same nodes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from snapval.fabric.infiniband.managers import is_hearsay
+from snapval.fabric.infiniband.managers import Managers, is_hearsay
+from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.network import BlindSpot
 from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_SM, Status
 from snapval.state.infiniband import ACTIVE, NO_LINK
 from snapval.words import count, listing
 
-if TYPE_CHECKING:
-    from snapval.fabric.infiniband.network import InfiniBand
 
-
-def find(network: InfiniBand) -> Iterator[BlindSpot]:
+def find(network: Topology, managers: Managers) -> Iterator[BlindSpot]:
     failed: dict[str, list[BlindSpot]] = defaultdict(list)
     for spot in _failed_views(network):
         failed[spot.what].append(spot)
@@ -29,10 +24,10 @@ def find(network: InfiniBand) -> Iterator[BlindSpot]:
     yield from _unlisted_ports(network)
     if not failed:
         yield from _undiscovered(network)
-        yield from _unread_details(network)
+        yield from _unread_details(network, managers)
 
 
-def _failed_views(network: InfiniBand) -> Iterator[BlindSpot]:
+def _failed_views(network: Topology) -> Iterator[BlindSpot]:
     survey, other = network.survey, network.other.survey
     tables = (IB_NODES, IB_LINKS, IB_SM, IB_ERRORS, IB_PKEYS)
     covered = {table.name: survey.covered_by(table) for table in tables}
@@ -61,11 +56,11 @@ def _failed_views(network: InfiniBand) -> Iterator[BlindSpot]:
             yield BlindSpot((host,), "could not read every port's error counters", f"{failures} failed")
 
 
-def _is_dark(network: InfiniBand, host: str, seen_by_others: set[str]) -> bool:
+def _is_dark(network: Topology, host: str, seen_by_others: set[str]) -> bool:
     return bool(seen_by_others) and network.is_attached(host) is False
 
 
-def _unseen_nodes(network: InfiniBand) -> Iterator[BlindSpot]:
+def _unseen_nodes(network: Topology) -> Iterator[BlindSpot]:
     mute = [port for port, row in network.ports.items() if row.end in network.survey.links and row.state != NO_LINK]
     mute = [port for port in mute if network.ports[port].end not in network.survey.cables]
     # What is new after the window needs no baseline, and is reported as new.
@@ -83,7 +78,7 @@ def _unseen_nodes(network: InfiniBand) -> Iterator[BlindSpot]:
         yield BlindSpot(tuple(sorted({port.device for port in mute})), "could be seen only in part", reason)
 
 
-def _unlisted_ports(network: InfiniBand) -> Iterator[BlindSpot]:
+def _unlisted_ports(network: Topology) -> Iterator[BlindSpot]:
     """A switch's list of ports has no total, and nothing else shows that it stopped early."""
     lost = network.baseline.switch_ports.keys() - network.ports.keys()
     for switch in sorted({port.device for port in lost} & network.survey.managed.ports.keys()):
@@ -91,7 +86,7 @@ def _unlisted_ports(network: InfiniBand) -> Iterator[BlindSpot]:
         yield BlindSpot((switch,), "did not list all its ports", f"it left out {listing(names, 3)}")
 
 
-def _undiscovered(network: InfiniBand) -> Iterator[BlindSpot]:
+def _undiscovered(network: Topology) -> Iterator[BlindSpot]:
     """A baseline in which no host was even tried, having no link or no way in, gives nothing to compare with."""
     survey = network.survey
     if not survey.nodes and network.other.survey.nodes and network is network.baseline:
@@ -99,16 +94,16 @@ def _undiscovered(network: InfiniBand) -> Iterator[BlindSpot]:
         yield BlindSpot(hosts, "did not discover the subnet", "no host could be asked")
 
 
-def _unread_details(network: InfiniBand) -> Iterator[BlindSpot]:
-    for subnet in network.managers.subnets.values():
+def _unread_details(network: Topology, managers: Managers) -> Iterator[BlindSpot]:
+    for subnet in managers.subnets.values():
         if not subnet.listed and subnet.masters and not network.discovered.isdisjoint(subnet.units):
             yield BlindSpot((subnet.masters[0].device,), "did not list the subnet's managers", "'saquery' failed")
-    if unasked := sorted({manager.device for manager, row in network.managers.alive.items() if is_hearsay(row)}):
+    if unasked := sorted({manager.device for manager, row in managers.alive.items() if is_hearsay(row)}):
         yield BlindSpot(tuple(unasked), "could not be asked as a subnet manager", "only the master's list shows it")
-    for manager in network.baseline.managers.alive:
+    for manager in managers.baseline.alive:
         # On a subnet that was discovered, the missing list or the unseen nodes have said it already.
-        undiscovered = network.baseline.discovered.isdisjoint(network.managers.subnet_of(manager).units)
-        if undiscovered and network.managers.is_alive(manager) is None:
+        undiscovered = network.baseline.discovered.isdisjoint(managers.subnet_of(manager).units)
+        if undiscovered and managers.is_alive(manager) is None:
             yield BlindSpot((manager.device,), "could not be asked as a subnet manager", "no host could run 'sminfo'")
     asked = network.survey.covered_by(IB_PKEYS)
     unanswered: dict[str, list[str]] = defaultdict(list)

@@ -1,13 +1,9 @@
 """How far a port's counters rose, allowing for those that were cleared and those that can count no further."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from typing import TYPE_CHECKING, NamedTuple
-
+from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.subjects import Subject
-
-if TYPE_CHECKING:
-    from snapval.fabric.infiniband.network import InfiniBand
 
 LINK_DOWNED, CONGESTION = "LinkDownedCounter", "PortXmitWait"
 PHYSICAL_LIMITS = {
@@ -31,7 +27,7 @@ def is_saturated(counter: str, value: int) -> bool:
     return _LIMITS.get(counter) == value
 
 
-def rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
+def rise(before: Topology, after: Topology, port: Subject) -> Rise | None:
     """None unless the counters were read both times. New hardware was switched on in the window, at nought."""
     old, new = before.counters(port), after.counters(port)
     if old is None or new is None:
@@ -44,7 +40,7 @@ def rise(before: InfiniBand, after: InfiniBand, port: Subject) -> Rise | None:
     return Rise({name: amount for name, amount in risen.items() if amount}, bool(fell))
 
 
-def flaps(before: InfiniBand, after: InfiniBand, port: Subject) -> int | None:
+def flaps(before: Topology, after: Topology, port: Subject, *, cleared_everywhere: bool) -> int | None:
     if (risen := rise(before, after, port)) is None or before.hardware(port) != after.hardware(port):
         return None
     if times := risen.by_counter.get(LINK_DOWNED):
@@ -53,10 +49,10 @@ def flaps(before: InfiniBand, after: InfiniBand, port: Subject) -> int | None:
     if (old := before.ports[port].rate) and (new := after.ports[port].rate) and old != new:
         return 1
     stuck = is_saturated(LINK_DOWNED, (after.counters(port) or {}).get(LINK_DOWNED, 0))
-    return None if risen.cleared or stuck or after.all_counters_cleared else 0
+    return None if risen.cleared or stuck or cleared_everywhere else 0
 
 
-def all_cleared(before: InfiniBand, after: InfiniBand) -> bool:
+def all_cleared(before: Topology, after: Topology) -> bool:
     """Whether every port that could show a clearing does. Those that were at nought were then cleared too."""
     rises = {port: risen for port in before.ports if before.counters(port) and (risen := rise(before, after, port))}
     # A switch that restarts clears its own.

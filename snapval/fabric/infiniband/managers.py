@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from snapval.fabric.infiniband.survey import islands
+from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.subjects import Subject
 from snapval.state import IB_SM, IbManager
 from snapval.state.infiniband import MASTER, SILENT
-
-if TYPE_CHECKING:
-    from snapval.fabric.infiniband.network import InfiniBand
 
 # What happens to managers and subnets, besides going down, coming up and restarting.
 PROMOTED, DEMOTED, PRIORITY = "promoted", "demoted", "priority"
@@ -51,8 +48,9 @@ class Subnet:
 
 
 class Managers:
-    def __init__(self, network: InfiniBand) -> None:
+    def __init__(self, network: Topology, baseline: Managers | None) -> None:
         self._network = network
+        self.baseline = baseline or self
         sides = (network.baseline, network.baseline.other)
         units = network.unit_of
         edges = [(units[port], units[far]) for side in sides for port, far in side.wiring.items()]
@@ -90,7 +88,7 @@ class Managers:
         return False if gone else None
 
     def restarted(self, manager: Subject) -> bool:
-        old, new = self._network.baseline.managers.alive.get(manager), self.alive.get(manager)
+        old, new = self.baseline.alive.get(manager), self.alive.get(manager)
         if not old or not new or old.activity is None or new.activity is None:
             return False
         return new.activity < old.activity
@@ -112,7 +110,7 @@ class Managers:
             subnet.alive[manager] = row
 
     @staticmethod
-    def _unit(side: InfiniBand, guid: str) -> Subject:
+    def _unit(side: Topology, guid: str) -> Subject:
         """The adapter port or the switch with that port GUID."""
         end = side.survey.ends.get(guid) or side.other.survey.ends.get(guid)
         if end is None:

@@ -1,54 +1,24 @@
-"""One snapshot's InfiniBand ports and cables, by name."""
+"""InfiniBand as a network of the fabric: its topology, with managers, link flaps and blind spots."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from typing import NamedTuple
 
-from snapval.fabric import subjects
 from snapval.fabric.infiniband import blind_spots, counters
-from snapval.fabric.infiniband.managed import numbered
 from snapval.fabric.infiniband.managers import Managers
 from snapval.fabric.infiniband.names import Names
-from snapval.fabric.infiniband.presence import detached
 from snapval.fabric.infiniband.survey import End, Survey
+from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.network import BlindSpot, Network
 from snapval.fabric.subjects import Subject
-from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_PORTS, IB_SM, IbPort, IbSwitchPort, Snapshot
-from snapval.state.infiniband import ACTIVE, INFINIBAND, LANE_GBPS, NO_LINK, guid_of
-
-Link = tuple[Subject, ...]
-"""Its ends, a switch's first. It has one if the other is not known."""
+from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_SM, Snapshot
+from snapval.state.infiniband import guid_of
 
 
-class Rate(NamedTuple):
-    width: int
-    speed: str | None
-
-    @property
-    def gbps(self) -> float:
-        return self.width * LANE_GBPS.get(self.speed or "", 0)
-
-    def __str__(self) -> str:
-        return f"{self.width}X {self.speed or 'at an unknown speed'}"
-
-
-class Port(NamedTuple):
-    end: End
-    state: str
-    physical: str
-    lid: int
-    rate: Rate | None = None
-
-
-class InfiniBand(Network):
+class InfiniBand(Topology, Network):
     name = "infiniband"
     pooled_tables = tuple(table.name for table in (IB_SM, IB_NODES, IB_LINKS, IB_ERRORS, IB_PKEYS))
-
-    def __init__(self, survey: Survey, names: Names) -> None:
-        self.survey, self.names = survey, names
-        self.other = self.baseline = self
 
     @classmethod
     def pair(cls, before: Snapshot, after: Snapshot, taken: Collection[str]) -> tuple["InfiniBand", "InfiniBand"]:
@@ -59,152 +29,12 @@ class InfiniBand(Network):
         first.other, second.other, second.baseline = second, first, first
         return first, second
 
-    # What this snapshot shows
-
-    @cached_property
-    def own_ports(self) -> dict[Subject, IbPort]:
-        return {self.names.port(end): row for end, (_, row) in self.survey.own.items()}
-
-    @cached_property
-    def switch_ports(self) -> dict[Subject, tuple[End, IbSwitchPort]]:
-        """What managed switches say of their own ports."""
-        surveys = (self.other.survey, self.survey)
-        nodes = {self.names[guid].device: node for survey in surveys for guid, node in survey.nodes.items()}
-        found = {}
-        for device, rows in self.survey.managed.ports.items():
-            if device not in self.names.chassis.values():
-                node = nodes.get(device)
-                for number, row in numbered(rows, node.port_count if node else None):
-                    found[subjects.port(device, str(number))] = End(node.guid if node else device, number), row
-        return found
-
-    @cached_property
-    def ports(self) -> dict[Subject, Port]:
-        ports = {
-            self.names.port(end): Port(
-                end, row.state, row.physical, row.lid, Rate(row.width, row.speed) if row.width else None
-            )
-            for end, row in self.survey.links.items()
-        }
-        told = {
-            self.names.port(end): Port(end, row.state, row.physical, row.lid)
-            for end, (_, row) in self.survey.own.items()
-        } | {
-            name: Port(end, row.state, row.physical, 0, Rate(row.width, row.speed) if row.width else None)
-            for name, (end, row) in self.switch_ports.items()
-        }
-        for name, own in told.items():
-            port = ports.setdefault(name, own)
-            # The device and the subnet were asked at different moments. The worse answer counts.
-            if own.state != ACTIVE and port.state != NO_LINK:
-                ports[name] = port._replace(state=own.state, physical=own.physical)
-        return ports
-
-    @cached_property
-    def wiring(self) -> dict[Subject, Subject]:
-        """`cables`, and the links between switches and their own SHARP nodes."""
-        named = ((self.names.port(end), self.names.port(far)) for end, far in self.survey.cables.items())
-        return {port: far for port, far in named if self._has_link(port) and self._has_link(far)}
-
-    @cached_property
-    def links(self) -> list[Link]:
-        """Every link that is up, once."""
-        return list(dict.fromkeys(self.link(port) for port in self.ports if self._has_link(port)))
-
-    def link(self, port: Subject) -> Link:
-        """Where the far end cannot be seen, it is taken to be the one at the window's other end."""
-        far = self.wiring.get(port)
-        if far is None and (far := self.other.wiring.get(port)) in self.wiring:
-            far = None
-        if far is None:
-            return (port,)
-        in_order = (self.kind(port) != "switch", port) <= (self.kind(far) != "switch", far)
-        return (port, far) if in_order else (far, port)
-
-    def boxes(self, link: Link) -> list[Subject]:
-        """The devices at its ends, and the chassis of those that are chips."""
-        names = (name for end in link for name in (end.device, self.names.chassis.get(end.device)))
-        return [subjects.device(name) for name in names if name]
-
-    def rate(self, link: Link) -> Rate | None:
-        rates = [row.rate for end in link if (row := self.ports.get(end)) and row.rate]
-        if rates and rates[0] == rates[-1]:
-            return rates[0]
-        return min(rates, key=lambda rate: (rate.gbps, rate.width), default=None)
-
-    def counters(self, port: Subject) -> dict[str, int] | None:
-        return self.survey.counters(row.end) if (row := self.ports.get(port)) else None
-
-    def partitions(self, port: Subject) -> dict[str, str] | None:
-        return self.survey.partitions.get(self.ports[port].end) if port in self.ports else None
-
     @cached_property
     def managers(self) -> Managers:
-        return Managers(self)
-
-    # What both ends of the window know
-
-    def kind(self, port: Subject) -> str:
-        return self._kinds.get(port) or self.other._kinds[port]
-
-    @cached_property
-    def _kinds(self) -> dict[Subject, str]:
-        kinds = {port: self.survey.kind(row.end.node) for port, row in self.ports.items()}
-        return kinds | dict.fromkeys(self.switch_ports, "switch")
-
-    @cached_property
-    def unit_of(self) -> dict[Subject, Subject]:
-        """For each port, what comes and goes as a whole with it: its switch, or else the port itself."""
-        return {
-            port: subjects.device(port.device) if self.kind(port) == "switch" else port
-            for port in (*self.ports, *self.other.ports)
-        }
-
-    @cached_property
-    def switches(self) -> set[str]:
-        return {unit.device for unit in self.unit_of.values() if unit.kind == "device"}
-
-    @cached_property
-    def discovered(self) -> set[Subject]:
-        return {self.unit_of[port] for port, row in self.ports.items() if row.end in self.survey.links}
-
-    @cached_property
-    def detached(self) -> set[Subject]:
-        dead_ends = {port for port in self.ports if port in self.wiring or not self._has_link(port)}
-        gone = detached(self.other.wiring, self.unit_of, self.discovered, dead_ends)
-        lost_by_host = (port for port in self.other.own_ports if self.survey.snapshot.has(port.device, IB_PORTS))
-        return gone | {port for port in lost_by_host if port not in self.ports}
-
-    # As a network of the fabric
-
-    @cached_property
-    def nodes(self) -> dict[str, set[Subject]]:
-        snapshots = (self.survey.snapshot, self.other.survey.snapshot)
-        hosts = (name for each in snapshots for name, state in each.devices.items() if state.platform == INFINIBAND)
-        nodes: dict[str, set[Subject]] = {name: set() for name in (*hosts, *self.names.chassis.values())}
-        for port in self.unit_of:
-            nodes.setdefault(port.device, set()).add(port)
-        return nodes
-
-    @cached_property
-    def cables(self) -> dict[Subject, Subject]:
-        return {port: far for port, far in self.wiring.items() if "sharp" not in (self.kind(port), self.kind(far))}
-
-    def is_up(self, port: Subject) -> bool | None:
-        if port in self.ports:
-            return self._has_link(port)
-        return False if self.unit_of[port] in self.detached else None
-
-    def is_attached(self, node: str) -> bool | None:
-        chips = (chip for chip, chassis in self.names.chassis.items() if chassis == node)
-        states = {self.is_up(port) for each in (node, *chips) for port in self.nodes.get(each, ())}
-        return True if True in states else False if states == {False} else None
-
-    def hardware(self, port: Subject) -> str | None:
-        return self.ports[port].end.node if port in self.ports else None
+        return Managers(self, None if self is self.baseline else self.baseline.managers)
 
     def flaps(self, port: Subject) -> int | None:
-        return counters.flaps(self.baseline, self, port)
+        return counters.flaps(self.baseline, self, port, cleared_everywhere=self.all_counters_cleared)
 
     @cached_property
     def all_counters_cleared(self) -> bool:
@@ -240,10 +70,7 @@ class InfiniBand(Network):
         return ports.pop() if len(ports) == 1 else None
 
     def blind_spots(self) -> Iterable[BlindSpot]:
-        return blind_spots.find(self)
-
-    def _has_link(self, port: Subject) -> bool:
-        return port in self.ports and self.ports[port].state != NO_LINK
+        return blind_spots.find(self, self.managers)
 
     def _ends_with_guid(self, text: str) -> list[End]:
         if not re.fullmatch(r"0x[0-9a-f]{1,16}|[0-9a-f]{16}", text, re.IGNORECASE):
