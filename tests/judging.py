@@ -75,7 +75,7 @@ class Staged:
         return replace(self, inventory=changed(self.inventory, **values))
 
     def plan(self, *statements):
-        return compile_plan(statements, Fabric(self.before), self.inventory)
+        return compile_plan(statements, Fabric(self.before), self.inventory, new=True)
 
     def judgement(self, *statements, **question):
         return judge(self.before, self.after, Question("CHG", self.inventory, self.plan(*statements), **question))

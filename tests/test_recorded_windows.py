@@ -130,6 +130,7 @@ CASES = [
         [
             "unintended: Interface spine2:swp5",
             "unintended: leaf5 is in service with no link on leaf5:swp52",
+            "missing: Not done: leaf5 has joined only in part",
             "intended",
         ],
     ),

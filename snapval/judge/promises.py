@@ -74,7 +74,8 @@ def expected(reckonings: Sequence[Reckoning], due: Due) -> dict[Fact, Intent]:
         fact: reckoning.intent
         for reckoning in reckonings
         for promise, outcome in reckoning.outcomes
-        if outcome.kept is not False and (reckoning.clause.late or promise.owner not in due.finished)
+        if (outcome.kept is not False or outcome.partial)
+        and (reckoning.clause.late or promise.owner not in due.finished)
         for fact in outcome.accounts_for
     }
 

@@ -111,10 +111,10 @@ class Hearing:
         losses = unnamed_losses(folded, {each.intent for each in naming}, lambda: fold_under(naming))
         # The few hosts that may go by themselves stay under the statement, as its impact.
         drafts = unplanned(dict.fromkeys(losses, ()))
-        if harm := {each: [] for draft in drafts if draft.class_ is FindingClass.UNINTENDED for each in draft.causes}:
-            folded.unplanned |= harm
+        if harm := [each for draft in drafts if draft.class_ is FindingClass.UNINTENDED for each in draft.causes]:
+            folded.unplanned |= {each: [] for each in harm}
             for observations in folded.planned.values():
-                observations[:] = [each for each in observations if each not in harm]
+                observations[:] = [each for each in observations if each not in folded.unplanned]
         return folded
 
 

@@ -41,10 +41,13 @@ class Plan:
         return list(dict.fromkeys(device for clause in self.clauses for device in clause.devices))
 
 
-def compile_plan(texts: Iterable[str], baseline: Fabric, inventory: Inventory, late: Iterable[str] = ()) -> Plan:
+def compile_plan(
+    texts: Iterable[str], baseline: Fabric, inventory: Inventory, late: Iterable[str] = (), *, new: bool = False
+) -> Plan:
+    """`new` is for a plan that is not stored yet, and so can still be corrected."""
     scope = Scope(baseline, inventory)
     statements = [(parse(text), False) for text in texts] + [(parse(text), True) for text in late]
-    compiled = [_compile(statement, scope) for statement, _ in statements]
+    compiled = [_compile(statement, scope, strict=new or is_late) for statement, is_late in statements]
     last: dict[tuple[Subject, str], Promise] = {
         (promise.subject, promise.field): promise for terms in compiled for promise in terms.promises
     }
@@ -89,7 +92,8 @@ def _statements_of(plan: str) -> list[str]:
     return statements
 
 
-def _compile(statement: Statement, scope: Scope) -> Terms:
+def _compile(statement: Statement, scope: Scope, *, strict: bool) -> Terms:
+    scope.strict = strict
     try:
         return statement.form.compile(scope, **statement.arguments)
     except InputError as error:

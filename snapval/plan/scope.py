@@ -11,7 +11,7 @@ from snapval.fabric.directory import short_name
 from snapval.inventory import Inventory
 from snapval.port_names import ports_matching
 from snapval.state import INTERFACES
-from snapval.words import natural
+from snapval.words import listing, natural
 
 _GLOB = re.compile(r"[*?\[]")
 
@@ -39,6 +39,8 @@ class Scope:
         self.inventory = inventory
         self.moves: dict[Subject, Subject] = {}
         """Where the plan moves each cable end. A move must know whether its far end moves too."""
+        self.strict = False
+        """Whether to refuse a port that only some of the named devices have. A stored plan was accepted already."""
         self._devices = [device.name for device in inventory.devices]
         self._groups: dict[str, list[str]] = defaultdict(list)
         for device in inventory.devices:
@@ -115,6 +117,13 @@ class Scope:
         for candidates in (devices, self._discovered(item)):
             known |= {device: self._port_names(device) for device in candidates}
             if found := [subjects.port(each, name) for each in candidates for name in _spelt(pattern, known[each])]:
+                having = {port.device for port in found}
+                # A device that was not read is a gap in the baseline already.
+                lacking = [each for each in candidates if known[each] and each not in having]
+                if lacking and self.strict and item != "*":
+                    raise InputError(
+                        f"'{written}' matches no port of {listing(lacking)}; name only the devices that have it"
+                    )
                 return found
         if not any(known.values()) and not self.baseline.has(devices[0], INTERFACES):
             raise InputError(f"the baseline does not have the ports of {devices[0]}, so '{written}' cannot be found")

@@ -18,10 +18,12 @@ class Outcome:
     text: str
     """What is so, as a short clause that names the subject."""
     accounts_for: Sequence[Fact] = ()
-    """The observations that are this promise coming true. A broken promise accounts for none."""
+    """The events that the promise predicts. A broken promise accounts for none, unless it is `partial`."""
     evidence: Sequence[Evidence] = ()
     implies: Sequence[Fact] = ()
     """What is so if the promise is kept, though no check can observe it. These predict their effects."""
+    partial: bool = False
+    """The promise is broken, but the part of the work that was done is still intended."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ class Terms:
     allowances: list[Allowance] = field(default_factory=list)
     names_a_loss: bool = False
     """The statement takes something out of service, so an outage that it predicts is intended."""
+
+
+def in_part(text: str, accounts_for: Sequence[Fact], evidence: Sequence[Evidence] = ()) -> Outcome:
+    return Outcome(False, text, accounts_for, evidence, partial=True)
 
 
 def unseen(what: object) -> Outcome:

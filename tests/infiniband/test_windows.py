@@ -72,7 +72,7 @@ CASES = [
     ("hca_replaced", "", ["unintended: .*gpu03:mlx5_0 is new hardware"]),
     ("hca_replaced", "replace gpu03:mlx5_0", ["unintended: .*gpu03:mlx5_0.*0x0010"]),
     ("adapter_replaced_in_full", "replace gpu03:mlx5_0", []),
-    ("adapter_replaced_in_full", "replace gpu03", []),
+    ("adapter_replaced_in_full", "replace gpu03", ["missing: .*new hardware only in part"]),
     ("adapter_replaced_in_full", "replace gpu04:mlx5_0", ["unintended: .*gpu03", "missing: .*gpu04"]),
     ("switch_replaced", "", ["unintended: .*leaf04 is new hardware"]),
     ("switch_replaced", "replace leaf04", []),

@@ -65,6 +65,15 @@ def test_it_is_remembered_by_post_and_folded_under_its_cause(run, plan, class_):
     assert "leaf1 has 1 of the 2 sessions that it needs" in [effect["title"] for effect in found["effects"]]
 
 
+@pytest.mark.parametrize(("severity", "exit_code"), [("DEGRADED", 0), ("OUTAGE", 3)])
+def test_allow_excuses_what_it_finds_unless_that_is_an_outage(run, severity, exit_code):
+    Path("mine").mkdir()
+    source = (ROOT / "examples" / "checks" / "uplinks.py").read_text()
+    Path("mine/uplinks.py").write_text(source.replace("DEGRADED", severity))
+    assert run("pre C --checks mine --from pre --expect 'allow interfaces on leaf1 because of an optic'").exit_code == 0
+    assert run("post C --from post").exit_code == exit_code
+
+
 def test_a_table_that_it_brings_is_stored_compared_and_may_be_allowed(run):
     example("kernel")
     with_output("pre", "uname_r", others="6.1.0\n")

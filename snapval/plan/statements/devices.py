@@ -54,6 +54,11 @@ def _restarted(name: str, window: Window) -> Outcome:
         return Outcome(False, f"{name} has not come back: it is {state}")
     if (how := window.events.restart(name)) is Restart.UNKNOWN:
         return unseen(f"whether {name} restarted")
+    if how is Restart.DAEMON:
+        managers = [each for each in window.before.infiniband.managers.alive if each.device == name]
+        # An activity count may have caught up with where it was, so this does not prove that nothing happened.
+        if others := [each for each in managers if not window.after.infiniband.managers.restarted(each)]:
+            return unseen(f"whether the subnet manager on {listing(others)} restarted too")
     return Outcome(how is not Restart.NONE, f"{name} {how}")
 
 
@@ -86,7 +91,19 @@ def _upgraded(name: str, wanted: str | None, window: Window) -> Outcome:
             (),
             shown,
         )
+    if not wanted and (left := _with_old_firmware(name, window)):
+        return Outcome(False, f"{name} still has the old firmware on {listing(left)}", (), shown)
     return Outcome(True, f"{name} already ran {new}" if new == old else f"{name} now runs {new}", accounts)
+
+
+def _with_old_firmware(name: str, window: Window) -> list[str]:
+    """The adapters that an upgrade of their host left out. One that already ran what the others now do is done."""
+    old, new = (
+        {port: row.firmware for port, row in side.infiniband.own_ports.items() if port.device == name}
+        for side in (window.before, window.after)
+    )
+    installed = {firmware for port, firmware in new.items() if firmware != old.get(port)}
+    return [port.name for port, firmware in new.items() if installed and firmware not in installed]
 
 
 @statement("configure DEVICES")

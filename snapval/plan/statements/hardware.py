@@ -9,11 +9,13 @@ from snapval.fabric.service import WORKING
 from snapval.fabric.subjects import ENTERED_SERVICE, REPLACED, UP
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
+from snapval.plan.statements.completeness import part_still_out
 from snapval.plan.statements.devices import attachments, may_restart
 from snapval.plan.statements.ports import link_is_up, link_text, may_bounce
 from snapval.plan.statements.service import facts
-from snapval.plan.terms import ABSENT, UNSEEN, Outcome, Promise, Terms, unseen
+from snapval.plan.terms import ABSENT, UNSEEN, Outcome, Promise, Terms, in_part, unseen
 from snapval.state import IB_PORTS
+from snapval.words import listing
 
 
 @statement("replace TARGET")
@@ -44,12 +46,16 @@ def _device_replaced(name: str, window: Window) -> Outcome:
     if state not in WORKING:
         return Outcome(False, f"{name} is {state}")
     if service(before, name) in (Service.GONE, Service.UNSEEN):
+        if part := part_still_out(name, window):
+            return in_part(f"{name} is back only in part: {part}", facts([name], *ENTERED_SERVICE))
         return Outcome(True, f"{name} was dead, and is back in service", facts([name], *ENTERED_SERVICE))
     old, new = _device_identity(before, name), _device_identity(after, name)
     if not old or not new:
         return unseen(f"which hardware {name} is")
     if old == new:
         return Outcome(False, f"{name} is the same hardware as before")
+    if kept := old & new:
+        return Outcome(False, f"{name} is new hardware only in part: it still has {listing(kept)}")
     return Outcome(True, f"{name} is new hardware", [*facts([name], *ENTERED_SERVICE), *_new_firmware(after, name)])
 
 
@@ -65,7 +71,7 @@ def _device_identity(fabric: Fabric, name: str) -> set[str]:
         return set(filter(None, map(network.hardware, ports)))
     if serial := getattr(fabric.systems.get(name), "serial", None):
         return {serial}
-    own = {fabric.interfaces[port].mac for port in fabric.ports_of(name)} - {None}
+    own = {fabric.interfaces[port].mac for port in fabric.ports_of(name) if not fabric.is_management(port)}
     return {mac for mac in own if mac} or {mark for port in fabric.ports_facing(name) for mark in _heard(fabric, port)}
 
 

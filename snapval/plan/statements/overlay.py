@@ -117,6 +117,6 @@ def _peer_removed(name: str, peer: str, vrf: str | None, window: Window) -> Outc
     if not window.after.has(name, BGP):
         return unseen(f"the sessions of {name}")
     ends = _sessions_to(window.before, name, peer, vrf)
-    if any(end in window.after.sessions for end in ends):
+    if any(end in window.after.sessions for end in ends) or _sessions_to(window.after, name, peer, vrf):
         return Outcome(False, f"{name} still has peer {peer}")
     return Outcome(True, f"{name} no longer has peer {peer}", [end.fact(REMOVED) for end in ends])

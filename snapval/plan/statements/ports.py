@@ -80,11 +80,20 @@ def _in_state(cabled: tuple[Subject, ...], wanted: bool, window: Window) -> Outc
     if up is not wanted:
         return Outcome(False, f"{link} is {'still up' if up else 'down'}")
     ends = window.after.link(port)
+    if wanted and (down := [each for each in _members(window.after, port) if window.after.is_up(each) is False]):
+        return Outcome(False, f"{link} is up only in part, without {listing(down)}")
     return Outcome(
         True,
         f"{link} is {'up' if up else 'down'}",
         [port.fact(UP if up else DOWN), *(end.fact("admin") for end in ends)],
     )
+
+
+def _members(fabric: Fabric, port: Subject) -> list[Subject]:
+    """The ports of a bond. Any other interface has none."""
+    if port not in fabric.interfaces or fabric.interfaces[port].kind != "bond":
+        return []
+    return [each for each in fabric.ports_of(port.device) if fabric.interfaces[each].master == port.name]
 
 
 @statement("bounce PORTS")
@@ -152,8 +161,10 @@ def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], wind
         wanted = moves.get(far, far)
         if not same_end(found, wanted):
             return Outcome(False, f"{target} leads to {found}, not {wanted}")
+    elif stayed := was.keys() & _hosts_on(after, source).keys():
+        return Outcome(False, f"the cable is still in {source}: it has host {min(stayed)}")
     elif was.keys().isdisjoint(now):
-        if was.keys() & _hosts_on(after, source).keys() or (after.is_up(source) and not refilled):
+        if after.is_up(source) and not refilled:
             return Outcome(False, f"the cable is still in {source}")
         return Outcome(None, f"no neighbour or host shows which cable is in {target}", accounts)
     return Outcome(

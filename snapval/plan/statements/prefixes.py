@@ -1,16 +1,18 @@
 """Announcing and withdrawing prefixes."""
 
 from functools import partial
+from itertools import product
 
 from snapval.errors import InputError, did_you_mean
-from snapval.explain import Window
+from snapval.explain import Window, evidence
 from snapval.explain.paths import GAIN, LOSS
 from snapval.fabric import Fabric, Service, Subject, service, subjects
+from snapval.fabric.delivery import Paths, not_reached
 from snapval.fabric.prefixes import Whereabouts, route_table, whereabouts
 from snapval.fabric.subjects import ANY
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
-from snapval.plan.terms import Outcome, Promise, Terms, unseen
+from snapval.plan.terms import Outcome, Promise, Terms, in_part, unseen
 from snapval.words import listing
 
 
@@ -42,12 +44,26 @@ def announce(scope: Scope, prefix: str, vrf: str | None = None, devices: str | N
 def _announced(prefix: Subject, window: Window) -> Outcome:
     found, accounts = _find(window.after, prefix), [prefix.fact(GAIN.at_origin)]
     if advertisers := found.advertisers & {prefix.device} if prefix.device else found.advertisers:
+        for vrf, advertiser in product(sorted(found.vrfs), sorted(advertisers)):
+            if advertiser not in (everybody := whereabouts(window.after, prefix.name, vrf).advertisers):
+                continue
+            if lacking := not_reached(window.after, prefix.name, vrf, advertiser, everybody):
+                return _announced_in_part(prefix, advertiser, lacking)
         return Outcome(True, f"{_label(prefix)} is advertised by {listing(advertisers)}", accounts)
     if not _all_read(window, prefix):
         return unseen(_label(prefix))
     if holders := found.originators & {prefix.device} if prefix.device else found.originators:
         return Outcome(False, f"{listing(holders)} has {_label(prefix)}, but does not advertise it")
     return Outcome(False, f"{_label(prefix)} is not advertised by {prefix.device or 'any device'}")
+
+
+def _announced_in_part(prefix: Subject, advertiser: str, lacking: Paths) -> Outcome:
+    # The neighbours that lack it are why the devices behind them do.
+    nearest = [device for device, paths in lacking.items() if advertiser in paths] or list(lacking)
+    via = listing(node for device in nearest for node in lacking[device])
+    text = f"{_label(prefix)} is advertised only in part: it does not reach {listing(nearest)} via {via}"
+    shown = [evidence(device, "paths missing via", None, sorted(paths)) for device, paths in lacking.items()]
+    return in_part(text, [prefix.fact(GAIN.at_origin)], shown)
 
 
 @statement("withdraw PREFIX [vrf VRF] [on DEVICES]")

@@ -10,10 +10,11 @@ from snapval.fabric.service import OUT_OF_SERVICE, WORKING, drained_by
 from snapval.fabric.subjects import BOUNCED, CONNECTED, ENTERED_SERVICE, JOINED, LEFT_SERVICE, LIT, REMOVED
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
+from snapval.plan.statements.completeness import part_still_out
 from snapval.plan.statements.devices import attachments, named
-from snapval.plan.terms import ABSENT, UNSEEN, Allowance, Outcome, Promise, Terms, unseen
+from snapval.plan.terms import ABSENT, UNSEEN, Allowance, Outcome, Promise, Terms, in_part, unseen
 from snapval.result import Severity
-from snapval.state import BGP, ROUTES
+from snapval.state import BGP, ROUTES, ROUTES6
 from snapval.words import listing
 
 
@@ -62,7 +63,8 @@ def _still_sending(fabric: Fabric, drained: str) -> list[str]:
     hops = Hops(fabric)
 
     def shares(neighbor: str) -> bool:
-        paths = {hops.held(neighbor, [row]).via for row, _ in fabric.snapshot.run_samples(neighbor, ROUTES)}
+        rows = (row for table in (ROUTES, ROUTES6) for row, _ in fabric.snapshot.run_samples(neighbor, table))
+        paths = {hops.held(neighbor, [row]).via for row in rows}
         others = {node for via in paths if drained in via for node in via}
         return any(service(fabric, node) is Service.SERVING for node in others)
 
@@ -80,15 +82,10 @@ def undrain(scope: Scope, devices: str) -> Terms:
 
 
 def _undrained(name: str, window: Window) -> Outcome:
-    before, after = window.before, window.after
-    if (failure := _not_serving(after, name)) is not None:
+    if (failure := _not_serving(window.after, name)) is not None:
         return failure
-    # A device that had no session up has no baseline to be held to, so its configuration stands in.
-    if not any(map(before.established, before.peerings_of(name))):
-        for peering in map(after.peering, after.sessions_of(name)):
-            working = all(after.in_inventory(node) and service(after, node) in WORKING for node in peering.nodes)
-            if working and not after.established(peering):
-                return Outcome(False, f"{name} is back only in part: BGP session {peering} is still down")
+    if part := part_still_out(name, window):
+        return in_part(f"{name} is back only in part: {part}", facts([name], *ENTERED_SERVICE))
     return Outcome(True, f"{name} is in service", facts([name], *ENTERED_SERVICE))
 
 
@@ -127,6 +124,8 @@ def _added(name: str, window: Window) -> Outcome:
     peerings = after.peerings_of(name)
     if not (any(map(after.established, peerings)) if peerings else any(map(after.is_up, after.ports_facing(name)))):
         return Outcome(False, f"{name} answers, but has no session or link to the fabric")
+    if part := part_still_out(name, window):
+        return in_part(f"{name} has joined only in part: {part}", facts([name], JOINED, LIT, CONNECTED))
     return Outcome(True, f"{name} is part of the fabric", facts([name], JOINED, LIT, CONNECTED))
 
 

@@ -1,0 +1,45 @@
+"""Whether all of a device has entered service, and not just one of its links or sessions."""
+
+import re
+
+from snapval.explain import Window
+from snapval.fabric import Fabric, Peering, service
+from snapval.fabric.network import Network
+from snapval.fabric.service import WORKING
+from snapval.words import count, listing
+
+
+def part_still_out(name: str, window: Window) -> str | None:
+    """What is still down on a device that was out of service at the baseline, which so cannot show it as a change."""
+    before, after = window.before, window.after
+    if network := after.network_of_node(name):
+        return None if service(before, name) in WORKING else _fewer_links_than_siblings(after, network, name)
+    if any(map(before.established, before.peerings_of(name))):
+        return None
+    for peering in after.peerings_of(name):
+        if after.rows(peering) and not after.established(peering) and _leads_to_a_working_device(after, peering, name):
+            return f"BGP session {peering} is still down"
+    return None
+
+
+def _leads_to_a_working_device(fabric: Fabric, peering: Peering, name: str) -> bool:
+    return all(fabric.in_inventory(node) and service(fabric, node) in WORKING for node in peering.nodes if node != name)
+
+
+def _fewer_links_than_siblings(fabric: Fabric, network: Network, name: str) -> str | None:
+    """A link that never came up leaves no trace in discovery. Siblings are nodes whose names differ only in digits."""
+    tiers = network.tiers()
+
+    def links(node: str) -> int:
+        ports = (port for port in network.nodes[node] if port in network.cables and network.is_up(port))
+        return sum(tiers[network.cables[port].device] >= 0 for port in ports)
+
+    def kind(node: str) -> tuple[str, bool]:
+        return re.sub(r"\d+", "", node), tiers[node] >= 0
+
+    alike = (node for node in network.nodes if kind(node) == kind(name))
+    siblings = [node for node in alike if all(service(side, node) in WORKING for side in (fabric, fabric.other))]
+    fewest = min(map(links, siblings), default=0)
+    if links(name) >= fewest:
+        return None
+    return f"it has {count(links(name), 'link')} to switches, and its siblings ({listing(siblings)}) at least {fewest}"
