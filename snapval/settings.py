@@ -10,7 +10,7 @@ import yaml
 from msgspec.structs import fields, replace
 
 from snapval.errors import PLUGIN_FAILURES, InputError, did_you_mean
-from snapval.explain.check import Check, TextFile
+from snapval.explain.check import Check, PlatformName, TextFile
 from snapval.explain.volatile import Volatile
 from snapval.inventory import Inventory, values
 from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes
@@ -18,6 +18,7 @@ from snapval.inventory.model import CheckSettings, Skip
 from snapval.inventory.selection import select
 from snapval.inventory.yaml_file import read_thresholds
 from snapval.inventory.yaml_nodes import entries, is_null, items, known_entries, parse, scalar
+from snapval.platforms import platform_name
 from snapval.plugins import Broken, checks, is_built_in
 from snapval.plugins.folders import plugin_files
 
@@ -124,7 +125,11 @@ class Settings:
 
 
 def configured(check: type[Check], options: Mapping[str, Any]) -> Check:
-    return msgspec.convert(options, check, strict=False)
+    return msgspec.convert(options, check, strict=False, dec_hook=_custom_setting)
+
+
+def _custom_setting(kind: type, value: Any) -> Any:
+    return PlatformName(platform_name(value)) if kind is PlatformName else value
 
 
 def check_named(text: str, known: Mapping[str, object]) -> str:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Subject, any_of, evidence, happened, literal
 from snapval.checks.agreement.majority import odd_and_usual
+from snapval.explain.check import PlatformName
 from snapval.fabric import subjects
 from snapval.fabric.pairs import TO_BE_UPGRADED
 from snapval.fabric.tiers import tiers
-from snapval.platforms import platform_name
 from snapval.result import FindingClass
 from snapval.state import SYSTEM
 
-Wanted = str | dict[str, str] | None
+Wanted = str | dict[PlatformName, str] | None
 
 _UNKNOWN = Batch("The version on {devices} is not known, and so not verified")
 
@@ -29,11 +29,6 @@ class Version(Check):
     """The oldest version allowed, or one for each platform. Versions may then differ. 5.10 is above 5.9."""
 
     def __post_init__(self) -> None:
-        # A misspelt platform would hold no device to the version.
-        self.equals, self.at_least = (
-            {platform_name(key): value for key, value in each.items()} if isinstance(each, dict) else each
-            for each in (self.equals, self.at_least)
-        )
         for version in self.at_least.values() if isinstance(self.at_least, dict) else [self.at_least]:
             if version is not None and not _numbers(version):
                 raise ValueError(f"at_least: '{version}' has no number in it to compare versions by")
@@ -60,7 +55,7 @@ class Version(Check):
 
 
 def _for(platform: str, wanted: Wanted) -> str | None:
-    return wanted.get(platform) if isinstance(wanted, dict) else wanted
+    return wanted.get(PlatformName(platform)) if isinstance(wanted, dict) else wanted
 
 
 def _version(fabric: Fabric, name: str) -> str | None:

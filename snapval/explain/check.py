@@ -19,6 +19,10 @@ class TextFile(Struct, frozen=True):
     text: str
 
 
+class PlatformName(str):
+    """A setting that names a platform. An alias becomes snapval's own name, and an unknown name is refused."""
+
+
 class Check(Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
     """Subclass it and override any of its methods. The first paragraph of its docstring is its line in the catalogue.
 

@@ -146,6 +146,7 @@ def test_versions_are_held_against_those_of_the_same_tier(quiet):
         ({"equals": "5.10"}, ["The version on leaf1 is 5.9, not 5.10"]),
         ({"at_least": "5.10"}, ["The version on leaf1 is 5.9, older than 5.10"]),
         ({"at_least": {"frr": "5.10", "eos": "9"}}, ["The version on leaf1 is 5.9, older than 5.10"]),
+        ({"at_least": {"FRR": "5.10", "arista_eos": "9"}}, ["The version on leaf1 is 5.9, older than 5.10"]),
         ({"at_least": "5.9.0"}, []),
     ],
 )
