@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from snapval.checks.infiniband.wording import devices_of, ends, link_facts, link_name, own_table
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.fabric import Fabric
-from snapval.fabric.infiniband.counters import CONGESTION, LINK_DOWNED, PHYSICAL_LIMITS, Rise, is_saturated, rise
+from snapval.fabric.infiniband.counters import (
+    CONGESTION,
+    DISCARD_LIMITS,
+    LINK_DOWNED,
+    PHYSICAL_LIMITS,
+    Rise,
+    rise,
+    saturated,
+)
 from snapval.fabric.infiniband.topology import Link
 from snapval.fabric.subjects import BOUNCED, DOWN, RESTARTED, UNSTABLE, Subject
 from snapval.result import Evidence, FindingClass, Severity
@@ -38,18 +46,29 @@ class Errors(Check):
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
-        # Without the baseline's counters it cannot be told from an old fault, and their lack is already a gap.
-        for port in (port for port in network.ports if network.baseline.counters(port) is not None):
-            if full := [name for name, value in (network.counters(port) or {}).items() if is_saturated(name, value)]:
-                yield Observation(
-                    [port.fact("errors")],
-                    _SATURATED,
-                    because=happened(port, UNSTABLE, BOUNCED) if full == [LINK_DOWNED] else None,
-                    items=[str(port)],
-                    amount=len(full),
-                    evidence=[Evidence(str(port), name, None, "saturated") for name in full],
-                    table=own_table(fabric, port.device),
-                )
+        for port in network.ports:
+            # With no counters in the baseline, a new fault cannot be told from an old one.
+            if (full := saturated(network, port)) and network.baseline.counters(port) is not None:
+                if signal := [name for name in full if name not in DISCARD_LIMITS]:
+                    yield _saturation(fabric, port, "errors", signal)
+                for name in full:
+                    if name in DISCARD_LIMITS:
+                        yield _saturation(fabric, port, f"{name} saturated", [name])
+
+
+def _saturation(fabric: Fabric, port: Subject, what: str, names: list[str]) -> Observation:
+    return Observation(
+        [port.fact(what)],
+        _SATURATED,
+        Severity.DEGRADED,
+        because=happened(port, UNSTABLE, BOUNCED) if names == [LINK_DOWNED] else None,
+        # Over months, a healthy port fills its 16-bit discard counters.
+        only_if_new=names[0] in DISCARD_LIMITS,
+        items=[str(port)],
+        amount=len(names),
+        evidence=[Evidence(str(port), name, None, "saturated") for name in names],
+        table=own_table(fabric, port.device),
+    )
 
 
 def _without_baseline(window: Window, link: Link) -> Iterator[Observation]:
@@ -95,10 +114,10 @@ def _of_link(window: Window, link: Link, rises: dict[Subject, Rise]) -> Iterator
     names = {name for _, name, _ in risen}
     physical = [each for each in risen if each[1] in PHYSICAL_LIMITS]
     total, threshold = sum(amount for *_, amount in physical), window.thresholds.errors
-    saturated = any(is_saturated(name, (after.counters(end) or {})[name]) for end, name, _ in physical)
-    if total > threshold or saturated:
+    stuck = any(name in saturated(after, end) for end, name, _ in physical)
+    if total > threshold or stuck:
         end, worst, _ = max(physical, key=lambda each: each[2])
-        amount = f"{'at least ' if saturated else ''}{total:,} more, most of them {worst} on {end.device}"
+        amount = f"{'at least ' if stuck else ''}{total:,} more, most of them {worst} on {end.device}"
         # Planned work does not excuse them: a reseated cable that now corrupts symbols is what this is for.
         yield Observation(
             link_facts(link, "errors"),

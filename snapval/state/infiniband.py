@@ -9,8 +9,9 @@ from snapval.state.table import Table
 INFINIBAND = "infiniband"
 ACTIVE, INITIALIZE, NO_LINK = "active", "initialize", "down"
 MASTER, STANDBY, SILENT = "master", "standby", "silent"
-QUERY_FAILURES = "QueryFailures"
-"""The counter, of no port, that says how many queries for counters went unanswered."""
+QUERY_FAILURES, ACTIVE_PORT_FAILURES, NODES_MISSED = "QueryFailures", "ActivePortFailures", "NodesMissed"
+"""Totals for a whole sweep of the counters: the queries that failed, those of them that went to an active port, and the
+discovered nodes that were not queried."""
 FULL_MEMBER = 0x8000
 """The bit of a partition table's entry that is no part of the key."""
 
@@ -101,11 +102,16 @@ class IbPartition(Struct, frozen=True):
 
 
 class IbCounters(Struct, frozen=True):
-    """A port with any counter that is not zero."""
+    """A port with any error counter that is not zero. A row without a GUID says what the sweep failed to read."""
 
     guid: str
     port: int
     counters: tuple[tuple[str, int], ...]
+    extended: bool = False
+    """Its error counters have 64 bits, so they do not saturate."""
+    packets_sent: int | None = None
+    packets_received: int | None = None
+    """Both are None if the output has no traffic counters."""
 
 
 class IbChip(Struct, frozen=True):
@@ -143,6 +149,11 @@ IB_SM = Table("ib_sm", IbManager, key=("guid", "asked_from"), uncompared=("activ
 IB_NODES = Table("ib_nodes", IbNode, key=("guid",))
 IB_LINKS = Table("ib_links", IbLink, key=("guid", "port"))
 IB_PKEYS = Table("ib_pkeys", IbPartition, key=("guid", "pkey"))
-IB_ERRORS = Table("ib_errors", IbCounters, key=("guid", "port"), uncompared=("counters",))
+IB_ERRORS = Table(
+    "ib_errors",
+    IbCounters,
+    key=("guid", "port"),
+    uncompared=("counters", "extended", "packets_sent", "packets_received"),
+)
 IB_CHIPS = Table("ib_chips", IbChip, key=("guid",))
 IB_SWITCH_PORTS = Table("ib_switch_ports", IbSwitchPort, key=("name",))

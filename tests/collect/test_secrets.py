@@ -203,7 +203,7 @@ def test_the_documented_sudoers_rules_allow_what_the_platforms_run_and_no_change
         "vtysh -c 'show version' -c 'clear bgp all'",
         "vtysh -c 'show version\nconfigure'",
         "sminfo -C mlx5_0 -P 1 7 3",
-        "ibqueryerrors --skip-sl -k",
+        "ibqueryerrors --skip-sl --data --threshold-file /dev/null -k",
     ]
     with connect(device) as session:
         outputs = session.run([*needed, *(Command(text, privileged=True) for text in (*built, *changes))])

@@ -41,6 +41,22 @@ def test_a_reseated_cable_that_comes_back_narrow_fails(infiniband_lab):
     )
 
 
+def test_a_sites_thresholds_hide_nothing(infiniband_lab):
+    infiniband_lab.thresholds.write_text("LinkDownedCounter=10\n")
+    try:
+        pre(infiniband_lab, "thresholds")
+        infiniband_lab.bounce("leaf03", 10)
+        infiniband_lab.settle()
+        plain = infiniband_lab.over_ssh("sm01", "ibqueryerrors --skip-sl")
+        assert "[LinkDownedCounter = 10]" in plain and "LinkDownedCounter ==" not in plain
+        assert post(infiniband_lab, "thresholds") == (
+            3,
+            [("unintended", "Link leaf03:10 - spine01:6 went down and came back")],
+        )
+    finally:
+        infiniband_lab.thresholds.write_text("")
+
+
 def test_a_planned_failover_passes_once_it_has_settled(infiniband_lab):
     pre(infiniband_lab, "failover", "failover sm to sm02")
     fail_over(infiniband_lab)

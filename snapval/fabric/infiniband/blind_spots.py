@@ -51,9 +51,8 @@ def _failed_views(network: Topology) -> Iterator[BlindSpot]:
         if lacking:
             what = "cannot see its subnet" if IB_NODES.name in lacking else f"did not give {listing(lacking, 3)}"
             yield BlindSpot((host,), what, next(iter(lacking.values())))
-        elif survey.lacks_counters(host):
-            failures = count(survey.unanswered_queries[host], "query", "queries")
-            yield BlindSpot((host,), "could not read every port's error counters", f"{failures} failed")
+        elif gap := survey.counter_gap(host):
+            yield BlindSpot((host,), "could not read every port's error counters", gap)
 
 
 def _is_dark(network: Topology, host: str, seen_by_others: set[str]) -> bool:

@@ -15,7 +15,15 @@ PHYSICAL_LIMITS = {
     "ExcessiveBufferOverrunErrors": 0xF,
 }
 """The counters of damaged signals, each with the value at which it sticks."""
-_LIMITS = {**PHYSICAL_LIMITS, LINK_DOWNED: 0xFF}
+DISCARD_LIMITS = {
+    "PortXmitDiscards": 0xFFFF,
+    "PortRcvSwitchRelayErrors": 0xFFFF,
+    "VL15Dropped": 0xFFFF,
+    "PortXmitConstraintErrors": 0xFF,
+    "PortRcvConstraintErrors": 0xFF,
+}
+# PortXmitWait is left out: it counts no error, and ordinary load fills its 32 bits within minutes.
+_LIMITS = {**PHYSICAL_LIMITS, **DISCARD_LIMITS, LINK_DOWNED: 0xFF}
 
 
 class Rise(NamedTuple):
@@ -23,8 +31,10 @@ class Rise(NamedTuple):
     cleared: bool
 
 
-def is_saturated(counter: str, value: int) -> bool:
-    return _LIMITS.get(counter) == value
+def saturated(network: Topology, port: Subject) -> list[str]:
+    """The port's error counters that can count no further."""
+    row = network.survey.counter_rows.get(network.ports[port].end) if port in network.ports else None
+    return [name for name, value in row.counters if _LIMITS.get(name) == value] if row and not row.extended else []
 
 
 def rise(before: Topology, after: Topology, port: Subject) -> Rise | None:
@@ -48,7 +58,7 @@ def flaps(before: Topology, after: Topology, port: Subject, *, cleared_everywher
     # A link agrees on its width and speed only as it comes up.
     if (old := before.ports[port].rate) and (new := after.ports[port].rate) and old != new:
         return 1
-    stuck = is_saturated(LINK_DOWNED, (after.counters(port) or {}).get(LINK_DOWNED, 0))
+    stuck = LINK_DOWNED in saturated(after, port)
     return None if risen.cleared or stuck or cleared_everywhere else 0
 
 

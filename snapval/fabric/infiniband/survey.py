@@ -1,13 +1,26 @@
 """What all the hosts of one snapshot saw, put together by GUID. It does not matter which of them saw it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from snapval.fabric.infiniband.managed import Managed
-from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_PORTS, IbLink, IbNode, IbPort, Snapshot, Table
-from snapval.state.infiniband import ACTIVE, INFINIBAND, QUERY_FAILURES
+from snapval.state import (
+    IB_ERRORS,
+    IB_LINKS,
+    IB_NODES,
+    IB_PKEYS,
+    IB_PORTS,
+    IbCounters,
+    IbLink,
+    IbNode,
+    IbPort,
+    Snapshot,
+    Table,
+)
+from snapval.state.infiniband import ACTIVE, ACTIVE_PORT_FAILURES, INFINIBAND, NODES_MISSED, QUERY_FAILURES
+from snapval.words import count
 
 T = TypeVar("T", bound=Hashable)
 
@@ -69,18 +82,13 @@ class Survey:
             peers[end.node][end.number] = far
         return dict(peers)
 
-    @cached_property
-    def unanswered_queries(self) -> dict[str, int]:
-        """By host, how many queries for counters failed."""
-        failures: dict[str, int] = defaultdict(int)
-        for host, row in self.snapshot.all_rows(IB_ERRORS):
-            if not row.guid:
-                failures[host] += dict(row.counters)[QUERY_FAILURES]
-        return dict(failures)
-
     def counters(self, end: End) -> dict[str, int] | None:
-        """Those that are not zero. None if they were not read."""
-        return self._counters.get(end, {} if end.node in self._fully_counted else None)
+        """The error counters that are not zero. None if they were not read."""
+        return self._counters.get(end, {} if end in self._counted else None)
+
+    @cached_property
+    def counter_rows(self) -> dict[End, IbCounters]:
+        return {end: row for _, row in self.snapshot.all_rows(IB_ERRORS) if (end := self.end(row.guid, row.port))}
 
     @cached_property
     def partitions(self) -> dict[End, dict[str, str]]:
@@ -93,24 +101,37 @@ class Survey:
 
     @cached_property
     def _counters(self) -> dict[End, dict[str, int]]:
-        counters: dict[End, dict[str, int]] = defaultdict(dict)
-        for _, row in self.snapshot.all_rows(IB_ERRORS):
-            if end := self.end(row.guid, row.port):
-                counters[end].update(row.counters)
-        return dict(counters)
+        return {end: dict(row.counters) for end, row in self.counter_rows.items()}
 
     @cached_property
-    def _fully_counted(self) -> set[str]:
-        """A port without errors is not listed, and nor is one that did not answer."""
-        hosts = [host for host in self.snapshot.holders(IB_ERRORS) if not self.lacks_counters(host)]
-        return {node for host in hosts for node in self.seen_by(host)}
+    def _counted(self) -> set[End]:
+        """The ports that answered. One without errors is not listed, but nor is one that did not answer."""
+        counted: set[End] = set()
+        for host in self.snapshot.holders(IB_ERRORS):
+            if not self.counter_gap(host):
+                silent = self._inactive_adapters(host) if self._unread(host) else set()
+                nodes = self.seen_by(host)
+                counted |= {end for end in self.links if end.node in nodes} - silent
+        return counted
 
-    def lacks_counters(self, host: str) -> bool:
-        """Whether more queries failed than adapters that are not active, and so cannot answer, account for."""
-        if host not in self.unanswered_queries:
-            return False
-        idle = sum(row.state != ACTIVE and self.kind(end.node) != "switch" for end, row in self.links.items())
-        return self.unanswered_queries[host] > _QUERIES_PER_ADAPTER * idle
+    def counter_gap(self, host: str) -> str | None:
+        """Why the host's sweep of the counters is incomplete. An adapter that is not active cannot answer."""
+        if not (unread := self._unread(host)):
+            return None
+        if unread[NODES_MISSED]:
+            return f"{count(unread[NODES_MISSED], 'discovered node')} went unasked"
+        expected = _QUERIES_PER_ADAPTER * len(self._inactive_adapters(host))
+        if unread[ACTIVE_PORT_FAILURES] or unread[QUERY_FAILURES] > expected:
+            return f"{count(unread[QUERY_FAILURES], 'query', 'queries')} failed"
+        return None
+
+    def _unread(self, host: str) -> Counter[str]:
+        totals = (Counter(dict(row.counters)) for row in self.snapshot.rows(host, IB_ERRORS) if not row.guid)
+        return sum(totals, Counter())
+
+    def _inactive_adapters(self, host: str) -> set[End]:
+        adapters = {node for node in self.seen_by(host) if self.kind(node) != "switch"}
+        return {end for end, row in self.links.items() if row.state != ACTIVE and end.node in adapters}
 
 
 def islands(members: Iterable[T], edges: Iterable[tuple[T, T]]) -> dict[T, T]:

@@ -1,38 +1,75 @@
 """Port error counters. They are only read: `-k` and `-K`, which clear them, are never passed."""
 
 import re
+from collections import Counter
 
 from snapval.platforms.commands import Command
 from snapval.platforms.infiniband.discovery import last_words
-from snapval.platforms.infiniband.vantage import from_port, vantage_ports
+from snapval.platforms.infiniband.vantage import from_port, links_by_port, views
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import IbCounters
-from snapval.state.infiniband import QUERY_FAILURES, guid_of
+from snapval.state.infiniband import ACTIVE, ACTIVE_PORT_FAILURES, NODES_MISSED, QUERY_FAILURES, guid_of
 
-# Without --skip-sl it asks the subnet manager for paths first, and gives up if there is none.
-IBQUERYERRORS = Command("ibqueryerrors --skip-sl", privileged=True)
+# --skip-sl: otherwise it asks the subnet manager for paths first, and gives up if there is none.
+# --data: the traffic counters come in the same replies, so they cost no query.
+# --threshold-file: otherwise the site's error_thresholds file hides small counts.
+IBQUERYERRORS = Command(
+    "ibqueryerrors --skip-sl --data --threshold-file /dev/null", privileged=True, recorded_as="ibqueryerrors --skip-sl"
+)
 
 _PORT = re.compile(r"^\s*GUID 0x(\w+) port (\d+):(.*)", re.MULTILINE)
-_COUNTER = re.compile(r"\[(\w+) == (\d+)")
+# Only a 64-bit error counter is followed by a rounded value in brackets.
+_COUNTER = re.compile(r"\[(\w+) == (\d+)( \()?")
+_TRAFFIC = ("Data", "Pkts")
+_THRESHOLD = re.compile(r"\[(\w+) = ([1-9]\d*)\]")
+_NODES_CHECKED = re.compile(r"## Summary: (\d+) nodes checked")
 _FAILURES = re.compile(r"^##\s+(\d+) PMA query failures", re.MULTILINE)
+_FAILED_LID = re.compile(r"query failed on .*, Lid (\d+)")
 
 
 def read_counters(outputs: Outputs) -> list[IbCounters]:
-    counters = []
-    for port in vantage_ports(outputs):
+    rows = []
+    unread: Counter[str] = Counter()
+    targets = [(view.port, len(view.nodes)) for view in outputs.once(views)] if outputs.device else [(None, 0)]
+    for port, node_count in targets:
         command = from_port(IBQUERYERRORS, port)
         output = outputs.raw(command)
         # It exits 1 when it finds a counter, and so does sudo when it refuses.
         found_some = output.exit_status == 1 and output.stdout
-        counters += parse_counters(output.stdout.decode(errors="replace") if found_some else outputs.text(command))
-    return counters
+        text = output.stdout.decode(errors="replace") if found_some else outputs.text(command)
+        summary = _summary(text)
+        rows += (_port_counters(*found) for found in _PORT.findall(text))
+        # It makes a discovery of its own, and says nothing of a node that this missed.
+        unread[NODES_MISSED] += max(0, node_count - sum(map(int, _NODES_CHECKED.findall(summary))))
+        unread[QUERY_FAILURES] += sum(map(int, _FAILURES.findall(summary)))
+        if port and (failed := _FAILED_LID.findall(output.stderr)):
+            active = {link.lid for link in outputs.once(links_by_port)[port] if link.state == ACTIVE}
+            unread[ACTIVE_PORT_FAILURES] += sum(int(lid) in active for lid in failed)
+    return [*rows, IbCounters("", 0, tuple((+unread).items()))] if unread.total() else rows
 
 
-def parse_counters(text: str) -> list[IbCounters]:
-    if "## Summary:" not in text or "## Suppressed:" not in text:
+def _summary(text: str) -> str:
+    """Raises Unreadable unless it shows that a counter which is not listed is zero."""
+    summary = text[text.rfind("## Summary:") :]
+    if "## Suppressed:" not in summary:
         raise Unreadable(f"'ibqueryerrors' did not reach its summary: {last_words(text)}")
-    counters = [
-        IbCounters(guid_of(guid), int(port), tuple((name, int(value)) for name, value in _COUNTER.findall(line)))
-        for guid, port, line in _PORT.findall(text)
-    ]
-    return counters + [IbCounters("", 0, ((QUERY_FAILURES, int(number)),)) for number in _FAILURES.findall(text)]
+    if "Data Counters for" in text:
+        raise Unreadable("'ibqueryerrors' was run with --counters, which shows no error counter")
+    hidden = [f"{name} up to {limit}" for name, limit in _THRESHOLD.findall(summary)]
+    hidden += summary.partition("## Suppressed:")[2].partition("\n")[0].split()
+    if hidden:
+        raise Unreadable(f"'ibqueryerrors' hid {', '.join(hidden)}; record again with '{IBQUERYERRORS.text}'")
+    return summary
+
+
+def _port_counters(guid: str, port: str, line: str) -> IbCounters:
+    found = _COUNTER.findall(line)
+    traffic = {name: int(value) for name, value, _ in found if name.endswith(_TRAFFIC)}
+    return IbCounters(
+        guid_of(guid),
+        int(port),
+        tuple((name, int(value)) for name, value, _ in found if name not in traffic),
+        extended=any(rounded for name, _, rounded in found if name not in traffic),
+        packets_sent=traffic.get("PortXmitPkts", 0) if traffic else None,
+        packets_received=traffic.get("PortRcvPkts", 0) if traffic else None,
+    )

@@ -29,7 +29,7 @@ def from_port(command: Command, port: IbPort | None, lid: int | None = None) -> 
         raise Unreadable(f"the adapter name {port.adapter!r} is not safe to put in a command")
     target = "" if lid is None else f" {lid:d}"
     text = f"{command.text} -C {port.adapter} -P {port.port:d}{target}"
-    return replace(command, text=text, recorded_as=command.text + target)
+    return replace(command, text=text, recorded_as=(command.recorded_as or command.text) + target)
 
 
 def linked_ports(outputs: Outputs) -> list[IbPort]:
@@ -63,16 +63,13 @@ def views(outputs: Outputs) -> list[View]:
     return found
 
 
-def vantage_ports(outputs: Outputs) -> list[IbPort | None]:
-    return [None] if outputs.device is None else [view.port for view in outputs.once(views)]
-
-
 def read_nodes(outputs: Outputs) -> list[IbNode]:
     return [node for view in outputs.once(views) for node in view.nodes]
 
 
 def links_by_port(outputs: Outputs) -> dict[IbPort | None, list[IbLink]]:
-    return {port: parse_links(outputs.text(from_port(IBLINKINFO, port))) for port in vantage_ports(outputs)}
+    ports = [view.port for view in outputs.once(views)] if outputs.device else [None]
+    return {port: parse_links(outputs.text(from_port(IBLINKINFO, port))) for port in ports}
 
 
 def read_links(outputs: Outputs) -> list[IbLink]:

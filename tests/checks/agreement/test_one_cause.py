@@ -4,6 +4,7 @@ import pytest
 
 from snapval.checks.agreement.version import Version
 from snapval.errors import InputError
+from snapval.settings import configured
 from snapval.state import BGP, CONFIG, INTERFACES, SYSTEM, VNIS, ConfigEntry, Status
 from tests.checks.agreement.staging import effects, found
 from tests.judging import lines, titles, window
@@ -58,7 +59,7 @@ def test_a_new_device_may_come_with_another_version_unless_one_is_set():
 
 def test_a_version_that_is_set_is_not_met_by_a_misspelling_or_by_silence(quiet):
     with pytest.raises(InputError, match="did you mean 'cumulus'"):
-        Version(at_least={"cumulos": "5.9"})
+        configured(Version, {"at_least": {"cumulos": "5.9"}})
     silent = quiet.set("leaf1", SYSTEM, {}, version=None).with_options("version", at_least="8")
     assert lines(silent.health()) == ["unverified: The version on leaf1 is not known, and so not verified"]
 

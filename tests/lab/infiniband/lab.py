@@ -91,6 +91,12 @@ class InfinibandLab:
         options = {"cwd": self.folder, "env": {"PATH": _PATH}, "capture_output": True, "text": True, "timeout": 60}
         return subprocess.run(self._inside("env", *_as(node), *command), **options).stdout
 
+    def over_ssh(self, host, command):
+        """What the command prints in a login to that host."""
+        ssh = ["ssh", "-F", "none", "-p", _SSH_PORT, "-i", "user_key", "-o", "UserKnownHostsFile=known_hosts"]
+        options = {"cwd": self.folder, "env": {"PATH": _PATH}, "capture_output": True, "text": True, "timeout": 60}
+        return subprocess.run(self._inside(*ssh, f"root@{self._addresses[host]}", command), **options).stdout
+
     # Changing it
 
     def console(self, *lines):
@@ -184,7 +190,12 @@ class InfinibandLab:
             lines += [f"Match LocalAddress {address}", f"ForceCommand cd {folder} && {simulated} $SSH_ORIGINAL_COMMAND"]
         (folder / "sshd_config").write_text("\n".join(lines) + "\n")
         Path("/run/sshd").mkdir(exist_ok=True)
-        self._start("sshd", shutil.which("sshd", path=_PATH), "-D", "-e", "-f", folder / "sshd_config")
+        # `ip netns exec` gives sshd its own mounts, so only logins see this file as the site's thresholds.
+        self.thresholds = folder / "error_thresholds"
+        self.thresholds.touch()
+        mounted = f'mount --bind {self.thresholds} /etc/infiniband-diags/error_thresholds && exec "$@"'
+        sshd = [shutil.which("sshd", path=_PATH), "-D", "-e", "-f", folder / "sshd_config"]
+        self._start("sshd", "sh", "-c", mounted, "sh", *sshd)
         self._until("sshd", lambda: (folder / "sshd.out").read_text().count("listening") == len(HOSTS))
 
     def _inside(self, *command):

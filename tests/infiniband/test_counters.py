@@ -1,0 +1,69 @@
+"""A counter that was not read is not zero, and one that saturates is degraded."""
+
+import pytest
+
+import snapval
+from snapval.state import IB_ERRORS, IbCounters
+from tests.infiniband.recorded import Recording, assert_objections, window
+from tests.judging import changed, titles
+
+LEAF03, GPU06 = "0x0002c90300b00030", "0x0002c90300c00611"
+
+
+@pytest.mark.parametrize("side", ["pre", "post"])
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("Thresholds: ", "Thresholds: [VL15Dropped = 0][LinkDownedCounter = 10]", "hid LinkDownedCounter up to 10;"),
+        ("Suppressed:", "Suppressed: SymbolErrorCounter", "hid SymbolErrorCounter"),
+        ("Errors for", "Data Counters for", "--counters"),
+        ("24 nodes checked", "22 nodes checked", "2 discovered nodes went unasked"),
+    ],
+)
+def test_output_that_leaves_counts_out_is_unverified(tmp_path, side, old, new, reason):
+    recording = Recording("quiet", tmp_path).edit(f"{side}/sm01/ibquery*", old, new)
+    assert_objections(recording.read().judge(), f"unverified: sm01 .*{reason}")
+
+
+@pytest.mark.parametrize("line", ["Thresholds: [LinkDownedCounter = 0]", "(null)"])
+def test_a_threshold_of_zero_or_no_file_hides_nothing(tmp_path, line):
+    assert_objections(Recording("quiet", tmp_path).edit("*/sm01/ibquery*", "Thresholds: ", line).read().judge())
+
+
+def test_an_inactive_adapter_does_not_excuse_an_active_one_that_failed(tmp_path):
+    recording = Recording("stuck_in_initialize", tmp_path).edit("post/sm01/manifest.json", "Lid 18", "Lid 12")
+    assert "2 queries failed" in "".join(titles(recording.read().judge(), "unverified"))
+
+
+def test_an_adapter_that_could_not_answer_was_not_at_zero():
+    old_errors = IbCounters(GPU06, 1, (("SymbolErrorCounter", 900),))
+    result = window("stuck_in_initialize").backwards().add("sm01", IB_ERRORS, old_errors).judge()
+    assert not [finding.title for finding in result.findings if "rising" in finding.title]
+
+
+@pytest.mark.parametrize(
+    ("counter", "limit"), [("PortXmitDiscards", 65535), ("PortRcvConstraintErrors", 255), ("PortRcvErrors", 65535)]
+)
+def test_a_counter_that_saturates_in_the_window_is_degraded(counter, limit):
+    nearly = IbCounters(LEAF03, 9, ((counter, limit - 1),))
+    full = changed(nearly, counters=((counter, limit),))
+
+    def judged(before, after):
+        return window("quiet").add("sm01", IB_ERRORS, before, side="before").add("sm01", IB_ERRORS, after).judge()
+
+    assert [each.severity for each in judged(nearly, full).findings if each.class_ == "unintended"] == ["degraded"]
+    assert_objections(judged(full, full))
+    assert_objections(judged(nearly, changed(full, extended=True)))
+
+
+def test_traffic_is_kept_apart_from_errors(tmp_path):
+    (tmp_path / "saved.txt").write_text(
+        "   GUID 0x1 port 1: [PortXmitDiscards == 3] [PortXmitData == 72 (288.000B)] [PortXmitPkts == 9 (9.000)]\n"
+        "   GUID 0x1 port 2: [PortXmitDiscards == 3 (3.000)]\n"
+        "## Summary: 1 nodes checked, 1 bad nodes found\n## Thresholds: \n## Suppressed:\n"
+    )
+    rows = snapval.parse("infiniband", "ib_errors", tmp_path / "saved.txt").rows
+    assert [(len(row["counters"]), row["extended"], row["packets_sent"], row["packets_received"]) for row in rows] == [
+        (1, False, 9, 0),
+        (1, True, None, None),
+    ]
