@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from snapval.checks.agreement.route_targets import Imports, only_respelt
 from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_place, literal
@@ -34,6 +35,7 @@ class Vnis(Check):
     tables = (VNIS,)
 
     def changes(self, window: Window) -> Iterator[Observation]:
+        imports = Imports(window.before), Imports(window.after)
         for change in window.changes(VNIS):
             vni = subjects.vni(change.device, change.row.vni)
             if change.before is None or change.after is None:
@@ -41,7 +43,7 @@ class Vnis(Check):
             for field, difference in _news(change.fields).items():
                 if field == "remote_vteps":
                     yield from _flooding(window, vni, change.row, difference)
-                else:
+                elif field != "import_targets" or not only_respelt(change, *imports):
                     yield _setting(vni, change.row, field, difference)
         yield from _not_joined_up(window)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened
 from snapval.checks.agreement.overlay import MISTARGETED, OverlayCheck, found_short, overlay_of
+from snapval.compare import RowChange
 from snapval.fabric import subjects
 from snapval.state import CONFIG, VNIS, ConfigEntry, Vni
 
@@ -13,6 +14,8 @@ _APART = Batch("The route targets of {what} on {devices} do not match those on {
 _MATCHING_ANY_AS = ("advertise-all-vni", "rewrite-evpn-rt-asn")
 """Lines of configuration under which an automatic import target matches on the VNI alone."""
 _ANY_AS = "*"
+_RFC_8365_VXLAN = 1 << 28
+"""The bit that `autort rfc8365-compatible` adds to the VNI in an automatic target."""
 
 
 class RouteTargets(OverlayCheck):
@@ -25,7 +28,7 @@ class RouteTargets(OverlayCheck):
     tables = (VNIS, CONFIG)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
-        imports = _Imports(fabric)
+        imports = Imports(fabric)
         for (_, number), members in overlay_of(fabric).members.items():
             rows = {name: row for name, row in members.items() if row.import_targets and row.export_targets}
             apart = _apart(rows, imports)
@@ -36,7 +39,9 @@ class RouteTargets(OverlayCheck):
                 yield _fault(fabric, name, number, sorted(apart[name] - blamed or apart[name]))
 
 
-class _Imports:
+class Imports:
+    """What the import targets of a fabric's VNIs match, however a release prints them."""
+
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
         self._own_as: dict[str, set[str]] = defaultdict(set)
@@ -58,13 +63,16 @@ class _Imports:
         if administrator in (_ANY_AS, "0"):
             return True
         own = self._own_as.get(device)
-        if number != str(row.vni) or (own and administrator not in own) or self._is_configured(device, target):
+        # A tenant's BGP instance may have another AS and no sessions. Its export target then shows that AS.
+        is_own = not own or administrator in own or (row.advertised is not None and target in row.export_targets)
+        is_automatic = is_own and number in (str(row.vni), str(row.vni | _RFC_8365_VXLAN))
+        if not is_automatic or self._is_configured(device, row, target):
             return False
         # `advertised` is known only where the first of those lines exists, whether or not it is set.
         return row.advertised is not None or not self._fabric.has(device, CONFIG) or device in self._matching_any_as
 
-    def _is_configured(self, device: str, target: str) -> bool:
-        entries = self._importing_lines.get(target, ())
+    def _is_configured(self, device: str, row: Vni, target: str) -> bool:
+        entries = (each for each in self._importing_lines.get(target, ()) if not _is_for_another_vni(each, row))
         return any(self._fabric.snapshot.holds(device, CONFIG, (each.block, each.line)) for each in entries)
 
     @cached_property
@@ -82,7 +90,20 @@ class _Imports:
         return {device for line in _MATCHING_ANY_AS for device, _ in snapshot.rows_where(CONFIG, "line", line)}
 
 
-def _apart(rows: dict[str, Vni], imports: _Imports) -> dict[str, set[str]]:
+def only_respelt(change: RowChange[Vni], before: Imports, after: Imports) -> bool:
+    """Whether the import targets differ only in that FRR after 10.7 prints the automatic 65101:10010 as *:10010."""
+    device, old, new = change.device, change.before, change.after
+    if old is None or new is None:
+        return False
+    differing = set(old.import_targets) ^ set(new.import_targets)
+    return any(target.startswith(_ANY_AS) for target in differing) and before.of(device, old) == after.of(device, new)
+
+
+def _is_for_another_vni(entry: ConfigEntry, row: Vni) -> bool:
+    return any(line.startswith("vni ") and line.split()[1] != str(row.vni) for line in entry.block)
+
+
+def _apart(rows: dict[str, Vni], imports: Imports) -> dict[str, set[str]]:
     """For each member, those whose routes it cannot import or that cannot import its own."""
     exporters, importers = defaultdict(set), defaultdict(list)
     for name, row in rows.items():

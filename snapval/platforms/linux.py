@@ -20,6 +20,12 @@ HOSTNAME = Command("hostname")
 
 # Virtual switches have these where hardware has ports.
 _CABLED_KINDS = {None, "veth", "tun", "dsa", "sx_netdev"}
+# Ubuntu's iproute2 prints this as plain text, even in JSON, after the VNI of a VXLAN device.
+_FAN_MAP = re.compile(r'("id": ?\d+)\s*fan-map [^",}]*')
+# These are not read, and several releases break them, as 5.9 does with a key that has no value.
+_TUNNEL_SETTINGS = re.compile(
+    r'("info_kind":"(?:(?:ip6)?(?:erspan|gre|gretap)|ip6tnl|ipip|sit|vti6?|geneve)","info_data":)\{[^{}]*\}'
+)
 
 
 class _Direction(Struct):
@@ -67,12 +73,17 @@ class _Link(Struct):
     addr_info: list[_Address] = []
 
 
+def valid_json(output: bytes) -> str:
+    """The output of `ip -j`, without what some builds print wrongly. A port's alias may be in any encoding."""
+    return _FAN_MAP.sub(r"\1", _TUNNEL_SETTINGS.sub(r"\1{}", output.decode(errors="replace")))
+
+
 def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
-    links = msgspec.json.decode(outputs.stdout(LINKS), type=list[_Link])
+    links = msgspec.json.decode(valid_json(outputs.stdout(LINKS)), type=list[_Link])
     if not links:
         raise Unreadable(f"'{LINKS.text}' listed nothing, not even a loopback")
     with_addresses = outputs.optional(ADDRESSES)
-    listed = links if with_addresses is None else msgspec.json.decode(with_addresses, type=list[_Link])
+    listed = links if with_addresses is None else msgspec.json.decode(valid_json(with_addresses), type=list[_Link])
     addresses = {link.ifname: link.addr_info for link in listed}
     return (_interface(link, addresses.get(link.ifname, [])) for link in links)
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from snapval.platforms.commands import Command
-from snapval.platforms.linux import LINKS
+from snapval.platforms.linux import LINKS, valid_json
 from snapval.platforms.linux_answers import runs
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.platforms.ranges import span
@@ -53,7 +53,7 @@ class _Link(Struct):
 
 
 def _links(outputs: Outputs) -> list[_Link]:
-    links = msgspec.json.decode(outputs.stdout(LINKS), type=list[_Link])
+    links = msgspec.json.decode(valid_json(outputs.stdout(LINKS)), type=list[_Link])
     if not links:
         raise Unreadable(f"'{LINKS.text}' listed nothing, not even a loopback")
     return links

@@ -1,5 +1,6 @@
 """The EVPN table, as advertised. The plain output is half the size of the detail and has all that is compared."""
 
+import re
 from functools import lru_cache
 from operator import attrgetter
 from typing import Generic, TypeVar, cast
@@ -16,6 +17,8 @@ from snapval.state.routing import EVPN
 
 ROUTES = vtysh("show bgp l2vpn evpn route json")
 
+_STRAY_COMMA = re.compile(rb"\s*\{\s*,")
+"""FRR 10.3 and 10.4 put a comma before the totals even if no route precedes them."""
 _SELF = "(unspec)"
 _AUTO_DISCOVERY_ROUTE = 1
 _NO_MAC = "00:00:00:00:00:00"
@@ -67,6 +70,8 @@ _DISTINGUISHER_WITH_MACS = msgspec.json.Decoder(dict[str, _Route[_PathWithMac] |
 
 def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
     output = outputs.stdout(ROUTES)
+    if _STRAY_COMMA.match(output):
+        output = output.replace(b",", b"", 1)
     members = MEMBERS.decode(output) if output and not output.isspace() else {}
     if not members:
         _refuse_if_evpn_runs(outputs)
