@@ -88,6 +88,9 @@ def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | Non
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from None
     read = read_table(reader, Outputs(saved, declared))
+    # The saved command always has an answer, so only another command can be missing.
+    if helper := read.reason.partition("the device does not have ")[2]:
+        raise InputError(f"{file}: this output has no {table} by itself, and only {helper} can confirm that")
     if read.status is not Status.COLLECTED:
         raise InputError(f"{file}: {read.reason}")
     return Rows(reader.table.fields, list(map(_plain, read.rows)))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from snapval.platforms.commands import Command
 from snapval.platforms.eos.cli import document, mac_address
 from snapval.platforms.eos.config import route_targets
-from snapval.platforms.eos.interfaces import Port, ports, vrf_of
+from snapval.platforms.eos.interfaces import INTERFACES, Port, ports, vrf_of
 from snapval.platforms.platform import Outputs
 from snapval.state import LocalMac, Vni
 
@@ -62,7 +62,10 @@ class _Macs(Struct, rename="camel"):
 
 def parse_macs(outputs: Outputs) -> Iterator[LocalMac]:
     entries = document(outputs, MACS, _Macs).unicast_table.table_entries
-    vnis = {vlan: vni for port in outputs.once(ports).values() for vlan, vni in _bridged(port).items()}
+    if outputs.device is None and outputs.optional(INTERFACES) is None:  # A saved table does not name the VNIs.
+        vnis = {entry.vlan_id: 0 for entry in entries}
+    else:
+        vnis = {vlan: vni for port in outputs.once(ports).values() for vlan, vni in _bridged(port).items()}
     for entry in entries:
         if entry.vlan_id in vnis and entry.interface.startswith(("Ethernet", "Port-Channel")):
             yield LocalMac(vnis[entry.vlan_id], mac_address(entry.mac_address), entry.interface)

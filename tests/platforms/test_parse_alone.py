@@ -1,0 +1,52 @@
+"""`snapval parse` reads a table from the output of its main command alone."""
+
+import pytest
+
+import snapval
+from snapval.errors import InputError
+from snapval.platforms import platform
+from tests.platforms.cumulus import releases
+from tests.platforms.eos import switch as eos
+from tests.platforms.frr_device import FrrDevice
+from tests.platforms.junos import leaf as junos
+from tests.platforms.mlnxos import switch as mlnxos
+from tests.platforms.nxos import switch as nxos
+from tests.platforms.sonic import sonic_leaf
+from tests.windows import unpack
+
+DEVICES = {
+    "frr": lambda folder: FrrDevice.recorded(unpack("quiet", folder) / "pre" / "leaf1"),
+    "cumulus": lambda _: releases.leaf(),
+    "sonic": lambda _: sonic_leaf.LEAF,
+    "eos": lambda _: eos.Switch(eos.answers()),
+    "nxos": lambda _: eos.Switch(nxos.ANSWERS),
+    "junos": lambda _: eos.Switch(junos.ANSWERS),
+    "mlnxos": lambda _: eos.Switch(mlnxos.answers()),
+}
+EMPTY = {"maintenance", "routes6", "segments", "roce"}
+
+
+@pytest.mark.parametrize("name", DEVICES)
+def test_every_table_that_the_sample_device_has(name, tmp_path):
+    device, saved, rows = DEVICES[name](tmp_path / "window"), tmp_path / "saved", {}
+    for reader in platform(name).readers:
+        (output,) = device.run(reader.commands[:1])
+        if not output.exit_status:
+            saved.write_bytes(output.stdout)
+            rows[reader.table.name] = snapval.parse(name, reader.table.name, saved).rows
+    assert len(rows) >= 3
+    assert {table for table, found in rows.items() if not found} <= EMPTY
+
+
+def test_eos_macs_have_no_vni_without_the_interfaces(tmp_path):
+    (tmp_path / "saved").write_text(eos.as_text(eos.answers()["show mac address-table | json"]))
+    assert [tuple(row.values()) for row in snapval.parse("eos", "macs", tmp_path / "saved").rows] == [
+        (0, "02:00:00:00:01:00", "Port-Channel2"),
+        (0, "02:00:00:00:01:02", "Ethernet3"),
+    ]
+
+
+def test_the_device_is_not_blamed_for_a_command_that_was_not_saved(tmp_path):
+    (tmp_path / "saved").write_text("\n")
+    with pytest.raises(InputError, match="only 'show configuration' can confirm"):
+        snapval.parse("junos", "mlag_bonds", tmp_path / "saved")
