@@ -8,6 +8,7 @@ from functools import lru_cache
 from ipaddress import ip_interface
 
 from snapval.compare import RowChange
+from snapval.compare.config_order import Move, moved_lines
 from snapval.explain import Batch, Check, Observation, Window, all_of, any_of, happened
 from snapval.explain.batch import by_device
 from snapval.explain.fold import NAMED
@@ -26,6 +27,9 @@ def _by_diff(observations: Sequence[Observation]) -> Mapping[str, Sequence[Obser
 
 
 _CHANGED = Batch("The configuration of {devices} changed in {count}", "line", _by_diff, anywhere=True)
+_REORDERED = Batch(
+    "The order of the configuration of {devices} changed: {count} moved", "line", _by_diff, anywhere=True
+)
 
 
 class Config(Check):
@@ -59,6 +63,20 @@ class Config(Check):
                 items=[f"{line.sign} {re.sub(r'[0-9]+', '#', ' > '.join(entry.block))} > {entry.line}"],
                 config=[line],
             )
+        for name in window.comparison.devices(CONFIG):
+            yield from (_moved(name, move) for move in moved_lines(window.comparison, name))
+
+
+def _moved(device: str, move: Move) -> Observation:
+    """No other event explains a move, even if the line names it: the move changes what the other lines do."""
+    block, line = move.entry.block, move.entry.line
+    place = f"above {move.above}" if move.above else "to the end"
+    return Observation(
+        [Subject("config", device, line, "\n".join(block)).fact("moved"), subjects.device(device).fact("config")],
+        _REORDERED,
+        items=[f"{' > '.join((*block, line))} {place}"],
+        config=[ConfigLine(device, "-", line, block), ConfigLine(device, "+", f"{line}  (moved {place})", block)],
+    )
 
 
 def _fact(change: RowChange[ConfigEntry]) -> Fact:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from snapval.platforms.config_order import indented_member, with_positions
+from snapval.platforms.secrets import MASK, mask_common
 from snapval.state import ConfigEntry
-
-MASK = b"<masked>"
 
 _KEYWORD = rb"""
     (?:\S+-)?password | secret | passphrase | key-string | authentication-key | auth-key | pre-shared-key
@@ -26,12 +26,19 @@ _SECRET = re.compile(
 _PUNCTUATION = re.compile(r"!.*|end|exit(-\S+)?")
 
 
-def mask_secrets(config: bytes) -> bytes:
-    return _SECRET.sub(rb"\1" + MASK, config)
+def mask_secrets(config: bytes, *own_patterns: re.Pattern[bytes]) -> bytes:
+    """The first group of each pattern stays, and the rest of its match goes."""
+    for pattern in (_SECRET, *own_patterns):
+        config = pattern.sub(rb"\1" + MASK, config)
+    return mask_common(config)
 
 
 def config_entries(config: str) -> Iterator[ConfigEntry]:
     """Each line that says something, under the less indented lines above it."""
+    return with_positions(_entries(config), indented_member)
+
+
+def _entries(config: str) -> Iterator[ConfigEntry]:
     enclosing: list[tuple[int, str]] = []
     for raw in config.splitlines():
         line = raw.strip()

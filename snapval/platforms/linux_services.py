@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from snapval.platforms.commands import Command
 from snapval.platforms.linux_answers import as_text
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
+from snapval.platforms.secrets import mask_common
 from snapval.state import Daemon, Ntp
 
-UNITS = Command("systemctl list-units --type=service --all --full --plain --no-pager")
+# The description of a transient unit is its command line.
+UNITS = Command("systemctl list-units --type=service --all --full --plain --no-pager", mask=mask_common)
 NTP_PEERS = Command("ntpq -pn")
 _CHRONY_SOURCES = Command("chronyc -n sources")
 _KERNEL_CLOCK = Command("timedatectl show -p NTPSynchronized")

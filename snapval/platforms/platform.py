@@ -94,6 +94,8 @@ class Platform:
     """Given its devices, what was read of them and which it chose before: those to read again, with other settings."""
     terminal: Terminal | None = None
     """None for a device whose login gives a Linux shell."""
+    mask_stored: Callable[[tuple[str, ...]], tuple[str, ...]] | None = None
+    """Masks a stored line of configuration, given after those that enclose it, in which an older mask left a secret."""
 
 
 class Outputs:

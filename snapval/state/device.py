@@ -28,8 +28,12 @@ class ConfigEntry(Struct, frozen=True):
 
     block: tuple[str, ...]
     line: str
+    list_name: str | None = None
+    """The list in its block that it belongs to, if the order of that list decides behaviour."""
+    position: int | None = None
+    """Its place in that list, from 1. Only the order is compared, since one new line shifts all that follow."""
 
 
 SYSTEM = Table("system", System, key=(), uncompared=("clock", "uptime", "boot_time", "routing_uptime"))
 MAINTENANCE = Table("maintenance", Maintenance, key=("mode",))
-CONFIG = Table("config", ConfigEntry, key=("block", "line"))
+CONFIG = Table("config", ConfigEntry, key=("block", "line"), uncompared=("list_name", "position"))

@@ -18,6 +18,7 @@ from snapval.plugins import load_all
 from snapval.result import Result
 from snapval.state import TABLES, Pool, Snapshot
 from snapval.store.database import open_database, transaction
+from snapval.store.masking import masked_result, masked_snapshot
 from snapval.store.rows import load_devices, save_devices
 from snapval.store.sweep import sweep
 from snapval.store.views import refresh_views
@@ -115,13 +116,16 @@ class Store:
         with transaction(self._db, writing=False), _decoding(label(change, number)):
             id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
             devices = load_devices(self._db, int(id_), pool)
-            return Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded))
+            return masked_snapshot(Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded)))
 
     def judgement(self, change: str, number: int) -> Judgement:
-        result, marks = self._snapshot_row(change, number, "result, marks")
+        id_, result, marks = self._snapshot_row(change, number, "id, result, marks")
+        platforms = dict(self._db.execute("SELECT name, platform FROM _device WHERE snapshot_id = ?", [id_]))
         with _decoding(label(change, number)):
             decode = msgspec.json.decode
-            return Judgement(decode(result, type=Result), decode(marks, type=dict[str, Marks]))
+            return Judgement(
+                masked_result(decode(result, type=Result), platforms), decode(marks, type=dict[str, Marks])
+            )
 
     def acceptances(self, change: str) -> list[Acceptance]:
         rows = self._db.execute("SELECT data FROM _waiver WHERE change_id = ? ORDER BY id", [self._change_id(change)])

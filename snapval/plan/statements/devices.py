@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from snapval.compare.config_order import moved_lines
 from snapval.explain import Window, evidence
 from snapval.explain.events import Restart
 from snapval.fabric import Fabric, Fact, Service, service, subjects
@@ -118,6 +119,7 @@ def configure(scope: Scope, devices: str) -> Terms:
 def _configured(name: str, window: Window) -> Outcome:
     if not window.comparison.comparable(name, CONFIG):
         return unseen(f"the configuration of {name}")
-    if lines := sum(change.device == name for change in window.changes(CONFIG)):
+    moved = len(moved_lines(window.comparison, name))
+    if lines := moved + sum(change.device == name for change in window.changes(CONFIG)):
         return Outcome(True, f"{name} has {count(lines, 'line')} changed", [subjects.device(name).fact("config")])
     return Outcome(False, f"the configuration of {name} is unchanged")

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from snapval.platforms.commands import Command
-from snapval.platforms.config_text import MASK, config_entries, mask_secrets
+from snapval.platforms.config_text import config_entries, mask_secrets
 from snapval.platforms.eos.cli import answer, known
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.platforms.ranges import numbers_in
@@ -24,7 +24,7 @@ _TARGET = re.compile(r"route-target ((?:(?:import|export|both) )+)(?:evpn )?(?:d
 
 
 def mask(config: bytes) -> bytes:
-    return _SECRET_ARGUMENT.sub(rb"\1" + MASK, _SECRET.sub(rb"\1" + MASK, mask_secrets(config)))
+    return mask_secrets(config, _SECRET, _SECRET_ARGUMENT)
 
 
 # With `sanitized`, the device itself leaves out the secrets that it knows of.

@@ -7,11 +7,13 @@ from snapval.platforms import linux
 from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, vnis, zebra_interfaces
 from snapval.platforms.frr.ip_routes import IPV4_ROUTES, IPV6_ROUTES
 from snapval.platforms.platform import Platform, Reader
+from snapval.platforms.secrets import mask_stored
 
 PLATFORM = Platform(
     aliases=("linux", "frrouting", "frr.frr.frr"),
     stopped=("is not running", "failed to connect to any daemons", "unable to connect to socket"),
     unsupported=("Unknown command", "Command incomplete"),
+    mask_stored=mask_stored,
     inspect={
         "device": "vtysh -c 'show bgp vrf all summary'",
         "port": "ip -d -s -s link show dev {name}",

@@ -9,12 +9,13 @@ from snapval.platforms.commands import NOT_FOUND, Command
 from snapval.platforms.infiniband.discovery import last_words
 from snapval.platforms.infiniband.vantage import from_port, linked_ports
 from snapval.platforms.platform import Outputs, Stopped, Unreadable, Unsupported
+from snapval.platforms.secrets import mask_management_keys
 from snapval.state import IbManager, IbPort
 from snapval.state.infiniband import MASTER, SILENT, guid_of, is_unicast
 
 SMINFO = Command("sminfo", privileged=True)
-RECORDS = Command("saquery SMIR", privileged=True)
-SM_PORTS = Command("saquery -s", privileged=True)
+RECORDS = Command("saquery SMIR", privileged=True, mask=mask_management_keys)
+SM_PORTS = Command("saquery -s", privileged=True, mask=mask_management_keys)
 
 _ANSWER = re.compile(
     r"sm lid (\d+) sm guid 0x(\w+), activity count (\d+) priority (\d+) state ([0-3]) SMINFO_\w+",

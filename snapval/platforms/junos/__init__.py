@@ -7,6 +7,7 @@ from snapval.platforms.junos import bgp, config, evpn_routes, interfaces, ip_rou
 from snapval.platforms.junos.replies import TERMINAL
 from snapval.platforms.junos.route_entries import ALL_ROUTES
 from snapval.platforms.platform import Platform, Reader
+from snapval.platforms.secrets import mask_stored
 
 # Most commands are alternatives, which a parser sends only if the one before is rejected.
 _reader = partial(Reader, prefetch=False)
@@ -14,6 +15,7 @@ _reader = partial(Reader, prefetch=False)
 PLATFORM = Platform(
     aliases=("juniper", "juniper_junos", "junipernetworks.junos.junos", "juniper.device.junos"),
     terminal=TERMINAL,
+    mask_stored=mask_stored,
     inspect={
         "device": "show bgp summary",
         "port": "show interfaces {name} extensive",

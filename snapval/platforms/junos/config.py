@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from snapval.platforms.commands import Command
-from snapval.platforms.config_text import MASK
+from snapval.platforms.config_order import junos_member, with_positions
 from snapval.platforms.junos.replies import first_answer
 from snapval.platforms.platform import Outputs, Unreadable
+from snapval.platforms.secrets import MASK, mask_common
 from snapval.state import ConfigEntry, Maintenance
 
 _VALUE = rb'(?:"(?:[^"\\\r\n]|\\.)*"?|[^\s;{]+)'
@@ -32,7 +33,7 @@ _DRAINS = {("graceful-shutdown", "sender"): "graceful shutdown", ("shutdown",): 
 def mask_secrets(config: bytes) -> bytes:
     for secret in _SECRETS:
         config = secret.sub(rb"\1" + MASK, config)
-    return _SNMP.sub(lambda block: _COMMUNITY.sub(rb"\1" + MASK, block[0]), config)
+    return mask_common(_SNMP.sub(lambda block: _COMMUNITY.sub(rb"\1" + MASK, block[0]), config))
 
 
 CONFIG = tuple(Command(f"show configuration{pipe}", mask=mask_secrets) for pipe in ("", " | except SECRET-DATA"))
@@ -57,7 +58,7 @@ def parse_config(outputs: Outputs) -> list[ConfigEntry]:
                 block.append(entries[-1].line)
     if block or line != "}":
         raise Unreadable(f"'{command.text}' does not end with its last block closed: {line[:100] or 'it is empty'}")
-    return entries
+    return list(with_positions(entries, junos_member))
 
 
 def shut_blocks(outputs: Outputs) -> set[tuple[str, ...]]:

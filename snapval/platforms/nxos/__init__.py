@@ -7,6 +7,7 @@ from snapval.platforms.nxos import bgp, config, evpn_routes, interfaces, ip_rout
 from snapval.platforms.nxos.bgp_summary import SUMMARY
 from snapval.platforms.nxos.ip_routes import IPV4_ROUTES, IPV6_ROUTES
 from snapval.platforms.platform import Platform, Reader, Terminal
+from snapval.platforms.secrets import mask_stored
 
 PLATFORM = Platform(
     aliases=("cisco_nxos", "cisco_nxos_ssh", "nxos_ssh", "cisco.nxos.nxos"),
@@ -16,6 +17,7 @@ PLATFORM = Platform(
         rejected=r"% ?(?:Invalid|Incomplete|Ambiguous) |Syntax error while parsing|.*[Ss]tructured output unsupported",
         switched_off=r"Note: .*process currently not running",
     ),
+    mask_stored=mask_stored,
     inspect={
         "device": "show bgp all summary vrf all",
         "port": "show interface {name}",

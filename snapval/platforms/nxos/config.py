@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from snapval.platforms.commands import Command
-from snapval.platforms.config_text import MASK, config_entries, mask_secrets
+from snapval.platforms.config_text import config_entries, mask_secrets
 from snapval.platforms.nxos.answers import Answer, ask, ask_if_known, search
 from snapval.platforms.platform import Outputs, Stopped, Unreadable, Unsupported
 from snapval.state import ConfigEntry, Maintenance
@@ -20,11 +20,10 @@ _OWN_SECRETS = re.compile(
         | ip[ ]pim[ ]hello-authentication | key-octet-string | sap[ ]pmk
     ) [ \t]++ ) [^\r\n]+"""
 )
-_URL_PASSWORD = re.compile(rb"(://[^\s:/@]+:)\S+(?=@)")
 
 
 def mask(config: bytes) -> bytes:
-    return _URL_PASSWORD.sub(rb"\1" + MASK, _OWN_SECRETS.sub(rb"\1" + MASK, mask_secrets(config)))
+    return mask_secrets(config, _OWN_SECRETS)
 
 
 CONFIG = (Command("show running-config", mask=mask), Command("show running-config exclude security", mask=mask))

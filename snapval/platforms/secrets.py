@@ -1,0 +1,95 @@
+"""Masking of the secrets that look the same on every platform: keys, tokens, and the arguments of programs.
+
+Each platform applies its own patterns first, and these last. Stored rows are masked again when they are loaded, so a
+pattern added here does not make an older baseline differ. For that, masking twice must give the same as masking once.
+"""
+
+import re
+from functools import lru_cache
+
+MASK = b"<masked>"
+
+_SUSPECT_LINE = re.compile(
+    rb"(?im)^(?=.*?(?:key|pass|pwd|secret|token|auth|cred|communit|psk|cak|rmon|smux|snmp|exec|curl|[$@]))[^\r\n]+"
+)
+_VALUE = rb"""(?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\S+?(?=;?(?:\s|$)))"""
+_SECRET_NAME = rb"(?=[\w.-]{0,80}?(?:pass|pwd|secret|token|key|auth|cred|communit|psk))[\w.-]++"
+_FILE = rb"(?:[\w-]+,)?/(?:etc|home|mnt|persist|tmp|usr|var)/"
+_FREE_TEXT = re.compile(rb"(?<!\S)(?:description|remark) ")
+
+# A route map may be called `my-key`. Masking the rest of its line would hide changes to it.
+_NAME = rb"""
+    (?: neighbor | peer-group | interface | (?:nexthop-)?vrf | username | community | standard | expanded | class
+      | \S+-(?:map|list|group|filter) | profile | policy | term | certificate[ ]\S+[ ]key ) [ ]+\S+
+    | \[[^]]*+\]
+"""
+_KEYWORD = rb"""
+    (?!(?:\S+-)?(?:trusted|ssh|public|host|hash|admin|oper|lacp|gre|flow)-key[ ])
+    \w[\w-]*-(?:key|secret|token|passphrase|passwd|password|psk)(?![ ](?:profile|chain)[ ])
+    | passwd | password | secret | psk | cak | token | apikey | snmp-community
+    | (?<!lacp[ ])(?<!ssh[ ])(?<!tunnel[ ]) key (?![ ](?:chain[ ]|\d+(?:$|;|[ ][{]))) (?![ ]\d\d+[ ])
+    | (?:standby|vrrp)(?:[ ]\d+)?(?:[ ]peer)?[ ]authentication | smux[ ]peer[ ]\S+
+"""
+# The rest of the line goes, as a secret may hold spaces or follow its type. Junos's punctuation stays.
+_AFTER_KEYWORD = re.compile(
+    rb"""(?x) ^( (?![ \t]*+ntp[ ](?:server|peer)[ ]) [ \t]*+ (?: (?!(?:description|remark)[ ]) (?>%b|\S+) [ \t]++ )*?
+        (?:%b) [ \t]++ ) (?![{]|.*%b) .+? (?= (?:;|[ ][{]) (?:[ ]\#\#.*)? $ | $ )"""
+    % (_NAME, _KEYWORD, MASK)
+)
+_RMON_COMMUNITY = re.compile(rb"^([ \t]*rmon event .*?(?<!\S)trap )(?!description |owner )" + _VALUE)
+
+# Only the value goes, so that a change to another argument is still seen.
+_VALUES = [
+    re.compile(rb"(?i)(%b)(?!%b|\S{0,20}%b)%b" % (before, _FILE, MASK, _VALUE))
+    for before in (
+        rb"(?<![\w.-])%b=" % _SECRET_NAME,
+        rb"""(?<![^\s"'])-%b +(?![-\s])""" % _SECRET_NAME,
+        rb"(?<!\S)option %b value " % _SECRET_NAME,
+        rb"(?<!\S)-[pk] +(?![-\s]|\d{1,5}(?!\S))",
+        rb"\bsshpass -p ?",
+        rb"(?<!\S)(?:-u|--user)[ =][^\s:]++:",
+        rb"""(?:authorization|["']%b["']?): *+(?:bearer |basic |token )?+""" % _SECRET_NAME,
+        rb"^ *snmp-server (?:\S+ )*?community ",
+    )
+]
+_SNMP_TOOL = re.compile(rb"\bsnmp(?:get|set|walk|bulk\w+|trap|inform) ")
+_SNMP_OPTION = re.compile(rb"( -[cAX] ?)" + _VALUE)
+_ANYWHERE = [
+    re.compile(rb"(://[^\s:/@]++:)\S+(?=@)"),
+    re.compile(rb"""()(?<![^\s"'=])\$(?:[15689y]|2[aby]|sha1)\$[^\s"';]+"""),
+    re.compile(rb'(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^"]+'),
+]
+_MANAGEMENT_KEY = re.compile(rb"(?i)(\b(?:SM|SA|M)_?Key:?\.+)[^\r\n]+")
+
+
+def mask_common(text: bytes) -> bytes:
+    return _SUSPECT_LINE.sub(lambda line: _mask_line(line[0]), text)
+
+
+def mask_management_keys(text: bytes) -> bytes:
+    """InfiniBand's SM_Key and M_Key, as infiniband-diags prints them. Partition keys are not secret."""
+    return _hide(_MANAGEMENT_KEY, text)
+
+
+def mask_stored(path: tuple[str, ...]) -> tuple[str, ...]:
+    """For `Platform.mask_stored`."""
+    return tuple(map(_mask_stored_line, path))
+
+
+@lru_cache(maxsize=4096)
+def _mask_stored_line(line: str) -> str:
+    return mask_common(line.encode()).decode(errors="replace")
+
+
+def _mask_line(line: bytes) -> bytes:
+    line = _hide(_RMON_COMMUNITY, _hide(_AFTER_KEYWORD, line.rstrip()))
+    free_text = _FREE_TEXT.search(line)
+    end = free_text.start() if free_text else len(line)
+    statement = line[:end]
+    for pattern in (*_VALUES, *_ANYWHERE, *([_SNMP_OPTION] if _SNMP_TOOL.search(statement) else [])):
+        statement = _hide(pattern, statement)
+    return statement + line[end:]
+
+
+def _hide(pattern: re.Pattern[bytes], line: bytes) -> bytes:
+    return pattern.sub(rb"\1" + MASK, line)
