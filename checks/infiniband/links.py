@@ -72,15 +72,17 @@ class Links(Check):
 def _without_link(network: InfiniBand) -> Iterator[Observation]:
     """Many adapters have a spare port. A host's last one is not spare, and nor is one that most hosts use."""
     linked = [port for port, row in network.own_ports.items() if row.state != NO_LINK]
-    attached, in_use = {port.device for port in linked}, Counter(port.name for port in linked)
+    attached = {port.device for port in linked if port not in network.private_ports}
+    in_use = Counter(port.name for port in linked)
     fitted = Counter(port.name for port in network.own_ports)
     for port, row in network.own_ports.items():
         if row.state == NO_LINK:
+            spare = port.device in attached and 2 * in_use[port.name] <= fitted[port.name]
             yield Observation(
                 [port.fact(DOWN)],
                 _WITHOUT_LINK,
                 because=any_of(subjects.device(port.device).fact(JOINED), port.fact("added")),
-                only_if_new=port.device in attached and 2 * in_use[port.name] <= fitted[port.name],
+                only_if_new=spare and port not in network.private_ports,
                 items=[str(port)],
             )
 

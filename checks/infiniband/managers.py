@@ -56,9 +56,13 @@ def _faults(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
     if subnet.is_leaderless:
         former = sorted(network.baseline.managers.subnet_of(subnet.units[0]).alive)
         where = f"; it was managed from {listing(each.device for each in former)}" if former else ""
+        title = f"No subnet manager is master of the subnet of {listing(each.device for each in subnet.askers)}{where}"
+        if subnet.is_private:
+            title = f"The NVLink subnet of {subnet.units[0].device} has no subnet manager"
+            former = former or [subnet.units[0]._replace(kind="manager")]
         yield Observation(
             [each.fact(NO_MASTER) for each in (subnet.subject, *former)],
-            f"No subnet manager is master of the subnet of {listing(each.device for each in subnet.askers)}{where}",
+            title,
             Severity.OUTAGE,
         )
     if len(subnet.masters) > 1:

@@ -47,7 +47,8 @@ def unmanaged(network: InfiniBand, out: set[str]) -> Iterator[Observation]:
         unit = port_of(manager) if manager.name else subjects.device(manager.device)
         return manager.device not in out and unit not in stranded
 
-    for subnet in affected:
+    # A private subnet goes down with its server, and serves nothing else.
+    for subnet in (subnet for subnet in affected if not subnet.is_private):
         able = [manager for manager, row in subnet.alive.items() if row.state in (MASTER, STANDBY)]
         if any(map(stays, able)) or not (able or subnet.is_leaderless):
             continue

@@ -50,6 +50,9 @@ class Replay:
 
     def _replay(self, command: Command) -> Output:
         name = _next_file_name(command, self._times_run)
+        # The recording may hold variants that this run does not ask for.
+        while name in self._manifest.commands and command.is_other_variant(self._manifest.commands[name].command):
+            name = _next_file_name(command, self._times_run)
         if name not in self._manifest.commands:
             name = command.file_name
         path = self.device_folder / name

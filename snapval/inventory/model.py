@@ -32,6 +32,8 @@ class Device(Struct, frozen=True, kw_only=True):
     """An InfiniBand host that also reports its whole subnet."""
     pkeys: bool = False
     """An InfiniBand host that also reports every adapter's partitions."""
+    swept_ports: tuple[str, ...] = ()
+    """Set by snapval on a discoverer that it picks: the GUIDs of the ports whose subnets need no further sweep."""
 
 
 class Thresholds(Struct, frozen=True, kw_only=True):

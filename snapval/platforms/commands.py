@@ -26,12 +26,18 @@ class Command:
     """Removes secrets from the output, before anything records or parses it."""
     recorded_as: str | None = None
     """The text that names its file in a recording, where that is not `text`."""
+    variant: str = ""
+    """The part of `text` that tells it from other commands with the same file name."""
     bulky: bool = False
     """Its output can run to megabytes, so a Linux device compresses it in transit, as it does all of vtysh's."""
 
     @property
     def file_name(self) -> str:
         return re.sub(r"[^A-Za-z0-9]+", "_", self.recorded_as or self.text) + ".txt"
+
+    def is_other_variant(self, recorded: str) -> bool:
+        """A recording that was made by hand may not say which variant it holds."""
+        return recorded not in ("", self.recorded_as) and self.variant not in recorded
 
     def masked(self, output: "Output") -> "Output":
         """Its complaints too, which may quote the line that they are about."""

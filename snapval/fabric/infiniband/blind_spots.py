@@ -46,13 +46,25 @@ def _failed_views(network: Topology) -> Iterator[BlindSpot]:
             for name in covered
             if (reading := state.readings.get(name)) and reading.status is not Status.COLLECTED
             # With every port down in its only snapshot, nothing says which subnet the host was to report.
-            if subnet.isdisjoint(covered[name]) and not (subnet == adapters and _is_dark(network, host, covered[name]))
+            if (
+                subnet.isdisjoint(covered[name]) and not (subnet == adapters and _is_dark(network, host, covered[name]))
+            )
+            or _has_uncovered_card(network, host, covered[name])
         }
         if lacking:
             what = "cannot see its subnet" if IB_NODES.name in lacking else f"did not give {listing(lacking, 3)}"
             yield BlindSpot((host,), what, next(iter(lacking.values())))
         elif gap := survey.counter_gap(host):
             yield BlindSpot((host,), "could not read every port's error counters", gap)
+
+
+def _has_uncovered_card(network: Topology, host: str, covered: set[str]) -> bool:
+    """A host may be on several subnets. A virtual function is never discovered, so its card answers for it."""
+    ports = [
+        row for port, row in network.own_ports.items() if port.device == host and port not in network.private_ports
+    ]
+    cards = {(row.system_guid, row.sm_lid) for row in ports if row.linked}
+    return bool(cards - {(row.system_guid, row.sm_lid) for row in ports if row.node_guid in covered})
 
 
 def _is_dark(network: Topology, host: str, seen_by_others: set[str]) -> bool:

@@ -37,6 +37,8 @@ class Subnet:
     listed: bool = False
     is_leaderless: bool = False
     """It was asked, and no master answered."""
+    is_private: bool = False
+    """It is one server's own NVLink subnet."""
 
     @property
     def subject(self) -> Subject:
@@ -57,6 +59,8 @@ class Managers:
         for side in sides:
             rows = (row for _, row in side.survey.snapshot.all_rows(IB_SM) if row.guid)
             edges += ((self._unit(side, row.asked_from), self._unit(side, row.guid)) for row in rows)
+        private = [sorted(map(network.names.port, ends)) for ends in network.survey.private]
+        edges += ((ports[0], port) for ports in private for port in ports)
         self._key = islands(sorted({*units.values(), *(unit for edge in edges for unit in edge)}), edges)
         self.subnets: dict[Subject, Subnet] = defaultdict(Subnet)
         for unit, key in self._key.items():
@@ -69,6 +73,12 @@ class Managers:
             subnet.silent -= self.alive.keys()
             # A virtual function may not ask at all, so silence counts only from a port known to be on a subnet.
             subnet.is_leaderless = bool(subnet.askers) and not subnet.masters and len(subnet.units) > 1
+        for ports in private:
+            subnet = self.subnet_of(ports[0])
+            subnet.is_private = True
+            # `ibstat` shows whether the manager runs, even where `sminfo` may not be used.
+            own = [network.own_ports[port] for port in ports if port in network.own_ports]
+            subnet.is_leaderless |= bool(own) and not any(row.runs_sm for row in own)
 
     def subnet_of(self, subject: Subject) -> Subnet:
         """Of a port, a manager or a switch."""

@@ -14,6 +14,7 @@ from snapval.fabric.network import BlindSpot, Network
 from snapval.fabric.subjects import Subject
 from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_SM, Snapshot
 from snapval.state.infiniband import guid_of
+from snapval.state.nvlink import private_subnets
 
 
 class InfiniBand(Topology, Network):
@@ -22,8 +23,10 @@ class InfiniBand(Topology, Network):
 
     @classmethod
     def pair(cls, before: Snapshot, after: Snapshot, taken: Collection[str]) -> tuple["InfiniBand", "InfiniBand"]:
-        old = Survey(before)
-        new = old if after is before else Survey(after)
+        # A broken private subnet may no longer look like one, so either end of the window may identify it.
+        bridges = {ports[0].system_guid: ports for side in (after, before) for ports in private_subnets(side)}.values()
+        old = Survey(before, bridges)
+        new = old if after is before else Survey(after, bridges)
         first = cls(old, Names(old, new, taken))
         second = first if new is old else cls(new, first.names)
         first.other, second.other, second.baseline = second, first, first
@@ -43,7 +46,9 @@ class InfiniBand(Topology, Network):
     def daemon_restarted(self, node: str) -> bool | None:
         running = [manager for manager in self.baseline.managers.alive if manager.device == node]
         # An activity count may have caught up with where it was, so only its fall says anything.
-        return (any(map(self.managers.restarted, running)) or None) if running else False
+        if any(map(self.managers.restarted, running)):
+            return True
+        return False if all(self.managers.subnet_of(manager).is_private for manager in running) else None
 
     def tiers(self) -> dict[str, int]:
         neighbors: dict[str, set[str]] = defaultdict(set)

@@ -20,6 +20,7 @@ from snapval.state import (
     Table,
 )
 from snapval.state.infiniband import ACTIVE, ACTIVE_PORT_FAILURES, INFINIBAND, NODES_MISSED, QUERY_FAILURES
+from snapval.state.nvlink import has_other_servers
 from snapval.words import count
 
 T = TypeVar("T", bound=Hashable)
@@ -36,7 +37,7 @@ class End(NamedTuple):
 
 
 class Survey:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, bridges: Iterable[list[IbPort]] = ()) -> None:
         self.snapshot = snapshot
         self.managed = Managed(snapshot)
         self.nodes: dict[str, IbNode] = {row.guid: row for row in snapshot.distinct_rows(IB_NODES)}
@@ -58,6 +59,29 @@ class Survey:
             for end, row in self.links.items()
             if row.peer_guid and row.peer_port and (far := self.end(row.peer_guid, row.peer_port))
         }
+        self.private: list[set[End]] = [
+            {End(port.node_guid, port.port) for port in ports} for ports in bridges if self._set_aside(ports)
+        ]
+        """The host's ports on each private NVLink subnet."""
+
+    def _set_aside(self, bridge: list[IbPort]) -> bool:
+        """Drop what was discovered behind an NVLink bridge. False if that shows the subnet not to be private.
+
+        A stored baseline may hold a sweep of it, and those nodes must not be missed afterwards.
+        """
+        inside = {port.node_guid for port in bridge} & self.nodes.keys()
+        if not inside:
+            return True
+        island = islands(self.nodes, ((end.node, far.node) for end, far in self.cables.items()))
+        reached = {island[node] for node in inside}
+        inside = {node for node in self.nodes if island[node] in reached}
+        if has_other_servers((self.nodes[node] for node in inside), bridge):
+            return False
+        self.nodes = {guid: node for guid, node in self.nodes.items() if guid not in inside}
+        self.links = {end: row for end, row in self.links.items() if end.node not in inside}
+        self.cables = {end: far for end, far in self.cables.items() if end.node not in inside}
+        self.ends = {guid: end for guid, end in self.ends.items() if end.node not in inside or end in self.own}
+        return True
 
     def end(self, guid: str, number: int) -> End | None:
         if guid in self.ends:

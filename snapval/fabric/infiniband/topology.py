@@ -51,6 +51,11 @@ class Topology:
         return {self.names.port(end): row for end, (_, row) in self.survey.own.items()}
 
     @cached_property
+    def private_ports(self) -> set[Subject]:
+        """The ports that lead to a server's own NVLink subnet, and so connect it to nothing else."""
+        return {self.names.port(end) for ends in self.survey.private for end in ends}
+
+    @cached_property
     def switch_ports(self) -> dict[Subject, tuple[End, IbSwitchPort]]:
         """What managed switches say of their own ports."""
         surveys = (self.other.survey, self.survey)
@@ -178,7 +183,8 @@ class Topology:
 
     def is_attached(self, node: str) -> bool | None:
         chips = (chip for chip, chassis in self.names.chassis.items() if chassis == node)
-        states = {self.is_up(port) for each in (node, *chips) for port in self.nodes.get(each, ())}
+        ports = {port for each in (node, *chips) for port in self.nodes.get(each, ())}
+        states = {self.is_up(port) for port in ports - self.private_ports or ports}
         return True if True in states else False if states == {False} else None
 
     def hardware(self, port: Subject) -> str | None:

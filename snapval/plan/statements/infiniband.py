@@ -34,7 +34,7 @@ def _with_guid(window: Window, guid: str) -> Subject | None:
 @statement("failover sm [to HOST]")
 def failover(scope: Scope, host: str | None = None) -> Terms:
     network = scope.baseline.infiniband
-    subnets = [subnet for subnet in network.managers.subnets.values() if subnet.masters]
+    subnets = [subnet for subnet in network.managers.subnets.values() if subnet.masters and not subnet.is_private]
     heir = _one_node(scope, host) if host else None
     if heir:
         subnets = [subnet for subnet in subnets if any(unit.device == heir for unit in subnet.units)]

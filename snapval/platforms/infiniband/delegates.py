@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from snapval.state import IB_LINKS, IB_NODES, IB_PORTS, IB_SM, IbPort, Snapshot, Status
 from snapval.state.infiniband import INFINIBAND, MASTER
+from snapval.state.nvlink import private_subnets
 from snapval.words import natural
 
 if TYPE_CHECKING:
@@ -25,14 +26,20 @@ def choose_discoverers(hosts: Sequence[Device], snapshot: Snapshot, tried: Colle
         hosts = [] if any(host.pkeys for host in named) else [host for host in hosts if host.pkeys]
     viewers = {host.name for host in named if host.pkeys or not complete} | set(tried)
     seen = {guid for name in viewers for guid in _seen_by(snapshot, name)}
+    private = {port.guid for ports in private_subnets(snapshot) for port in ports}
+    # If there is no other subnet, a sweep must show that these really are private.
+    if any(port.linked and port.guid not in private for _, port in snapshot.all_rows(IB_PORTS)):
+        seen |= private
     chosen = []
     taken: set[str] = set()
-    for host in sorted(hosts, key=lambda each: _preference(snapshot, each)):
+    for host in sorted(hosts, key=lambda each: _preference(snapshot, each, private)):
         if not host.discover and host.name not in tried:
-            subnets = set(_unseen_subnets(snapshot, host.name, seen))
-            if subnets - taken:
-                taken |= subnets
-                chosen.append(replace(host, discover=True, pkeys=pkeys))
+            unseen = dict(_unseen_subnets(snapshot, host.name, seen))
+            # A host that shares a subnet with one just chosen waits a round, and then sweeps only what is left.
+            if unseen and taken.isdisjoint(unseen.values()):
+                swept = tuple(port.guid for port in _ports(snapshot, host.name) if port.guid in seen)
+                chosen.append(replace(host, discover=True, pkeys=pkeys, swept_ports=swept))
+            taken.update(unseen.values())
     return chosen
 
 
@@ -40,9 +47,10 @@ def _ports(snapshot: Snapshot, host: str) -> list[IbPort]:
     return [port for port in snapshot.rows(host, IB_PORTS) if port.link_layer == INFINIBAND]
 
 
-def _preference(snapshot: Snapshot, host: Device) -> tuple[bool, bool, list[str | int]]:
+def _preference(snapshot: Snapshot, host: Device, private: set[str]) -> tuple[bool, bool, list[str | int]]:
     """A manager's host is the likeliest to have the tools and the right to use them."""
-    return not host.pkeys, not any(port.runs_sm for port in _ports(snapshot, host.name)), natural(host.name)
+    manages = any(port.runs_sm and port.guid not in private for port in _ports(snapshot, host.name))
+    return not host.pkeys, not manages, natural(host.name)
 
 
 def _gave_what_was_asked(snapshot: Snapshot, host: str) -> bool:
@@ -70,12 +78,12 @@ def _seen_by(snapshot: Snapshot, host: str) -> Iterator[str]:
         yield from (guid for node in snapshot.rows(host, IB_NODES) for _, guid in node.port_guids)
 
 
-def _unseen_subnets(snapshot: Snapshot, host: str, seen: set[str]) -> Iterator[str]:
-    """A subnet goes by its master's GUID. Failing that its LID will do: two that share one take two rounds."""
+def _unseen_subnets(snapshot: Snapshot, host: str, seen: set[str]) -> Iterator[tuple[str, str]]:
+    """Each port with its subnet, named by the master's GUID or else its LID. Two that share a LID take two rounds."""
     masters = {row.asked_from: row.guid for row in snapshot.rows(host, IB_SM) if row.state == MASTER}
     ports = [port for port in _ports(snapshot, host) if port.linked]
     cards = {(port.system_guid, port.sm_lid) for port in ports if port.guid in seen}
     for port in ports:
         virtual = port.guid not in masters and (port.system_guid, port.sm_lid) in cards
         if port.guid not in seen and masters.get(port.guid) not in seen and not virtual:
-            yield masters.get(port.guid, f"lid {port.sm_lid}")
+            yield port.guid, masters.get(port.guid, f"lid {port.sm_lid}")

@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from snapval.platforms.commands import NOT_FOUND, Command
 from snapval.platforms.infiniband.discovery import last_words
+from snapval.platforms.infiniband.ibstat import read_ports
 from snapval.platforms.infiniband.vantage import from_port, linked_ports
 from snapval.platforms.platform import Outputs, Stopped, Unreadable, Unsupported
 from snapval.platforms.secrets import mask_management_keys
 from snapval.state import IbManager, IbPort
 from snapval.state.infiniband import MASTER, SILENT, guid_of, is_unicast
+from snapval.state.nvlink import bridge_ports
 
 SMINFO = Command("sminfo", privileged=True)
 RECORDS = Command("saquery SMIR", privileged=True, mask=mask_management_keys)
@@ -59,7 +61,13 @@ def _managers(outputs: Outputs, *, thorough: bool) -> Iterator[IbManager]:
     outputs.fetch(from_port(SMINFO, port) for port in ports)
     masters: set[str] = set()
     for port in ports:
-        master = _ask(outputs, port)
+        try:
+            master = _ask(outputs, port)
+        except Unreadable:
+            # Some ports of an NVLink bridge may not send management packets.
+            if port.runs_sm or port not in bridge_ports(outputs.once(read_ports)):
+                raise
+            continue
         found = {master.lid: master}
         if port.runs_sm and is_unicast(port.lid) and master.guid != port.guid:
             found |= _own(outputs, port)

@@ -8,7 +8,8 @@ from snapval.platforms.infiniband.discovery import HEADER, IBLINKINFO, IBNETDISC
 from snapval.platforms.infiniband.ibstat import read_ports
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import IbLink, IbNode, IbPort
-from snapval.state.infiniband import ACTIVE
+from snapval.state.infiniband import ACTIVE, INFINIBAND
+from snapval.state.nvlink import bridge_ports, has_other_servers
 
 _ADAPTER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
@@ -28,8 +29,9 @@ def from_port(command: Command, port: IbPort | None, lid: int | None = None) -> 
     if not _ADAPTER_NAME.fullmatch(port.adapter):
         raise Unreadable(f"the adapter name {port.adapter!r} is not safe to put in a command")
     target = "" if lid is None else f" {lid:d}"
-    text = f"{command.text} -C {port.adapter} -P {port.port:d}{target}"
-    return replace(command, text=text, recorded_as=(command.recorded_as or command.text) + target)
+    vantage = f"-C {port.adapter} -P {port.port:d}"
+    text = f"{command.text} {vantage}{target}"
+    return replace(command, text=text, recorded_as=(command.recorded_as or command.text) + target, variant=vantage)
 
 
 def linked_ports(outputs: Outputs) -> list[IbPort]:
@@ -41,25 +43,31 @@ def linked_ports(outputs: Outputs) -> list[IbPort]:
 
 
 def views(outputs: Outputs) -> list[View]:
-    """Each subnet once, however many of the host's ports are on it."""
+    """Each subnet once, however many of the host's ports are on it. A private NVLink subnet is left out."""
     if outputs.device is None:
         return [View(None, parse_nodes(outputs.text(IBNETDISCOVER)))]
     found: list[View] = []
-    seen: set[str] = set()
+    seen = set(outputs.device.swept_ports)
     failures: dict[IbPort, Unreadable] = {}
     ports = linked_ports(outputs)
+    bridge = bridge_ports(outputs.once(read_ports))
     for port in ports:
         if port.guid not in seen:
             try:
-                found.append(View(port, _discover(outputs, port)))
-                seen.update(guid for node in found[-1].nodes for _, guid in node.port_guids)
+                nodes = _discover(outputs, port)
             except Unreadable as failure:
                 failures[port] = failure
+                continue
+            seen.update(guid for node in nodes for _, guid in node.port_guids)
+            if port not in bridge or has_other_servers(nodes, bridge):
+                found.append(View(port, nodes))
     # A virtual function may not discover, and is not discovered. Its card's own port speaks for it.
     cards = {(port.system_guid, port.sm_lid) for port in ports if port.guid in seen}
     for port, reason in failures.items():
-        if (port.system_guid, port.sm_lid) not in cards:
+        if (port.system_guid, port.sm_lid) not in cards and not (found and port in bridge):
             raise reason
+    if not found and any(port.link_layer == INFINIBAND and not port.linked for port in outputs.once(read_ports)):
+        raise Unreadable("only its NVLink ports have a link, so the subnet is unseen from here")
     return found
 
 
