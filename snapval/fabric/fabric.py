@@ -5,13 +5,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from msgspec.structs import replace
+
 from snapval.fabric.directory import Directory
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.network import Network
 from snapval.fabric.subjects import Subject
 from snapval.fabric.tables import Tables
 from snapval.fabric.wiring import Wiring
-from snapval.state import BGP, INTERFACES, LLDP, BgpSession, EvpnRoute, Snapshot, Vni
+from snapval.state import BGP, INTERFACES, LLDP, SYSTEM, BgpSession, EvpnRoute, Snapshot, System, Vni
 
 _MANAGEMENT = re.compile(r"eth0|em0|fxp0|me0|vme|re\d:mgmt-\d+|(mgmt|management).*", re.IGNORECASE)
 
@@ -85,6 +87,12 @@ class Fabric(Tables):
     def infiniband(self) -> InfiniBand:
         before, after = self._baseline._infiniband_pair
         return before if self._baseline is self else after
+
+    @cached_property
+    def systems(self) -> dict[str, System]:
+        versions = self.infiniband.firmware_without_bridges()
+        rows = self.snapshot.all_rows(SYSTEM)
+        return {name: replace(row, version=versions[name]) if name in versions else row for name, row in rows}
 
     def network_of(self, port: Subject) -> Network | None:
         """None for Ethernet."""

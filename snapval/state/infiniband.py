@@ -1,5 +1,6 @@
 """InfiniBand: a host's own adapters, and the subnets that it sees through them. GUIDs are `0x` and 16 digits."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -52,6 +53,11 @@ class IbPort(Struct, frozen=True):
     @property
     def linked(self) -> bool:
         return self.link_layer == INFINIBAND and self.state != NO_LINK
+
+
+def firmware_of(ports: Iterable[IbPort]) -> str | None:
+    """A host's version: the firmware of its InfiniBand adapters, joined with `+` if they differ."""
+    return "+".join(sorted({port.firmware for port in ports if port.link_layer == INFINIBAND})) or None
 
 
 class IbManager(Struct, frozen=True):

@@ -36,7 +36,7 @@ def add_card(folder, ports=4, state="Active", manager=True, activity=900, sminfo
         lid, sm_lid = (n + 1, 1) if state == "Active" else (65535, 0)
         fields = f"State: {state}|Physical state: LinkUp|Rate: 100|Base lid: {lid}|SM lid: {sm_lid}|Link layer: IB"
         fields += f"|Capability mask: {2 if manager and not n else 0:#x}|Port GUID: {guid(CARD + n)}"
-        head = f"Number of ports: 1|Firmware version: 1|Node GUID: {guid(CARD + n)}|System image GUID: {guid(CARD)}"
+        head = f"Number of ports: 1|Firmware version: 28.47|Node GUID: {guid(CARD + n)}|System image GUID: {guid(CARD)}"
         with (folder / "ibstat.txt").open("a") as file:
             file.write(f"CA 'mlx5_{n + 2}'|{head}|Port 1:|{fields}\n".replace("|", "\n\t"))
         answer = f"sm lid 1 sm guid {CARD:#x}, activity count {activity} priority 15 state 3 SMINFO_MASTER\n"
@@ -92,6 +92,16 @@ def test_a_reboot_passes_only_if_the_private_subnet_comes_back(tmp_path, hosts, 
     recording.edit("post/sm01/ibquery*", "## Summary", "".join(ends) + "## Summary")
     result = recording.read(hosts).judge("restart gpu02")
     assert result.verdict == verdict, objections(result)
+
+
+@pytest.mark.parametrize("statement", ["upgrade gpu02", "upgrade gpu02 to 2"])
+def test_an_upgrade_does_not_include_the_bridge(tmp_path, statement):
+    recording = hgx(tmp_path).edit("post/gpu02/ibstat.txt", "Firmware version: 1", "Firmware version: 2")
+    assert_objections(recording.read().judge(statement))
+
+
+def test_a_change_of_the_bridges_firmware_is_a_finding(tmp_path):
+    assert hgx(tmp_path).edit("post/gpu02/ibstat.txt", "28.47", "28.48").read().judge().verdict == "fail"
 
 
 def test_a_failover_means_the_shared_subnet(tmp_path):

@@ -10,7 +10,7 @@ from snapval.fabric.infiniband.presence import detached
 from snapval.fabric.infiniband.survey import End, Survey
 from snapval.fabric.subjects import Subject
 from snapval.state import IB_PORTS, IbPort, IbSwitchPort
-from snapval.state.infiniband import ACTIVE, INFINIBAND, LANE_GBPS, NO_LINK
+from snapval.state.infiniband import ACTIVE, INFINIBAND, LANE_GBPS, NO_LINK, firmware_of
 
 Link = tuple[Subject, ...]
 """Its ends, a switch's first. It has one if the other is not known."""
@@ -39,10 +39,12 @@ class Port(NamedTuple):
 class Topology:
     """`baseline` is the topology before the window, and `other` the one at the window's other end."""
 
+    other: Self
+    baseline: Self
+
     def __init__(self, survey: Survey, names: Names) -> None:
         self.survey, self.names = survey, names
-        self.other: Self = self
-        self.baseline: Self = self
+        self.other = self.baseline = self
 
     # What this snapshot shows
 
@@ -54,6 +56,14 @@ class Topology:
     def private_ports(self) -> set[Subject]:
         """The ports that lead to a server's own NVLink subnet, and so connect it to nothing else."""
         return {self.names.port(end) for ends in self.survey.private for end in ends}
+
+    def firmware_without_bridges(self) -> dict[str, str]:
+        """The version of each host that has an NVLink bridge, whose own firmware is upgraded apart from the rest."""
+        adapters: dict[str, list[IbPort]] = {port.device: [] for port in self.private_ports}
+        for port, row in self.own_ports.items():
+            if port.device in adapters and port not in self.private_ports:
+                adapters[port.device].append(row)
+        return {host: version for host, rows in adapters.items() if (version := firmware_of(rows))}
 
     @cached_property
     def switch_ports(self) -> dict[Subject, tuple[End, IbSwitchPort]]:

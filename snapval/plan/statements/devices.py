@@ -100,7 +100,11 @@ def _upgraded(name: str, wanted: str | None, window: Window) -> Outcome:
 def _with_old_firmware(name: str, window: Window) -> list[str]:
     """The adapters that an upgrade of their host left out. One that already ran what the others now do is done."""
     old, new = (
-        {port: row.firmware for port, row in side.infiniband.own_ports.items() if port.device == name}
+        {
+            port: row.firmware
+            for port, row in side.infiniband.own_ports.items()
+            if port.device == name and port not in side.infiniband.private_ports
+        }
         for side in (window.before, window.after)
     )
     installed = {firmware for port, firmware in new.items() if firmware != old.get(port)}

@@ -28,7 +28,7 @@ _FAILED_LID = re.compile(r"query failed on .*, Lid (\d+)")
 
 
 def read_counters(outputs: Outputs) -> list[IbCounters]:
-    rows = []
+    rows: list[IbCounters] = []
     unread: Counter[str] = Counter()
     targets = [(view.port, len(view.nodes)) for view in outputs.once(views)] if outputs.device else [(None, 0)]
     for port, node_count in targets:

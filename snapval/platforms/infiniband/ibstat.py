@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from snapval.platforms.commands import Command
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import IbPort, System
-from snapval.state.infiniband import INFINIBAND, guid_of
+from snapval.state.infiniband import INFINIBAND, firmware_of, guid_of
 
 IBSTAT = Command("ibstat")
 
@@ -22,8 +22,7 @@ def read_ports(outputs: Outputs) -> list[IbPort]:
 
 def read_system(outputs: Outputs) -> Iterator[System]:
     """The host's version is its adapters' firmware, which is what `upgrade` means here."""
-    versions = {port.firmware for port in outputs.once(read_ports) if port.link_layer == INFINIBAND}
-    yield System("+".join(sorted(versions)) or None)
+    yield System(firmware_of(outputs.once(read_ports)))
 
 
 def parse_ports(text: str) -> list[IbPort]:
