@@ -119,7 +119,11 @@ class Cluster:
 
     def _result(self, future: Any, done: threading.Event) -> Answer:
         self._wait(done)
-        answer: Answer = future.result()
+        try:
+            answer: Answer = future.result()
+        except _dask().KilledWorker:
+            reason = "every Dask worker that read it died; its output may be too large for their memory"
+            return Answer(DeviceRows(unreachable=reason))
         return answer
 
     def _wait(self, event: threading.Event) -> None:
@@ -137,8 +141,6 @@ class Cluster:
     def _blaming_cluster(self) -> Iterator[None]:
         try:
             yield
-        except _dask().KilledWorker:
-            raise SnapvalError("every Dask worker that read one device died; they may be out of memory") from None
         except (CancelledError, OSError):
             raise SnapvalError(f"the connection to the Dask scheduler at {self._address} was lost") from None
 

@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 
 from snapval.collect.device import Source
 from snapval.collect.faults import Secret
-from snapval.collect.recording import retire
+from snapval.collect.recording import record_unreachable, refuse_to_overwrite, replacing
 from snapval.collect.stamps import stamp_of
 from snapval.collect.workers import read_all
 from snapval.errors import InputError
 from snapval.inventory import Device
 from snapval.platforms import find_platform
+from snapval.plugins import readers_of
 from snapval.state import DeviceState, Pool, Snapshot
 from snapval.words import natural
 
@@ -62,6 +63,20 @@ class Collector:
         return set(self._refused)
 
     def snapshot(self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading") -> Snapshot:
+        if not (folder := self._source.record):
+            return self._snapshot(devices, light, activity)
+        names, platforms = {device.name for device in devices}, {device.platform for device in devices}
+        readers = (reader for name in platforms for reader in readers_of(name, self._source.plugins))
+        outputs = {command.file_name for reader in readers for command in reader.commands}
+        refuse_to_overwrite(folder, names, outputs, self._source.replay)
+        if light:
+            return self._snapshot(devices, light, activity)
+        with replacing(folder, names):
+            for name in names & self._refused.keys():
+                record_unreachable(folder, name, self._refused[name].unreachable or "", refused_login=True)
+            return self._snapshot(devices, light, activity)
+
+    def _snapshot(self, devices: Sequence[Device], light: bool, activity: str) -> Snapshot:
         taken_at = datetime.now(UTC).replace(microsecond=0)
         states = self.read(devices, light=light, activity=activity)
         snapshot = Snapshot(self._pool, states, taken_at, current_user(), recorded=not self.live)
@@ -104,8 +119,6 @@ class Collector:
     def _read(self, devices: Sequence[Device], light: bool, activity: str) -> dict[str, DeviceState]:
         source = replace(self._source, record=None) if light else self._source
         wanted = [device for device in devices if device.name not in self._refused]
-        if source.record:
-            retire(source.record, (device.name for device in wanted), source.replay)
         states: dict[str, DeviceState] = {}
         self._watcher.progress(activity, 0, len(wanted))
         for device, state, refused_login in read_all(wanted, source, self._pool, light=light):

@@ -17,6 +17,8 @@ from snapval.state import Pool, Table
 from snapval.state.pool import Memo, Numbering, Run
 
 _ENCODER = msgspec.json.Encoder()
+LARGEST_ROW = 16 << 20
+"""Bytes. Without a limit, one huge value would go on into the database and every report."""
 
 
 class CompactRows(NamedTuple):
@@ -60,7 +62,13 @@ class Intake:
 
 def _by_line(numbering: Numbering, table: Table[Any], fields: tuple[str, ...]) -> Memo[bytes, int]:
     decode = _decoder(table, fields).decode
-    return Memo(lambda line: numbering.number(astuple(decode(line))))
+
+    def number(line: bytes) -> int:
+        if len(line) > LARGEST_ROW:
+            raise msgspec.ValidationError(f"it is over {LARGEST_ROW >> 20} MiB")
+        return numbering.number(astuple(decode(line)))
+
+    return Memo(number)
 
 
 @cache

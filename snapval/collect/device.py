@@ -1,6 +1,7 @@
 """Reading one device. A pure function of its arguments, so that any executor can run it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from snapval.plugins import extended_platform
 from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, Status, Table
 
 _ROUTE_TABLES = (EVPN_ROUTES, ROUTES, ROUTES6)
+LONGEST_REASON = 1000
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,10 @@ class TableRows:
             return self.unstorable(error)
 
     def unstorable(self, error: BaseException) -> "TableRows":
-        return TableRows(self.table, Status.FAILED, f"its parser gave a row that is not as declared ({error})")
+        if isinstance(error, MemoryError | RecursionError):
+            return TableRows(self.table, Status.FAILED, f"the output {describe(error)}")
+        reason = f"its parser gave a row that is not as declared ({str(error)[:LONGEST_REASON]})"
+        return TableRows(self.table, Status.FAILED, reason)
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,10 @@ def read_device(
         return DeviceRows(unreachable=str(failure), refused_login=failure.refused_login)
     except BrokenPlatform as error:
         return DeviceRows(unreachable=str(error))
+    except (SnapvalError, CancelledError):
+        raise
+    except Exception as error:  # Whatever one device sends, the others must still be read.
+        return DeviceRows(unreachable=f"its output {describe(error)}")
 
 
 def parse_fetched(device: Device, plugins: tuple[str, ...], light: bool, fetched: Fetched) -> list[TableRows]:
@@ -128,11 +137,20 @@ def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
     except (Unreachable, SnapvalError):
         raise
     except Unreadable as failure:
-        return TableRows(reader.table, failure.status, str(failure))
-    except msgspec.DecodeError as error:
-        return TableRows(reader.table, Status.FAILED, f"the output of '{main}' is cut short or damaged ({error})")
+        return TableRows(reader.table, failure.status, str(failure)[:LONGEST_REASON])
     except PLUGIN_FAILURES as error:
-        return TableRows(reader.table, Status.FAILED, f"the output of '{main}' is not as expected ({error!r})")
+        return TableRows(reader.table, Status.FAILED, f"the output of '{main}' {describe(error)}")
+
+
+def describe(error: BaseException) -> str:
+    """Completes a sentence that begins with "the output". An error may quote all of the output, so it is shortened."""
+    if isinstance(error, MemoryError):
+        return "is too large for the memory available to snapval"
+    if isinstance(error, RecursionError):
+        return "is nested too deeply"
+    if isinstance(error, msgspec.DecodeError):
+        return f"is cut short or damaged ({str(error)[:LONGEST_REASON]})"
+    return f"is not as expected ({repr(error)[:LONGEST_REASON]})"
 
 
 class _NotFetched(BaseException):

@@ -9,9 +9,9 @@ from snapval.collect.faults import Fault, NoAccess
 from snapval.collect.transcript import CHUNK, Transcript
 
 
-def execute(transport: paramiko.Transport, program: str, stdin: bytes) -> Transcript:
+def execute(transport: paramiko.Transport, program: str, stdin: bytes, earlier: int) -> Transcript:
     """Blocks until the program's output ends, so it needs a deadline around it. Raises Unreachable."""
-    transcript, whole = Transcript(), False
+    transcript, whole = Transcript(earlier=earlier), False
     try:
         with ThreadPoolExecutor(2) as pool, transport.open_session() as channel:
             channel.exec_command(program)

@@ -5,6 +5,7 @@ from enum import Enum
 from snapval.platforms.commands import Unreachable
 
 SET_PASSWORD = "set SNAPVAL_PASSWORD (an inventory's passwords are not used)"
+FOR_SHA1 = "for a device that has only ssh-rsa or SHA-1 key exchange, run: pip install 'paramiko>=4,<5'"
 
 
 class Secret(Enum):
@@ -31,7 +32,7 @@ class Fault(Enum):
     FORWARDING = "forwarding is not allowed", "allow it there with AllowTcpForwarding and PermitOpen"
     PROXY = "the ProxyCommand failed", "make it work without a prompt, or set 'jump'"
     HANDSHAKE = "the SSH handshake failed", "check that 'port' is SSH's, and that the device's access list admits you"
-    ALGORITHMS = "no SSH algorithm in common", "enable SHA-2 key exchange and signatures, and an AES cipher"
+    ALGORITHMS = "no SSH algorithm in common", f"enable SHA-2 and an AES cipher on the device; {FOR_SHA1}"
     HOST_KEY_UNKNOWN = "host key unknown", "check the fingerprints, then run: snapval doctor --accept-new"
     HOST_KEY_CHANGED = "host key CHANGED", "find out why; then ssh-keygen -R the old key, and accept the new one"
     HOST_KEY_REVOKED = "host key revoked", "give the device a new host key"

@@ -10,7 +10,7 @@ from paramiko.ssh_exception import IncompatiblePeer
 
 from snapval.collect.dial import Stream, one_line
 from snapval.collect.endpoint import Endpoint
-from snapval.collect.faults import Dropped, Fault, NoAccess
+from snapval.collect.faults import FOR_SHA1, Dropped, Fault, NoAccess
 from snapval.collect.forwarding import ForwardingTransport
 from snapval.collect.host_keys import HostKeyCheck
 
@@ -89,7 +89,9 @@ class _NotYet:
 
 def _failure(error: Exception, place: str) -> NoAccess:
     if isinstance(error, IncompatiblePeer):
-        return NoAccess(Fault.ALGORITHMS, f"no SSH version or algorithm in common with {place}: {one_line(str(error))}")
+        advice = "" if "ssh-rsa" in paramiko.RSAKey.HASHES else f"; {FOR_SHA1}"
+        reason = f"no SSH version or algorithm in common with {place}: {one_line(str(error))}{advice}"
+        return NoAccess(Fault.ALGORITHMS, reason)
     cause = error.__context__ or error
     if isinstance(cause, TimeoutError):
         return NoAccess(Fault.HANDSHAKE, f"{place} answers, but not as an SSH server does")

@@ -32,8 +32,13 @@ def open_session(device: Device, access: Access, logins: Logins) -> Iterator[Ses
             yield _command_line(device, access, transport, terminal, deadline)
             return
 
+        received = 0
+
         def execute_in_time(program: str, stdin: bytes) -> Transcript:
-            return deadline.run("running commands", lambda: execute(transport, program, stdin))
+            nonlocal received
+            transcript = deadline.run("running commands", lambda: execute(transport, program, stdin, received))
+            received += len(transcript.stdout)
+            return transcript
 
         sudo = None
         if device.sudo:

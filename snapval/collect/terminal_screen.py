@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import paramiko
 
+from snapval.collect import limits
 from snapval.collect.transcript import room
-from snapval.platforms import commands
 from snapval.platforms.commands import Unreachable
 
 _CHUNK = 1 << 20
@@ -44,6 +44,7 @@ class Screen:
 
     def __init__(self, channel: paramiko.Channel, base_prompt: str) -> None:
         self._channel = channel
+        self._received = 0
         # Numbers may vary, since a prompt can show the time.
         name = rb"\d+".join(map(re.escape, re.split(rb"\d+", base_prompt.strip().encode())))
         prompt = rb"(?:%b\s*+)?%b ?[>#] ?" % (_ROLE_LINE, name)
@@ -73,6 +74,7 @@ class Screen:
             whole = False
         finally:
             room.leave(self)
+        self._received += len(seen)
         echoes = _echo_of(command)
         if not (echo := echoes.search(seen, 0, _EDGE)):
             return Answer(b"", whole=False, after_leftovers=not self._only_prompts(seen))
@@ -89,9 +91,9 @@ class Screen:
         echo, tested_at = _echo_of(command), None
         while True:
             seen += self._read()
-            if len(seen) > commands.MOST_OUTPUT:
+            if self._received + len(seen) > limits.MOST_OUTPUT:
                 self._channel.close()
-                raise Unreachable(f"the answer to '{command}' is over {commands.MOST_OUTPUT:,} bytes")
+                raise Unreachable(f"at '{command}', {limits.too_much_output()}")
             room.grow(self, len(seen))
             if not echo.search(seen, 0, _EDGE):
                 if len(seen) > _EDGE:

@@ -6,8 +6,8 @@ import time
 import zlib
 from bisect import bisect_left
 
+from snapval.collect import limits
 from snapval.collect.faults import Fault, NoAccess
-from snapval.platforms.commands import MOST_OUTPUT
 
 GZIP_FOLLOWS = f"snapval-gzip-{secrets.token_hex(12)}"
 """In a program's stdout, all that comes after this word is compressed. No data can guess it."""
@@ -35,9 +35,9 @@ class Room:
             return
         with self._changed:
             self._held[holder] = size
-            while sum(self._held.values()) > MOST_OUTPUT and self._favoured not in (None, holder):
+            while sum(self._held.values()) > limits.MOST_OUTPUT and self._favoured not in (None, holder):
                 self._changed.wait()
-            if sum(self._held.values()) > MOST_OUTPUT:
+            if sum(self._held.values()) > limits.MOST_OUTPUT:
                 self._favoured = holder
 
     def leave(self, holder: object) -> None:
@@ -54,7 +54,9 @@ room = Room()
 class Transcript:
     """All that a program wrote, and when it arrived."""
 
-    def __init__(self, stderr: bytes = b"") -> None:
+    def __init__(self, stderr: bytes = b"", *, earlier: int = 0) -> None:
+        """`earlier` is the number of bytes that the device has already sent."""
+        self._earlier = earlier
         self.stdout = bytearray()
         self.stderr = bytearray(stderr)
         self._unpacker: zlib._Decompress | None = None
@@ -94,8 +96,8 @@ class Transcript:
 
     def _keep(self, piece: bytes) -> None:
         size = len(self.stdout) + len(piece)
-        if size > MOST_OUTPUT:
-            raise NoAccess(Fault.FLOOD, f"the device sent over {MOST_OUTPUT >> 20:,} MiB of output")
+        if self._earlier + size > limits.MOST_OUTPUT:
+            raise NoAccess(Fault.FLOOD, limits.too_much_output())
         room.grow(self, size)
         self.stdout += piece
         self._arrivals.append((size, time.time()))

@@ -12,6 +12,7 @@ from snapval.collect.compact import CompactRows, Intake
 from snapval.collect.device import DeviceRows, Fetched, Source, TableRows, parse_fetched, read_device, recorded_size
 from snapval.collect.processes import MOST_PROCESSES, Processes
 from snapval.inventory import Device
+from snapval.platforms.commands import Unreachable
 from snapval.state import DeviceState, Pool, Reading
 
 SSH_WORKERS = 32
@@ -79,7 +80,7 @@ def _reading(rows: TableRows, intake: Intake) -> Reading:
     try:
         runs = intake.runs(rows.table, rows.compact_rows or CompactRows())
         return Reading(rows.status, rows.reason, runs, rows.without)
-    except (msgspec.DecodeError, TypeError) as error:
+    except (msgspec.DecodeError, TypeError, MemoryError, RecursionError) as error:
         return _reading(rows.unstorable(error), intake)
 
 
@@ -98,7 +99,10 @@ class _ThisMachine:
             self._answered += 1
             return rows
         if self._is_worth_a_process(recorded_size(device, self._source.replay, self._source.plugins, self._light)):
-            return self._processes.call(_replay, device, self._source, self._light)
+            try:
+                return self._processes.call(_replay, device, self._source, self._light)
+            except Unreachable as failure:
+                return DeviceRows(unreachable=str(failure))
         return _replay(device, self._source, self._light)
 
     def at_once(self) -> int:
@@ -118,7 +122,7 @@ class _ThisMachine:
         return self._processes.call(parse_fetched, device, self._source.plugins, self._light, fetched)
 
     def _is_worth_a_process(self, size: int) -> bool:
-        return self._devices > 1 and size * self._devices > WORTH_PROCESSES
+        return size * self._devices > WORTH_PROCESSES
 
 
 def _replay(device: Device, source: Source, light: bool) -> DeviceRows:

@@ -13,6 +13,7 @@ from snapval.inventory.ansible_command import ansible_list
 from snapval.inventory.ansible_variables import Variables
 from snapval.inventory.files import Mistake
 from snapval.inventory.listing import PREFIX, Host, Listing, Setting, list_hosts, renamed
+from snapval.inventory.platform_names import CONTAINERLAB_KINDS
 from snapval.inventory.yaml_nodes import entries
 
 GROUP_KEYS = ("hosts", "children", "vars")
@@ -40,6 +41,8 @@ def read_ansible(path: Path) -> Listing:
     for name, groups in _groups_by_host(listed).items():
         own = {"inventory_hostname": name, "inventory_hostname_short": name.split(".")[0], "inventory_dir": str(folder)}
         given = variables.get(name, {}) | own
+        if not given.get("ansible_network_os") and (kind := _containerlab_kind(name, groups, path)):
+            given["ansible_network_os"] = kind
         hosts.append(Host(name, [*groups, *_more_groups(name, Variables(given))], _settings(name, given)))
     # Ansible takes a relative path from the current folder.
     return list_hosts(renamed(hosts), path, Path(), f"set ansible_network_os or {PREFIX}platform")
@@ -68,6 +71,13 @@ def _groups_by_host(listed: Mapping[str, Any]) -> dict[str, list[str]]:
         for host in group.get("hosts", ()):
             found[_name(host)] += [each for each in line if each not in ("all", "ungrouped")]
     return found
+
+
+def _containerlab_kind(host: str, groups: list[str], path: Path) -> str | None:
+    """containerlab sets no ansible_network_os for these kinds, but puts each node in a group named after its kind."""
+    # Other inventories have a group `linux` too, for their servers.
+    is_a_lab = host.startswith("clab-") or path.name == "ansible-inventory.yml"
+    return next((group for group in groups if group in CONTAINERLAB_KINDS or (is_a_lab and group == "linux")), None)
 
 
 def _name(listed: Any) -> str:

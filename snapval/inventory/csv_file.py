@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snapval.errors import InputError
-from snapval.inventory import values
+from snapval.inventory import netbox, values
 from snapval.inventory.files import Mistake, tidy
-from snapval.inventory.listing import Host, Listing, Setting, list_hosts
-from snapval.platforms import platform_name
+from snapval.inventory.listing import Host, Listing, Setting, list_hosts, renamed
+from snapval.inventory.platform_names import platform_name
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADINGS = 100
@@ -34,16 +34,22 @@ def has_headings(text: str) -> bool:
 def read_csv(text: str, path: Path) -> Listing:
     if not (headings := _headings(text)):
         raise Mistake("no row has the headings 'name' and 'platform'; the first row should name the columns", 1)
-    keys = _keys(headings, ["name", *values.device_readers(path.parent), "groups"])
+    known = ["name", *values.device_readers(path.parent), "groups"]
+    from_netbox = netbox.is_export([values.plain_key(cell) for cell in headings.cells])
+    if from_netbox:
+        known += [*netbox.ADDRESS_COLUMNS, *netbox.GROUP_COLUMNS]
+    keys = _keys(headings, known, skip_unknown=from_netbox)
     _refuse_devices_above(text, headings, keys)
     rows = (row for row in _rows(text, headings) if row[1] != headings.cells)
-    hosts = [_host(cells, keys, line) for line, cells in islice(rows, values.MOST_DEVICES + 1)]
+    hosts = [_host(cells, keys, line, from_netbox) for line, cells in islice(rows, values.MOST_DEVICES + 1)]
+    if from_netbox:
+        return list_hosts(renamed(hosts), path, path.parent, netbox.NO_PLATFORM)
     return list_hosts(hosts, path, path.parent, "give it one in the column 'platform'")
 
 
 def _headings(text: str) -> _Headings | None:
     """The first row with `name` and another key, which also shows the separator. Titles and `sep=;` lie above it."""
-    others = {*values.device_readers(Path()), "groups"}
+    others = {*values.device_readers(Path()), "groups", *netbox.ADDRESS_COLUMNS}
     for number, line in enumerate(islice(io.StringIO(text), _LINES_ABOVE_HEADINGS), start=1):
         for separator in _SEPARATORS:
             cells = _cells(line, separator)
@@ -65,10 +71,13 @@ def _refuse_devices_above(text: str, headings: _Headings, keys: list[str]) -> No
         raise Mistake(f"this device is above the headings, which are on line {headings.line}; move them up", number)
 
 
-def _keys(headings: _Headings, known: Collection[str]) -> list[str]:
+def _keys(headings: _Headings, known: Collection[str], *, skip_unknown: bool) -> list[str]:
     """Each column's key: empty for one with no heading, and `#` for one that holds comments."""
     keys: list[str] = []
     for cell in headings.cells:
+        if skip_unknown and values.plain_key(cell) not in known:
+            keys.append(_COMMENT)
+            continue
         try:
             key = cell[:1] if cell[:1] in ("", _COMMENT) else values.key_among(cell, known)
         except InputError as error:
@@ -97,19 +106,21 @@ def _rows(text: str, headings: _Headings) -> Iterator[tuple[int, list[str]]]:
         raise Mistake(f"not valid CSV, most likely for a quote that is not closed: {error}", line) from None
 
 
-def _host(cells: list[str], keys: list[str], line: int) -> Host:
+def _host(cells: list[str], keys: list[str], line: int, from_netbox: bool) -> Host:
     given = {}
     for column, (key, cell) in enumerate(zip_longest(keys, cells), start=1):
         if cell and not key:
             raise Mistake(f"column {column} has a value but no heading; quote a cell that holds the separator", line)
         if cell and key != _COMMENT:
             given[key] = cell
-    if not (name := given.pop("name", None)):
-        raise Mistake("this row has no name", line)
     try:
         groups = values.group_names(given.pop("groups", ""))
     except InputError as error:
         raise Mistake(f"groups: {error}", line) from None
+    if from_netbox:
+        return netbox.host(given, groups, line)
+    if not (name := given.pop("name", None)):
+        raise Mistake("this row has no name", line)
     return Host(name, groups, [Setting(key, text, key) for key, text in given.items()], line)
 
 

@@ -59,9 +59,12 @@ def read_config(top: yaml.Node, path: Path) -> Listing:
 def _listing(top: yaml.Node | None, path: Path, groups: Path | None, defaults: Path | None, folder: Path) -> Listing:
     with mistakes_in(defaults or path):
         family = _Family(_element(_document(defaults), "defaults", None))
+    listed = _elements(top, "host")
+    # containerlab names groups, but writes no file of them.
+    named = [group for each in listed.values() for group in each.parents if path.stem == "nornir-simple-inventory"]
     with mistakes_in(groups or path):
-        family.add_groups(_elements(_document(groups), "group"))
-    hosts = [family.host(name, element) for name, element in _elements(top, "host").items()]
+        family.add_groups(dict.fromkeys(named, _element(None, "", None)) | _elements(_document(groups), "group"))
+    hosts = [family.host(name, element) for name, element in listed.items()]
     return list_hosts(renamed(hosts), path, folder, f"give it or one of its groups 'platform', or {PREFIX}platform")
 
 

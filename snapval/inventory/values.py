@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from snapval import platforms
 from snapval.errors import InputError, did_you_mean
+from snapval.inventory.platform_names import platform_name
 
 Reader = Callable[[str], object]
 
@@ -47,7 +47,7 @@ def device_readers(folder: Path) -> dict[str, Reader]:
 
     return {
         "host": _host,
-        "platform": cache(lambda text: platforms.platform_name(not_blank(text))),
+        "platform": cache(lambda text: platform_name(not_blank(text))),
         "port": _port,
         "username": not_blank,
         "key_file": file_path,

@@ -7,9 +7,6 @@ from typing import Protocol
 
 from snapval.errors import PLUGIN_FAILURES
 
-MOST_OUTPUT = 1 << 30
-"""Bytes that a device may send for one command, or one batch of them. 100,000 EVPN routes are about 160 MB."""
-
 NOT_FOUND = 127
 """The exit status of a command that the device does not have."""
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace as changed
 
 from snapval.collect.collector import Collector, Watcher
+from snapval.collect.recording import holds_recording
 from snapval.errors import InputError
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory
@@ -68,6 +69,8 @@ def pre(
     if retry:
         if replace or dry_run or limit or settings or checks:
             raise InputError("--retry cannot go with --replace, --dry-run, --limit, --settings or --checks")
+        if record and holds_recording(Path(record)):
+            raise InputError(f"--retry would replace the recording in {record} with a part; use a new folder")
         return _retry(change, statements, inventory, database_path(db), collect, watcher)
     name = change or now().astimezone().strftime("%Y%m%d-%H%M%S")
     loaded, path = read_inventory(inventory, limit=limit, settings=settings, checks=checks), database_path(db)

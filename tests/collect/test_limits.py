@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from snapval.collect import transcript
+from snapval.collect import limits, transcript
 from snapval.collect.access import Access
 from snapval.collect.deadline import Deadline
 from snapval.collect.faults import Fault, NoAccess, Secret
@@ -96,7 +96,7 @@ def test_compressed_output_may_arrive_in_pieces_of_any_size(size):
 
 
 def test_many_floods_together_take_little_more_memory_than_two(monkeypatch):
-    monkeypatch.setattr(transcript, "MOST_OUTPUT", 10_000)
+    monkeypatch.setattr(limits, "MOST_OUTPUT", 10_000)
     monkeypatch.setattr(transcript, "SMALL", 100)
     floods, totals, together = [Transcript() for _ in range(32)], [], threading.Barrier(32, timeout=60)
 

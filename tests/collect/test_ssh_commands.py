@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from snapval.collect import transcript
+from snapval.collect import limits, transcript
 from snapval.collect.transcript import Transcript
 from snapval.platforms.commands import NOT_FOUND, Command, Unreachable
 from tests.collect.trying import connect
@@ -224,7 +224,7 @@ def test_a_gzip_that_writes_something_else_is_named(sshd):
     ids=["stdout", "compressed", "stderr"],
 )
 def test_a_flood_is_stopped_at_the_limit(sshd, monkeypatch, command, reason):
-    monkeypatch.setattr(transcript, "MOST_OUTPUT", 4 << 20)
+    monkeypatch.setattr(limits, "MOST_OUTPUT", 4 << 20)
     monkeypatch.setattr(transcript, "MOST_STDERR", 1 << 20)
     with pytest.raises(Unreachable, match=reason):
         run(sshd, command)

@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import suppress
 
+import paramiko
 import pytest
 
 from snapval.collect import handshake, keys, logins
@@ -228,17 +229,21 @@ def test_a_flood_in_place_of_a_handshake_ends_before_the_deadline(listen, monkey
     assert failure(device_at(listen(flood))).fault in (Fault.HANDSHAKE, Fault.TIMEOUT)
 
 
-@pytest.mark.parametrize(
-    "option",
-    [
-        ("Ciphers", "chacha20-poly1305@openssh.com"),
-        ("KexAlgorithms", "diffie-hellman-group14-sha1"),
-        ("HostKeyAlgorithms", "ssh-rsa"),
-    ],
-)
-def test_no_common_algorithm_is_named(sshd, option):
-    sshd.options.update([option])
+def test_no_common_algorithm_is_named(sshd):
+    sshd.options["Ciphers"] = "chacha20-poly1305@openssh.com"
     assert "no SSH version or algorithm in common" in str(failure(sshd.device()))
+
+
+@pytest.mark.parametrize("option", [("KexAlgorithms", "diffie-hellman-group14-sha1"), ("HostKeyAlgorithms", "ssh-rsa")])
+def test_a_device_with_only_sha1_needs_paramiko_4_and_the_error_says_so(sshd, option):
+    sshd.options.update([option])
+    sshd.known_hosts.write_text(f"[127.0.0.1]:{sshd.port} {sshd.public('host_rsa')}")
+    if paramiko.__version__.startswith("4."):
+        assert logs_in(sshd.device())
+    else:
+        reason = str(failure(sshd.device()))
+        assert reason.startswith("no SSH version or algorithm in common")
+        assert reason.endswith("pip install 'paramiko>=4,<5'")
 
 
 def test_a_broken_handshake_prints_nothing(listen):

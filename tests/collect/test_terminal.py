@@ -7,11 +7,10 @@ from dataclasses import replace
 import paramiko
 import pytest
 
+from snapval.collect import limits, transcript
 from snapval.collect import terminal as terminal_module
-from snapval.collect import transcript
 from snapval.collect.deadline import Deadline
 from snapval.collect.terminal import open_terminal
-from snapval.platforms import commands
 from snapval.platforms.commands import Command, Unreachable
 from snapval.platforms.platform import Stopped, Terminal, Unreadable, Unsupported
 from tests.replay_server import DROP, EOS, FLOOD, HANG, JUNOS, MLNXOS, NXOS, Pause, serving
@@ -125,8 +124,8 @@ def test_another_vendors_command_line_is_named_as_such(log_in, monkeypatch):
 
 
 def test_a_flood_is_stopped(log_in, monkeypatch):
-    monkeypatch.setattr(commands, "MOST_OUTPUT", 1_000_000)
-    with pytest.raises(Unreachable, match="'show a' is over 1,000,000 bytes"):
+    monkeypatch.setattr(limits, "MOST_OUTPUT", 1 << 20)
+    with pytest.raises(Unreachable, match="at 'show a', the device sent over 1 MiB"):
         run(log_in(EOS.answering({"show a": [FLOOD]})), "show a")
 
 

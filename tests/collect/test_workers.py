@@ -21,9 +21,8 @@ from snapval.collect.access import Access
 from snapval.collect.device import DeviceRows, Source, parse_fetched, read_device
 from snapval.collect.processes import Processes
 from snapval.collect.recording import Replay
-from snapval.errors import SnapvalError
 from snapval.inventory import Device, load_inventory
-from snapval.platforms.commands import Command, Output
+from snapval.platforms.commands import Command, Output, Unreachable
 from snapval.platforms.platform import Platform, Reader
 from snapval.state import BGP, EVPN_ROUTES, MACS, TABLES, LocalMac, Pool, Status
 from tests.windows import unpack
@@ -163,7 +162,7 @@ def test_a_call_whose_worker_is_killed_is_made_once_more(tmp_path):
     processes = Processes()
     try:
         assert processes.call(die_unless, tmp_path / "mark") == "survived"
-        with pytest.raises(SnapvalError, match="a worker process was killed"):
+        with pytest.raises(Unreachable, match="killed twice"):
             processes.call(die_unless, tmp_path / "nowhere" / "mark")
     finally:
         processes.close()

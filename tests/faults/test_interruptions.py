@@ -1,8 +1,10 @@
 """Signals and full disks, in real processes. SNAPVAL_FAULT_ROUNDS=20 tries twenty times as many moments."""
 
+import json
 import os
 import random
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.faults.children import PAGE, Child, at_each_moment, run, run_with_room
-from tests.faults.jobs import DB, JOBS, found_in
+from tests.faults.jobs import DB, DEVICES, JOBS, found_in
 from tests.lab.requirements import require
 from tests.store.sql import query
 
@@ -103,13 +105,13 @@ def test_a_full_standard_output_is_no_verdict(root):
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 1), (signal.SIGTERM, -signal.SIGTERM)])
 def test_a_signal_does_not_wait_for_a_device(trials, root, sent, code):
     folder = trials("post").fresh()
-    os.mkfifo(silent := folder / "recording" / "leaf1" / "silent")
-    silent = silent.replace(silent.with_name("hostname.txt"))
-    child = Child("post A --from recording", folder)
-    with silent.open("wb"):  # It opens when the child has begun to read.
-        os.kill(child.pid, sent)
-        assert child.wait().code == code
-        silent.unlink()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        device = {"platform": "frr", "host": "127.0.0.1", "port": silent.getsockname()[1], "ssh_config": "none"}
+        (folder / "silent.yaml").write_text(json.dumps({"defaults": device, "devices": dict.fromkeys(DEVICES)}))
+        child = Child("post A -i silent.yaml", folder)
+        with silent.accept()[0]:
+            os.kill(child.pid, sent)
+            assert child.wait().code == code
     assert found_in(folder)["database"] == trials("post").before["database"]
 
 
