@@ -226,7 +226,7 @@ def _read_manifest(device_folder: Path) -> _Manifest:
             raise Unreachable(f"the recording has no folder {device_folder}")
         return msgspec.json.decode(_read(path).decode("utf-8-sig"), type=_Manifest)
     except FileNotFoundError:
-        return _Manifest()
+        return _Manifest(reachable=not (device_folder / _NEXT_MANIFEST).exists(), error=_UNFINISHED)
     except OSError as error:
         raise Unreachable(f"cannot read {path}: {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

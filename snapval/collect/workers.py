@@ -59,7 +59,8 @@ def read_all(devices: Sequence[Device], source: Source, pool: Pool, *, light: bo
                 running[threads.submit(workers.read, device)] = device
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            # With no timeout, a Ctrl-C that comes just as the wait begins is not noticed until a device ends.
+            for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                 device, rows = running.pop(future), future.result()
                 readings = {each.table.name: _reading(each, intake) for each in rows.tables}
                 yield Read(device, DeviceState(device.platform, rows.unreachable, readings), rows.refused_login)

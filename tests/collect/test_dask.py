@@ -1,7 +1,6 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import os
-import signal
 import sys
 import threading
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from snapval.collect import cluster as coordinator
 from snapval.collect.access import Access
 from snapval.collect.device import Source
 from snapval.collect.lockout import MOST_REFUSALS
-from snapval.inventory import load_inventory
+from snapval.inventory import Device, load_inventory
 from tests.collect.test_workers import read
 from tests.collect.trying import device_at
 from tests.windows import unpack
@@ -93,30 +92,32 @@ def test_the_next_login_begins_as_soon_as_one_has_worked(client, address, new_mo
     assert (set(reasons.values()), together.broken) == ({"logged in, but the device refuses to run commands"}, False)
 
 
-def test_a_device_whose_worker_is_killed_is_read_by_another(window, client, address, tmp_path):
-    recording = unpack("spine_down", tmp_path) / "pre"
-    devices = load_inventory(window / "inventory.yaml").devices
-    expected = read(devices, Source(recording))
-    # A pipe in place of a file holds the worker that opens it, in the middle of a device.
-    pipe = recording / "leaf1" / "hostname.txt"
-    whole = pipe.rename(tmp_path / "hostname.txt")
-    os.mkfifo(pipe)
-    pids, killed = client.run(os.getpid), []
+KILLING_PLUGIN = """
+import os, pathlib
+from snapval.platforms.commands import Command
+from snapval.platforms.platform import Platform, Reader
+from snapval.state import MACS
 
-    def kill_the_reader():
-        with pipe.open("wb"):
-            whole.replace(pipe)
-            [worker] = [
-                name for name, keys in client.processing().items() if any(key.endswith("-leaf1") for key in keys)
-            ]
-            os.kill(pids[worker], signal.SIGKILL)
-            killed.append(worker)
+def parse(outputs):
+    mark = pathlib.Path(__file__).with_name("killed")
+    if outputs.device.name == "leaf1" and not mark.exists():
+        mark.touch()
+        os.kill(os.getpid(), 9)
+    if outputs.device.name == "spine2":
+        os.kill(os.getpid(), 9)
+    return []
 
-    killer = threading.Thread(target=kill_the_reader, daemon=True)
-    killer.start()
-    assert read(devices, Source(recording, scheduler=address)) == expected
-    killer.join()
-    assert len(killed) == 1
+PLATFORM = Platform((Reader(MACS, (Command("hostname"),), parse),))
+"""
+
+
+def test_a_device_whose_worker_is_killed_is_read_by_another_unless_it_kills_them_all(window, address, tmp_path):
+    (tmp_path / "killing.py").write_text(KILLING_PLUGIN)
+    source = Source(window / "pre", plugins=(str(tmp_path),), scheduler=address)
+    once, always = (Device(name=name, host=name, platform="killing") for name in ("leaf1", "spine2"))
+    assert read([once], source)["leaf1"]["macs"][0] == "collected"
+    assert (tmp_path / "killed").exists()
+    assert read([always], source)["spine2"].startswith("every Dask worker that read it died")
 
 
 def failure(window, scheduler, **source):

@@ -103,7 +103,9 @@ def test_a_full_standard_output_is_no_verdict(root):
 
 
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 1), (signal.SIGTERM, -signal.SIGTERM)])
-def test_a_signal_does_not_wait_for_a_device(trials, root, sent, code):
+def test_a_signal_does_not_wait_for_a_device(trials, root, sent, code, monkeypatch):
+    monkeypatch.setenv("HOME", str(root))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     folder = trials("post").fresh()
     with socket.create_server(("127.0.0.1", 0)) as silent:
         device = {"platform": "frr", "host": "127.0.0.1", "port": silent.getsockname()[1], "ssh_config": "none"}
