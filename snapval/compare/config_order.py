@@ -24,7 +24,7 @@ def moved_lines(comparison: Comparison, device: str) -> list[Move]:
     for row in after.rows(device, CONFIG):
         if row.position and (old := old_positions.get((row.block, row.line))):
             lists[row.block, row.list_name].append((old, row.position, row))
-    moves = []
+    moves: list[Move] = []
     for members in lists.values():
         # Lines that share a position in one snapshot take their order from the other.
         old_order = [row for *_, row in sorted(members, key=lambda each: (each[0], each[1], each[2].line))]

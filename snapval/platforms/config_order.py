@@ -20,7 +20,7 @@ class Member(NamedTuple):
     """Adjacent lines with the same action can change places without effect."""
 
 
-_RULE = re.compile(r"((?:\S+ )*?\S+-list (?:\S+ )+?|)(permit|deny)\b.*?( log)?")
+_RULE = re.compile(r"((?:\S+ ){0,3}?\S+-list (?:\S+ ){1,4}?|)(permit|deny)\b.*?( log)?")
 _NUMBERED = re.compile(r"\b(?:seq|index) \d+ ")
 # Patterns for the enclosing lines, joined by " > ", and for the line, whose first group names the list.
 _INDENTED_LISTS = (

@@ -55,7 +55,7 @@ _VALUES = [
 _SNMP_TOOL = re.compile(rb"\bsnmp(?:get|set|walk|bulk\w+|trap|inform) ")
 _SNMP_OPTION = re.compile(rb"( -[cAX] ?)" + _VALUE)
 _ANYWHERE = [
-    re.compile(rb"(://[^\s:/@]++:)\S+(?=@)"),
+    re.compile(rb"(://[^\s:/@]++:)\S{1,1000}(?=@)"),
     re.compile(rb"""()(?<![^\s"'=])\$(?:[15689y]|2[aby]|sha1)\$[^\s"';]+"""),
     re.compile(rb'(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^"]+'),
 ]

@@ -130,6 +130,8 @@ def parse_counters(outputs: Outputs) -> list[RoceCounters]:
         return [_from_nvue_json(output)]
     if b"rx-roce-stats" in output:
         return [_from_nvue_text(RoceCounters(""), as_text(output))]
+    if outputs.device is None and output.startswith(b"NIC statistics:"):  # Saved from one port, which it does not name.
+        return [_statistics(as_text(output))[0]]
     counted = {port: _statistics(text) for port, text in per_port(output).items()}
     # A port that dropped nothing dropped no RoCE. Only NVUE can say whose packets the others dropped.
     dropping = sorted((port for port, (_, drops) in counted.items() if drops), key=lambda port: -counted[port][1])
