@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from snapval.checks import sessions
-from snapval.checks.sessions import RENEGOTIATED, nodes_of, ports_under, words_for
+from snapval.checks.sessions import BgpSessions, nodes_of, ports_under, words_for
 from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Planned, Window, any_of, evidence, happened
 from snapval.explain.batch import literal
 from snapval.explain.observation import shown
 from snapval.explain.paths import GAIN, LOSS
 from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
-from snapval.fabric.subjects import (
+from snapval.fabric.events import (
     ADDED,
     CONNECTED,
     DOWN,
@@ -20,10 +19,11 @@ from snapval.fabric.subjects import (
     LEFT_SERVICE,
     RECABLED,
     REMOVED,
+    RENEGOTIATED,
     RETURNED,
     UP,
     VACATED,
-)  # fmt: skip
+)
 from snapval.result import Severity
 from snapval.state import BGP, CONFIG, BgpSession
 from snapval.words import listing
@@ -38,13 +38,12 @@ class Bgp(Check):
     """
 
     tables = (BGP,)
+    layers = (BgpSessions,)
+    covers = {BGP: (ADDED, REMOVED, "state", "shut", "families", *_LABELS)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
-        of_sessions = [*sessions.state_changes(window), *sessions.resets(window)]
-        yield from of_sessions
-        yield from sessions.whole_devices(window, of_sessions)
         # Both ends of a session report the same change.
-        yield from {(frozenset(each.facts), each.title): each for each in _row_changes(window)}.values()
+        yield from {frozenset(each.facts): each for each in _row_changes(window)}.values()
         yield from _behind_established(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:

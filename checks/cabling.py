@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
 from snapval.fabric import Subject, subjects
-from snapval.fabric.subjects import DOWN, LEFT_SERVICE, RECABLED, REMOVED, REPLACED
+from snapval.fabric.events import ADDED, DOWN, LEFT_SERVICE, RECABLED, REMOVED, REPLACED
 from snapval.fabric.wiring import same_end
 from snapval.result import Severity
 from snapval.state import LLDP
@@ -18,6 +18,7 @@ class Cabling(Check):
     """A cable leads to another port or device than before, or a neighbour that only LLDP knew has gone quiet."""
 
     tables = (LLDP,)
+    covers = {LLDP: (ADDED, REMOVED)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.wiring.cables, window.after.wiring.cables

@@ -11,9 +11,9 @@ from snapval.compare import RowChange
 from snapval.compare.config_order import Move, moved_lines
 from snapval.explain import Batch, Check, Observation, Window, all_of, any_of, happened
 from snapval.explain.batch import by_device
-from snapval.explain.fold import NAMED
 from snapval.fabric import Fact, Service, Subject, service, subjects
-from snapval.fabric.subjects import ANY, RETURNED, STOPPED
+from snapval.fabric.events import ADDED, NAMED, REMOVED, RETURNED, STOPPED
+from snapval.fabric.subjects import ANY
 from snapval.result import ConfigLine
 from snapval.state import CONFIG, ConfigEntry
 
@@ -36,6 +36,7 @@ class Config(Check):
     """Lines of the running configuration changed that name nothing else that changed."""
 
     tables = (CONFIG,)
+    covers = {CONFIG: (ADDED, REMOVED)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         inside: dict[tuple[str, tuple[str, ...]], list[Fact]] = defaultdict(list)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.fabric import Subject, subjects
-from snapval.fabric.subjects import BOUNCED, DOWN, RESTARTED, UNSTABLE
+from snapval.fabric.events import BOUNCED, DOWN, RESTARTED, UNSTABLE
 from snapval.result import FindingClass, Severity
 from snapval.state import INTERFACES
 from snapval.state.ports import PHYSICAL

@@ -7,13 +7,13 @@ from functools import partial
 from snapval.checks.paths import about, path_changes, prefix_changes
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_other
-from snapval.explain.paths import ALTERED, GAIN, LOSS, REROUTED, UNDELIVERED, Direction
+from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange, evpn_label
 from snapval.fabric import Fabric, Service, Subject, service, subjects
+from snapval.fabric.events import ADDED, ALTERED, LEFT_SERVICE, REMOVED, REPLACED, REROUTED, RESTARTED, UNDELIVERED
 from snapval.fabric.hops import Hops
 from snapval.fabric.prefixes import route_table
-from snapval.fabric.subjects import LEFT_SERVICE, REPLACED, RESTARTED
 from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, EvpnRoute
 from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE
@@ -37,6 +37,7 @@ class Evpn(Check):
     """
 
     tables = (EVPN_ROUTES,)
+    covers = {EVPN_ROUTES: (ADDED, REMOVED, "rd", "vtep", "router_mac", "originated", "via", "stale")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.routes.evpn:

@@ -13,6 +13,7 @@ from snapval.explain.batch import by_other
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import ADDED, REMOVED
 from snapval.result import FindingClass, Severity
 from snapval.state import EVPN_ROUTES, MACS, EvpnRoute
 from snapval.state.evpn import HOST_ROUTE
@@ -34,6 +35,7 @@ class Hosts(Check):
     """Hosts went or came beyond the threshold, or all those of a VTEP or a VNI went. Less is background."""
 
     tables = (EVPN_ROUTES, MACS)
+    covers = {MACS: (ADDED, REMOVED, "port")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         changes = [change for change in window.routes.evpn if change.rows[0].type == HOST_ROUTE]

@@ -3,61 +3,166 @@
 from collections.abc import Iterator
 from ipaddress import ip_interface
 
-from snapval.checks import links
-from snapval.compare import Difference, RowChange
-from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
-from snapval.explain.batch import by_device, literal
-from snapval.explain.observation import shown
-from snapval.explain.paths import GAIN, LOSS
-from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.subjects import (
+from snapval.checks.links import EthernetLinks, for_planned_peers, vnis_of
+from snapval.explain import (
+    Batch,
+    Check,
+    FieldChange,
+    Observation,
+    Planned,
+    Reason,
+    Rule,
+    Window,
+    all_of,
+    any_of,
+    happened,
+)
+from snapval.explain.batch import by_device
+from snapval.explain.rules import unknown_at_one_end, worse_if_less
+from snapval.fabric import Fabric, Fact, Subject, subjects
+from snapval.fabric.events import (
     ADDED,
-    ANY,
+    ADMIN,
+    ANNOUNCED,
+    CONFIGURED,
     DOWN,
     DRAINED,
     GONE,
     JOINED,
     LIT,
+    MAC,
+    MTU,
     REMOVED,
     REPLACED,
     RETURNED,
+    SPEED,
     STOPPED,
     UP,
+    WITHDRAWN,
+    Event,
 )
+from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import INTERFACES, Interface
 from snapval.state.ports import PHYSICAL
 
-_EXISTENCE = {what: Batch(f"{{what}} {{was}} {what}", "interface", by_device) for what in (ADDED, REMOVED)}
-_NEW_MACS = Batch("{what} {is} on new hardware: the MAC changed", "port", by_device)
+Change = FieldChange[Interface]
+
 _WITHOUT_LINK = Batch("{what} {is} enabled with no link", "port")
 _PEERED_WITHOUT_LINK = Batch("{what} {is} enabled for BGP with no link", "port")
-_LABELS = {"mtu": "MTU", "admin": "Administrative state", "master": "Bridge, bond or VRF", "speed": "Speed (Mbit/s)"}
+
+
+def _why_it_came_or_went(change: Change) -> Reason:
+    port, row = change.subject, change.row
+    what, fabric = (ADDED, change.window.after) if change.after else (REMOVED, change.window.before)
+    neighbors = [subjects.device(far.device) for far in fabric.link(port)[1:]]
+    return any_of(
+        happened(vnis_of(fabric, port), what),
+        happened(_gateway_vnis(fabric, port.device, row.master), what),
+        for_planned_peers(fabric, port, what),
+        subjects.port(port.device, row.parent).fact(what) if row.parent else None,
+        happened(neighbors, JOINED if change.after else REMOVED),
+        *(Planned(neighbor.fact(LIT)) for neighbor in neighbors if change.after),
+        all_of(Planned(_prefix(port, address, ANNOUNCED if change.after else WITHDRAWN)) for address in row.addresses),
+        # The routing daemon alone may know of an interface, and then it has no counters.
+        happened(change.device, STOPPED, RETURNED) if row.carrier_changes is None else None,
+    )
+
+
+def _follows_the_ports_beneath(change: Change) -> Reason:
+    parents = [subjects.port(change.subject.device, change.row.parent)] if change.row.parent else []
+    return happened([*_members(change), *parents], MTU)
+
+
+def _follows_its_members_or_far_end(change: Change) -> Reason:
+    negotiated = (Planned(far.fact(SPEED)) for far in change.window.after.link(change.subject)[1:])
+    return any_of(happened(_members(change), DOWN, UP, SPEED), *negotiated)
+
+
+def _follows_its_bridge(change: Change) -> Reason | None:
+    vnis = _gateway_vnis(change.window.after, change.subject.device, change.before or change.after)
+    return happened(vnis, REMOVED if change.before else ADDED) if unknown_at_one_end(change) else None
+
+
+def _follows_its_prefixes(change: Change) -> Reason:
+    gained = (_prefix(change.subject, address, ANNOUNCED) for address in change.added)
+    return all_of([*gained, *(_prefix(change.subject, address, WITHDRAWN) for address in change.removed)])
+
+
+def _went_down_or_up(change: Change) -> bool:
+    return "oper" in change.rows.fields
+
+
+def _not_given_while_down(change: Change) -> bool:
+    return unknown_at_one_end(change) and _went_down_or_up(change)
 
 
 class Interfaces(Check):
-    """A link went down, came up or flapped, or an interface came, went or changed its MTU, speed or addresses. As a
-    fault: a port that BGP needs is enabled and has no link.
+    """A link went down, came up or flapped, or an interface came, went or changed a setting. As a fault: a port that
+    BGP needs is enabled and has no link.
     """
 
     tables = (INTERFACES,)
+    layers = (EthernetLinks,)
+    covers = {INTERFACES: ("oper",)}
+    rules = (
+        Rule(
+            INTERFACES, ADDED, title=Batch("{what} {was} added", "interface", by_device), because=_why_it_came_or_went
+        ),
+        Rule(
+            INTERFACES,
+            REMOVED,
+            lambda change: Severity.DEGRADED if change.row.oper == "up" else Severity.NOTICE,
+            title=Batch("{what} {was} removed", "interface", by_device),
+            because=_why_it_came_or_went,
+        ),
+        Rule(
+            INTERFACES,
+            "admin",
+            label="Administrative state",
+            because=lambda change: happened(change.device, DRAINED, RETURNED, REMOVED),
+            unless=_went_down_or_up,
+        ),
+        Rule(
+            INTERFACES,
+            "mtu",
+            worse_if_less,
+            label="MTU",
+            because=_follows_the_ports_beneath,
+            unless=_not_given_while_down,
+        ),
+        Rule(
+            INTERFACES,
+            "speed",
+            worse_if_less,
+            label="Speed (Mbit/s)",
+            because=_follows_its_members_or_far_end,
+            unless=unknown_at_one_end,
+        ),
+        Rule(
+            INTERFACES,
+            "mac",
+            title=Batch("{what} {is} on new hardware: the MAC changed", "port", by_device),
+            because=lambda change: happened([change.device, change.subject], REPLACED),
+            words=lambda change: (),
+        ),
+        Rule(INTERFACES, "master", Severity.DEGRADED, label="Bridge, bond or VRF", because=_follows_its_bridge),
+        Rule(
+            INTERFACES,
+            "description",
+            label="Description",
+            because=lambda change: Planned(change.device.fact(CONFIGURED)),
+        ),
+        Rule(INTERFACES, "addresses", worse_if_less, label="Addresses", because=_follows_its_prefixes),
+        Rule(INTERFACES, "autoneg", label="Auto-negotiation", unless=_not_given_while_down),
+    )
 
     def changes(self, window: Window) -> Iterator[Observation]:
-        of_links = [*links.state_changes(window), *links.flaps(window)]
-        yield from of_links
-        yield from links.whole_devices(window, of_links)
-        for change in window.changes(INTERFACES):
-            port = subjects.port(change.device, change.row.name)
-            if change.before is None or change.after is None:
-                yield _came_or_went(window, port, change.row, REMOVED if change.before else ADDED)
-            for field, difference in change.fields.items():
-                if _is_news(change, field, difference):
-                    yield _setting(window, port, field, difference)
         for device in sorted({change.device for change in window.changes(INTERFACES) if "mac" in change.fields}):
             ports = [port for port in window.before.ports_of(device) if window.before.interfaces[port].mac]
             title = f"{device} is new hardware: all its MACs changed"
             yield Observation(
-                [subjects.device(device).fact(REPLACED)], title, gathers=[each.fact("mac") for each in ports]
+                [subjects.device(device).fact(REPLACED)], title, gathers=[each.fact(MAC) for each in ports]
             )
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
@@ -75,7 +180,7 @@ class Interfaces(Check):
                     Severity.DEGRADED if port in peered else Severity.NOTICE,
                     because=any_of(
                         subjects.device(port.device).fact(JOINED),
-                        happened(port, ADDED, "admin"),
+                        happened(port, ADDED, ADMIN),
                         peered[port].fact(GONE) if port in peered else None,
                     ),
                     only_if_new=port not in peered,
@@ -83,86 +188,15 @@ class Interfaces(Check):
                 )
 
 
-def _is_news(change: RowChange[Interface], field: str, difference: Difference) -> bool:
-    # Neither is given for an EOS port channel that is down.
-    if field == "speed" or (field == "mtu" and "oper" in change.fields):
-        return None not in (difference.before, difference.after)
-    return field != "oper" and not (field == "admin" and "oper" in change.fields)
+def _members(change: Change) -> list[Subject]:
+    return [*change.window.before.members(change.subject), *change.window.after.members(change.subject)]
 
 
-def _came_or_went(window: Window, port: Subject, row: Interface, what: str) -> Observation:
-    fabric = window.after if what == ADDED else window.before
-    master = subjects.port(port.device, row.master or "")
-    neighbors = [subjects.device(far.device) for far in fabric.link(port)[1:]]
-    return Observation(
-        [port.fact(what)],
-        _EXISTENCE[what],
-        Severity.NOTICE if what == ADDED or row.oper == "down" else Severity.DEGRADED,
-        because=any_of(
-            happened(links.vnis_of(fabric, port), what),
-            happened(_gateway_vnis(fabric, master), what),
-            links.for_planned_peers(fabric, port, what),
-            subjects.port(port.device, row.parent).fact(what) if row.parent else None,
-            happened(neighbors, JOINED if what == ADDED else REMOVED),
-            *(Planned(neighbor.fact(LIT)) for neighbor in neighbors if what == ADDED),
-            all_of(Planned(_prefix_fact(port, address, what == ADDED)) for address in row.addresses),
-            # The routing daemon alone may know of an interface, and then it has no counters.
-            happened(subjects.device(port.device), STOPPED, RETURNED) if row.carrier_changes is None else None,
-        ),
-        words=[subjects.word(port.device, port.name)],
-        items=[str(port)],
-        evidence=[evidence(port, "kind", *((None, row.kind) if what == ADDED else (row.kind, None)))],
-    )
-
-
-def _setting(window: Window, port: Subject, field: str, difference: Difference) -> Observation:
-    old, new = difference.before, difference.after
-    label = _LABELS.get(field, field.capitalize())
-    values = f"from {literal(shown(old) or 'none')} to {literal(shown(new) or 'none')}"
-    harmful = field == "master" or bool(difference.removed) or (field in ("mtu", "speed") and (new or 0) < (old or 0))
-    return Observation(
-        [port.fact(field)],
-        _NEW_MACS if field == "mac" else Batch(f"{label} of {{what}} changed {values}", "interface"),
-        Severity.DEGRADED if harmful else Severity.NOTICE,
-        because=_why_set(window, port, field, difference),
-        words=[] if field == "mac" else [subjects.word(port.device, port.name)],
-        items=[str(port)],
-        evidence=[evidence(port, field, old, new)],
-    )
-
-
-def _why_set(window: Window, port: Subject, field: str, difference: Difference) -> Reason | None:
-    device, after = subjects.device(port.device), window.after
-    members = [*window.before.members(port), *after.members(port)]
-    parent = after.interfaces[port].parent
-    match field:
-        case "mac":
-            return happened([device, port], REPLACED)
-        case "admin":
-            return happened(device, DRAINED, RETURNED, REMOVED)
-        case "description":
-            return Planned(device.fact("config"))
-        case "mtu":
-            return happened([*members, *([subjects.port(port.device, parent)] if parent else [])], "mtu")
-        case "speed":
-            negotiated = (Planned(far.fact("speed")) for far in after.link(port)[1:])
-            return any_of(happened(members, DOWN, UP, "speed"), *negotiated)
-        case "master" if difference.before is None or difference.after is None:
-            bridge = subjects.port(port.device, difference.before or difference.after)
-            return happened(_gateway_vnis(after, bridge), REMOVED if difference.before else ADDED)
-        case "addresses":
-            # An address belongs to its connected prefix.
-            gained = [_prefix_fact(port, address, True) for address in difference.added]
-            return all_of([*gained, *(_prefix_fact(port, address, False) for address in difference.removed)])
-    return None
-
-
-def _gateway_vnis(fabric: Fabric, bridge: Subject) -> list[Subject]:
+def _gateway_vnis(fabric: Fabric, device: str, bridge: str | None) -> list[Subject]:
     """The VNIs that have this bridge to themselves, so that its ports are theirs."""
-    vnis = fabric.known_vnis(bridge.device).values()
-    return [subjects.vni(bridge.device, vni.vni) for vni in vnis if vni.svi == bridge.name]
+    return [subjects.vni(device, vni.vni) for vni in fabric.known_vnis(device).values() if bridge and vni.svi == bridge]
 
 
-def _prefix_fact(port: Subject, address: str, gained: bool) -> subjects.Fact:
-    prefix = subjects.prefix(port.device, ANY, str(ip_interface(address).network))
-    return prefix.fact((GAIN if gained else LOSS).at_origin)
+def _prefix(port: Subject, address: str, what: Event) -> Fact:
+    """An address belongs to its connected prefix."""
+    return subjects.prefix(port.device, ANY, str(ip_interface(address).network)).fact(what)

@@ -1,183 +1,117 @@
-"""For the interfaces check: links that went down, came up or flapped."""
+"""The Ethernet layer: cables, and the bonds, VLANs and tunnels that ride on them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from snapval.explain import Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
+from snapval.explain import Observation, Planned, Reason, all_of, any_of, happened
+from snapval.explain.layers import ABSENT_END, Adjacency, EndState, Layer, Wording
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.subjects import (
+from snapval.fabric.events import (
     ADDED,
     BOUNCED,
     DARK,
     DOWN,
-    DRAINED,
-    GONE,
     HELD,
-    JOINED,
     LIT,
+    MASTER,
+    MTU,
     RECABLED,
     RELEASED,
     REMOVED,
-    RESTARTED,
-    RETURNED,
-    UNSTABLE,
+    SPEED,
     UP,
-)  # fmt: skip
-from snapval.result import Evidence, Severity
+    Event,
+)
+from snapval.result import Severity
 from snapval.state import INTERFACES
 from snapval.state.ports import PHYSICAL
-from snapval.words import count
 
 
-def link_name(fabric: Fabric, ends: tuple[Subject, ...]) -> str:
-    if len(ends) == 2:
-        return f"Link {ends[0]} - {ends[1]}"
-    row = fabric.interfaces.get(ends[0])
-    return f"{'Port' if row is None or row.kind == PHYSICAL else 'Interface'} {ends[0]}"
-
-
-def state_changes(window: Window) -> Iterator[Observation]:
-    links: dict[tuple[str, tuple[Subject, ...]], None] = {}
-    for change in window.changes(INTERFACES):
-        port = subjects.port(change.device, change.row.name)
-        was, now = window.before.is_up(port), window.after.is_up(port)
-        # A virtual interface that came or went has said all by that.
-        if was != now and (change.row.kind == PHYSICAL or (change.before and change.after)):
-            lit, dark = (window.before, window.after) if was else (window.after, window.before)
-            # A far end that did not do the same has had its cable moved, and is no part of this.
-            ends = tuple(end for end in lit.link(port) if lit.is_up(end) is not False and not dark.is_up(end))
-            links[DOWN if was else UP, _ordered(lit, ends)] = None
-    for what, ends in links:
-        yield _went_down(window, ends) if what == DOWN else _came_up(window, ends)
-
-
-def flaps(window: Window) -> Iterator[Observation]:
-    before, after = window.before, window.after
-    links = dict.fromkeys(
-        _ordered(after, after.link(port))
-        for port, row in after.interfaces.items()
-        if row.kind == PHYSICAL and row.oper == "up" and before.is_up(port)
-    )
-    for ends in links:
-        if times := max(window.events.flaps(end) or 0 for end in ends if before.is_up(end) is not False):
-            yield _flapped(window, ends, times)
-
-
-def whole_devices(window: Window, observations: list[Observation]) -> Iterator[Observation]:
-    """If all of a node's links did the same thing, the cause may be the node."""
-    for node in sorted({device for observation in observations for device in observation.devices}):
-        device = subjects.device(node)
-        for what, side, inferred, title in (
-            (DOWN, window.before, DARK, "lost all {} to the fabric"),
-            (UP, window.after, LIT, "brought up all {} to the fabric"),
-            (BOUNCED, window.after, BOUNCED, "had all {} go down and come back"),
-        ):
-            if ports := [port for port in side.ports_facing(node) if side.is_up(port)]:
-                yield Observation(
-                    [device.fact(inferred)],
-                    f"{node} {title.format('its ' + count(len(ports), 'link'))}",
-                    Severity.NOTICE if what == UP else Severity.DEGRADED,
-                    gathers=[port.fact(what) for port in ports],
-                )
-
-
-def _ordered(fabric: Fabric, ends: tuple[Subject, ...]) -> tuple[Subject, ...]:
-    return tuple(sorted(ends, key=lambda end: (not fabric.in_inventory(end.device), end)))
-
-
-def _went_down(window: Window, ends: tuple[Subject, ...]) -> Observation:
-    before = window.before
-    shut = [end for end in ends if _admin(window, end) == ("up", "down")]
-    where = f" on {shut[0].device}" if len(shut) == 1 < len(ends) else ""
-    nodes = [subjects.device(end.device) for end in ends]
-    return Observation(
-        [end.fact(DOWN) for end in sorted(ends, key=lambda end: end not in shut)],
-        f"{link_name(before, ends)} {'was shut' if shut else 'went down'}{where}",
-        Severity.DEGRADED,
-        because=any_of(
-            happened(nodes, GONE, DARK, REMOVED),
-            happened(nodes, DRAINED) if shut else None,
-            happened(ends, REMOVED),
-            None if shut else happened(ends, HELD),
-            happened((far for far in before.link(ends[0]) if far not in ends), RECABLED),
-            *(_structure(window, before, end, DOWN, REMOVED) for end in ends),
-        ),
-        words=_words(ends),
-        evidence=_states(window, ends),
+class EthernetLinks(Layer):
+    noun, all_down, all_up = "link", DARK, LIT
+    wording = Wording(
+        flap_counter="carrier changes",
+        all_down="lost all its {} to the fabric",
+        all_up="brought up all its {} to the fabric",
     )
 
+    def ends(self, fabric: Fabric) -> Iterable[Subject]:
+        # A virtual interface that came or went is reported as that.
+        lasting = fabric.other.interfaces
+        return (port for port, row in fabric.interfaces.items() if row.kind == PHYSICAL or port in lasting)
 
-def _came_up(window: Window, ends: tuple[Subject, ...]) -> Observation:
-    after = window.after
-    enabled = any(_admin(window, end) == ("down", "up") for end in ends)
-    nodes = [subjects.device(end.device) for end in ends]
-    return Observation(
-        [end.fact(UP) for end in ends],
-        f"{link_name(after, ends)} {'was enabled' if enabled else 'came up'}",
-        because=any_of(
-            happened(nodes, JOINED, LIT),
-            happened(nodes, RETURNED) if enabled else None,
-            happened(ends, ADDED, RECABLED),
-            None if enabled else happened(ends, RELEASED),
-            *(_structure(window, after, end, UP, ADDED) for end in ends),
-        ),
-        repairs=[] if enabled else [end.fact(DOWN) for end in ends],
-        words=_words(ends),
-        evidence=_states(window, ends),
-    )
+    def state(self, fabric: Fabric, end: Subject) -> EndState | None:
+        if row := fabric.interfaces.get(end):
+            return EndState(row.oper == "up", "shut" if row.admin == "down" else row.oper, row.admin == "down")
+        return ABSENT_END if end.name and fabric.has(end.device, INTERFACES) else None
 
+    def adjacency(self, fabric: Fabric, end: Subject) -> Adjacency:
+        ends = tuple(sorted(fabric.link(end), key=lambda each: (not fabric.in_inventory(each.device), each)))
+        return Adjacency(ends, tuple(each.device for each in ends), "")
 
-def _flapped(window: Window, ends: tuple[Subject, ...], times: int) -> Observation:
-    name = link_name(window.after, ends)
-    counters = [
-        evidence(
-            end, "carrier changes", *(side.interfaces[end].carrier_changes for side in (window.before, window.after))
+    def title(self, adjacency: Adjacency) -> str:
+        near, *far = adjacency.ends
+        row = self.after.interfaces.get(near) or self.before.interfaces.get(near)
+        return f"Link {near} - {far[0]}" if far else f"{'Interface' if row and row.kind != PHYSICAL else 'Port'} {near}"
+
+    def working_at(self, fabric: Fabric, node: str) -> Iterator[tuple[str, Collection[Subject]]]:
+        yield "link", [port for port in fabric.ports_facing(node) if fabric.is_up(port)]
+
+    def flaps(self, adjacency: Adjacency) -> int:
+        rows = filter(None, map(self.after.interfaces.get, adjacency.ends))
+        if not any(row.kind == PHYSICAL for row in rows):
+            return 0
+        return max(self.window.events.flaps(end) or 0 for end in adjacency.ends if self.before.is_up(end) is not False)
+
+    def flap_count(self, fabric: Fabric, end: Subject) -> int | None:
+        row = fabric.interfaces.get(end)
+        return row.carrier_changes if row else None
+
+    def rides_on(self, fabric: Fabric, adjacency: Adjacency, what: Event) -> list[Subject]:
+        rows = ((end, fabric.interfaces.get(end)) for end in adjacency.ends)
+        return [subjects.port(end.device, row.parent) for end, row in rows if row and row.parent]
+
+    def other_causes(self, adjacency: Adjacency, what: Event, by_hand: bool) -> Reason | None:
+        ends = adjacency.ends
+        if what is BOUNCED:
+            return any_of(happened(ends, SPEED, MTU), happened((_master(self.after, end) for end in ends), BOUNCED))
+        if what is UP:
+            structure = (self._structure(self.after, end, UP, ADDED) for end in ends)
+            return any_of(happened(ends, RECABLED), None if by_hand else happened(ends, RELEASED), *structure)
+        return any_of(
+            None if by_hand else happened(ends, HELD),
+            happened((far for far in self.before.link(ends[0]) if far not in ends), RECABLED),
+            *(self._structure(self.before, end, DOWN, REMOVED) for end in ends),
         )
-        for end in ends
-        if end in window.before.interfaces and end in window.after.interfaces
-    ]
-    if window.events.is_excessive(times, tuple(end.device for end in ends)):
-        title = f"{name} is unstable: it went down and came back {times} times"
-        return Observation(
-            [end.fact(UNSTABLE) for end in ends], title, Severity.DEGRADED, amount=times, evidence=counters
+
+    def amend(self, adjacency: Adjacency, what: Event, observation: Observation) -> None:
+        if observation.facts[0].what is BOUNCED and self.after.is_management(adjacency.ends[0]):
+            observation.severity = Severity.NOTICE
+
+    def _structure(self, fabric: Fabric, port: Subject, state: Event, existence: Event) -> Reason | None:
+        """A bond follows its members, a bond that is shut takes them with it, and a tunnel follows its VNIs."""
+        if (row := fabric.interfaces.get(port)) is None:
+            return None
+        master, members = _master(fabric, port), filter(fabric.is_up, fabric.members(port))
+        return any_of(
+            master.fact(state) if self._admin_changed(master) else None,
+            None if self._admin_changed(port) else all_of(happened(each, state, existence, MASTER) for each in members),
+            # One tunnel may carry many VNIs, and is then still needed when one of them goes.
+            all_of(vni.fact(existence) for vni in vnis_of(fabric, port)) if row.kind != PHYSICAL else None,
+            for_planned_peers(fabric, port, existence),
         )
-    masters = [
-        subjects.port(end.device, row.master)
-        for end in ends
-        if (row := window.after.interfaces.get(end)) and row.master
-    ]
-    return Observation(
-        [end.fact(BOUNCED) for end in ends],
-        f"{name} went down and came back" + (f" {times} times" if times > 1 else ""),
-        Severity.NOTICE if window.after.is_management(ends[0]) else Severity.DEGRADED,
-        because=any_of(
-            happened((subjects.device(end.device) for end in ends), RESTARTED, BOUNCED),
-            happened(ends, RECABLED, "speed", "mtu"),
-            happened(masters, BOUNCED),
-        ),
-        amount=times,
-        evidence=counters,
-    )
+
+    def _admin_changed(self, port: Subject) -> bool:
+        old, new = self.before.interfaces.get(port), self.after.interfaces.get(port)
+        return bool(old and new and old.admin != new.admin)
 
 
-def _structure(window: Window, fabric: Fabric, port: Subject, state: str, existence: str) -> Reason | None:
-    """An interface follows what it stands on, and a bond that is shut takes its members with it."""
-    if (row := fabric.interfaces.get(port)) is None:
-        return None
-    master = subjects.port(port.device, row.master or "")
-    by_hand = len(set(_admin(window, port))) > 1
-    members = [member for member in fabric.members(port) if fabric.is_up(member)]
-    return any_of(
-        happened(subjects.port(port.device, row.parent), state, existence) if row.parent else None,
-        master.fact(state) if len(set(_admin(window, master))) > 1 else None,
-        None if by_hand else all_of(happened(member, state, existence, "master") for member in members),
-        # One tunnel may carry many VNIs, and is then still needed when one of them goes.
-        all_of(vni.fact(existence) for vni in vnis_of(fabric, port)) if row.kind != PHYSICAL else None,
-        for_planned_peers(fabric, port, existence),
-    )
+def _master(fabric: Fabric, port: Subject) -> Subject:
+    row = fabric.interfaces.get(port)
+    return subjects.port(port.device, row.master if row and row.master else "")
 
 
-def for_planned_peers(fabric: Fabric, port: Subject, existence: str) -> Reason | None:
-    """That the plan adds, or removes, every peer on a routed port. The port is theirs, and may come or go with them."""
+def for_planned_peers(fabric: Fabric, port: Subject, existence: Event) -> Reason | None:
+    """That the plan adds, or removes, every peer on a routed port. The port may then come or go with them."""
     if port not in fabric.interfaces or fabric.interfaces[port].kind not in (PHYSICAL, "bond"):
         return None
     peers = [end for end in fabric.sessions_of(port.device) if fabric.session_port(end) == port]
@@ -191,22 +125,3 @@ def vnis_of(fabric: Fabric, port: Subject) -> list[Subject]:
         for vni in fabric.known_vnis(port.device).values()
         if port.name in (vni.interface, vni.svi, vni.vrf if vni.type == "l3" else None)
     ]
-
-
-def _admin(window: Window, port: Subject) -> tuple[str, ...]:
-    """Before and after, or nothing if the interface was not there both times."""
-    rows = [side.interfaces.get(port) for side in (window.before, window.after)]
-    return tuple(row.admin for row in rows if row) if all(rows) else ()
-
-
-def _words(ends: tuple[Subject, ...]) -> list[Subject]:
-    return [subjects.word(end.device, end.name) for end in ends if end.name]
-
-
-def _states(window: Window, ends: tuple[Subject, ...]) -> list[Evidence]:
-    def state(fabric: Fabric, end: Subject) -> str | None:
-        row = fabric.interfaces.get(end)
-        return None if row is None else "shut" if row.admin == "down" else row.oper
-
-    compared = [end for end in ends if end.name and window.comparison.comparable(end.device, INTERFACES)]
-    return [evidence(end, "state", state(window.before, end), state(window.after, end)) for end in compared]

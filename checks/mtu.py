@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Severity, Subject, any_of, happened, subjects
 from snapval.checks.agreement.link_ends import Ends, links, values_of, with_values
+from snapval.fabric import events
 from snapval.state import INTERFACES, LLDP
 from snapval.state.ports import PHYSICAL
 
@@ -95,7 +96,7 @@ def _within_bridge(fabric: Fabric, bridge: Subject, gateways: list[Subject]) -> 
                 Batch(f"The MTU of {{what}} is {own}, though the bridge's ports all take {limit}", "interface"),
                 because=any_of(
                     happened([port, bridge, *members], "mtu"),
-                    happened(fabric.other.members(bridge), "master", subjects.REMOVED),
+                    happened(fabric.other.members(bridge), "master", events.REMOVED),
                 ),
                 items=[str(port)],
                 evidence=values_of(fabric, [port], "mtu"),

@@ -8,9 +8,10 @@ from typing import Any
 
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence
 from snapval.explain.batch import by_device, by_place, group_by, literal
-from snapval.explain.paths import GAIN, LOSS, REROUTED, Direction
+from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Service, service, subjects
+from snapval.fabric.events import REROUTED
 from snapval.fabric.hops import Held
 from snapval.fabric.subjects import ANY
 from snapval.result import Evidence, FindingClass, Severity

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from snapval.explain import Batch, Check, Observation, evidence
 from snapval.fabric import Fabric, Subject
+from snapval.fabric.events import ADDED, REMOVED
 from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, ROUTER_MACS, ROUTES, ROUTES6, VNIS, Route, Snapshot, Table
 
@@ -21,6 +22,7 @@ class RouterMacs(Check):
     """An installed tenant route lacks the router MAC of its VTEP. BGP looks healthy, and the traffic is lost."""
 
     tables = (ROUTER_MACS, ROUTES, VNIS)
+    covers = {ROUTER_MACS: (ADDED, REMOVED, "vtep")}
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         snapshot, known = fabric.snapshot, _KnownMacs(fabric.snapshot)

@@ -7,11 +7,12 @@ from snapval.checks.links import for_planned_peers
 from snapval.checks.paths import about, path_changes, prefix_changes
 from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.batch import by_device
-from snapval.explain.paths import ALTERED, Direction
+from snapval.explain.paths import Direction
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, subjects
-from snapval.fabric.subjects import ADDED, ANY, DOWN, RECABLED, REMOVED, UP
+from snapval.fabric.events import ADDED, ALTERED, DOWN, RECABLED, REMOVED, UP
+from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import ROUTES, ROUTES6, Route
 
@@ -25,6 +26,10 @@ class Routes(Check):
     """
 
     tables = (ROUTES, ROUTES6)
+    covers = {
+        ROUTES: (ADDED, REMOVED, "protocol", "installed", "next_hops"),
+        ROUTES6: (ADDED, REMOVED, "protocol", "installed", "next_hops"),
+    }
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.routes.ip:

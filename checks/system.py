@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, evidence, happened
 from snapval.fabric import Fabric, Service, service, subjects
+from snapval.fabric.events import ADDED, DRAINED, GONE, JOINED, REMOVED, REPLACED, RESTARTED, RETURNED, STOPPED
 from snapval.fabric.service import drained_by
-from snapval.fabric.subjects import ANY, DRAINED, GONE, JOINED, REPLACED, RESTARTED, RETURNED, STOPPED
+from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import BGP, MAINTENANCE, ROUTES, SYSTEM, Status
 
@@ -23,6 +24,7 @@ class System(Check):
     """
 
     tables = (SYSTEM, BGP, MAINTENANCE)
+    covers = {SYSTEM: (ADDED, REMOVED, "version", "hostname", "serial"), MAINTENANCE: (ADDED, REMOVED)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         yield from _identities(window)

@@ -8,9 +8,9 @@ from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_place, literal
 from snapval.explain.observation import shown
-from snapval.explain.paths import ALTERED, GAIN, LOSS, UNDELIVERED, Direction
+from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.fabric import Service, Subject, service, subjects
-from snapval.fabric.subjects import ADDED, DOWN, REMOVED, UP
+from snapval.fabric.events import ADDED, ALTERED, DOWN, REMOVED, UNDELIVERED, UP, Event
 from snapval.result import Severity
 from snapval.state import VNIS, Vni
 
@@ -33,6 +33,21 @@ class Vnis(Check):
     """A VNI came, went or changed, or its list of remote VTEPs did. A new one must reach the others of its number."""
 
     tables = (VNIS,)
+    covers = {
+        VNIS: (
+            ADDED,
+            REMOVED,
+            "type",
+            "vrf",
+            "state",
+            "vtep",
+            "interface",
+            "svi",
+            "import_targets",
+            "export_targets",
+            "remote_vteps",
+        )
+    }
 
     def changes(self, window: Window) -> Iterator[Observation]:
         imports = Imports(window.before), Imports(window.after)
@@ -66,7 +81,7 @@ def _interfaces(vni: Subject, row: Vni) -> list[Subject]:
     return [subjects.port(vni.device, name) for name in (row.interface, row.svi) if name]
 
 
-def _came_or_went(vni: Subject, row: Vni, what: str) -> Observation:
+def _came_or_went(vni: Subject, row: Vni, what: Event) -> Observation:
     names = [vni.name, row.vrf if row.type == "l3" else None]
     observation = Observation(
         [vni.fact(what)],

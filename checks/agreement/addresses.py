@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ipaddress import ip_interface
 
 from snapval.api import NOTHING, Check, Fabric, Fact, Observation, Severity, Subject, evidence, happened, subjects
+from snapval.fabric import events
 from snapval.fabric.pairs import twins
 from snapval.fabric.prefixes import route_table
 from snapval.fabric.wiring import network_of
@@ -60,7 +61,7 @@ def _duplicates(fabric: Fabric, address: str, held: list[tuple[Subject, str]]) -
                 [*(port.fact(f"duplicate {address}") for port in ports), duplicated(address, vrf)],
                 f"Duplicate address {address}{where} on {listing(ports)}",
                 Severity.DEGRADED,
-                because=happened(ports, "addresses", "master", subjects.ADDED),
+                because=happened(ports, "addresses", "master", events.ADDED),
                 harm_unless=NOTHING,
                 amount=len(ports),
                 vrfs=[vrf],

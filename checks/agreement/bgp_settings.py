@@ -17,7 +17,7 @@ from snapval.api import (
     subjects,
 )
 from snapval.checks.agreement.addresses import duplicated
-from snapval.fabric import Peering
+from snapval.fabric import Peering, events
 from snapval.state import BGP
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import listing
@@ -78,8 +78,8 @@ def _timers(fabric: Fabric, peering: Peering) -> Iterator[Observation]:
         [end.fact(f"{field} mismatch") for field in differing for end in peering.ends],
         Batch(f"The ends of {{what}} differ in {listing(settings)}", "BGP session"),
         because=any_of(
-            happened(peering.ends, subjects.UP if hidden else "hold_time"),
-            happened(map(subjects.device, peering.nodes), subjects.STILL_TO_COME, subjects.JOINED),
+            happened(peering.ends, events.UP if hidden else "hold_time"),
+            happened(map(subjects.device, peering.nodes), events.STILL_TO_COME, events.JOINED),
             # The ends negotiate, so a planned edit of one does no harm.
             *(Planned(subjects.device(node).fact("config")) for node in peering.nodes),
         ),

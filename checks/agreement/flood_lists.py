@@ -7,6 +7,7 @@ from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, b
 from snapval.checks.agreement.addresses import duplicated
 from snapval.checks.agreement.overlay import kept_apart, overlay_of, resting_on
 from snapval.explain.paths import GAIN, LOSS
+from snapval.fabric import events
 from snapval.state import Vni
 from snapval.state.routing import DEFAULT_VRF
 
@@ -75,7 +76,7 @@ def _stale(fabric: Fabric, device: str, number: int, vteps: list[str]) -> Observ
     return Observation(
         [vni.fact(f"{GAIN.at_holder} {vtep}") for vtep in vteps],
         _STALE,
-        because=happened((subjects.vni(name, number) for name in others), subjects.REMOVED),
+        because=happened((subjects.vni(name, number) for name in others), events.REMOVED),
         harm_unless=NOTHING,
         amount=len(vteps),
         items=[vni.name],

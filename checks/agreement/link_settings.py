@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from snapval.api import NOTHING, Check, Fabric, Observation, Severity, happened, subjects
 from snapval.checks.agreement.link_ends import Ends, links, values_of, with_values
+from snapval.fabric import events
 from snapval.state import INTERFACES, LLDP
 
 _LABELS = {"admin": "Administrative state", "oper": "State", "speed": "Speed", "autoneg": "Autonegotiation"}
@@ -38,6 +39,6 @@ def _mismatch(fabric: Fabric, ends: Ends, field: str) -> Observation:
         observation.words = [subjects.word(end.device, end.name) for end in ends]
     else:
         # Behind a media converter or between virtual switches, a port stays up when the far one is shut.
-        observation.because = happened(ends, subjects.DOWN, "admin")
+        observation.because = happened(ends, events.DOWN, "admin")
         observation.reread = [end.device for end in ends]
     return observation

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from snapval.api import Check, Fabric, Fact, Reason, Subject, any_of, happened, subjects
-from snapval.explain.paths import LOSS, UNDELIVERED
-from snapval.fabric import Service, service
+from snapval.explain.paths import LOSS
+from snapval.fabric import Service, events, service
+from snapval.fabric.events import UNDELIVERED
 from snapval.state import BGP, EVPN_ROUTES, ROUTES, ROUTES6, Vni
 from snapval.state.routing import EVPN
 
@@ -96,7 +97,7 @@ def resting_on(devices: Iterable[str], what: str) -> list[Fact]:
 
 def without_evpn(fabric: Fabric, device: str) -> Reason:
     """That a session of the device is down, or does not carry EVPN."""
-    return happened(fabric.sessions_of(device), subjects.DOWN, subjects.REMOVED, LOSS.family(EVPN))
+    return happened(fabric.sessions_of(device), events.DOWN, events.REMOVED, LOSS.family(EVPN))
 
 
 def found_short(devices: Iterable[str], number: int) -> Reason:

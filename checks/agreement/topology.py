@@ -8,7 +8,7 @@ from snapval.checks.agreement.cabling_plan import Cable, planned_cables
 from snapval.explain import any_of, evidence, happened
 from snapval.fabric import Service, service, subjects
 from snapval.fabric.directory import short_name
-from snapval.fabric.subjects import ADDED, DOWN, GONE, RECABLED, REMOVED, UP, VACATED
+from snapval.fabric.events import ADDED, DOWN, GONE, RECABLED, REMOVED, UP, VACATED
 from snapval.port_names import port_among, same_port
 from snapval.state import INTERFACES, LLDP, LldpNeighbor
 from snapval.words import listing

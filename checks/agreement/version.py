@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Subject, any_of, evidence, happened, literal
 from snapval.checks.agreement.majority import odd_and_usual
 from snapval.explain.check import PlatformName
-from snapval.fabric import subjects
-from snapval.fabric.pairs import TO_BE_UPGRADED
+from snapval.fabric import events, subjects
+from snapval.fabric.events import TO_BE_UPGRADED
 from snapval.fabric.tiers import tiers
 from snapval.result import FindingClass
 from snapval.state import SYSTEM
@@ -92,7 +92,7 @@ def _skew(fabric: Fabric, platform: str, versions: dict[str, str]) -> Iterator[O
         elsewhen = (_version(fabric.other, name) or "" for name in theirs if tier.get(name) == height)
         odd, usual = odd_and_usual(group, elsewhen)
         # A new switch often comes with another release. To forbid that, set `equals`.
-        upgrade = happened(map(subjects.device, group), "version", TO_BE_UPGRADED, subjects.JOINED)
+        upgrade = happened(map(subjects.device, group), "version", TO_BE_UPGRADED, events.JOINED)
         for name in odd:
             yield Observation(
                 [Subject("version", name).fact("unlike its tier")],

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, by_place, evidence, happened, subjects
 from snapval.checks.agreement.majority import odd_and_usual
 from snapval.checks.agreement.overlay import overlay_of
+from snapval.fabric import events
 from snapval.state import Vni
 from snapval.state.routing import DEFAULT_VRF
 
@@ -86,7 +87,7 @@ def _unlike(device: str, row: Vni, aspect: str, batch: Batch, usual: list[str]) 
         [vni.fact(f"unlike in {aspect}")],
         batch,
         Severity.OUTAGE if aspect == "type" else Severity.DEGRADED,
-        because=happened(vni, "type", "vrf", "svi", subjects.ADDED),
+        because=happened(vni, "type", "vrf", "svi", events.ADDED),
         harm_unless=NOTHING,
         items=[vni.name],
         others=usual,

@@ -7,6 +7,7 @@ from snapval.checks.agreement.flood_lists import flood_lists
 from snapval.checks.agreement.overlay import OverlayCheck, overlay_of, resting_on, without_evpn
 from snapval.checks.agreement.vni_mappings import mappings
 from snapval.explain.paths import GAIN
+from snapval.fabric import events
 from snapval.state import INTERFACES, ROUTES, VNIS, Vni
 from snapval.state.routing import DEFAULT_VRF, NextHop
 from snapval.words import listing
@@ -46,12 +47,12 @@ def _down(fabric: Fabric, device: str, row: Vni) -> Observation:
     bridge = getattr(fabric.interfaces.get(subjects.port(device, row.interface or "")), "master", None)
     interfaces = [subjects.port(device, name) for name in (row.interface, row.svi, bridge) if name]
     return Observation(
-        [vni.fact(subjects.DOWN), *resting_on([device], f"VNI {row.vni} down")],
+        [vni.fact(events.DOWN), *resting_on([device], f"VNI {row.vni} down")],
         _DOWN,
         Severity.OUTAGE,
         because=any_of(
-            happened(interfaces, subjects.DOWN, subjects.REMOVED),
-            vni.fact(subjects.ADDED),
+            happened(interfaces, events.DOWN, events.REMOVED),
+            vni.fact(events.ADDED),
             subjects.Subject("mlag", device).fact("starting"),
         ),
         items=[vni.name],
@@ -72,7 +73,7 @@ def _unadvertised(fabric: Fabric, device: str, rows: list[Vni]) -> Iterator[Obse
             resting_on([device], "not advertising VNIs"),
             _UNADVERTISED,
             Severity.OUTAGE,
-            because=happened((subjects.vni(device, number) for number in known), subjects.REMOVED, subjects.DOWN),
+            because=happened((subjects.vni(device, number) for number in known), events.REMOVED, events.DOWN),
             words=[subjects.word(device, "advertise-all-vni")],
             vnis=known,
         )

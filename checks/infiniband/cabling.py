@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from snapval.checks.infiniband.wording import link_facts
 from snapval.explain import Batch, Check, Observation, Window, evidence
 from snapval.explain.batch import group_by
+from snapval.fabric.events import RECABLED
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.topology import Link
-from snapval.fabric.subjects import RECABLED
 from snapval.result import Severity
 from snapval.state import IB_LINKS
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from snapval.checks.infiniband.wording import devices_of, ends, link_facts, link_name, own_table
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.fabric import Fabric
+from snapval.fabric.events import ADDED, BOUNCED, DOWN, REMOVED, RESTARTED, UNSTABLE
 from snapval.fabric.infiniband.counters import (
     CONGESTION,
     DISCARD_LIMITS,
@@ -15,7 +16,7 @@ from snapval.fabric.infiniband.counters import (
     saturated,
 )
 from snapval.fabric.infiniband.topology import Link
-from snapval.fabric.subjects import BOUNCED, DOWN, RESTARTED, UNSTABLE, Subject
+from snapval.fabric.subjects import Subject
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.state import IB_ERRORS
 
@@ -31,6 +32,7 @@ class Errors(Check):
     """A link counted more physical errors than the threshold, or one of those counters can count no further."""
 
     tables = (IB_ERRORS,)
+    covers = {IB_ERRORS: (ADDED, REMOVED)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband

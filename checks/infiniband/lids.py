@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, evidence
 from snapval.fabric import Subject
+from snapval.fabric.events import REPLACED
 from snapval.fabric.infiniband import Port
-from snapval.fabric.subjects import REPLACED
 from snapval.result import Severity
 from snapval.state import IB_LINKS
 from snapval.state.infiniband import is_unicast

@@ -8,11 +8,8 @@ from snapval.checks.infiniband.wording import FASTER, SLOWER, STUCK, devices_of,
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.explain.batch import group_by
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.infiniband import InfiniBand
-from snapval.fabric.infiniband.counters import LINK_DOWNED
-from snapval.fabric.infiniband.managers import NO_MASTER
-from snapval.fabric.infiniband.topology import Link
-from snapval.fabric.subjects import (
+from snapval.fabric.events import (
+    ADDED,
     BOUNCED,
     DARK,
     DOWN,
@@ -26,6 +23,10 @@ from snapval.fabric.subjects import (
     UNSTABLE,
     UP,
 )
+from snapval.fabric.infiniband import InfiniBand
+from snapval.fabric.infiniband.counters import LINK_DOWNED
+from snapval.fabric.infiniband.managers import NO_MASTER
+from snapval.fabric.infiniband.topology import Link
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.state import IB_LINKS, IB_PORTS, IB_SWITCH_PORTS
 from snapval.state.infiniband import ACTIVE, NO_LINK
@@ -44,6 +45,25 @@ class Links(Check):
     """A link went down, came up or flapped, runs narrower or slower, or is stuck short of Active."""
 
     tables = (IB_LINKS, IB_PORTS, IB_SWITCH_PORTS)
+    covers = {
+        IB_LINKS: (ADDED, REMOVED, "state", "physical", "lid", "width", "speed", "peer_guid", "peer_port"),
+        IB_PORTS: (
+            ADDED,
+            REMOVED,
+            "guid",
+            "node_guid",
+            "system_guid",
+            "state",
+            "physical",
+            "rate",
+            "firmware",
+            "link_layer",
+            "lid",
+            "sm_lid",
+            "runs_sm",
+        ),
+        IB_SWITCH_PORTS: (ADDED, REMOVED, "state", "physical", "width", "speed"),
+    }
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband

@@ -7,9 +7,9 @@ from snapval.checks.infiniband.wording import CUT_OFF
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import ADDED, BOUNCED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, RESTARTED, UP
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.managers import DEMOTED, NO_MASTER, PRIORITY, PROMOTED, Subnet, port_of
-from snapval.fabric.subjects import BOUNCED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, RESTARTED, UP
 from snapval.result import Evidence, Severity
 from snapval.state import IB_PORTS, IB_SM, IbManager
 from snapval.state.infiniband import MASTER, STANDBY
@@ -25,6 +25,7 @@ class Managers(Check):
     """A subnet has no master or several, or a manager stopped, started, took over or has another priority."""
 
     tables = (IB_SM,)
+    covers = {IB_SM: (ADDED, REMOVED, "lid", "state", "priority", "listed")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband

@@ -8,11 +8,11 @@ from snapval.checks.infiniband.wording import CUT_OFF
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import ADDED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, UP
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.survey import islands
-from snapval.fabric.subjects import ADDED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, UP
 from snapval.result import Severity
-from snapval.state import IB_NODES, IB_PORTS, SYSTEM
+from snapval.state import IB_CHIPS, IB_NODES, IB_PORTS, SYSTEM
 from snapval.words import listing
 
 _NEW_ADAPTERS = Batch("{what} {is} new hardware: the GUID changed", "adapter")
@@ -24,6 +24,10 @@ class Nodes(Check):
     """A switch left, joined or was cut off, a switch or adapter is new hardware, or an adapter's firmware changed."""
 
     tables = (IB_NODES, IB_PORTS)
+    covers = {
+        IB_NODES: (ADDED, REMOVED, "kind", "description", "port_count", "port_guids"),
+        IB_CHIPS: (ADDED, REMOVED, "module"),
+    }
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fact, Subject
-from snapval.fabric.subjects import REPLACED
+from snapval.fabric.events import ADDED, REMOVED, REPLACED
 from snapval.result import Severity
 from snapval.state import IB_PKEYS
 
@@ -14,6 +14,7 @@ class Partitions(Check):
     """An adapter left or joined a partition, or its membership changed between full and limited."""
 
     tables = (IB_PKEYS,)
+    covers = {IB_PKEYS: (ADDED, REMOVED, "membership")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband

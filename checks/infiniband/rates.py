@@ -7,9 +7,9 @@ from snapval.checks.infiniband.wording import FASTER, SLOWER, link_facts, link_n
 from snapval.explain import Observation, Reason, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Subject
+from snapval.fabric.events import RECABLED, REPLACED, UP
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.topology import Link, Rate
-from snapval.fabric.subjects import RECABLED, REPLACED, UP
 from snapval.result import Severity
 
 Kinship = tuple[str, str]

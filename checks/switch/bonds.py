@@ -19,11 +19,13 @@ from snapval.api import (
 )
 from snapval.checks.switch.ports import ACTIVE, IDLE
 from snapval.checks.switch.rows import about, altered, device_did, existence, put_right, words
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, REMOVED
 from snapval.state import BONDS, Bond
 
 _STANDBY_MODE = "active-backup"
 
-_EXISTENCE = {what: Batch(f"{{what}} {{was}} {what}", "bond", by_device) for what in (subjects.ADDED, subjects.REMOVED)}
+_EXISTENCE = {what: Batch(f"{{what}} {{was}} {what}", "bond", by_device) for what in (events.ADDED, events.REMOVED)}
 _NO_LINK = Batch("{what} {is} without a link", "bond member")
 """One finding for the fabric, as a single snapshot cannot tell which two dark ports are one cable."""
 _LEFT_OUT = Batch("{what} {is} up but left out of the bond: check LACP and the cabling", "bond member", by_device)
@@ -36,6 +38,7 @@ class Bonds(Check):
     """A bond came, went or changed its mode or members, or a member has no link or is left out by LACP."""
 
     tables = (BONDS,)
+    covers = {BONDS: (ADDED, REMOVED, "mode", "members", "active")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(BONDS):
@@ -55,7 +58,7 @@ class Bonds(Check):
                     "The members of {what}",
                     "bond",
                     Severity.DEGRADED if difference.removed else Severity.NOTICE,
-                    all_of(happened(port, "master", subjects.ADDED, subjects.REMOVED) for port in moved),
+                    all_of(happened(port, "master", events.ADDED, events.REMOVED) for port in moved),
                     words=[*named, *words(bond.device, *(port.name for port in moved))],
                 )
             if "active" in change.fields:
@@ -82,8 +85,8 @@ def _activity(after: Fabric, bond: Subject, change: RowChange[Bond]) -> Iterator
     # Only one member of such a bond works at a time, and which one depends on whose link came up first.
     swapped = (
         any_of(
-            happened(siblings, subjects.DOWN, subjects.UP, subjects.BOUNCED),
-            device_did(bond.device, subjects.RESTARTED),
+            happened(siblings, events.DOWN, events.UP, events.BOUNCED),
+            device_did(bond.device, events.RESTARTED),
         )
         if row.mode == _STANDBY_MODE
         else None
@@ -96,8 +99,8 @@ def _activity(after: Fabric, bond: Subject, change: RowChange[Bond]) -> Iterator
     for member in (subjects.port(bond.device, name) for name in difference.added if name not in told):
         link = after.link(member)
         because = any_of(
-            happened([*link, bond], subjects.RELEASED, subjects.UP),
-            device_did((end.device for end in link), subjects.RETURNED),
+            happened([*link, bond], events.RELEASED, events.UP),
+            device_did((end.device for end in link), events.RETURNED),
             happened(link[1:], ACTIVE),
             swapped,
             happened(siblings, "standing by"),
@@ -116,9 +119,9 @@ def _idle(fabric: Fabric, row: Bond, member: Subject) -> Observation:
         _LEFT_OUT if lit else _NO_LINK if lit is False else _UNUSED,
         Severity.DEGRADED,
         any_of(
-            happened([*link, bond], subjects.HELD, subjects.DOWN),
-            device_did((end.device for end in link), subjects.DRAINED),
-            device_did(member.device, subjects.JOINED) if unused or shut else None,
+            happened([*link, bond], events.HELD, events.DOWN),
+            device_did((end.device for end in link), events.DRAINED),
+            device_did(member.device, events.JOINED) if unused or shut else None,
             bond.fact("bond added") if unused else None,
             happened(bond, "mode"),
             happened(link[1:], IDLE),

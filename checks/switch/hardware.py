@@ -5,6 +5,8 @@ from typing import Any
 
 from snapval.api import Batch, Check, Observation, Table, Window, any_of, subjects
 from snapval.checks.switch.rows import about, altered, device_did, existence, words
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, REMOVED
 from snapval.state import BOOT, HARDWARE
 
 
@@ -12,6 +14,7 @@ class Hardware(Check):
     """A device's model, serial number or boot mode changed."""
 
     tables = (HARDWARE, BOOT)
+    covers = {HARDWARE: (ADDED, REMOVED, "model", "serial"), BOOT: (ADDED, REMOVED, "mode")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         yield from _given_or_not(window, HARDWARE, "hardware")
@@ -38,8 +41,8 @@ def _identities(window: Window) -> Iterator[Observation]:
         for field, difference in change.fields.items():
             # A later release may tell what the earlier did not.
             told = device.fact("version") if difference.before is None else None
-            because = any_of(device.fact(subjects.REPLACED), told)
+            because = any_of(device.fact(events.REPLACED), told)
             observation = altered(device, change, field, f"The {field} of {{devices}}", because=because)
             if field == "serial" and difference.before and difference.after:
-                observation.facts = [device.fact(subjects.REPLACED)]
+                observation.facts = [device.fact(events.REPLACED)]
             yield observation

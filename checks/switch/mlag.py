@@ -15,17 +15,17 @@ from snapval.api import (
     any_of,
     evidence,
     happened,
-    subjects,
 )
 from snapval.checks.switch import mlag_agreement, mlag_bonds, mlag_ports
 from snapval.checks.switch.mlag_peers import ALONE, STARTING, STOPPED, half, pairs
 from snapval.checks.switch.ports import came_up, went_down
 from snapval.checks.switch.rows import about, altered, device_did, existence, over, put_right, text, words
-from snapval.fabric.pairs import TO_BE_UPGRADED
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, REMOVED, TO_BE_UPGRADED
 from snapval.state import BONDS, INTERFACES, MLAG, MLAG_BONDS, VLANS, MlagPair, Status
 
 _NO_BACKUP = "without a backup path"
-_GONE = (*subjects.LEFT_SERVICE, subjects.REMOVED)
+_GONE = (*events.LEFT_SERVICE, events.REMOVED)
 _WORDS = ("mlag", "clag", "vpc")
 _ROLES = Batch("The MLAG role of {devices} changed")
 _SETTINGS = {
@@ -42,6 +42,23 @@ class Mlag(Check):
     down; or its members differ in version, system MAC, anycast VTEP, bonds, MTUs or VLAN interfaces."""
 
     tables = (MLAG, MLAG_BONDS, BONDS, VLANS, INTERFACES)
+    covers = {
+        MLAG: (
+            ADDED,
+            REMOVED,
+            "system_mac",
+            "role",
+            "peer_alive",
+            "starting",
+            "priority",
+            "peer_link",
+            "backup_address",
+            "backup_active",
+            "anycast_vtep",
+            "conflicts",
+        ),
+        MLAG_BONDS: (ADDED, REMOVED, "name", "state", "conflicts", "held_down"),
+    }
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(MLAG):
@@ -71,8 +88,8 @@ class Mlag(Check):
 
 
 def _came_or_went(after: Fabric, name: str, what: str) -> Observation:
-    title = f"{name} {'joined an' if what == subjects.ADDED else 'left its'} MLAG pair"
-    because = device_did(pairs(after).peer_of(name), subjects.JOINED if what == subjects.ADDED else subjects.REMOVED)
+    title = f"{name} {'joined an' if what == events.ADDED else 'left its'} MLAG pair"
+    because = device_did(pairs(after).peer_of(name), events.JOINED if what == events.ADDED else events.REMOVED)
     return about(half(name), what, title, Severity.DEGRADED, because, words=words(name, *_WORDS))
 
 
@@ -81,7 +98,7 @@ def _settings(after: Fabric, change: RowChange[MlagPair]) -> Iterator[Observatio
     both = [name, *pairs(after).peer_of(name)]
     reasons = {
         # Some platforms derive it from a member's own MAC.
-        "system_mac": device_did(both, subjects.REPLACED),
+        "system_mac": device_did(both, events.REPLACED),
         # The way to upgrade a pair is to hand the primary role over by priority, and to restore that at the end.
         "priority": all_of([device_did(both, TO_BE_UPGRADED), device_did(both, "version")]),
     }
@@ -94,8 +111,8 @@ def _settings(after: Fabric, change: RowChange[MlagPair]) -> Iterator[Observatio
     if difference := change.fields.get("role"):
         halves = [half(each) for each in both]
         because = any_of(
-            happened(halves, "priority", ALONE, over(half(name).fact(ALONE)).what, subjects.ADDED),
-            device_did(both, subjects.RESTARTED, *subjects.LEFT_SERVICE, *subjects.ENTERED_SERVICE),
+            happened(halves, "priority", ALONE, over(half(name).fact(ALONE)).what, events.ADDED),
+            device_did(both, events.RESTARTED, *events.LEFT_SERVICE, *events.ENTERED_SERVICE),
         )
         shown = [evidence(name, "role", difference.before, difference.after)]
         yield about(half(name), "role", _ROLES, because=because, evidence=shown)
@@ -105,14 +122,14 @@ def _states(after: Fabric, change: RowChange[MlagPair]) -> Iterator[Observation]
     """A state that went wrong is one of the faults. Here is what came right, or is no longer said."""
     name, row, fields = change.device, change.row, change.fields
     member, peer, link = half(name), pairs(after).peer_of(name), pairs(after).peer_link(name)
-    back = any_of(device_did([*peer, name], *subjects.ENTERED_SERVICE), came_up(after, link) if link else None)
+    back = any_of(device_did([*peer, name], *events.ENTERED_SERVICE), came_up(after, link) if link else None)
     if "peer_alive" in fields and row.peer_alive:
         yield put_right([member.fact(ALONE)], Batch("The MLAG peer of {devices} is back"), back)
     if "starting" in fields and not row.starting:
         yield put_right([member.fact(STARTING)], Batch("The MLAG init-delay is over on {devices}"))
     if "backup_active" in fields and row.backup_active is not False:
         if fields["backup_active"].before is False and row.backup_active:
-            because = any_of(member.fact("backup_address"), back, happened(_backup_ports(after, name), subjects.UP))
+            because = any_of(member.fact("backup_address"), back, happened(_backup_ports(after, name), events.UP))
             yield put_right([member.fact(_NO_BACKUP)], Batch("The MLAG backup path of {devices} works"), because)
         else:
             opening = "Whether the MLAG backup path of {devices} works"
@@ -127,10 +144,10 @@ def _alone(fabric: Fabric, name: str) -> Observation:
     halves = [half(each) for each in peer]
     because = any_of(
         device_did(peer, *_GONE),
-        happened(halves, STOPPED, subjects.REMOVED),
+        happened(halves, STOPPED, events.REMOVED),
         went_down(fabric, link) if link else None,
         happened(halves, ALONE),
-        device_did(name, subjects.DRAINED),
+        device_did(name, events.DRAINED),
     )
     return about(half(name), ALONE, f"{name} has lost its MLAG peer", Severity.DEGRADED, because)
 
@@ -154,9 +171,9 @@ def _no_backup(fabric: Fabric, name: str, row: MlagPair) -> Observation:
         happened(member, "backup_address", mlag_agreement.STRAY_BACKUP),
         # It often runs between loopbacks, and then needs the routing of both.
         device_did([*peer, name], *_GONE),
-        happened(halves, STOPPED, STARTING, subjects.REMOVED),
+        happened(halves, STOPPED, STARTING, events.REMOVED),
         member.fact(STARTING),
-        happened(_backup_ports(fabric, name), subjects.DOWN),
+        happened(_backup_ports(fabric, name), events.DOWN),
         happened(halves, _NO_BACKUP),
         None if peer else member.fact(ALONE),
     )

@@ -23,7 +23,8 @@ from snapval.checks.switch.mlag_peers import ALONE, SKEWED, half, pairs
 from snapval.checks.switch.rows import about, device_did
 from snapval.checks.switch.vlan_agreement import pair_differs, pair_differs_in
 from snapval.checks.switch.vlan_sets import as_set, bridging
-from snapval.fabric.pairs import TO_BE_UPGRADED
+from snapval.fabric import events
+from snapval.fabric.events import TO_BE_UPGRADED
 from snapval.state import BONDS, INTERFACES, MLAG, MLAG_BONDS, VLANS
 from snapval.words import listing
 
@@ -160,12 +161,12 @@ def _vlan_interfaces(fabric: Fabric, name: str, peer: str) -> Iterator[Observati
                 _NO_SVI,
                 Severity.DEGRADED,
                 any_of(
-                    port.fact(subjects.ADDED),
-                    subjects.port(peer, port.name).fact(subjects.REMOVED),
+                    port.fact(events.ADDED),
+                    subjects.port(peer, port.name).fact(events.REMOVED),
                     pair_differs_in(fabric, name, as_set([fabric.interfaces[port].vlan])),
                 ),
                 harm_unless=happened(
-                    (subjects.vni(each, number) for each in (name, peer) for number in vnis), subjects.STILL_TO_COME
+                    (subjects.vni(each, number) for each in (name, peer) for number in vnis), events.STILL_TO_COME
                 ),
                 others=[peer],
                 table=INTERFACES.name,
@@ -175,7 +176,7 @@ def _vlan_interfaces(fabric: Fabric, name: str, peer: str) -> Iterator[Observati
 def _mtus(fabric: Fabric, *ports: Subject) -> Iterator[Observation]:
     values = {port: getattr(fabric.interfaces.get(port), "mtu", None) for port in ports}
     if all(values.values()) and len(set(values.values())) > 1:
-        yield _differ(INTERFACES, "mtu", "MTU", values, happened(ports, subjects.STILL_TO_COME))
+        yield _differ(INTERFACES, "mtu", "MTU", values, happened(ports, events.STILL_TO_COME))
 
 
 def _twin_bonds(fabric: Fabric) -> Iterator[Observation]:

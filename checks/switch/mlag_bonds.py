@@ -23,11 +23,12 @@ from snapval.checks.switch.mlag_agreement import NO_TWIN, known_difference
 from snapval.checks.switch.mlag_peers import ALONE, STARTING, STOPPED, half, pairs
 from snapval.checks.switch.ports import brought_up_as_planned, came_up, ends, members, went_down
 from snapval.checks.switch.rows import about, altered, device_did, existence, over, put_right, text, words
+from snapval.fabric import events
 from snapval.state import MLAG_BONDS, MlagBond
 
 _NOUN = "MLAG bond"
 _SINGLE, _DOWN, _DUAL, _IN_CONFLICT = "mlag single", "mlag down", "mlag dual", "mlag conflict"
-_CAME, _WENT = f"mlag {subjects.ADDED}", f"mlag {subjects.REMOVED}"
+_CAME, _WENT = f"mlag {events.ADDED}", f"mlag {events.REMOVED}"
 
 
 def _batch(template: str) -> Batch:
@@ -113,7 +114,7 @@ def _new_state(after: Fabric, bond: Subject, row: MlagBond, old: str) -> Observa
         because = any_of(
             came_up(after, bond) if old == "down" else None,
             over(half(bond.device).fact(ALONE)),
-            device_did([bond.device, *peer], *subjects.ENTERED_SERVICE),
+            device_did([bond.device, *peer], *events.ENTERED_SERVICE),
             happened(_twin(after, bond, row), _DUAL, _CAME),
         )
         observation = about(bond, _DUAL, _batch("{what} {is} up on both members"), because=because)
@@ -136,7 +137,7 @@ def _single(fabric: Fabric, bond: Subject, row: MlagBond) -> Observation:
         _conflicts(bond, row),
         bond.fact(NO_TWIN),
         # A peer that gave its bonds has said what became of this one, whatever was done to the peer.
-        device_did((each for each in peer if not fabric.has(each, MLAG_BONDS)), *subjects.LEFT_SERVICE),
+        device_did((each for each in peer if not fabric.has(each, MLAG_BONDS)), *events.LEFT_SERVICE),
         happened(twins, _SINGLE),
     )
     return about(bond, _SINGLE, _batch("{what} {is} single-homed"), Severity.DEGRADED, because)
@@ -149,8 +150,8 @@ def _down(fabric: Fabric, bond: Subject, row: MlagBond) -> Observation:
         went_down(fabric, bond),
         half(bond.device).fact(STARTING),
         _conflicts(bond, row),
-        device_did(bond.device, subjects.DRAINED),
-        any_of(bond.fact(_CAME), device_did(bond.device, subjects.JOINED)) if unused else None,
+        device_did(bond.device, events.DRAINED),
+        any_of(bond.fact(_CAME), device_did(bond.device, events.JOINED)) if unused else None,
     )
     title = _batch("{what} {is} down" if unused else "{what} {is} down, and up on the peer alone")
     was_used = pairs(fabric.other).bonds.get(bond.device, {}).get(row.mlag_id, row).state != "down"
@@ -164,26 +165,26 @@ def _with_members(fabric: Fabric, bond: Subject, what: str) -> list[Fact]:
 
 def _held(fabric: Fabric, bond: Subject, row: MlagBond) -> Observation:
     member, link = half(bond.device), pairs(fabric).peer_link(bond.device)
-    own_doing = device_did(bond.device, subjects.DRAINED, subjects.ISOLATED)
-    cut_as_planned = (Planned(end.fact(subjects.DOWN)) for end in (ends(fabric, link) if link else ()))
+    own_doing = device_did(bond.device, events.DRAINED, events.ISOLATED)
+    cut_as_planned = (Planned(end.fact(events.DOWN)) for end in (ends(fabric, link) if link else ()))
     observation = about(
         bond,
-        subjects.HELD,
+        events.HELD,
         _batch(f"{{what}} {{is}} held down: {text(row.held_down)}"),
         Severity.DEGRADED,
         any_of(happened(member, STARTING, STOPPED), _conflicts(bond, row), own_doing, member.fact(ALONE)),
         # With the peer taken out, this member is the one that must go on working.
         harm_unless=any_of(own_doing, *cut_as_planned),
     )
-    observation.facts = _with_members(fabric, bond, subjects.HELD)
+    observation.facts = _with_members(fabric, bond, events.HELD)
     return observation
 
 
 def _released(after: Fabric, bond: Subject) -> Observation:
     member = half(bond.device)
     because = any_of(
-        over(member.fact(STARTING)), over(member.fact(ALONE)), device_did(bond.device, *subjects.ENTERED_SERVICE)
+        over(member.fact(STARTING)), over(member.fact(ALONE)), device_did(bond.device, *events.ENTERED_SERVICE)
     )
-    observation = put_right([bond.fact(subjects.HELD)], _batch("{what} {is} no longer held down"), because)
-    observation.facts = _with_members(after, bond, subjects.RELEASED)
+    observation = put_right([bond.fact(events.HELD)], _batch("{what} {is} no longer held down"), because)
+    observation.facts = _with_members(after, bond, events.RELEASED)
     return observation

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from ipaddress import ip_interface
 
-from snapval.api import Batch, Fabric, Observation, Reason, Subject, Window, by_device, subjects
+from snapval.api import Batch, Fabric, Observation, Reason, Subject, Window, by_device
 from snapval.checks.switch.mlag_peers import STARTING, half, pairs
 from snapval.checks.switch.ports import came_up, members, went_down
 from snapval.checks.switch.rows import over
+from snapval.fabric import events
 from snapval.fabric.tiers import is_point_to_point
 from snapval.state import MLAG
 
@@ -65,5 +66,5 @@ def _told(ports: list[Subject], held: bool, how: str, because: Reason) -> Iterat
     title = Batch(f"{{what}} {{is}} {how}", "interface", by_device)
     for port in ports:
         yield Observation(
-            [port.fact(subjects.HELD if held else subjects.RELEASED)], title, because=because, items=[str(port)]
+            [port.fact(events.HELD if held else events.RELEASED)], title, because=because, items=[str(port)]
         )

@@ -23,9 +23,10 @@ from snapval.api import (
 )
 from snapval.checks.switch.ports import brought_up_as_planned, came_up, went_down
 from snapval.checks.switch.rows import altered, device_did, existence, words
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, DOWN, REMOVED, UP
 from snapval.state import SEGMENTS, Segment
 
-ADDED, REMOVED, DOWN, UP = subjects.ADDED, subjects.REMOVED, subjects.DOWN, subjects.UP
 _ALONE, _LOST, _GAINED = "alone", "lost a peer", "gained a peer"
 
 
@@ -34,6 +35,7 @@ class Multihoming(Check):
     hear from; or has not exactly one designated forwarder."""
 
     tables = (SEGMENTS,)
+    covers = {SEGMENTS: (ADDED, REMOVED, "interface", "up", "peers", "preference")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(SEGMENTS):
@@ -95,7 +97,7 @@ def _changes(after: Fabric, change: RowChange[Segment]) -> Iterator[Observation]
     if "up" in fields and not row.up:
         yield _down(after, name, row)
     elif "up" in fields:
-        because = any_of(came_up(after, bond), device_did(name, *subjects.ENTERED_SERVICE))
+        because = any_of(came_up(after, bond), device_did(name, *events.ENTERED_SERVICE))
         observation = _about(name, row, UP, "came up", Severity.NOTICE, because)
         observation.repairs = [segment.fact(DOWN)]
         yield observation
@@ -109,10 +111,10 @@ def _peer(after: Fabric, name: str, row: Segment, vtep: str, what: str) -> Obser
     involved = [*(owners or _others(after, name, row)), name]
     segments = [_subject(each, row) for each in involved]
     if what == _LOST:
-        because = any_of(happened(segments, DOWN, REMOVED), device_did(involved, *subjects.LEFT_SERVICE))
+        because = any_of(happened(segments, DOWN, REMOVED), device_did(involved, *events.LEFT_SERVICE))
         observation = _about(name, row, what, "lost {others} as a peer", Severity.DEGRADED, because)
     else:
-        because = any_of(happened(segments, UP, ADDED), device_did(involved, *subjects.ENTERED_SERVICE))
+        because = any_of(happened(segments, UP, ADDED), device_did(involved, *events.ENTERED_SERVICE))
         observation = _about(name, row, what, "gained {others} as a peer", Severity.NOTICE, because)
         observation.repairs = [observation.subject.fact(_ALONE)]
     observation.others, observation.reread = owners or [vtep], [name]
@@ -123,8 +125,8 @@ def _down(fabric: Fabric, name: str, row: Segment) -> Observation:
     unused = not row.peers and not any(each.up for each in _segments(fabric)[row.esi].values())
     because = any_of(
         went_down(fabric, subjects.port(name, row.interface)),
-        device_did(name, subjects.DRAINED, subjects.ISOLATED),
-        any_of(_subject(name, row).fact(ADDED), device_did(name, subjects.JOINED)) if unused else None,
+        device_did(name, events.DRAINED, events.ISOLATED),
+        any_of(_subject(name, row).fact(ADDED), device_did(name, events.JOINED)) if unused else None,
     )
     observation = _about(name, row, DOWN, "{is} down", Severity.DEGRADED, because)
     observation.only_if_new = unused
@@ -146,7 +148,7 @@ def _short_of_peers(fabric: Fabric, name: str, row: Segment, working: dict[str, 
     because = any_of(
         segment.fact(_LOST),
         happened(theirs, DOWN),
-        device_did([name, *others], *subjects.LEFT_SERVICE),
+        device_did([name, *others], *events.LEFT_SERVICE),
         happened(segment, UP, ADDED),
         happened(theirs, _ALONE),
     )

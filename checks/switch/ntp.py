@@ -13,10 +13,11 @@ from snapval.api import (
     any_of,
     evidence,
     happened,
-    subjects,
 )
 from snapval.checks.switch.rows import about, altered, existence, over, put_right, words
 from snapval.checks.switch.services import NOT_RUNNING, services_named
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, REMOVED
 from snapval.state import NTP
 from snapval.state import Ntp as Clock
 
@@ -28,6 +29,7 @@ class Ntp(Check):
     """NTP is not running or not synchronised. A restart does not excuse it, so `--wait` waits for the clock."""
 
     tables = (NTP,)
+    covers = {NTP: (ADDED, REMOVED, "running", "synchronized")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(NTP):
@@ -40,7 +42,7 @@ class Ntp(Check):
             if now < was:
                 title = Batch(f"NTP {'runs' if now else 'is synchronised'} again on {{devices}}")
                 daemons = services_named(window.after, name, _DAEMONS)
-                started = any_of(happened(daemons, subjects.ADDED), *(over(each.fact(NOT_RUNNING)) for each in daemons))
+                started = any_of(happened(daemons, events.ADDED), *(over(each.fact(NOT_RUNNING)) for each in daemons))
                 yield put_right([clock.fact(_ADRIFT)], title, started)
             elif now == was:
                 yield altered(clock, change, "synchronized", "Whether the clock of {devices} is synchronised")

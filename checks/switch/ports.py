@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from snapval.api import Fabric, Planned, Reason, Subject, all_of, any_of, happened, subjects
 from snapval.checks.switch.rows import device_did
+from snapval.fabric import events
 from snapval.state import BONDS
 
 IDLE, ACTIVE = "idle in its bond", "no longer idle in its bond"
@@ -33,15 +34,15 @@ def ends(fabric: Fabric, bond: Subject) -> list[Subject]:
 def went_down(fabric: Fabric, bond: Subject) -> Reason:
     """The bond itself went down, or every member that worked did."""
     working = [member for member in members(fabric, bond) if fabric.other is fabric or fabric.other.is_up(member)]
-    lost = (happened(member, subjects.DOWN, IDLE, subjects.REMOVED) for member in working)
-    return any_of(happened(bond, subjects.HELD, subjects.DOWN, subjects.REMOVED), all_of(lost))
+    lost = (happened(member, events.DOWN, IDLE, events.REMOVED) for member in working)
+    return any_of(happened(bond, events.HELD, events.DOWN, events.REMOVED), all_of(lost))
 
 
 def came_up(fabric: Fabric, bond: Subject) -> Reason:
-    return happened([bond, *members(fabric, bond)], subjects.RELEASED, subjects.UP, ACTIVE, subjects.ADDED)
+    return happened([bond, *members(fabric, bond)], events.RELEASED, events.UP, ACTIVE, events.ADDED)
 
 
 def brought_up_as_planned(fabric: Fabric, bond: Subject) -> Reason:
     """The plan names this leg or its switch. One that names only the host has promised it all its legs."""
-    named = (Planned(end.fact(subjects.UP)) for end in ends(fabric, bond))
-    return any_of(*named, device_did(bond.device, *subjects.ENTERED_SERVICE))
+    named = (Planned(end.fact(events.UP)) for end in ends(fabric, bond))
+    return any_of(*named, device_did(bond.device, *events.ENTERED_SERVICE))

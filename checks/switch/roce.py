@@ -24,6 +24,8 @@ from snapval.api import (
 from snapval.checks.switch import roce_counters
 from snapval.checks.switch.roce_counters import EDITED, is_lossless, settings_of
 from snapval.checks.switch.rows import about, altered, device_did, existence, text, words
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, REMOVED
 from snapval.state import LLDP, ROCE, ROCE_COUNTERS
 from snapval.state import Roce as Settings
 from snapval.words import count, natural
@@ -57,6 +59,28 @@ class Roce(Check):
     adaptive routing or profile exceptions; or a lossless switch has PFC off, or discarded for want of buffer."""
 
     tables = (ROCE, ROCE_COUNTERS)
+    covers = {
+        ROCE: (
+            ADDED,
+            REMOVED,
+            "mode",
+            "trust",
+            "classification",
+            "pfc_priorities",
+            "pfc_rx",
+            "pfc_tx",
+            "congestion_mode",
+            "ecn_classes",
+            "ecn_min",
+            "ecn_max",
+            "ecn_probability",
+            "ets",
+            "adaptive_routing",
+            "exceptions",
+            "ports",
+        ),
+        ROCE_COUNTERS: (ADDED, REMOVED),
+    }
 
     mode: str = ""
     """The mode that every switch with RoCE must be in, such as `lossless`. By default, that of most switches."""
@@ -164,8 +188,8 @@ def _ports(change: RowChange[Settings]) -> Iterator[Observation]:
     if difference := change.fields.get("ports"):
         before, after = set(difference.before or ()), set(difference.after or ())
         for names, what, title, severity in (
-            (before - after, subjects.REMOVED, "{what} lost all QoS settings", Severity.DEGRADED),
-            (after - before, subjects.ADDED, "{what} {was} given QoS settings", Severity.NOTICE),
+            (before - after, events.REMOVED, "{what} lost all QoS settings", Severity.DEGRADED),
+            (after - before, events.ADDED, "{what} {was} given QoS settings", Severity.NOTICE),
         ):
             for port in (subjects.port(change.device, name) for name in sorted(names)):
                 batch = Batch(title, "port", by_device)

@@ -18,6 +18,7 @@ from snapval.api import (
     subjects,
 )
 from snapval.checks.switch.rows import about, device_did, existence
+from snapval.fabric import events
 from snapval.result import Evidence
 from snapval.state import ROCE, ROCE_COUNTERS, Roce, RoceCounters
 
@@ -29,8 +30,8 @@ _CLEARED = Batch("The RoCE counters of {what} were cleared", "port")
 _FEW_DISCARDS = Batch("{what} discarded RoCE packets, as the mode or the threshold allows", "port")
 _UNCOUNTED = Batch("{what} did not give RoCE discards at both ends of the window", "port")
 _EXISTENCE = {
-    subjects.ADDED: Batch("{what} began to count RoCE traffic", "port", by_device),
-    subjects.REMOVED: Batch("{what} stopped counting RoCE traffic", "port", by_device),
+    events.ADDED: Batch("{what} began to count RoCE traffic", "port", by_device),
+    events.REMOVED: Batch("{what} stopped counting RoCE traffic", "port", by_device),
 }
 
 
@@ -53,7 +54,7 @@ def _rows(window: Window) -> Iterator[Observation]:
         port = subjects.port(change.device, change.row.port)
         if what := existence(change):
             because = any_of(
-                happened(port, what, subjects.UP if change.after else subjects.DOWN),
+                happened(port, what, events.UP if change.after else events.DOWN),
                 settings_of(port.device).fact(what),
                 device_did(port.device, "version") if change.after else None,
             )
@@ -93,7 +94,7 @@ def _port(
         shown_discards += shown(["all_discards"] if of_any_kind else [])
         yield about(port, "roce uncounted", _UNCOUNTED, unexplained=FindingClass.UNVERIFIED, evidence=shown_discards)
     if cleared:
-        yield background("roce cleared", _CLEARED, cleared, device_did(port.device, subjects.RESTARTED))
+        yield background("roce cleared", _CLEARED, cleared, device_did(port.device, events.RESTARTED))
     if risen := [name for name, rise in rises.items() if rise]:
         yield background("roce congested", _CONGESTED, risen)
     if most_discards is not None and discards > most_discards:

@@ -17,6 +17,7 @@ from snapval.api import (
     subjects,
 )
 from snapval.explain.observation import shown
+from snapval.fabric import events
 
 
 def device_did(names: str | Iterable[str], *whats: str) -> Reason:
@@ -34,9 +35,9 @@ def words(device: str, *names: object) -> list[Subject]:
     return [subjects.word(device, str(name)) for name in names if name]
 
 
-def existence(change: RowChange[Any]) -> str | None:
+def existence(change: RowChange[Any]) -> events.Event | None:
     """Whether the row was added or removed. None if it only changed."""
-    return subjects.ADDED if change.before is None else subjects.REMOVED if change.after is None else None
+    return events.ADDED if change.before is None else events.REMOVED if change.after is None else None
 
 
 def about(

@@ -18,9 +18,10 @@ from snapval.api import (
     any_of,
     by_device,
     evidence,
-    subjects,
 )
 from snapval.checks.switch.rows import about, altered, device_did, existence, over, put_right, text
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, REMOVED
 from snapval.state import SENSORS, Sensor
 
 _OK, _ABSENT, _FAULTY = "ok", "absent", "faulty"
@@ -31,6 +32,7 @@ class Sensors(Check):
     """A power supply, fan or temperature sensor is not in order, came or went. A bay that stays empty is no fault."""
 
     tables = (SENSORS,)
+    covers = {SENSORS: (ADDED, REMOVED, "kind", "state")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(SENSORS):
@@ -44,7 +46,7 @@ class Sensors(Check):
                 yield altered(sensor, change, "kind", "The kind of {what}", "sensor", because=_relisted(window, change))
             if difference := change.fields.get("state"):
                 if row.state == _OK:
-                    because = any_of(device_did(name, subjects.REPLACED), *map(over, _supply(window.after, name, row)))
+                    because = any_of(device_did(name, events.REPLACED), *map(over, _supply(window.after, name, row)))
                     observation = put_right(
                         [sensor.fact(_FAULTY)], Batch("{what} {is} in order again", noun, by_device), because
                     )
@@ -59,7 +61,7 @@ class Sensors(Check):
                 observation = _fault(fabric, name, row)
                 if row.state == _ABSENT:
                     observation.only_if_new = True
-                    listed = any_of(observation.subject.fact(subjects.ADDED), device_did(name, subjects.JOINED))
+                    listed = any_of(observation.subject.fact(events.ADDED), device_did(name, events.JOINED))
                     observation.because = any_of(observation.because, listed)
                 yield observation
 
@@ -97,7 +99,5 @@ def _relisted(window: Window, change: RowChange[Sensor]) -> Reason:
         Counter(row.kind for row in side.snapshot.rows(name, SENSORS) if row.state == _OK)
         for side in (window.before, window.after)
     )
-    renamed = (
-        device_did(name, "version", subjects.REPLACED) if not change.before or after[kind] >= before[kind] else None
-    )
+    renamed = device_did(name, "version", events.REPLACED) if not change.before or after[kind] >= before[kind] else None
     return any_of(device_did(name, "model"), renamed, *_supply(window.after, name, change.row))

@@ -15,10 +15,11 @@ from snapval.api import (
     by_place,
     evidence,
     happened,
-    subjects,
 )
 from snapval.checks.switch.mlag_peers import STOPPED, half
 from snapval.checks.switch.rows import device_did, over, words
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, REMOVED
 from snapval.state import SERVICES, Daemon
 
 NOT_RUNNING = "not running"
@@ -33,6 +34,7 @@ class Services(Check):
     """A system service failed, stopped, or was started by anything but an upgrade."""
 
     tables = (SERVICES,)
+    covers = {SERVICES: (ADDED, REMOVED, "state")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(SERVICES):
@@ -40,12 +42,12 @@ class Services(Check):
             if change.after is None:
                 observation = _not_running(name, row, "no longer running")
             elif change.before is None:
-                observation = _about(name, row, subjects.ADDED, "newly set to run", Severity.NOTICE)
+                observation = _about(name, row, events.ADDED, "newly set to run", Severity.NOTICE)
                 observation.because = any_of(_started(name, row), device_did(name, "version"))
             elif row.state == _RUNNING:
                 fault = _subject(name, row).fact(NOT_RUNNING)
                 observation = _about(name, row, over(fault).what, "running again", Severity.NOTICE)
-                observation.because = any_of(_started(name, row), device_did(name, subjects.RESTARTED))
+                observation.because = any_of(_started(name, row), device_did(name, events.RESTARTED))
                 observation.repairs = [fault]
             else:
                 observation = _not_running(name, row, _ENDINGS[row.state])
@@ -77,9 +79,9 @@ def _about(device: str, row: Daemon, what: str, ending: str, severity: Severity)
 def _not_running(device: str, row: Daemon, ending: str) -> Observation:
     observation = _about(device, row, NOT_RUNNING, ending, Severity.DEGRADED)
     if row.name.startswith(_ROUTING):
-        observation.because = device_did(device, subjects.STOPPED)
+        observation.because = device_did(device, events.STOPPED)
     elif row.name.startswith(_MLAG):
-        observation.because = happened(half(device), STOPPED, subjects.REMOVED)
+        observation.because = happened(half(device), STOPPED, events.REMOVED)
     else:
         observation.words = words(device, row.name)
     return observation
@@ -87,5 +89,5 @@ def _not_running(device: str, row: Daemon, ending: str) -> Observation:
 
 def _started(device: str, row: Daemon) -> Reason | None:
     if row.name.startswith(_ROUTING):
-        return device_did(device, subjects.RETURNED)
-    return half(device).fact(subjects.ADDED) if row.name.startswith(_MLAG) else None
+        return device_did(device, events.RETURNED)
+    return half(device).fact(events.ADDED) if row.name.startswith(_MLAG) else None

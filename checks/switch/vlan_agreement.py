@@ -20,6 +20,7 @@ from snapval.api import (
 )
 from snapval.checks.switch.mlag_peers import pairs
 from snapval.checks.switch.vlan_sets import as_set, bridging, named, numbers, spelt, vlans_of
+from snapval.fabric import events
 from snapval.state import BridgePort
 
 _OPEN_TRUNK = 4000
@@ -73,7 +74,7 @@ def moved_cables(window: Window) -> Iterator[Observation]:
                 [port.fact("unlike the cable's last port in VLANs")],
                 f"The cable from {source} is now in {port}, which differs in {named(difference)}",
                 Severity.DEGRADED,
-                because=port.fact(subjects.RECABLED),
+                because=port.fact(events.RECABLED),
                 harm_unless=NOTHING,
                 evidence=[evidence(port, "VLANs", _carried(old), _carried(new))],
             )
@@ -119,7 +120,7 @@ def _yet_to_be_done(fabric: Fabric, ports: tuple[Subject, Subject], vlans: int) 
     return all_of(
         happened(
             (subjects.vni(port.device, int(vnis[vlan].name)) for vnis in known if vlan in vnis for port in ports),
-            subjects.STILL_TO_COME,
+            events.STILL_TO_COME,
         )
         for vlan in numbers(vlans)
     )

@@ -24,9 +24,9 @@ from snapval.api import (
 from snapval.checks.switch import vlan_agreement
 from snapval.checks.switch.rows import about, altered, existence, words
 from snapval.checks.switch.vlan_sets import DEFAULT_VLAN, as_set, bridging, named, numbers, spelt, vlans_of
+from snapval.fabric import events
+from snapval.fabric.events import ADDED, REMOVED, Event
 from snapval.state import BONDS, LLDP, MLAG_BONDS, VLANS, BridgePort
-
-ADDED, REMOVED = subjects.ADDED, subjects.REMOVED
 
 _MOST_WORDS = 64
 """More VLANs than this at once are written as ranges, and their numbers would only claim lines by chance."""
@@ -45,6 +45,7 @@ class Vlans(Check):
     an MLAG bond carry different VLANs."""
 
     tables = (VLANS, BONDS, MLAG_BONDS, LLDP)
+    covers = {VLANS: (ADDED, REMOVED, "bridge", "untagged", "vlans", "tunnels", "blocking")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         story = _Changes(window)
@@ -112,7 +113,7 @@ class _Changes:
             for what, tunnels in ((REMOVED, difference.removed), (ADDED, difference.added)):
                 yield from (_tunnel(port, vlan, vni, what) for vlan, vni in tunnels)
 
-    def _vnis_did(self, device: str, vlans: int, what: str) -> Reason | None:
+    def _vnis_did(self, device: str, vlans: int, what: Event) -> Reason | None:
         """That the VNI of each of these VLANs came, or went. The default VLAN is where a port is until it has one."""
         vlans &= ~as_set([DEFAULT_VLAN]) | self._with_a_vni(device, what)
         if not vlans:
@@ -121,7 +122,7 @@ class _Changes:
             return NOTHING
         return all_of(self._sides[what].vnis(device)[number].fact(what) for number in numbers(vlans))
 
-    def _find_with_a_vni(self, device: str, what: str) -> int:
+    def _find_with_a_vni(self, device: str, what: Event) -> int:
         """The VLANs whose VNI is there at only one end of the window."""
         lacking = self._window.before if what == ADDED else self._window.after
         held = lacking.vnis.get(device, {})
@@ -141,18 +142,18 @@ class _Changes:
             for each in candidates
             if new and each in before and (before[each].untagged, before[each].vlans) == (new.untagged, new.vlans)
         )
-        arrived = all_of([port.fact(subjects.RECABLED), happened(alike, subjects.VACATED)])
-        return arrived if self._window.after.is_up(port) else port.fact(subjects.VACATED)
+        arrived = all_of([port.fact(events.RECABLED), happened(alike, events.VACATED)])
+        return arrived if self._window.after.is_up(port) else port.fact(events.VACATED)
 
     def _find_bridge_ports(self, device: str) -> list[Subject]:
         return [subjects.port(device, row.port) for row in self._window.before.snapshot.rows(device, VLANS)]
 
     def _blocking(self, port: Subject, change: RowChange[BridgePort]) -> Observation:
         old, new = change.fields["blocking"].before, change.fields["blocking"].after
-        own = happened(port, subjects.UP) if new else happened(port, subjects.DOWN, subjects.UP)
+        own = happened(port, events.UP) if new else happened(port, events.DOWN, events.UP)
         if not old and not new:
             return altered(port, change, "blocking", "Whether spanning tree blocks {what}", "port", because=own)
-        because = any_of(own, self._rerouted(port.device, subjects.UP if new else subjects.DOWN))
+        because = any_of(own, self._rerouted(port.device, events.UP if new else events.DOWN))
         severity = Severity.DEGRADED if new else Severity.NOTICE
         shown = [evidence(port, "blocking", old, new)]
         return about(port, "blocking", _BLOCKING[bool(new)], severity, because, evidence=shown)

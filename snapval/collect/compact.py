@@ -32,7 +32,7 @@ class CompactRows(NamedTuple):
 def compact(table: Table[Any], rows: Sequence[Any]) -> CompactRows:
     if strangers := [kind.__name__ for kind in set(map(type, rows)) if not issubclass(kind, table.row)]:
         raise TypeError(f"a {min(strangers)} is not a {table.row.__name__}")
-    width, values = len(table.shared), list(map(astuple, rows))
+    width, values = len(table.shared), list(map(table.stored_values, rows))
     local, lengths = [], []
     for part, stretch in groupby(map(itemgetter(slice(width, None)), values)):
         local.append(part)
@@ -56,8 +56,8 @@ class Intake:
         return self._pool[table].runs_of(numbers, chain.from_iterable(stretches))
 
     def _numbers_of(self, table: Table[Any]) -> tuple[Memo[bytes, int], Memo[bytes, int]]:
-        pool, width = self._pool[table], len(table.shared)
-        return _by_line(pool.shared, table, table.shared), _by_line(pool.local, table, table.fields[width:])
+        pool = self._pool[table]
+        return _by_line(pool.shared, table, table.shared), _by_line(pool.local, table, table.rest)
 
 
 def _by_line(numbering: Numbering, table: Table[Any], fields: tuple[str, ...]) -> Memo[bytes, int]:

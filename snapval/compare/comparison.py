@@ -3,6 +3,7 @@
 from typing import Any
 
 from snapval.compare.groups import RowGroup, changed_groups
+from snapval.compare.releases import with_common_fields
 from snapval.compare.rows import RowChange, changed_rows
 from snapval.result import TableTotals
 from snapval.state import Snapshot
@@ -13,7 +14,7 @@ class Comparison:
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
         if before.pool is not after.pool:
             raise ValueError("snapshots must share a pool to be compared")
-        self.before, self.after = before, after
+        self.before, self.after = with_common_fields(before, after), with_common_fields(after, before)
         self._changes: dict[str, list[RowChange[Any]]] = {}
         self._groups: dict[str, list[RowGroup[Any]]] = {}
 

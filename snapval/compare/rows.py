@@ -7,8 +7,7 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, Generic
 
-from msgspec.structs import astuple
-
+from snapval.state.details import DETAILS, UNDECLARED, decode_details
 from snapval.state.table import Row, Table
 
 
@@ -30,6 +29,8 @@ class RowChange(Generic[Row]):
     before: Row | None
     after: Row | None
     fields: Mapping[str, Difference] = field(default_factory=dict)
+    details: Mapping[str, Difference] = field(default_factory=dict)
+    """The differences in the row's `details`. A value is None where the device did not print it."""
 
     @property
     def row(self) -> Row:
@@ -49,38 +50,48 @@ def changed_rows(
             sides[table.key_of(row)][side].append(row)
     for olds, news in sides.values():
         for old, new in zip_longest(_unmatched(table, olds, news), _unmatched(table, news, olds)):
-            if old is None or new is None:
-                yield RowChange(device, old, new)
-            elif fields := differences(table, old, new):
-                yield RowChange(device, old, new, fields)
+            change = RowChange(device, old, new) if old is None or new is None else _changed(table, device, old, new)
+            if old is None or new is None or change.fields or change.details:
+                yield change
 
 
 def _unmatched(table: Table[Row], rows: list[Row], others: list[Row]) -> list[Row]:
     """The rows that no other equals in its compared fields, each of which can stand in for one row only."""
-    width = len(table.compared)
-    spare = [astuple(row)[:width] for row in others]
+    spare = list(map(table.compared_values, others))
     unmatched = []
     for row in rows:
-        if (values := astuple(row)[:width]) in spare:
+        if (values := table.compared_values(row)) in spare:
             spare.remove(values)
         else:
             unmatched.append(row)
     return unmatched
 
 
-def differences(table: Table[Row], before: Row, after: Row) -> Mapping[str, Difference]:
-    """DeepDiff costs half a millisecond a row, so it sees only unequal fields, and each set of them only once."""
+def _changed(table: Table[Row], device: str, before: Row, after: Row) -> RowChange[Row]:
     pairs = ((name, getattr(before, name), getattr(after, name)) for name in table.compared)
-    unequal = tuple(pair for pair in pairs if pair[1] != pair[2])
-    return _describe(unequal) if unequal else {}
+    unequal = {name: (old, new) for name, old, new in pairs if old != new}
+    details = changed_details(*unequal.pop(DETAILS)) if table.has_details and DETAILS in unequal else {}
+    return RowChange(device, before, after, _describe(tuple(unequal.items())), details)
+
+
+@lru_cache(maxsize=4096)
+def changed_details(before: str | None, after: str | None) -> Mapping[str, Difference]:
+    """A field that nobody declared counts only if both have it, since it may come and go with the format."""
+    printed = decode_details(before), decode_details(after)
+    old, new = ({name.removeprefix(UNDECLARED): _hashable(value) for name, value in each.items()} for each in printed)
+    names = sorted((old.keys() & new.keys()) | {name for each in printed for name in each if name[:1] != UNDECLARED})
+    pairs = ((name, (old.get(name), new.get(name))) for name in names)
+    return _describe(tuple((name, pair) for name, pair in pairs if _as_set(pair[0]) != _as_set(pair[1])))
 
 
 @lru_cache(maxsize=65536)
-def _describe(unequal: tuple[tuple[str, Any, Any], ...]) -> Mapping[str, Difference]:
+def _describe(unequal: tuple[tuple[str, tuple[Any, Any]], ...]) -> Mapping[str, Difference]:
+    """DeepDiff costs half a millisecond a row, so it sees only unequal fields, and each set of them only once."""
+    if not unequal:
+        return {}
     from deepdiff import DeepDiff  # Slow to import, and a quiet window never needs it.
 
-    before = {name: _as_set(old) for name, old, _ in unequal}
-    after = {name: _as_set(new) for name, _, new in unequal}
+    before, after = ({name: _as_set(pair[side]) for name, pair in unequal} for side in (0, 1))
     members: dict[tuple[str, str], list[Any]] = defaultdict(list)
     # At its default threshold DeepDiff reports a much-changed mapping as one value and loses the detail.
     for kind, levels in DeepDiff(before, after, view="tree", threshold_to_diff_deeper=0).items():
@@ -89,10 +100,18 @@ def _describe(unequal: tuple[tuple[str, Any, Any], ...]) -> Mapping[str, Differe
             members[name, kind].append(level.t2 if kind == "set_item_added" else level.t1)
     return {
         name: Difference(
-            old, new, tuple(sorted(members[name, "set_item_added"])), tuple(sorted(members[name, "set_item_removed"]))
+            *pair, _in_order(members[name, "set_item_added"]), _in_order(members[name, "set_item_removed"])
         )
-        for name, old, new in unequal
+        for name, pair in unequal
     }
+
+
+def _in_order(values: list[Any]) -> tuple[Any, ...]:
+    return tuple(sorted(values, key=lambda value: (type(value).__name__, value)))
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _as_set(value: Any) -> Any:

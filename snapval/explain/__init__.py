@@ -4,6 +4,20 @@ from snapval.explain.batch import Batch
 from snapval.explain.check import Check
 from snapval.explain.observation import Observation, evidence
 from snapval.explain.reasons import Planned, Reason, all_of, any_of, happened
+from snapval.explain.rules import FieldChange, Rule
 from snapval.explain.window import Window
 
-__all__ = ["Batch", "Check", "Observation", "Planned", "Reason", "Window", "all_of", "any_of", "evidence", "happened"]
+__all__ = [
+    "Batch",
+    "Check",
+    "FieldChange",
+    "Observation",
+    "Planned",
+    "Reason",
+    "Rule",
+    "Window",
+    "all_of",
+    "any_of",
+    "evidence",
+    "happened",
+]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from snapval.words import count, listing
@@ -77,6 +77,11 @@ class Batch:
     """A plainer template for under a cause, where the detail would only repeat it."""
     reword: Callable[[Sequence[Observation]], str | None] | None = None
     """May give another template for a lot that the usual one would word badly."""
+    values: tuple[tuple[str, str], ...] = ()
+
+    def about(self, **values: object) -> Batch:
+        """With more names for the template. Other values make another finding, which the same waiver does not cover."""
+        return replace(self, values=tuple((name, str(value)) for name, value in values.items()))
 
     def title(self, observations: Sequence[Observation], *, effect: bool = False) -> str:
         template = (effect and self.as_effect) or (self.reword and self.reword(observations)) or self.template
@@ -93,7 +98,7 @@ class Batch:
             "others": listing(union(each.others for each in observations)),
             "vrfs": f" in vrf {listing(vrfs, 2)}" if vrfs else "",
         }
-        title = template.format_map(words)
+        title = template.format_map(words | dict(self.values))
         if self.limit is not None and not effect and len(items) > self.limit:
             title += f", over the threshold of {self.limit:,}"
         # A title may begin with a device's name, which must keep its spelling.

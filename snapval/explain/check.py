@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
+from snapval.explain.layers import Layer
 from snapval.explain.observation import Observation
+from snapval.explain.rules import Rule, refuse_unknown
 from snapval.explain.window import Window
 from snapval.fabric import Fabric
 from snapval.platforms.platform import Reader
@@ -33,6 +35,17 @@ class Check(Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
     """What it reads. The first is the table that its findings point the user to."""
     readers: ClassVar[Mapping[str, Sequence[Reader[Any]]]] = {}
     """By platform, how to read the tables that the check brings with it."""
+    rules: ClassVar[Sequence[Rule]] = ()
+    """How to report changes in single fields."""
+    layers: ClassVar[Sequence[type[Layer]]] = ()
+    """The layers whose adjacencies it reports as down, up or flapped."""
+    covers: ClassVar[Mapping[Table[Any], tuple[str, ...]]] = {}
+    """The fields whose changes its own code reports, with `ADDED` and `REMOVED` for whole rows. A change in a field
+    that no check covers, and that has no rule, is reported by default."""
+
+    def __init_subclass__(cls) -> None:
+        for table, fields in cls.covers.items():
+            refuse_unknown(table, fields)
 
     def changes(self, window: Window) -> Iterable[Observation]:
         """What happened between the two snapshots."""
@@ -55,6 +68,11 @@ class Check(Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
         return getattr(cls, method) is not getattr(Check, method)
 
     @classmethod
+    def judges(cls) -> bool:
+        """Whether it can report a change or a fault, and not only object in `ready`."""
+        return bool(cls.rules or cls.layers or cls.readers) or cls.defines("changes") or cls.defines("faults")
+
+    @classmethod
     def reads(cls) -> list[Table[Any]]:
         brought = (reader.table for readers in cls.readers.values() for reader in readers)
-        return list(dict.fromkeys((*cls.tables, *brought)))
+        return list(dict.fromkeys((*cls.tables, *brought, *(rule.table for rule in cls.rules))))

@@ -1,17 +1,16 @@
 """What is already over by the second snapshot, read from counters and start times."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import cache
 
-from snapval.fabric import Fabric, Peering, Subject
+from snapval.fabric import Fabric, Subject
 from snapval.fabric.network import Network
 from snapval.state import BGP
 
 BOOT_JITTER = 5
 SESSION_JITTER = 2
 """Seconds by which start times move between two readings, though nothing happened."""
-BOUNCES_PER_EVENT = 3
-"""A link may come up more than once while a device boots or a cable is seated. More than this is a fault."""
 
 
 class Restart(StrEnum):
@@ -47,12 +46,12 @@ class Events:
         counts = [count for end in self._before.link(port) if (count := self._flaps_at(end)) is not None]
         return max(counts, default=None)
 
-    def resets(self, peering: Peering) -> int:
+    def resets(self, ends: Iterable[Subject]) -> int:
         """How often a session that is established at both times was set up again."""
-        return max((max(self._reestablished(end) or 0, self._moved(end)) for end in peering.ends), default=0)
+        return max((max(self._reestablished(end) or 0, self._moved(end)) for end in ends), default=0)
 
     def is_excessive(self, bounces: int, devices: tuple[str, ...]) -> bool:
-        return bounces > BOUNCES_PER_EVENT * max(1, sum(map(self.restarted, set(devices))))
+        return bounces > 3 * max(1, sum(map(self.restarted, set(devices))))
 
     def _restart(self, device: str) -> Restart:
         if self.clock_went_back(device):  # An earlier state has a smaller uptime too.
@@ -105,7 +104,7 @@ class Events:
         return Restart.NONE if witnessed and rebooted is not None else Restart.UNKNOWN
 
     def _was_reset(self, end: Subject) -> bool:
-        return self.resets(self._before.peering(end)) > 0
+        return self.resets(self._before.peering(end).ends) > 0
 
     def _kept_count(self, end: Subject) -> bool:
         count = self._reestablished(end)
@@ -113,7 +112,7 @@ class Events:
 
     def _counts_afresh(self, end: Subject) -> bool:
         count = self._reestablished(end)
-        due = self.resets(self._before.peering(end)) if self._after.sessions[end].up else 0
+        due = self.resets(self._before.peering(end).ends) if self._after.sessions[end].up else 0
         return count is not None and count < due
 
     def _reestablished(self, end: Subject) -> int | None:

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from snapval.explain.observation import Observation
 from snapval.explain.reasons import AtLeast, Planned, Reason
 from snapval.fabric import Fact
+from snapval.fabric.events import NAMED
 from snapval.result import FindingClass
-
-NAMED = "named"
-"""What happens to a configuration word when an observation lists it in `words`."""
 
 _MOST_CANDIDATES = 8
 """Causes kept per reason. One is enough to fold under; the rest are for getting out of a circle."""

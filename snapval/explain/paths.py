@@ -11,37 +11,48 @@ from typing import Any
 from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, at_least, happened
 from snapval.explain.route_changes import RouteChange, RouteChanges
 from snapval.fabric import Fabric, Service, service, subjects
+from snapval.fabric.events import (
+    ADDED,
+    ALTERED,
+    ANNOUNCED,
+    DOWN,
+    DRAINED,
+    ENTERED_SERVICE,
+    GAINED,
+    IMPORT_TARGETS,
+    LEFT_SERVICE,
+    LOST,
+    RECABLED,
+    REMOVED,
+    REROUTED,
+    RETURNED,
+    UP,
+    WITHDRAWN,
+    Event,
+)
 from snapval.fabric.spread import Spread
-from snapval.fabric.subjects import ADDED, DOWN, DRAINED, ENTERED_SERVICE, LEFT_SERVICE, RECABLED, REMOVED, RETURNED, UP
 from snapval.state import EvpnRoute
 from snapval.state.routing import DEFAULT_VRF, EVPN
-
-REROUTED = "rerouted"
-"""A device has the routes both times, with no path in common."""
-ALTERED = "altered"
-"""The routes lead to another VTEP, router MAC or gateway."""
-UNDELIVERED = "undelivered"
-"""New routes did not reach a device that needs them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Direction:
-    at_origin: str
-    at_holder: str
-    of_link: tuple[str, ...]
-    of_device: tuple[str, ...]
-    of_drain: str
+    at_origin: Event
+    at_holder: Event
+    of_link: tuple[Event, ...]
+    of_device: tuple[Event, ...]
+    of_drain: Event
 
-    def family(self, family: str) -> str:
+    def family(self, family: str) -> Event:
         """What happens to a session that stops, or starts, carrying an address family."""
-        return f"{self.at_holder} {family}"
+        return self.at_holder.of(family)
 
     def spread(self, change: RouteChange[Any]) -> Spread:
         return change.before if self is LOSS else change.after
 
 
-LOSS = Direction("withdrawn", "lost", (DOWN, REMOVED), LEFT_SERVICE, DRAINED)
-GAIN = Direction("announced", "gained", (UP, ADDED), ENTERED_SERVICE, RETURNED)
+LOSS = Direction(WITHDRAWN, LOST, (DOWN, REMOVED), LEFT_SERVICE, DRAINED)
+GAIN = Direction(ANNOUNCED, GAINED, (UP, ADDED), ENTERED_SERVICE, RETURNED)
 
 
 class Dependencies:
@@ -77,7 +88,7 @@ class Dependencies:
             happened(
                 (subjects.vni(device, vni.vni) for vni in tenants if vni.vrf in change.vrfs),
                 *direction.of_link,
-                "import_targets",
+                IMPORT_TARGETS,
             ),
             self.service(device),
         )

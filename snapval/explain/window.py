@@ -16,8 +16,8 @@ from snapval.state.table import Row, Table
 
 class Window:
     def __init__(self, before: Snapshot, after: Snapshot, inventory: Inventory) -> None:
-        self.before, self.after = Fabric.pair(before, after)
         self.comparison = Comparison(before, after)
+        self.before, self.after = Fabric.pair(self.comparison.before, self.comparison.after)
         self.events = Events(self.before, self.after)
         self.thresholds = inventory.thresholds
         self.volatile = Volatile(inventory.volatile)

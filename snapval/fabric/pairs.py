@@ -8,9 +8,6 @@ from snapval.fabric.fabric import Fabric
 from snapval.state import EVPN_ROUTES, MLAG, EvpnRoute
 from snapval.state.evpn import SEGMENT_ROUTE
 
-TO_BE_UPGRADED = "to be upgraded"
-"""Said of a device whose step is still to come, so that its pair may differ in version until then."""
-
 
 def originated(fabric: Fabric, device: str) -> Iterator[EvpnRoute]:
     snapshot = fabric.snapshot

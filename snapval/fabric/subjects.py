@@ -1,36 +1,20 @@
-"""The things in a fabric that something can happen to, and the words for what happens."""
+"""The things in a fabric that something can happen to."""
 
 from typing import NamedTuple
 
+# The plugin API has these here.
+from snapval.fabric.events import ADDED as ADDED
+from snapval.fabric.events import BOUNCED as BOUNCED
+from snapval.fabric.events import DOWN as DOWN
+from snapval.fabric.events import DRAINED as DRAINED
+from snapval.fabric.events import GONE as GONE
+from snapval.fabric.events import REMOVED as REMOVED
+from snapval.fabric.events import RESTARTED as RESTARTED
+from snapval.fabric.events import UP as UP
 from snapval.state.routing import DEFAULT_VRF
 
 ANY = ""
 """In place of a prefix's device or VRF: wherever it is."""
-
-# What happens to ports, sessions, VNIs and prefixes. A changed field goes by the field's name.
-DOWN, UP, ADDED, REMOVED = "down", "up", "added", "removed"
-BOUNCED = "bounced"
-"""It went down and came back. Of a device: any of its links and sessions may have."""
-UNSTABLE = "unstable"
-"""It bounced more often than one piece of work accounts for."""
-RECABLED = "recabled"
-"""Somebody else is now at the other end."""
-VACATED = "vacated"
-"""Its cable was moved to another port, as planned."""
-HELD, RELEASED = "held down", "released"
-"""Its own switch began, or ceased, to keep it down, as MLAG does."""
-STILL_TO_COME = "still to come"
-"""Said of whatever a later step of a rolling change is to work on."""
-
-# What happens to devices.
-RESTARTED, GONE, JOINED, STOPPED, DRAINED, RETURNED = "restarted", "gone", "joined", "stopped", "drained", "returned"
-REPLACED = "replaced"
-DARK, LIT = "dark", "lit"
-"""All of its links to the fabric went down, or came up."""
-ISOLATED, CONNECTED = "isolated", "connected"
-"""All of its sessions went down, or came up."""
-LEFT_SERVICE = (GONE, STOPPED, DRAINED, DARK, ISOLATED)
-ENTERED_SERVICE = (JOINED, RETURNED, LIT, CONNECTED)
 
 
 class Subject(NamedTuple):

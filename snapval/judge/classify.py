@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
 from snapval.explain.fold import Folded, Intent
-from snapval.fabric.subjects import BOUNCED, RESTARTED
+from snapval.fabric.events import BOUNCED, RESTARTED
 from snapval.judge.excuses import NAME_THE_LOSS, applies_to, within_limit
 from snapval.judge.findings import Draft, alike, title_of
 from snapval.judge.promises import Reckoning

@@ -10,7 +10,8 @@ from itertools import chain, islice
 
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
-from snapval.fabric import Fabric, Subject
+from snapval.fabric import Fabric, Fact, Subject
+from snapval.fabric.events import name_of
 from snapval.judge.gaps import CHECK as COLLECTION
 from snapval.platforms import find_platform
 from snapval.result import Effect, Evidence, Excused, Finding, FindingClass, Impact, Severity
@@ -65,17 +66,33 @@ def with_ids(drafts: Iterable[Draft]) -> list[Draft]:
 
 
 def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple[str, list[Observation]]]:
-    """The observations that make one line together, each lot with its identity."""
+    """The observations that make one line together, each lot with an identity made of events and subjects."""
     lots: dict[tuple[object, FindingClass | None], list[Observation]] = defaultdict(list)
     for each in observations:
         kind = each.title if isinstance(each.title, Batch) else frozenset(each.facts)
         lots[kind, each.unexplained if split else None].append(each)
-    for lot in lots.values():
+    named: dict[tuple[str, FindingClass | None], list[list[Observation]]] = defaultdict(list)
+    for (_, class_), lot in lots.items():
         if not isinstance(batch := lot[0].title, Batch):
-            yield " ".join(sorted(f"{fact.subject.kind} {fact.subject} {fact.what}" for fact in lot[0].facts)), lot
+            yield _facts_text(lot[0].facts), lot
             continue
         for key, part in batch.split(lot).items() if split else [("", lot)]:
-            yield f"{batch.template} {batch.noun} {key}", sorted(part, key=lambda each: (each.check, each.subject))
+            identity = f"{min(map(batch_event, part))} {key}"
+            named[identity, class_].append(sorted(part, key=lambda each: (each.check, each.subject)))
+    for (identity, _), parts in named.items():
+        for part in parts:
+            yield f"{identity} {_facts_text(each.facts[0] for each in part)}" if parts[1:] else identity, part
+
+
+def batch_event(observation: Observation) -> str:
+    """What happened, without to whom, and in words that do not change with the title's."""
+    values = observation.title.values if isinstance(observation.title, Batch) else ()
+    what = name_of(observation.facts[0].what)
+    return " ".join((observation.check, observation.subject.kind, what, *(value for _, value in values)))
+
+
+def _facts_text(facts: Iterable[Fact]) -> str:
+    return " ".join(sorted(f"{fact.subject.kind} {fact.subject} {fact.what}" for fact in facts))
 
 
 def title_of(lot: Sequence[Observation], *, effect: bool = False) -> str:

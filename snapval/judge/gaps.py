@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from snapval.explain import Batch, Observation, Reason, evidence, happened
 from snapval.explain.batch import MOST_NAMED, group_by
 from snapval.fabric import Fabric, Service, service, subjects
-from snapval.fabric.subjects import GONE, JOINED, STOPPED
+from snapval.fabric.events import ABSENT, GONE, JOINED, STOPPED, UNSEEN
 from snapval.judge.selection import Selection
-from snapval.plan.terms import ABSENT, UNSEEN
 from snapval.result import DeviceSummary, FindingClass, NotChecked
 from snapval.state import EVPN_ROUTES, Reading, Status
 from snapval.state.routing import EVPN

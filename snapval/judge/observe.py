@@ -1,14 +1,17 @@
 """Sorting the faults of two snapshots into new, old and resolved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from snapval.explain import Observation, Window
+from snapval.explain import Check, Observation, Window
+from snapval.explain.adjacencies import adjacency_changes
 from snapval.explain.fold import fold
 from snapval.fabric import Fabric, Fact, Service, service
 from snapval.inventory.model import CheckSettings
-from snapval.judge.plugin_tables import unworded_changes
+from snapval.judge.changed_rows import changed_rows
 from snapval.judge.running import run_checks
+from snapval.plugins import Broken, checks
 from snapval.result import FindingClass
 from snapval.state import TABLES
 
@@ -42,7 +45,8 @@ def under_their_causes(faults: Sequence[Observation]) -> dict[Observation, list[
 
 
 def observe(window: Window, settings: CheckSettings) -> Observed:
-    changes = [*run_checks(settings, lambda check: check.changes(window)), *unworded_changes(window, settings)]
+    sound = {name: check for name, check in checks(settings.folders).items() if not isinstance(check, Broken)}
+    changes = [*run_checks(settings, partial(_changes, window)), *changed_rows(window, sound)]
     old_faults = faults_of(window.before, settings)
     old = {fact: fault for fault in old_faults if not _is_gap(fault) for fact in fault.facts}
     for change in changes:
@@ -67,6 +71,12 @@ def observe(window: Window, settings: CheckSettings) -> Observed:
         if over and not _unread(window.after, fault) and not _lost_sight(window, fault):
             observed.standing.append(replace(fault, unexplained=FindingClass.RESOLVED))
     return observed
+
+
+def _changes(window: Window, check: Check) -> Iterator[Observation]:
+    for layer in check.layers:
+        yield from adjacency_changes(layer(window))
+    yield from check.changes(window)
 
 
 def _is_gap(observation: Observation) -> bool:

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from snapval.explain import Window
 from snapval.explain.fold import Intent
 from snapval.fabric import Fact
-from snapval.fabric.pairs import TO_BE_UPGRADED
-from snapval.fabric.subjects import STILL_TO_COME
+from snapval.fabric.events import ABSENT, STILL_TO_COME, TO_BE_UPGRADED, UNSEEN
 from snapval.plan import Clause, Plan
-from snapval.plan.terms import ABSENT, UNSEEN, Allowance, Outcome, Promise
+from snapval.plan.terms import Allowance, Outcome, Promise
 from snapval.words import listing
 
 _VERSION = "version"

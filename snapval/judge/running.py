@@ -38,9 +38,14 @@ def unverified(check: str, cause: str) -> Observation:
 def _answer(name: str, check: type[Check], settings: CheckSettings, ask: Ask) -> list[Observation]:
     with printing_aside():
         found = list(ask(configured(check, settings.options.get(name, {}))))
-    if not is_built_in(check):
+    return vetted(name, check, found)
+
+
+def vetted(name: str, check: type[Check] | None, found: list[Observation]) -> list[Observation]:
+    """The observations, marked as that check's. Raises an error if a plugin's are malformed."""
+    if check and not is_built_in(check):
         _refuse_malformed(found)
-    first = next((table.name for table in check.reads()), "")
+    first = next((table.name for table in check.reads()), "") if check else ""
     for observation in found:
         observation.check, observation.table = name, observation.table or first
     return found

@@ -100,7 +100,7 @@ class Selection:
     def _judging(self) -> Iterator[str]:
         """All but the checks that only `ready` asks."""
         for name, check in self._listed.items():
-            if isinstance(check, Broken) or check.readers or check.defines("faults") or check.defines("changes"):
+            if isinstance(check, Broken) or check.judges():
                 yield name
 
     def _why_idle(self, name: str, fabric: Fabric) -> str | None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from snapval.explain import Observation
 from snapval.explain.fold import Intent, fold
 from snapval.fabric import Fabric, subjects
+from snapval.fabric.events import ABSENT, UNSEEN
 from snapval.inventory import Inventory
 from snapval.inventory.model import CheckSettings
 from snapval.judge.classify import unplanned
@@ -20,7 +21,6 @@ from snapval.judge.tolerance import tolerances
 from snapval.judge.topology import topology
 from snapval.judge.verdict import in_report_order, run_of
 from snapval.plan import Plan
-from snapval.plan.terms import ABSENT, UNSEEN
 from snapval.plugins import Broken, checks, is_built_in
 from snapval.plugins.catalogue import Entry
 from snapval.result import Result, StatementOutcome, verdict_of

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from snapval.explain import Observation, Window
 from snapval.explain.fold import Folded, fold
-from snapval.fabric.subjects import BOUNCED, RESTARTED, UNSTABLE
+from snapval.fabric.events import ERRORS, Event
 from snapval.inventory import Inventory
 from snapval.judge import promises
 from snapval.judge.classify import classify, summary, unplanned
@@ -192,7 +192,7 @@ def _hidden_by_the_baseline(recent: Sequence[Draft], known: Sequence[Draft], las
 
 def _is_over(observation: Observation) -> bool:
     what = observation.facts[0].what
-    return what in (RESTARTED, BOUNCED, UNSTABLE, "errors") or what.endswith(_BEFORE)
+    return (isinstance(what, Event) and what.past) or what == ERRORS or what.endswith(_BEFORE)
 
 
 def _outcome(reckoning: Reckoning, due: Due, run: Run) -> StatementOutcome:

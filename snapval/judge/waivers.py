@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
-from snapval.judge.findings import Draft
+from snapval.judge.findings import Draft, batch_event
 from snapval.judgement import Acceptance, Judgement, Marks
 from snapval.result import Result, Severity, verdict_of
 
@@ -27,7 +27,8 @@ def _places(observation: Observation) -> Iterator[str]:
     if not isinstance(batch := observation.title, Batch):
         yield from (f"{fact.subject} {fact.what}" for fact in observation.facts)
     elif not batch.anywhere:
-        yield from (f"{batch.template} {observation.subject.device} {other}" for other in observation.others or [""])
+        place = f"{batch_event(observation)} {observation.subject.device}"
+        yield from (f"{place} {other}" for other in observation.others or [""])
 
 
 def apply_waivers(judgement: Judgement, acceptances: Sequence[Acceptance]) -> Result:

@@ -7,9 +7,6 @@ from snapval.explain import Window
 from snapval.fabric import Fact, Subject
 from snapval.result import Evidence, Severity
 
-ABSENT, UNSEEN = "may be absent", "may be unseen"
-"""Permits for a device not to answer: if its neighbours confirm that it is gone, or if none has ever heard of it."""
-
 
 @dataclass(frozen=True)
 class Outcome:

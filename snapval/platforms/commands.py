@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from snapval.errors import PLUGIN_FAILURES
+from snapval.platforms.fields import Fields
 
 NOT_FOUND = 127
 """The exit status of a command that the device does not have."""
@@ -27,6 +28,8 @@ class Command:
     """The part of `text` that tells it from other commands with the same file name."""
     bulky: bool = False
     """Its output can run to megabytes, so a Linux device compresses it in transit, as it does all of vtysh's."""
+    fields: Fields | None = field(default=None, compare=False)
+    """Which of its output is state, and which counters or noise."""
 
     @property
     def file_name(self) -> str:

@@ -135,8 +135,8 @@ def _sound(check: Any) -> type[Check]:
     """A mistake in a declaration would otherwise make a check that runs and can never fail."""
     if not (isinstance(check, type) and issubclass(check, Check)):
         raise TypeError(f"{check!r} is not a subclass of Check")
-    if not any(map(check.defines, ("changes", "faults", "objections"))) and not check.readers:
-        raise TypeError("it has no method called changes, faults or objections")
+    if not check.judges() and not check.defines("objections"):
+        raise TypeError("it has no rules, and no method called changes, faults or objections")
     if not is_several(check.tables, Table):
         raise TypeError("its tables must be a tuple of tables, as in (BGP,)")
     for name, readers in check.readers.items():

@@ -15,6 +15,7 @@ class System(Struct, frozen=True):
     boot_time: int | None = None
     routing_uptime: int | None = None
     """Seconds since the routing daemon started, where the platform can tell."""
+    details: str | None = None
 
 
 class Maintenance(Struct, frozen=True):
@@ -34,6 +35,8 @@ class ConfigEntry(Struct, frozen=True):
     """Its place in that list, from 1. Only the order is compared, since one new line shifts all that follow."""
 
 
-SYSTEM = Table("system", System, key=(), uncompared=("clock", "uptime", "boot_time", "routing_uptime"))
+SYSTEM = Table(
+    "system", System, key=(), uncompared=("clock", "uptime", "boot_time", "routing_uptime"), about=("device",)
+)
 MAINTENANCE = Table("maintenance", Maintenance, key=("mode",))
 CONFIG = Table("config", ConfigEntry, key=("block", "line"), uncompared=("list_name", "position"))

@@ -46,6 +46,7 @@ class Vni(Struct, frozen=True):
     """Whether BGP is set to advertise it."""
     rd: str | None = None
     """Of its routes, on a platform that tells this and not the route targets."""
+    details: str | None = None
 
 
 class LocalMac(Struct, frozen=True):
@@ -73,6 +74,6 @@ EVPN_ROUTES = Table(
     key=("originator", "type", "tag", "mac", "ip", "segment", "targets"),
     local=("originated", "via", "stale"),
 )
-VNIS = Table("vnis", Vni, key=("vni",), uncompared=("vlan", "advertised", "rd"))
+VNIS = Table("vnis", Vni, key=("vni",), uncompared=("vlan", "advertised", "rd"), noun="VNI", about=("vni", "vni"))
 MACS = Table("macs", LocalMac, key=("vni", "mac"))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))

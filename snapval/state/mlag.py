@@ -25,6 +25,7 @@ class MlagPair(Struct, frozen=True):
     anycast_vtep: str | None = None
     conflicts: tuple[str, ...] = ()
     """What the device itself finds inconsistent with its peer."""
+    details: str | None = None
 
 
 class MlagBond(Struct, frozen=True):
@@ -37,6 +38,7 @@ class MlagBond(Struct, frozen=True):
     conflicts: tuple[str, ...] = ()
     held_down: tuple[str, ...] = ()
     """The reasons for which the device keeps it down."""
+    details: str | None = None
 
 
 class Segment(Struct, frozen=True):
@@ -50,8 +52,11 @@ class Segment(Struct, frozen=True):
     preference: int | None = None
     """In the election of the designated forwarder."""
     forwarder: bool | None = None
+    details: str | None = None
 
 
 MLAG = Table("mlag", MlagPair, key=())
-MLAG_BONDS = Table("mlag_bonds", MlagBond, key=("mlag_id",))
-SEGMENTS = Table("segments", Segment, key=("esi",), uncompared=("forwarder",))
+MLAG_BONDS = Table("mlag_bonds", MlagBond, key=("mlag_id",), noun="MLAG bond", about=("port", "name"))
+SEGMENTS = Table(
+    "segments", Segment, key=("esi",), uncompared=("forwarder",), noun="Ethernet segment", about=("segment", "esi")
+)

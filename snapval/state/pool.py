@@ -9,8 +9,6 @@ from itertools import compress, islice, repeat
 from operator import add, mul, ne, sub
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from msgspec.structs import astuple
-
 from snapval.state.table import Row, Table
 
 Part = tuple[Any, ...]
@@ -68,7 +66,7 @@ class TablePool(Generic[Row]):
         self._between = Memo(_run_between)
 
     def pack(self, rows: Iterable[Row]) -> tuple[Run, ...]:
-        width, values = len(self.table.shared), list(map(astuple, rows))
+        width, values = len(self.table.shared), list(map(self.table.stored_values, rows))
         shared = [self.shared.number(each[:width]) for each in values]
         return self.runs_of(shared, [self.local.number(each[width:]) for each in values])
 
@@ -82,7 +80,7 @@ class TablePool(Generic[Row]):
         return tuple(sorted(map(self._between.__getitem__, runs)))
 
     def row(self, number: int, local: int) -> Row:
-        return self.table.row(*self.shared.values[number], *self.local.values[local])
+        return self.table.stored_row(*self.shared.values[number], *self.local.values[local])
 
     def unpack(self, runs: Iterable[Run]) -> Iterator[Row]:
         return (self.row(number, run.local) for run in runs for number in range(run.start, run.stop))

@@ -41,6 +41,9 @@ class Interface(Struct, frozen=True):
     """The bytes of `mtu` that are the Ethernet header, on a platform that counts it in."""
     alias: str | None = None
     """What the device calls the port over LLDP, where that is not its name."""
+    packets: int | None = None
+    """Received and sent."""
+    details: str | None = None
 
 
 class LldpNeighbor(Struct, frozen=True):
@@ -49,13 +52,24 @@ class LldpNeighbor(Struct, frozen=True):
     neighbor_port: str
     chassis_id: str = ""
     addresses: tuple[str, ...] = ()
+    details: str | None = None
 
 
 INTERFACES = Table(
     "interfaces",
     Interface,
     key=("name",),
-    uncompared=("carrier_changes", "errors", "drops", "link_local", "autoneg", "learning", "vlan", "header", "alias"),
+    uncompared=("carrier_changes", "errors", "drops", "link_local", "header", "alias", "packets"),
+    unshared=("autoneg", "learning", "vlan"),
+    noun="interface",
+    about=("port", "name"),
     vet=lambda row: list(map(ip_interface, row.addresses)),
 )
-LLDP = Table("lldp", LldpNeighbor, key=("port", "neighbor", "neighbor_port"), uncompared=("chassis_id", "addresses"))
+LLDP = Table(
+    "lldp",
+    LldpNeighbor,
+    key=("port", "neighbor", "neighbor_port"),
+    uncompared=("chassis_id", "addresses"),
+    noun="LLDP neighbour on port",
+    about=("port", "port"),
+)

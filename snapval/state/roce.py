@@ -31,6 +31,7 @@ class Roce(Struct, frozen=True):
     """Where the switch says that it departs from its own RoCE profile, or which ports differ from the rest."""
     ports: tuple[str, ...] | None = None
     """Where settings are made port by port, the ports that have any."""
+    details: str | None = None
 
 
 class RoceCounters(Struct, frozen=True):

@@ -39,6 +39,7 @@ class BgpSession(Struct, frozen=True):
     stale_time_ipv4: int | None = None
     stale_time_ipv6: int | None = None
     """Seconds for which a restarting peer's routes are kept."""
+    details: str | None = None
 
     @property
     def up(self) -> bool:
@@ -65,7 +66,9 @@ BGP = Table(
     "bgp",
     BgpSession,
     key=("vrf", "peer"),
-    uncompared=_SESSION_FIELDS[_SESSION_FIELDS.index("configured_families") :],
+    uncompared=_SESSION_FIELDS[_SESSION_FIELDS.index("configured_families") : _SESSION_FIELDS.index("details")],
+    noun="BGP session",
+    about=("session", "peer", "vrf"),
 )
 ROUTES = Table("routes", Route, key=("vrf", "prefix"), local=("protocol", "installed", "next_hops"))
 ROUTES6 = Table("routes6", Route, key=ROUTES.key, local=ROUTES.local)

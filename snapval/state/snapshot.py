@@ -30,6 +30,8 @@ class Reading:
     runs: tuple[Run, ...] = ()
     without: tuple[str, ...] | None = None
     """The helper commands that a collected table was read without. None if that is not known."""
+    unstored: tuple[str, ...] = ()
+    """The fields that were added to the table after this reading was stored."""
 
     @property
     def size(self) -> int:

@@ -14,6 +14,7 @@ class Bond(Struct, frozen=True):
     """The members that carry traffic. One whose link is up may still be left out by LACP."""
     partner: str | None = None
     """The LACP system MAC of the far end."""
+    details: str | None = None
 
 
 class BridgePort(Struct, frozen=True):
@@ -30,5 +31,5 @@ class BridgePort(Struct, frozen=True):
     """Spanning tree keeps a port that is up from forwarding."""
 
 
-BONDS = Table("bonds", Bond, key=("name",), uncompared=("partner",))
-VLANS = Table("vlans", BridgePort, key=("port",))
+BONDS = Table("bonds", Bond, key=("name",), uncompared=("partner",), noun="bond", about=("port", "name"))
+VLANS = Table("vlans", BridgePort, key=("port",), noun="bridge port", about=("port", "port"))

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import astuple
+
+from snapval.state.details import DETAILS
 
 Row = TypeVar("Row", bound=Struct)
 
@@ -19,9 +22,11 @@ _ADDED_COLUMNS = {"snapshot", "device", "side"}
 
 @dataclass(frozen=True, eq=False)
 class Table(Generic[Row]):
-    """A table of frozen msgspec rows, whose fields come in this order: shared, `local`, `uncompared`.
+    """A table of frozen msgspec rows. A change in any field that is not `uncompared` is a finding.
 
-    The shared part of a row is stored once, however many devices and snapshots hold it.
+    A row is stored in two parts. Its shared part is stored once, however many devices and snapshots hold it. The
+    rest is its `local`, `uncompared` and `unshared` fields. A released field must stay in its part, and a new one
+    goes at the end of the row, with a default.
     """
 
     name: str
@@ -35,6 +40,13 @@ class Table(Generic[Row]):
     """Counters, start times and hints. Checks may read them; a difference in them is no change."""
     vet: Callable[[Row], object] | None = None
     """Raises ValueError for a parsed row that checks could not work with. That fails the table."""
+    unshared: tuple[str, ...] = ()
+    """Compared fields that are stored with the uncompared ones."""
+    noun: str = ""
+    """What findings call a row, such as `interface`."""
+    about: tuple[str, ...] = ()
+    """What a row describes, if other tables describe it too: the kind of subject, then the fields with its name and
+    its VRF. A bond's row is `("port", "name")`."""
 
     def __post_init__(self) -> None:
         view = self.name.lower()  # SQLite takes no notice of case.
@@ -46,9 +58,8 @@ class Table(Generic[Row]):
             raise TypeError(f"table {self.name}: its view and `snapval show` add a column '{min(taken)}' of their own")
         if self.local and self.uncompared:
             raise TypeError(f"table {self.name}: one with local fields is compared whole, so none can be uncompared")
-        apart = self.local + self.uncompared
-        if self.fields[len(self.fields) - len(apart) :] != apart:
-            raise TypeError(f"table {self.name}: the row must end with its local, then its uncompared, fields")
+        if unknown := {*self.local, *self.uncompared, *self.unshared, *self.about[1:]} - {*self.fields}:
+            raise TypeError(f"table {self.name}: its row has no field '{min(unknown)}'")
         if not set(self.key) <= set(self.shared):
             raise TypeError(f"table {self.name}: its key must be made of shared fields")
         if view in map(str.lower, TABLES):
@@ -65,11 +76,37 @@ class Table(Generic[Row]):
 
     @cached_property
     def shared(self) -> tuple[str, ...]:
-        return self.fields[: len(self.fields) - len(self.local) - len(self.uncompared)]
+        return tuple(name for name in self.fields if name not in self.local + self.uncompared + self.unshared)
+
+    @cached_property
+    def rest(self) -> tuple[str, ...]:
+        return tuple(name for name in self.fields if name not in self.shared)
 
     @cached_property
     def compared(self) -> tuple[str, ...]:
-        return self.shared + self.local
+        return tuple(name for name in self.fields if name not in self.uncompared)
+
+    @cached_property
+    def compared_values(self) -> Callable[[Row], Any]:
+        return attrgetter(*self.compared) if self.compared else lambda row: ()
+
+    @cached_property
+    def has_details(self) -> bool:
+        """Not so of a plugin's table, which may use the name for a field like any other."""
+        return DETAILS in self.fields and self.row.__module__.startswith("snapval.state")
+
+    @cached_property
+    def stored_values(self) -> Callable[[Row], tuple[Any, ...]]:
+        """A row's shared values, then the rest."""
+        return astuple if self.shared + self.rest == self.fields else attrgetter(*self.shared, *self.rest)
+
+    @cached_property
+    def stored_row(self) -> Callable[..., Row]:
+        """The reverse of `stored_values`."""
+        if (stored := self.shared + self.rest) == self.fields:
+            return self.row
+        in_row_order = itemgetter(*map(stored.index, self.fields))
+        return lambda *values: self.row(*in_row_order(values))
 
     @cached_property
     def key_of(self) -> Callable[[Row], Hashable]:

@@ -3,13 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from hashlib import blake2b
 from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 from sqlite_utils import Database
 
 from snapval.state import TABLES, DeviceState, Pool, Reading, Status, Table
@@ -46,16 +47,16 @@ def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceSta
             for position, (name, state) in enumerate(devices.items())
         ],
     )
-    by_table: dict[str, dict[str, Reading]] = defaultdict(dict)
+    by_table: dict[tuple[str, tuple[str, ...]], dict[str, Reading]] = defaultdict(dict)
     for device, state in devices.items():
         for name, reading in state.readings.items():
-            by_table[name][device] = reading
-    for name, readings in by_table.items():
+            by_table[name, reading.unstored][device] = reading
+    for (name, unstored), readings in by_table.items():
         table = TABLES[name]
         shared, local = _used(chain.from_iterable(reading.runs for reading in readings.values()))
         renumber = _Renumbering(
-            _save_parts(db, "_shared", table, pool[table].shared, shared),
-            _save_parts(db, "_local", table, pool[table].local, local),
+            _save_parts(db, "_shared", table, pool[table].shared, shared, unstored),
+            _save_parts(db, "_local", table, pool[table].local, local, unstored),
         )
         db.conn.executemany(
             "INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)",
@@ -93,13 +94,25 @@ def load_devices(db: Database, snapshot_id: int, pool: Pool) -> dict[str, Device
                 readings[device][name] = Reading(Status.FAILED, f"its rows are no longer as declared ({error})")
             continue
         runs = {content: renumber(held) for content, held in contents.items()}
+        unstored = {content: _unstored(db, table, held) for content, held in contents.items()}
         for device, status, reason, content in stored:
-            readings[device][name] = _reading(Status(status), reason, runs[content])
+            reading = _reading(Status(status), reason, runs[content])
+            readings[device][name] = replace(reading, unstored=unstored[content])
     query = "SELECT name, platform, unreachable FROM _device WHERE snapshot_id = ? ORDER BY position"
     return {
         name: DeviceState(platform, unreachable, readings[name])
         for name, platform, unreachable in db.execute(query, [snapshot_id])
     }
+
+
+def _unstored(db: Database, table: Table[Any], runs: list[Run]) -> tuple[str, ...]:
+    """The fields that the table did not have when these rows were stored. One release stored all of them."""
+    if not runs:
+        return ()
+    query = "SELECT data FROM _shared WHERE id = ? UNION ALL SELECT data FROM _local WHERE id = ?"
+    parts = db.conn.execute(query, [runs[0].start, runs[0].local])
+    stored = {name for (data,) in parts for name in msgspec.json.decode(data)}
+    return tuple(name for name in table.fields if name not in stored)
 
 
 def _reason(reading: Reading) -> str:
@@ -132,14 +145,20 @@ def _part_type(table: Table[Any], part: str) -> type[msgspec.Struct]:
     )
 
 
-def _save_parts(db: Database, part: str, table: Table[Any], numbering: Numbering, used: list[int]) -> dict[int, int]:
+def _save_parts(
+    db: Database, part: str, table: Table[Any], numbering: Numbering, used: list[int], unstored: tuple[str, ...]
+) -> dict[int, int]:
+    """Fields that an earlier release did not store stay out, or their defaults would pass for the device's values."""
     stored = dict(db.execute(f"SELECT data, id FROM {part} WHERE table_name = ?", [table.name]))
     last = db.execute(f"SELECT coalesce(max(id), 0) FROM {part}").fetchone()[0]
     part_type = _part_type(table, part)
     ids: dict[int, int] = {}
     new: list[tuple[int, str, str]] = []
     for number in used:
-        data = msgspec.json.encode(part_type(*numbering.values[number])).decode()
+        values: Any = part_type(*numbering.values[number])
+        if unstored:
+            values = {name: value for name, value in asdict(values).items() if name not in unstored}
+        data = msgspec.json.encode(values).decode()
         if data not in stored:
             stored[data] = last + len(new) + 1
             new.append((stored[data], table.name, data))

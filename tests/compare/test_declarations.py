@@ -11,7 +11,7 @@ from snapval.state import TABLES, Table
         ("findings", "a", {}, "another view"),
         ("bgp", "a", {}, "declared twice"),
         ("optics", "a device", {}, "column 'device'"),
-        ("optics", "a b c", {"local": ("b",)}, "must end with"),
+        ("optics", "a b c", {"uncompared": ("d",)}, "has no field 'd'"),
         ("optics", "a", {"local": ("a",)}, "shared fields"),
         ("optics", "a b c", {"local": ("b",), "uncompared": ("c",)}, "compared whole"),
     ],

@@ -81,7 +81,10 @@ def test_a_table_that_it_brings_is_stored_compared_and_may_be_allowed(run):
     assert run("post C --from pre+").exit_code == 0
     with_output("pre", "uname_r", others="6.1.0\n", leaf2="6.6.0\n")
     (found,) = findings(run("post C --from pre+ --json -"))
-    assert (found["check"], found["title"]) == ("kernel", "The row of the kernel table was changed on leaf2")
+    assert (found["check"], found["title"]) == (
+        "kernel",
+        "The release of the kernel table on leaf2 changed from 6.1.0 to 6.6.0",
+    )
     assert found["evidence"] == [{"subject": "leaf2", "field": "release", "before": "6.1.0", "after": "6.6.0"}]
     assert run("post C --from pre+ --expect 'allow kernel on leaf2 because it is patched'").exit_code == 0
     assert json.loads(run("show C@post kernel --device leaf2 --format json").stdout)[0]["release"] == "6.6.0"

@@ -6,7 +6,7 @@ from snapval.compare.config_order import moved_lines
 from snapval.explain import Window, evidence
 from snapval.explain.events import Restart
 from snapval.fabric import Fabric, Fact, Service, service, subjects
-from snapval.fabric.subjects import BOUNCED, RESTARTED
+from snapval.fabric.events import BOUNCED, RESTARTED
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.terms import Outcome, Promise, Terms, unseen

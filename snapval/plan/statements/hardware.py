@@ -5,15 +5,15 @@ from functools import partial
 from snapval.errors import InputError
 from snapval.explain import Window
 from snapval.fabric import Fabric, Fact, Service, Subject, service, subjects
+from snapval.fabric.events import ABSENT, ENTERED_SERVICE, REPLACED, UNSEEN, UP
 from snapval.fabric.service import WORKING
-from snapval.fabric.subjects import ENTERED_SERVICE, REPLACED, UP
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.statements.completeness import part_still_out
 from snapval.plan.statements.devices import attachments, may_restart
 from snapval.plan.statements.ports import link_is_up, link_text, may_bounce
 from snapval.plan.statements.service import facts
-from snapval.plan.terms import ABSENT, UNSEEN, Outcome, Promise, Terms, in_part, unseen
+from snapval.plan.terms import Outcome, Promise, Terms, in_part, unseen
 from snapval.state import IB_PORTS
 from snapval.words import listing
 

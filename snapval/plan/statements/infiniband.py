@@ -5,8 +5,8 @@ from functools import partial
 from snapval.errors import InputError
 from snapval.explain import Window
 from snapval.fabric import Subject
+from snapval.fabric.events import DOWN, RESTARTED, UP
 from snapval.fabric.infiniband.managers import DEMOTED, PRIORITY, PROMOTED, port_of
-from snapval.fabric.subjects import DOWN, RESTARTED, UP
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.terms import Outcome, Promise, Terms, unseen

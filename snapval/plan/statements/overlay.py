@@ -6,7 +6,7 @@ from snapval.errors import InputError, did_you_mean
 from snapval.explain import Window
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.directory import short_name
-from snapval.fabric.subjects import ADDED, REMOVED, UP
+from snapval.fabric.events import ADDED, REMOVED, UP
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.statements.devices import named

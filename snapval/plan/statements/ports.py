@@ -7,7 +7,7 @@ from functools import partial
 from snapval.errors import InputError
 from snapval.explain import Window, evidence
 from snapval.fabric import Fabric, Fact, Subject
-from snapval.fabric.subjects import BOUNCED, DOWN, RECABLED, UP, VACATED
+from snapval.fabric.events import BOUNCED, DOWN, RECABLED, UP, VACATED
 from snapval.fabric.wiring import same_end
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope

@@ -5,14 +5,24 @@ from functools import partial
 
 from snapval.explain import Window
 from snapval.fabric import Fabric, Fact, Service, service, subjects
+from snapval.fabric.events import (
+    ABSENT,
+    BOUNCED,
+    CONNECTED,
+    ENTERED_SERVICE,
+    JOINED,
+    LEFT_SERVICE,
+    LIT,
+    REMOVED,
+    UNSEEN,
+)
 from snapval.fabric.hops import Hops
 from snapval.fabric.service import OUT_OF_SERVICE, WORKING, drained_by
-from snapval.fabric.subjects import BOUNCED, CONNECTED, ENTERED_SERVICE, JOINED, LEFT_SERVICE, LIT, REMOVED
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.statements.completeness import part_still_out
 from snapval.plan.statements.devices import attachments, named
-from snapval.plan.terms import ABSENT, UNSEEN, Allowance, Outcome, Promise, Terms, in_part, unseen
+from snapval.plan.terms import Allowance, Outcome, Promise, Terms, in_part, unseen
 from snapval.result import Severity
 from snapval.state import BGP, ROUTES, ROUTES6
 from snapval.words import listing

@@ -38,7 +38,7 @@ OTHER_VALUES = {
     (ROCE, "ecn_classes"): (4,),
     (ROCE, "ports"): ("swp1",),
 }
-FIELDS = [(table, field) for table in CHECKS for field in table.compared]
+FIELDS = [(table, field) for table in CHECKS for field in table.compared if field != "details"]
 
 
 def holder(table):

@@ -1,0 +1,149 @@
+"""One set of rules for every layer: an adjacency went down, came up or flapped, or all of a device's did."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from snapval.explain.layers import Adjacency, Layer
+from snapval.explain.observation import Observation, evidence
+from snapval.explain.reasons import any_of, happened
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import (
+    ADDED,
+    BOUNCED,
+    DOWN,
+    DRAINED,
+    GONE,
+    JOINED,
+    RECABLED,
+    REMOVED,
+    RESTARTED,
+    RETURNED,
+    UNSTABLE,
+    UP,
+    Event,
+)
+from snapval.result import Severity
+from snapval.words import count
+
+BOUNCES_PER_EVENT = 3
+"""A link may come up more than once while a device boots or a cable is seated. More than this is a fault."""
+
+
+def adjacency_changes(layer: Layer) -> Iterator[Observation]:
+    touched: set[str] = set()
+    for what, adjacency in _what_happened(layer):
+        if what is BOUNCED and not (times := layer.flaps(adjacency)):
+            continue
+        observation = _flapped(layer, adjacency, times) if what is BOUNCED else _changed_state(layer, adjacency, what)
+        observation.vrfs = [end.scope for end in adjacency.ends if end.scope]
+        observation.others = [node for node in adjacency.nodes if node not in observation.devices]
+        layer.amend(adjacency, what, observation)
+        touched.update(adjacency.nodes)
+        yield observation
+    for node in sorted(touched):
+        yield from _whole_device(layer, node)
+
+
+def _what_happened(layer: Layer) -> dict[tuple[Event, Adjacency], None]:
+    """Each adjacency once. One that is up at both times is listed as `BOUNCED`, which it may have."""
+    before, after = layer.before, layer.after
+    found: dict[tuple[Event, Adjacency], None] = {}
+    for end in dict.fromkeys((*layer.ends(before), *layer.ends(after))):
+        was, now = layer.is_up(before, end), layer.is_up(after, end)
+        if was and now:
+            found[BOUNCED, layer.adjacency(after, end)] = None
+        elif was != now and None not in (was, now):
+            working, broken = (before, after) if was else (after, before)
+            whole = layer.adjacency(working, end)
+            # A far end that did not do the same now leads somewhere else, and is no part of this.
+            alike = [each for each in whole.ends if layer.is_up(working, each) is not False]
+            ends = tuple(each for each in alike if not layer.is_up(broken, each))
+            found[DOWN if was else UP, replace(whole, ends=ends)] = None
+    return found
+
+
+def _changed_state(layer: Layer, adjacency: Adjacency, what: Event) -> Observation:
+    ends, nodes = adjacency.ends, _devices(adjacency)
+    working, broken = (layer.before, layer.after) if what is DOWN else (layer.after, layer.before)
+    shut = [end for end in ends if _is_shut(layer, broken, end) and not _is_shut(layer, working, end)]
+    beneath, others = layer.rides_on(working, adjacency, what), layer.other_causes(adjacency, what, bool(shut))
+    if what is DOWN:
+        how = "went down" if not shut else f"was shut on {shut[0].device}" if len(shut) == 1 < len(ends) else "was shut"
+        because = any_of(
+            happened(beneath, DOWN, REMOVED),
+            happened(nodes, GONE, layer.all_down, REMOVED, *([DRAINED] if shut else [])),
+            happened(ends, REMOVED),
+            others,
+        )
+    else:
+        how = "was enabled" if shut else "came up"
+        because = any_of(
+            happened(beneath, UP, ADDED, RECABLED),
+            happened(nodes, JOINED, layer.all_up, *([RETURNED] if shut else [])),
+            happened(ends, ADDED),
+            others,
+        )
+    states = ((end, layer.state(layer.before, end), layer.state(layer.after, end)) for end in ends)
+    return Observation(
+        [end.fact(what) for end in sorted(ends, key=lambda end: end not in shut)],
+        f"{layer.title(adjacency)} {how}",
+        Severity.DEGRADED if what is DOWN else Severity.NOTICE,
+        because=because,
+        repairs=[end.fact(DOWN) for end in ends if what is UP and not shut],
+        words=[subjects.word(end.device, end.name) for end in ends if end.name],
+        evidence=[evidence(end, "state", old.text, new.text) for end, old, new in states if old and new],
+    )
+
+
+def _flapped(layer: Layer, adjacency: Adjacency, times: int) -> Observation:
+    beneath = layer.rides_on(layer.after, adjacency, BOUNCED)
+    restarts = sum(map(layer.window.events.restarted, set(adjacency.nodes)))
+    if times > BOUNCES_PER_EVENT * max(1, restarts):
+        what, how, because = UNSTABLE, layer.wording.unstable, happened(beneath, UNSTABLE)
+    else:
+        what, how = BOUNCED, layer.wording.flapped
+        because = any_of(
+            happened(beneath, BOUNCED, RECABLED, UNSTABLE),
+            happened(_devices(adjacency), RESTARTED, BOUNCED),
+            happened(adjacency.ends, RECABLED),
+            layer.other_causes(adjacency, BOUNCED, False),
+        )
+    counts = ((end, layer.flap_count(layer.before, end), layer.flap_count(layer.after, end)) for end in adjacency.ends)
+    return Observation(
+        [end.fact(what) for end in adjacency.ends],
+        f"{layer.title(adjacency)} {how}" + (f" {times} times" if times > 1 else ""),
+        Severity.DEGRADED,
+        because=because,
+        amount=times,
+        evidence=[
+            evidence(end, layer.wording.flap_counter, old, new) for end, old, new in counts if None not in (old, new)
+        ],
+    )
+
+
+def _whole_device(layer: Layer, node: str) -> Iterator[Observation]:
+    """If all of a node's adjacencies did the same thing, the root cause may be the node."""
+    for what, side, inferred, title in (
+        (DOWN, layer.before, layer.all_down, layer.wording.all_down),
+        (UP, layer.after, layer.all_up, layer.wording.all_up),
+        (BOUNCED, layer.after, BOUNCED, layer.wording.all_flapped),
+    ):
+        for noun, ends in layer.working_at(side, node):
+            if ends:
+                adjacencies = (layer.adjacency(side, end) for end in ends if what is UP)
+                yield Observation(
+                    [subjects.device(node).fact(inferred)],
+                    f"{node} {title.format(count(len(ends), noun))}",
+                    Severity.NOTICE if what is UP else Severity.DEGRADED,
+                    gathers=[end.fact(what) for end in ends],
+                    repairs=[end.fact(DOWN) for each in adjacencies for end in each.ends],
+                )
+
+
+def _devices(adjacency: Adjacency) -> list[Subject]:
+    return [subjects.device(node) for node in adjacency.nodes]
+
+
+def _is_shut(layer: Layer, fabric: Fabric, end: Subject) -> bool:
+    state = layer.state(fabric, end)
+    return bool(state and state.shut)

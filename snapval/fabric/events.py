@@ -1,0 +1,107 @@
+"""What can happen to a subject. An event is declared once, so that a misspelt one fails when its module loads.
+
+These are the events that one check reports and another check or a statement waits for. An event that only one check
+knows is declared in that check. The words are part of findings' ids, so changing one drops its waivers.
+"""
+
+from typing import Any
+
+from snapval.state import BGP, INTERFACES, SYSTEM, VNIS, Table
+
+
+class Event(str):
+    """An event that is `past` is over when the snapshot is taken, so waiting will not clear it."""
+
+    name: str
+    past: bool
+
+    def __new__(cls, name: str, *, past: bool = False) -> "Event":
+        event = super().__new__(cls, name)
+        event.name, event.past = name, past
+        return event
+
+    def of(self, *particulars: object) -> "Event":
+        """The same event for one of several things: `LOST.of(vtep)`."""
+        event = Event(" ".join(map(str, (self, *particulars))), past=self.past)
+        event.name = self.name
+        return event
+
+
+def changed(table: Table[Any], field: str) -> Event:
+    """That a field of a row took another value."""
+    if field not in table.compared:
+        raise TypeError(f"table {table.name} compares no field '{field}'")
+    return Event(field)
+
+
+def name_of(what: str) -> str:
+    """Without its particulars. A plugin's event may be any words."""
+    return what.name if isinstance(what, Event) else what
+
+
+# Of any row
+ADDED, REMOVED = Event("added"), Event("removed")
+
+# Of adjacencies and their ends
+DOWN, UP = Event("down"), Event("up")
+BOUNCED = Event("bounced", past=True)
+"""It went down and came back. Of a device: any of its links and sessions may have."""
+UNSTABLE = Event("unstable", past=True)
+"""It bounced more often than one piece of work accounts for."""
+RECABLED = Event("recabled")
+"""Somebody else is now at the other end."""
+VACATED = Event("vacated")
+"""Its cable was moved to another port, as planned."""
+HELD, RELEASED = Event("held down"), Event("released")
+"""Its own switch began, or ceased, to keep it down, as MLAG does."""
+SLOWER, FASTER = Event("slower"), Event("faster")
+RENEGOTIATED = Event("renegotiated")
+"""A setting of a session changed, which takes a reset."""
+ERRORS = Event("errors", past=True)
+
+# Of devices
+RESTARTED = Event("restarted", past=True)
+GONE, JOINED, REPLACED = Event("gone"), Event("joined"), Event("replaced")
+STOPPED, DRAINED, RETURNED = Event("stopped"), Event("drained"), Event("returned")
+DARK, LIT = Event("dark"), Event("lit")
+"""All of its links to the fabric went down, or came up."""
+ISOLATED, CONNECTED = Event("isolated"), Event("connected")
+"""All of its sessions went down, or came up."""
+CONFIGURED = Event("config")
+RENUMBERED = Event("router id")
+LEFT_SERVICE = (GONE, STOPPED, DRAINED, DARK, ISOLATED)
+ENTERED_SERVICE = (JOINED, RETURNED, LIT, CONNECTED)
+
+# Of routes
+WITHDRAWN, ANNOUNCED = Event("withdrawn"), Event("announced")
+"""By the device that originates them."""
+LOST, GAINED = Event("lost"), Event("gained")
+"""By a device that learns them."""
+REROUTED = Event("rerouted")
+"""A device has the routes both times, with no path in common."""
+ALTERED = Event("altered")
+"""The routes lead to another VTEP, router MAC or gateway."""
+UNDELIVERED = Event("undelivered")
+"""New routes did not reach a device that needs them."""
+
+# Of a word in the configuration
+NAMED = Event("named")
+"""An observation lists it in `words`."""
+
+# What only the plan can say
+STILL_TO_COME = Event("still to come")
+"""Of whatever a later step of a rolling change is to work on."""
+TO_BE_UPGRADED = Event("to be upgraded")
+"""Of a device whose step is still to come, so that its pair may differ in version until then."""
+ABSENT, UNSEEN = Event("may be absent"), Event("may be unseen")
+"""A device need not answer: if its neighbours confirm that it is gone, or if none has ever heard of it."""
+
+# Changed fields
+VERSION = changed(SYSTEM, "version")
+ADMIN, MTU, SPEED, MAC, MASTER, ADDRESSES, DESCRIPTION = (
+    changed(INTERFACES, field) for field in ("admin", "mtu", "speed", "mac", "master", "addresses", "description")
+)
+HOLD_TIME = changed(BGP, "hold_time")
+VTEP, VRF, SVI, VNI_TYPE, IMPORT_TARGETS, EXPORT_TARGETS = (
+    changed(VNIS, field) for field in ("vtep", "vrf", "svi", "type", "import_targets", "export_targets")
+)
