@@ -174,7 +174,8 @@ def _over_ssh(bench: Bench) -> tuple[Cost, Cost]:
         cost = snapval(bench.folder, "pre", "BENCH", "-i", INVENTORY)
         sample, script = ports[:_DEVICES_FOR_NETMIKO], Path(__file__).with_name("netmiko_loop.py")
         _, printed = measure([sys.executable, "-P", script, "commands.json", *sample], bench.folder)
-    snapval(bench.folder, *_post(Window.PRE))  # It passes only if what came over SSH is what the recording holds.
+    snapval(bench.folder, "pre", "RECORDED", "-i", INVENTORY, "--from", Window.PRE)
+    snapval(bench.folder, "diff", "BENCH@pre", "RECORDED@pre")  # Passes only if SSH gave what the recording holds.
     cpu, wall = map(float, printed.split())
     return cost, Cost(cpu, wall).times(len(ports) / len(sample))
 

@@ -45,7 +45,7 @@ def demo(**given: Any) -> None:
 @click.option("--title", metavar="TEXT", help="What the change is, for the report.")
 @click.option("--dry-run", is_flag=True, help="Collect and explain the plan, but store nothing.")
 @click.option("--resume", is_flag=True, help="Keep the baseline if CHANGE already has one.")
-@click.option("--retry", is_flag=True, help="Before the work: read again the devices that the baseline lacks.")
+@click.option("--retry", is_flag=True, help="Before the work: fill the gaps of the baseline.")
 @click.option("--replace", is_flag=True, help="Discard the baseline and results that CHANGE already has.")
 @options.collecting
 @options.outputs

@@ -36,6 +36,9 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
     for name in names:
         reached = {when: fabric for when, fabric in sides.items() if fabric.snapshot.reached(name)}
         found = list(_unreachable(name, {when: fabric for when, fabric in sides.items() if when not in reached}))
+        for when, fabric in reached.items():
+            if doubt := fabric.snapshot.devices[name].doubt:
+                found.append(_gap(name, f"could not be verified {when}", doubt, None))
         unread: dict[str, dict[str, Reading]] = defaultdict(dict)
         for table in _tables(name, fabrics):
             readings = {when: _reading(fabric, name, table) for when, fabric in reached.items()}

@@ -11,7 +11,7 @@ from snapval.fabric import Fabric, Fact, Service, service
 from snapval.inventory.model import CheckSettings
 from snapval.judge.changed_rows import changed_rows
 from snapval.judge.running import run_checks
-from snapval.plugins import Broken, checks
+from snapval.plugins import working_checks
 from snapval.result import FindingClass
 from snapval.state import TABLES
 
@@ -45,7 +45,7 @@ def under_their_causes(faults: Sequence[Observation]) -> dict[Observation, list[
 
 
 def observe(window: Window, settings: CheckSettings) -> Observed:
-    sound = {name: check for name, check in checks(settings.folders).items() if not isinstance(check, Broken)}
+    sound = working_checks(settings.folders)
     changes = [*run_checks(settings, partial(_changes, window)), *changed_rows(window, sound)]
     old_faults = faults_of(window.before, settings)
     old = {fact: fault for fault in old_faults if not _is_gap(fault) for fact in fault.facts}

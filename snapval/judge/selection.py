@@ -7,12 +7,10 @@ from snapval.errors import PLUGIN_FAILURES
 from snapval.explain import Observation
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory
-from snapval.inventory.twins import answering_alike, twins_notes
 from snapval.judge.running import unverified
-from snapval.plugins import Broken, checks, printing_aside, readers_of
+from snapval.plugins import Broken, checks, printing_aside, readers_of, working_checks
 from snapval.result import NotChecked
 from snapval.settings import configured
-from snapval.state import Snapshot
 from snapval.words import count, listing
 
 
@@ -20,7 +18,7 @@ class Selection:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory, self._settings = inventory, inventory.checks
         self._listed = checks(self._settings.folders)
-        self._checks = {name: each for name, each in self._listed.items() if not isinstance(each, Broken)}
+        self._checks = working_checks(self._settings.folders)
 
     def skips(self, check: str, devices: Collection[str]) -> bool:
         # Gaps are the engine's own, and no setting selects them away.
@@ -80,12 +78,7 @@ class Selection:
     def _without_routes(self) -> tuple[str, ...]:
         return tuple(device.name for device in self._inventory.devices if not device.read_routes)
 
-    def notes(self, snapshot: Snapshot) -> Iterator[str]:
-        if not snapshot.recorded:
-            yield from list(twins_notes(self._inventory.devices)) or (
-                f"{listing(names)} give the same hostname and MAC addresses, so they are probably one device."
-                for names in answering_alike(snapshot)
-            )
+    def notes(self) -> Iterator[str]:
         if left_out := self._inventory.left_out:
             kept = len(self._inventory.devices)
             yield f"Limited to {kept:,} of the inventory's {count(kept + len(left_out), 'device')}."

@@ -85,6 +85,6 @@ def _judge(
         findings=findings,
         devices=tuple(seen.devices),
         not_checked=tuple(seen.not_checked),
-        notes=tuple(selection.notes(fabric.snapshot)),
+        notes=tuple(selection.notes()),
         topology=topology(fabric, fabric),
     )

@@ -163,7 +163,7 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
         ),
         not_checked=tuple(hearing.coverage.not_checked),
         tolerances=tolerances(question.inventory),
-        notes=tuple(hearing.selection.notes(window.after.snapshot)),
+        notes=tuple(hearing.selection.notes()),
         topology=topology(window.before, window.after),
     )
     failing = [draft for draft, finding in zip(drafts, findings, strict=True) if fails(finding, question.fail_on)]

@@ -52,6 +52,18 @@ def checks(folders: tuple[str, ...] = ()) -> Mapping[str, Entry]:
     return dict(sorted(found.items()))
 
 
+def working_checks(folders: tuple[str, ...] = ()) -> dict[str, type[Check]]:
+    return {name: each for name, each in checks(folders).items() if not isinstance(each, Broken)}
+
+
+def is_present(name: str, folders: tuple[str, ...]) -> bool:
+    """Whether there is a check of this name, or a plugin file of this name that declares a check or a platform."""
+    if name in checks(folders) or name in _RESERVED:
+        return True
+    paths = (path for folder in folders if (path := Path(folder, name)).suffix == ".py" and path.is_file())
+    return any(list(_in_file(path)) or find_platform(path.stem.lower()) for path in paths)
+
+
 def is_built_in(entry: Entry) -> bool:
     return not isinstance(entry, Broken) and entry.__module__.startswith("snapval.")
 
@@ -65,7 +77,7 @@ def load_all(folders: tuple[str, ...] = ()) -> None:
 
 def extended_platform(name: str, folders: tuple[str, ...] = ()) -> Platform:
     """The platform, with the readers that checks add to it."""
-    known = checks(folders)
+    known = working_checks(folders)
     try:
         declared = platform(name)
     except InputError as error:
@@ -73,7 +85,6 @@ def extended_platform(name: str, folders: tuple[str, ...] = ()) -> Platform:
     brought = [
         reader
         for check in known.values()
-        if not isinstance(check, Broken)
         for where, readers in check.readers.items()
         if platform_name(where) == platform_name(name)
         for reader in readers

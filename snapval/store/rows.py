@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from hashlib import blake2b
@@ -15,8 +15,7 @@ from sqlite_utils import Database
 
 from snapval.state import TABLES, DeviceState, Pool, Reading, Status, Table
 from snapval.state.pool import Memo, Numbering, Run, join_runs
-
-_RUNS_OF_CONTENT = "SELECT start, stop, local_id FROM _run WHERE content_id = ?"
+from snapval.state.snapshot import Stamp
 
 
 class _Renumbering:
@@ -41,9 +40,9 @@ class _Renumbering:
 def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool) -> None:
     """Call inside a transaction."""
     db.conn.executemany(
-        "INSERT INTO _device VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO _device VALUES (?, ?, ?, ?, ?, ?, ?)",
         [
-            (snapshot_id, name, position, state.platform, state.unreachable)
+            (snapshot_id, name, position, state.platform, state.unreachable, state.stamp.read_at, state.stamp.digest)
             for position, (name, state) in enumerate(devices.items())
         ],
     )
@@ -61,28 +60,28 @@ def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceSta
         db.conn.executemany(
             "INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)",
             [
-                (snapshot_id, device, name, reading.status, _reason(reading), _content(db, renumber(reading.runs)))
+                (snapshot_id, device, name, reading.status, _reason(reading), _save_runs(db, renumber(reading.runs)))
                 for device, reading in readings.items()
             ],
         )
 
 
-def load_devices(db: Database, snapshot_id: int, pool: Pool) -> dict[str, DeviceState]:
+def load_devices(
+    db: Database, snapshot_id: int, pool: Pool, only: Collection[Table[Any]] = ()
+) -> dict[str, DeviceState]:
     readings: dict[str, dict[str, Reading]] = defaultdict(dict)
     by_table = defaultdict(list)
     query = "SELECT table_name, device, status, reason, content_id FROM _reading WHERE snapshot_id = ?"
     for name, *reading in db.execute(query, [snapshot_id]).fetchall():
-        by_table[name].append(reading)
+        if not only or TABLES.get(name) in only:
+            by_table[name].append(reading)
     for name, stored in by_table.items():
         if (table := TABLES.get(name)) is None:
             for device, *_ in stored:
                 readings[device][name] = Reading(Status.FAILED, "the plugin that declares it is not installed")
             continue
         distinct: Memo[tuple[int, int, int], Run] = Memo(Run._make)
-        contents = {
-            content: list(map(distinct.__getitem__, db.conn.execute(_RUNS_OF_CONTENT, [content])))
-            for content in dict.fromkeys(content for *_, content in stored)
-        }
+        contents = {content: _load_runs(db, content, distinct) for content in dict.fromkeys(row[-1] for row in stored)}
         shared, local = _used(distinct.values())
         try:
             renumber = _Renumbering(
@@ -98,14 +97,17 @@ def load_devices(db: Database, snapshot_id: int, pool: Pool) -> dict[str, Device
         for device, status, reason, content in stored:
             reading = _reading(Status(status), reason, runs[content])
             readings[device][name] = replace(reading, unstored=unstored[content])
-    query = "SELECT name, platform, unreachable FROM _device WHERE snapshot_id = ? ORDER BY position"
-    return {
-        name: DeviceState(platform, unreachable, readings[name])
-        for name, platform, unreachable in db.execute(query, [snapshot_id])
+    query = "SELECT name, platform, unreachable, read_at, digest FROM _device WHERE snapshot_id = ? ORDER BY position"
+    devices = {
+        name: DeviceState(platform, unreachable, readings[name], Stamp(*stamp))
+        for name, platform, unreachable, *stamp in db.execute(query, [snapshot_id])
     }
+    if readings.keys() - devices.keys():
+        raise LookupError("devices are missing")
+    return devices
 
 
-def _unstored(db: Database, table: Table[Any], runs: list[Run]) -> tuple[str, ...]:
+def _unstored(db: Database, table: Table[Any], runs: tuple[Run, ...]) -> tuple[str, ...]:
     """The fields that the table did not have when these rows were stored. One release stored all of them."""
     if not runs:
         return ()
@@ -116,7 +118,7 @@ def _unstored(db: Database, table: Table[Any], runs: list[Run]) -> tuple[str, ..
 
 
 def _reason(reading: Reading) -> str:
-    """A collected table needs no reason, so that column lists what it was read without. Old snapshots have none."""
+    """For a collected table, the `reason` column lists the helper commands that were missing."""
     return reading.reason if reading.without is None else msgspec.json.encode(reading.without).decode()
 
 
@@ -171,11 +173,27 @@ def _load_parts(db: Database, part: str, table: Table[Any], numbering: Numbering
     decode = msgspec.json.Decoder(_part_type(table, part)).decode
     query = f"SELECT id, data FROM {part} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
     stored = db.execute(query, [msgspec.json.encode(used).decode()])
-    return {id_: numbering.number(astuple(decode(data))) for id_, data in stored}
+    numbers = {id_: numbering.number(astuple(decode(data))) for id_, data in stored}
+    if len(numbers) != len(used):
+        raise LookupError(f"rows of {table.name} are missing")
+    return numbers
 
 
-def _content(db: Database, runs: tuple[Run, ...]) -> int:
-    digest = blake2b(msgspec.json.encode(runs), digest_size=16).digest()
+def _load_runs(db: Database, content: int, distinct: Memo[tuple[int, int, int], Run]) -> tuple[Run, ...]:
+    """`distinct` makes each run once, however many devices hold it."""
+    query = "SELECT start, stop, local_id FROM _run WHERE content_id = ? ORDER BY start, stop, local_id"
+    runs = tuple(map(distinct.__getitem__, db.conn.execute(query, [content])))
+    if (_digest(runs),) != db.conn.execute("SELECT digest FROM _content WHERE id = ?", [content]).fetchone():
+        raise ValueError("the runs do not match their digest")
+    return runs
+
+
+def _digest(runs: tuple[Run, ...]) -> bytes:
+    return blake2b(msgspec.json.encode(runs), digest_size=16).digest()
+
+
+def _save_runs(db: Database, runs: tuple[Run, ...]) -> int:
+    digest = _digest(runs)
     if found := db.conn.execute("SELECT id FROM _content WHERE digest = ?", [digest]).fetchone():
         return int(found[0])
     content_id = db.conn.execute("INSERT INTO _content (digest) VALUES (?)", [digest]).lastrowid

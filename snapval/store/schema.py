@@ -95,3 +95,10 @@ def _run_key(db: Database) -> None:
         "DROP TABLE _run_before",
     ):
         db.execute(statement)
+
+
+@migrations(name="003_stamps")
+def _stamps(db: Database) -> None:
+    """When each device was read, and the digest of its recording. Both are NULL in earlier snapshots."""
+    db.execute("ALTER TABLE _device ADD COLUMN read_at REAL")
+    db.execute("ALTER TABLE _device ADD COLUMN digest TEXT")

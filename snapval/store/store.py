@@ -1,12 +1,13 @@
 """Changes, their snapshots, results and waivers."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from sqlite_utils import Database
@@ -16,19 +17,20 @@ from snapval.inventory import Inventory
 from snapval.judgement import Acceptance, Judgement, Marks
 from snapval.plugins import load_all
 from snapval.result import Result
-from snapval.state import TABLES, Pool, Snapshot
+from snapval.state import TABLES, Pool, Reading, Snapshot, Status, Table
 from snapval.store.database import open_database, transaction
 from snapval.store.masking import masked_result, masked_snapshot
 from snapval.store.rows import load_devices, save_devices
 from snapval.store.sweep import sweep
 from snapval.store.views import refresh_views
+from snapval.words import listing
 
 BASELINE = 0
 
 
 @dataclass(frozen=True)
 class Change:
-    """What `pre` was told, for `post` to remember."""
+    """What the user gave to `pre`. `post` uses it again."""
 
     name: str
     title: str | None
@@ -61,32 +63,33 @@ class Store:
             SELECT name, min(CASE number WHEN 0 THEN taken_at END) AS started_at, max(number), max(taken_at)
             FROM _change JOIN _snapshot ON change_id = _change.id
             GROUP BY _change.id ORDER BY started_at DESC, _change.id DESC"""
-        return [
-            ChangeEntry(name, datetime.fromisoformat(first), posts, datetime.fromisoformat(last))
-            for name, first, posts, last in self._db.execute(query)
-        ]
+        with _decoding("the list of changes"):
+            return [
+                ChangeEntry(name, datetime.fromisoformat(first), posts, datetime.fromisoformat(last))
+                for name, first, posts, last in self._db.execute(query)
+            ]
 
     def has_change(self, name: str) -> bool:
         return self._db.table("_change").count_where("name = ?", [name]) > 0
 
     def change(self, name: str) -> Change:
         query = "SELECT title, inventory, plan FROM _change WHERE id = ?"
-        title, inventory, plan = self._db.execute(query, [self._change_id(name)]).fetchone()
         with _decoding(name):
-            stored, statements = msgspec.json.decode(inventory), msgspec.json.decode(plan, type=tuple[str, ...])
-            for device in stored["devices"]:
-                # A baseline from before snapval read ~/.ssh/config is followed up on the hosts that it was taken from.
-                device.setdefault("ssh_config", "none")
-            return Change(name, title, msgspec.convert(stored, Inventory), statements)
+            title, inventory, plan = self._db.execute(query, [self._change_id(name)]).fetchone()
+            decode = msgspec.json.decode
+            return Change(name, title, decode(inventory, type=Inventory), decode(plan, type=tuple[str, ...]))
 
     def posts(self, change: str) -> int:
         query = "SELECT max(number) FROM _snapshot WHERE change_id = ?"
-        return int(self._db.execute(query, [self._change_id(change)]).fetchone()[0])
+        with _decoding(change):
+            return int(self._db.execute(query, [self._change_id(change)]).fetchone()[0])
 
     def add_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement, *, replace: bool) -> None:
         with transaction(self._db):
-            if self.has_change(change.name) and not replace:
-                raise already_has_baseline(change.name)
+            if self.has_change(change.name):
+                if not replace:
+                    raise already_has_baseline(change.name)
+                self._refuse_poorer_baseline(change.name, snapshot)
             self._put_baseline(change, snapshot, judgement)
 
     def complete_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement) -> None:
@@ -110,12 +113,13 @@ class Store:
                 raise SnapvalError(f"another snapval stored a snapshot of {change} meanwhile; run this one again")
             self._add_snapshot(change, number, snapshot, judgement)
 
-    def snapshot(self, change: str, number: int, pool: Pool) -> Snapshot:
+    def snapshot(self, change: str, number: int, pool: Pool, only: Collection[Table[Any]] = ()) -> Snapshot:
+        """With `only`, the other tables are left out."""
         self._load_plugins(change)
         # In one transaction, or a snapshot that is being deleted could be read as one with fewer rows.
         with transaction(self._db, writing=False), _decoding(label(change, number)):
             id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
-            devices = load_devices(self._db, int(id_), pool)
+            devices = load_devices(self._db, int(id_), pool, only)
             return masked_snapshot(Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded)))
 
     def judgement(self, change: str, number: int) -> Judgement:
@@ -138,6 +142,21 @@ class Store:
                 {"change_id": self._change_id(change), "finding": acceptance.waiver.finding, "data": _json(acceptance)}
             )
 
+    def _refuse_poorer_baseline(self, change: str, new: Snapshot) -> None:
+        """A baseline cannot be taken again once the work has begun, so a failed collection must not replace it."""
+        query = "SELECT device, table_name FROM _reading WHERE snapshot_id = ? AND status = ?"
+        lost = set()
+        for device, table in self._db.execute(query, [*self._snapshot_row(change, BASELINE, "id"), Status.COLLECTED]):
+            # A table with no reading is one that the inventory or the plugins no longer ask for.
+            reading = new.devices[device].readings.get(table) if new.reached(device) else Reading(Status.FAILED)
+            if reading and reading.status is not Status.COLLECTED:
+                lost.add(device)
+        if lost:
+            raise SnapvalError(
+                f"the old baseline of {change} is kept, because the new one lacks all or part of {listing(lost)}; "
+                f"to discard it on purpose, run `snapval prune {change}` and then `pre`"
+            )
+
     def _put_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement) -> None:
         replaced = self._db.execute("DELETE FROM _change WHERE name = ?", [change.name]).rowcount
         self._change_ids.pop(change.name, None)
@@ -154,7 +173,7 @@ class Store:
             sweep(self._db)
 
     def _load_plugins(self, change: str) -> None:
-        """Those of the change's folders, unless its tables are already declared, as by a copy in another folder."""
+        """Load the change's plugins only if a table is unknown. `post --checks` may have loaded a copy of them."""
         query = (
             "SELECT DISTINCT table_name FROM _reading JOIN _snapshot ON snapshot_id = _snapshot.id WHERE change_id = ?"
         )
@@ -182,6 +201,8 @@ class Store:
         query = f"SELECT {columns} FROM _snapshot WHERE change_id = ? AND number = ?"
         if row := self._db.execute(query, [self._change_id(change), number]).fetchone():
             return tuple(row)
+        if number <= self.posts(change):
+            raise _damaged(label(change, number))
         raise InputError(f"there is no snapshot {change}@{number}: the last is {label(change, self.posts(change))}")
 
     def _change_id(self, name: str) -> int:
@@ -204,11 +225,15 @@ def already_has_baseline(change: str) -> InputError:
 
 @contextmanager
 def _decoding(what: str) -> Iterator[None]:
-    """SQLite has no checksums, so damage inside a value, or a row that is gone, shows only when it is used."""
+    """SQLite has no checksums, so a damaged value or a missing row is only found when it is decoded."""
     try:
         yield
     except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
-        raise SnapvalError(f"the database is damaged where it holds {what}; restore it from a copy") from error
+        raise _damaged(what) from error
+
+
+def _damaged(what: str) -> SnapvalError:
+    return SnapvalError(f"the database is damaged where it holds {what}; restore it from a copy")
 
 
 def _json(value: object) -> str:

@@ -1,4 +1,4 @@
-"""What several commands share: the defaults, finding a change or a snapshot, and setting up collection."""
+"""What several commands share: the defaults, reading the inventory, and finding a change or a snapshot."""
 
 import os
 from collections.abc import Iterable
@@ -8,23 +8,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from snapval import plugins
-from snapval.collect.access import Access
-from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
 from snapval.errors import InputError
 from snapval.explain.volatile import Volatile
 from snapval.inventory import Inventory, list_inventory
 from snapval.inventory.selection import select
-from snapval.settings import DEFAULT_SETTINGS, Settings, failures_among
-from snapval.state import Pool
-from snapval.store import BASELINE, Store
+from snapval.result import FindingClass, Severity
+from snapval.settings import DEFAULT_SETTINGS, Settings, failures_among, plugin_folder
+from snapval.store import BASELINE, ChangeEntry, Store
 from snapval.words import listing
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 
-FRESH = timedelta(hours=24)
-"""How long a baseline is taken to be the one meant when no change is named."""
+RECENT = timedelta(hours=24)
+"""When no change is named, a baseline older than this is not assumed to be the one meant."""
 
 
 def database_path(db: PathLike | None) -> Path:
@@ -32,7 +29,7 @@ def database_path(db: PathLike | None) -> Path:
 
 
 def refuse_if_unwritable(path: Path) -> None:
-    """Asked before collecting, so that nobody waits for a snapshot that cannot be kept."""
+    """Call before collecting, so that the user does not wait for a snapshot that cannot be stored."""
     if not path.parent.is_dir():
         raise InputError(f"cannot create the database {path}: there is no folder {path.parent}")
     # SQLite writes its journal beside the file.
@@ -61,7 +58,7 @@ def read_settings(settings: PathLike | None, checks: Paths = ()) -> Settings:
 def read_inventory(
     inventory: PathLike | None, *, limit: str | None = None, settings: PathLike | None = None, checks: Paths = ()
 ) -> Inventory:
-    """The devices, with all that the user has said about how to judge them."""
+    """The devices, with the settings applied."""
     given, path = read_settings(settings, checks), inventory_path(inventory)
     try:
         listed = list_inventory(path)
@@ -90,27 +87,23 @@ def limited(inventory: Inventory, limit: str | None) -> Inventory:
     )
 
 
-def collector_for(
-    inventory: Inventory,
-    pool: Pool,
-    watcher: Watcher,
-    *,
-    replay: PathLike | None,
-    record: PathLike | None,
-    scheduler: str | None = None,
-) -> Collector:
-    source = Source(
-        replay=Path(replay) if replay else None,
-        record=Path(record) if record else None,
-        access=Access.from_environment(),
-        plugins=inventory.checks.folders,
-        scheduler=scheduler,
-    )
-    return Collector(source, pool, watcher)
-
-
 def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
+
+
+def is_recent(change: ChangeEntry) -> bool:
+    return now() - change.started_at <= RECENT
+
+
+def severity_named(name: Severity | str) -> Severity:
+    try:
+        return Severity(name)
+    except ValueError:
+        raise InputError(f"'{name}' is not a severity; they are {', '.join(Severity)}") from None
+
+
+def comma_separated(names: str | Iterable[str]) -> str:
+    return names if isinstance(names, str) else ",".join(names)
 
 
 def newest_change(store: Store) -> str:
@@ -122,9 +115,9 @@ def newest_change(store: Store) -> str:
 def change_under_way(store: Store) -> str:
     """The newest change, if there can be no doubt that it is the one meant."""
     name, changes = newest_change(store), store.changes()
-    if now() - changes[0].started_at > FRESH:
+    if not is_recent(changes[0]):
         raise InputError(f"the newest baseline, {name}, is over 24 hours old; name the change to use it")
-    if len(waiting := [each.name for each in changes if not each.posts and now() - each.started_at <= FRESH]) > 1:
+    if len(waiting := [each.name for each in changes if not each.posts and is_recent(each)]) > 1:
         raise InputError(f"{listing(waiting)} all await their first post; name the change")
     return name
 
@@ -138,3 +131,14 @@ def find_snapshot(store: Store, reference: str) -> tuple[str, int]:
     if which.lower() == "post" and not posts:
         raise InputError(f"{change} has a baseline but no result yet; run `snapval post {change}`")
     return change, int(which) if which.isdecimal() else {"pre": BASELINE, "post": posts}[which.lower()]
+
+
+def inventory_of(store: Store, change: str, checks: Paths = ()) -> Inventory:
+    """The inventory that `pre` stored, with its plugins loaded from `checks` or else from their old folders."""
+    stored = store.change(change).inventory
+    folders = tuple(map(plugin_folder, paths_in(checks))) or stored.checks.folders
+    plugins.load_all(folders)
+    # A plugin that did not load at `pre` is still required. Deleting or emptying its file does not fix it.
+    failed = {each.check for each in store.judgement(change, BASELINE).result.of_class(FindingClass.UNVERIFIED)}
+    required = (*stored.checks.plugins, *sorted(name for name in failed if not plugins.is_present(name, folders)))
+    return replace(stored, checks=replace(stored.checks, folders=folders, plugins=required))

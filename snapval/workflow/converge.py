@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as changed
@@ -36,17 +36,19 @@ class Examiner:
     question: Question
     last_step: LastStep | None
     acceptances: Sequence[Acceptance]
+    screen: Callable[[Snapshot], Snapshot] = lambda snapshot: snapshot
+    """Turns readings that must not be trusted into gaps."""
 
     def judge(self, snapshot: Snapshot) -> Judgement:
         return judge(self.baseline, snapshot, self.question, self.last_step)
 
 
 def examine(examiner: Examiner) -> tuple[Snapshot, Judgement]:
-    snapshot = examiner.collector.snapshot(examiner.devices)
+    snapshot = examiner.screen(examiner.collector.snapshot(examiner.devices))
     judgement = examiner.judge(snapshot)
     # A snapshot is not atomic: a route may be withdrawn between the readings of two devices.
     if examiner.collector.live and (again := [each for each in examiner.devices if each.name in judgement.reread]):
-        snapshot = snapshot.updated(examiner.collector.read(again, activity="Reading again"))
+        snapshot = examiner.screen(snapshot.updated(examiner.collector.read(again, activity="Reading again")))
         judgement = examiner.judge(snapshot)
     return snapshot, judgement
 
@@ -88,7 +90,7 @@ def _poll(examiner: Examiner, deadline: float, activity: str) -> Snapshot:
     # A device that hangs must not hold a poll far beyond the deadline.
     patience = max(LEAST_PATIENCE, deadline - time.monotonic())
     devices = [changed(device, timeout=min(device.timeout, patience)) for device in examiner.devices]
-    return examiner.collector.snapshot(devices, light=True, activity=activity)
+    return examiner.screen(examiner.collector.snapshot(devices, light=True, activity=activity))
 
 
 def _pulse(examiner: Examiner, snapshot: Snapshot) -> Pulse:

@@ -12,12 +12,12 @@ from snapval.collect.device import Source
 from snapval.collect.faults import Fault, NoAccess
 from snapval.fabric import Fabric
 from snapval.inventory import Device
-from snapval.inventory.twins import answering_alike
 from snapval.judge.gaps import coverage
 from snapval.judge.selection import Selection
 from snapval.state import DeviceState, Pool, Status
 from snapval.words import listing
 from snapval.workflow.common import PathLike, Paths, read_inventory
+from snapval.workflow.identity import wrong_devices
 
 _MOST_REASONS = 3
 _DENIED = ("permission denied", "not permitted")
@@ -80,18 +80,14 @@ def doctor(
         for problem in found:
             alike[problem.harmless, problem.what, problem.remedy] |= problem.devices
     problems = [Problem(what, remedy, causes, harmless) for (harmless, what, remedy), causes in alike.items()]
-    problems += map(_of_twins, answering_alike(snapshot))
+    if wrong := wrong_devices(snapshot):
+        problems.append(Problem("several names lead to one device", "correct 'host', DNS or HostName", wrong))
     return Diagnosis(tuple(snapshot.devices), tuple(sorted(problems, key=_rank)))
 
 
 def _rank(problem: Problem) -> tuple[bool, bool]:
     """Faults first, then the devices that were not tried because of them, then notes."""
     return problem.harmless, problem.what == Fault.NOT_TRIED.summary
-
-
-def _of_twins(names: list[str]) -> Problem:
-    causes = dict.fromkeys(names, "they give the same hostname and MAC addresses")
-    return Problem("probably one device, so another goes unread", "correct 'host', DNS or HostName", causes, True)
 
 
 def _of_access(device: Device, reason: str, failure: NoAccess | None) -> Problem:

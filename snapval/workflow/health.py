@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from inspect import cleandoc
+from typing import Unpack
 
 import msgspec
 from msgspec.structs import fields, replace
 
 from snapval import plugins
-from snapval.collect.collector import Watcher
 from snapval.errors import InputError
 from snapval.explain import Check
 from snapval.fabric import Fabric
@@ -15,59 +15,46 @@ from snapval.judge.standing import health
 from snapval.result import Result
 from snapval.settings import check_named
 from snapval.state import Pool
-from snapval.workflow.common import PathLike, Paths, collector_for, read_settings
-from snapval.workflow.rolling import current_fleet
+from snapval.workflow.common import PathLike, Paths, comma_separated, read_settings
+from snapval.workflow.context import Context, Options
+from snapval.workflow.identity import without_wrong_devices
 from snapval.workflow.tables import Rows
 
 _USES = {"faults": "check, post", "changes": "post", "objections": "ready"}
 
 
-def check(
-    only: str | Iterable[str] = (),
-    *,
-    inventory: PathLike | None = None,
-    limit: str | None = None,
-    settings: PathLike | None = None,
-    checks: Paths = (),
-    replay: PathLike | None = None,
-    record: PathLike | None = None,
-    scheduler: str | None = None,
-    db: PathLike | None = None,
-    watcher: Watcher | None = None,
-) -> Result:
+def check(only: str | Iterable[str] = (), **options: Unpack[Options]) -> Result:
     """What is wrong with the fabric now. `only` names the checks to count, whichever the settings select."""
-    watcher = watcher or Watcher()
-    fleet = current_fleet(inventory, limit, settings, checks, db, watcher)
-    known = plugins.checks(fleet.checks.folders)
-    names = [
-        check_named(name, known) for text in ([only] if isinstance(only, str) else only) for name in text.split(",")
-    ]
+    context = Context.of(options)
+    inventory = context.current_inventory()
+    known = plugins.checks(inventory.checks.folders)
+    names = [check_named(name, known) for name in comma_separated(only).split(",")] if only else []
     if names:
-        skip = tuple(each for each in fleet.checks.skip if each.devices and each.check in names)
-        fleet = replace(fleet, checks=replace(fleet.checks, only=tuple(names), skip=skip))
+        skip = tuple(each for each in inventory.checks.skip if each.devices and each.check in names)
+        inventory = replace(inventory, checks=replace(inventory.checks, only=tuple(names), skip=skip))
     if unfit := [name for name in names if not _judges_health(known[name])]:
         raise InputError(f"{unfit[0]} does not look at one snapshot; `snapval checks` shows which checks do")
-    counting = set(fleet.checks.only or known) - {each.check for each in fleet.checks.skip if not each.devices}
+    counting = set(inventory.checks.only or known) - {each.check for each in inventory.checks.skip if not each.devices}
     if not any(_judges_health(known[name]) for name in counting):
         raise InputError("none of the selected checks looks at one snapshot; `snapval checks` shows which do")
-    collector = collector_for(fleet, Pool(), watcher, replay=replay, record=record, scheduler=scheduler)
-    return health(Fabric(collector.snapshot(fleet.devices)), fleet)
+    snapshot = context.collector(inventory, Pool()).snapshot(inventory.devices)
+    return health(Fabric(without_wrong_devices(snapshot)), inventory)
 
 
 def list_checks(*, settings: PathLike | None = None, checks: Paths = ()) -> Rows:
     """Every check, with what it reports and the settings that it takes."""
-    known = plugins.checks(read_settings(settings, checks).folders)
+    folders = read_settings(settings, checks).folders
     rows = [
         {"check": name, "in": ", ".join(_uses(each)), "reports": _summary(each), "settings": ", ".join(_settings(each))}
-        for name, each in known.items()
-        if not isinstance(each, plugins.Broken)
+        for name, each in plugins.working_checks(folders).items()
     ]
+    known = plugins.checks(folders)
     broken = [f"{name}: {each.cause}" for name, each in known.items() if isinstance(each, plugins.Broken)]
     return Rows(("check", "in", "reports", "settings"), rows, broken)
 
 
 def _judges_health(entry: type[Check] | plugins.Broken) -> bool:
-    """One that is broken might, and is then a gap."""
+    """A broken check counts, so that it is reported as a gap."""
     return isinstance(entry, plugins.Broken) or entry.defines("faults")
 
 

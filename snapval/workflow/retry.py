@@ -1,54 +1,77 @@
-"""Filling the gaps of a baseline, before the window."""
+"""`pre --retry`: filling the gaps of a baseline, and changing nothing else in it."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec.structs import replace as changed
 
-from snapval.collect.collector import Collector, current_user
-from snapval.errors import InputError
+from snapval.collect.collector import current_user
+from snapval.explain.events import Events
+from snapval.fabric import Fabric
 from snapval.inventory import Device, Inventory, list_inventory
+from snapval.plugins import readers_of
 from snapval.result import FindingClass, Result
 from snapval.state import DeviceState, Snapshot, Status
 from snapval.words import listing
 from snapval.workflow.common import PathLike, now
+from snapval.workflow.context import Context
+from snapval.workflow.freshness import without_stale_devices
+from snapval.workflow.identity import is_another_device, without_wrong_devices
 
 
-def devices_with_gaps(said: Result, remembered: Inventory, inventory: PathLike | None) -> list[Device]:
-    """As the inventory has them now, since a wrong address or key in it may be what the user has mended."""
-    named = {name for finding in said.of_class(FindingClass.UNVERIFIED) for name in finding.devices}
-    source = inventory or (remembered.source if remembered.source and Path(remembered.source).exists() else None)
+def devices_with_gaps(result: Result, stored: Inventory, inventory: PathLike | None) -> list[Device]:
+    """As the inventory file has them now, because the user may have corrected an address or a key in it."""
+    named = {name for finding in result.of_class(FindingClass.UNVERIFIED) for name in finding.devices}
+    source = inventory or (stored.source if stored.source and Path(stored.source).exists() else None)
     current: dict[str, Device] = {}
     if source:
         listed = list_inventory(Path(source))
         current = {device.name: device for device in listed.inventory.devices if device.name in named}
         listed.refuse_unusable(current.values(), advice="Mend the inventory and try again")
-    return [current.get(device.name, device) for device in remembered.devices if device.name in named]
+    return [current.get(device.name, device) for device in stored.devices if device.name in named]
 
 
-def with_devices(inventory: Inventory, devices: list[Device]) -> Inventory:
-    by_name = {device.name: device for device in devices}
-    return changed(inventory, devices=tuple(by_name.get(device.name, device) for device in inventory.devices))
-
-
-def read_again(baseline: Snapshot, devices: list[Device], collector: Collector) -> tuple[Snapshot, list[str]]:
-    """The baseline with what could now be read, and what a reader must know of that. Nothing that it had is lost."""
-    fresh = collector.snapshot(devices, activity="Reading again")
-    better = {name: state for name, state in fresh.devices.items() if _is_no_worse(state, baseline.devices[name])}
-    late = listing(name for name, state in better.items() if not state.unreachable)
+def fill_gaps(
+    baseline: Snapshot, inventory: Inventory, devices: list[Device], context: Context
+) -> tuple[Snapshot, Inventory, list[str]]:
+    """Read the devices again. Returns the baseline, the inventory that goes with it, and notes for the reports."""
+    fresh = context.collector(inventory, baseline.pool).snapshot(devices, activity="Reading again")
+    fresh = without_stale_devices(without_wrong_devices(fresh, baseline), baseline, "the baseline", may_repeat=True)
+    events = Events(*Fabric.pair(baseline, baseline.updated(fresh.devices)))
+    states = {}
+    for name, new in fresh.devices.items():
+        old = baseline.devices[name]
+        if old.unreachable or (old.platform != new.platform and not _has_required_table(old, inventory)):
+            states[name] = new
+        elif new.unreachable:
+            context.watcher.note(f"{name} could not be read again: {new.unreachable}")
+        elif old.platform != new.platform or is_another_device(baseline, fresh, name):
+            context.watcher.note(f"{name} is not the device that the baseline has. Use --replace.")
+        elif events.restarted(name) or events.clock_went_back(name):
+            # Its counters and start times would not fit those of the tables that are kept.
+            context.watcher.note(f"{name} restarted or had its clock set back since the baseline. Use --replace.")
+        else:
+            states[name] = _filled(old, new)
+    late = listing(name for name, state in states.items() if not state.unreachable and state != baseline.devices[name])
     note = f"The baseline of {late} was taken later than the rest, at {now():%Y-%m-%d %H:%M} UTC by {current_user()}."
-    snapshot = replace(baseline.updated(better), recorded=baseline.recorded or fresh.recorded)
-    return snapshot, [note] if late else []
+    corrected = {device.name: device for device in devices if device.name in states}
+    return (
+        replace(baseline.updated(states), recorded=baseline.recorded or fresh.recorded),
+        changed(inventory, devices=tuple(corrected.get(device.name, device) for device in inventory.devices)),
+        [note] if late else [],
+    )
 
 
-def refuse_once_begun(change: str, posts: int) -> None:
-    if posts:
-        raise InputError(f"{change} already has a post, so the work has begun and its baseline cannot be added to")
+def _filled(old: DeviceState, new: DeviceState) -> DeviceState:
+    """A table that was collected stays as it is, so that `post` reports all that has changed in it since."""
+    added = {table: new.readings[table] for table in _collected(new) - _collected(old)}
+    return replace(old, readings={**old.readings, **added}, stamp=new.stamp) if added else old
 
 
-def _is_no_worse(new: DeviceState, old: DeviceState) -> bool:
-    return bool(old.unreachable) or (not new.unreachable and _collected(new) >= _collected(old))
+def _has_required_table(state: DeviceState, inventory: Inventory) -> bool:
+    required = {each.table.name for each in readers_of(state.platform, inventory.checks.folders) if each.required}
+    return bool(required & _collected(state))
 
 
 def _collected(state: DeviceState) -> set[str]:
-    return {name for name, reading in state.readings.items() if reading.status is Status.COLLECTED}
+    return {table for table, reading in state.readings.items() if reading.status is Status.COLLECTED}

@@ -13,8 +13,16 @@ from snapval.plan import compile_plan, statements_in
 from snapval.result import FindingClass, Result, Severity, Waiver
 from snapval.state import Pool
 from snapval.store import Store, label
-from snapval.workflow.common import PathLike, database_path, find_snapshot, newest_change, now
-from snapval.workflow.post import severity_named
+from snapval.workflow.common import (
+    PathLike,
+    database_path,
+    find_snapshot,
+    inventory_of,
+    newest_change,
+    now,
+    severity_named,
+)
+from snapval.workflow.identity import without_wrong_devices
 from snapval.workflow.steps import stored_result
 
 
@@ -37,8 +45,8 @@ def diff(
     statements, threshold, pool = statements_in(expect), severity_named(fail_on), Pool()
     with Store.open(database_path(db)) as store:
         first, second = find_snapshot(store, before), find_snapshot(store, after)
-        inventory = store.change(first[0]).inventory
-        old, new = store.snapshot(*first, pool), store.snapshot(*second, pool)
+        inventory = inventory_of(store, first[0])
+        old, new = (without_wrong_devices(store.snapshot(*each, pool)) for each in (first, second))
     labels = label(*first), label(*second)
     plan = compile_plan(statements, Fabric(old), inventory)
     return replace(

@@ -8,8 +8,9 @@ from snapval.judge.verdict import LastStep
 from snapval.judge.waivers import apply_waivers
 from snapval.judgement import Acceptance, Judgement
 from snapval.result import FindingClass, Result, Step, Verdict
-from snapval.state import Pool
+from snapval.state import Pool, Snapshot
 from snapval.store import Store
+from snapval.workflow.freshness import TIME_TABLES
 
 _FAULTS = (FindingClass.UNINTENDED, FindingClass.MISSING, FindingClass.UNVERIFIED)
 
@@ -43,6 +44,21 @@ class History:
             return None
         number, tolerated = self._last_passed
         return LastStep(number, self._store.snapshot(self._change, number, pool), tolerated)
+
+    def times_of_steps(self, *, new_work: bool) -> list[tuple[str, Snapshot, bool]]:
+        """The steps that a recording must not be older than: their names, their clocks, and whether it may repeat them.
+
+        Work on further devices cannot be verified by the recording that the last step passed with.
+        """
+        if not any(step.devices for step in self.steps):
+            return []
+        may_repeat = {self.steps[-1].number: True}
+        if self._last_passed:
+            may_repeat[self._last_passed[0]] = not new_work
+        return [
+            (f"step {number}", self._store.snapshot(self._change, number, Pool(), TIME_TABLES), allowed)
+            for number, allowed in may_repeat.items()
+        ]
 
     def with_step(self, result: Result, number: int, devices: Sequence[str]) -> Result:
         """The result with the timeline, and each fault pinned to the step that first showed it."""

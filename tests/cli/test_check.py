@@ -105,7 +105,7 @@ def test_the_demo_takes_no_notice_of_the_settings(run):
 
 def test_limit_narrows_a_change_and_every_report_says_so(run):
     run("pre C --from pre --limit 'leaves,!leaf4,spine1'")
-    result = result_of(run, "post C --from pre -i inventory.yaml")
+    result = result_of(run, "post C --from quiet -i inventory.yaml")
     assert [device["name"] for device in result["devices"]] == ["leaf1", "leaf2", "leaf3", "spine1"]
     assert result["not_checked"][0]["devices"] == ["leaf4", "spine2"]
     for format_ in ("html", "markdown", "junit"):

@@ -19,7 +19,7 @@ def test_a_server_is_refused_unless_it_is_left_out(run, site):
         assert refused.exit_code == 2
         assert "device web1: no platform" in refused.stderr
     assert run("pre CHG1 -i site.csv --from pre --limit switches").exit_code == 0
-    result = json.loads(run("post CHG1 -i site.csv --from pre --json -").stdout)
+    result = json.loads(run("post CHG1 -i site.csv --from quiet --json -").stdout)
     assert result["verdict"] == "pass"
     assert ["web1"] in [each["devices"] for each in result["not_checked"]]
 

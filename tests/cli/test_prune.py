@@ -27,7 +27,7 @@ def test_what_only_a_pruned_change_held_is_gone_from_the_file_and_the_rest_is_wh
     assert b"went down" not in Path("snapval.db").read_bytes()
     assert not sql("SELECT 1 FROM _shared WHERE table_name = 'bgp' AND data NOT LIKE '%\"established\"%'")
     assert sql("SELECT * FROM routes WHERE snapshot = 'NEW@pre'") == rows
-    assert [run(f"post NEW --from {side}").exit_code for side in ("pre", "post")] == [0, 3]
+    assert [run(f"post NEW --from {side}").exit_code for side in ("quiet", "post")] == [0, 3]
 
 
 def test_age_is_that_of_the_latest_snapshot(run):

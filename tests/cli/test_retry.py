@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.windows import later
+
 
 def recording(name, *removed):
     shutil.copytree("pre", name)
@@ -31,7 +33,7 @@ def test_only_the_devices_with_gaps_are_read_and_every_report_says_so(run, gaps)
 
 
 def test_a_worse_reading_does_not_replace_a_better(run, gaps):
-    assert run(f"pre --retry --from {recording('second', f'leaf3/{ROUTES}')}").exit_code == 4
+    assert run(f"pre --retry --from {recording('second', f'leaf3/{ROUTES}', f'leaf3/{BGP}')}").exit_code == 4
     assert run(f"pre --retry --from {recording('third', 'leaf3')}").exit_code == 4
     assert "leaf3" in run("show C@pre routes").stdout
     assert "leaf2" in run("show C@pre bgp").stdout
@@ -44,7 +46,7 @@ def test_an_inventory_that_was_mended_is_taken_up(run):
     assert run("pre C --from pre").exit_code == 4
     inventory.write_text(good)
     assert run("pre C --retry --from pre").exit_code == 0
-    assert run("post C --from pre").exit_code == 0
+    assert run("post C --from quiet").exit_code == 0
 
 
 @pytest.mark.parametrize(
@@ -65,3 +67,35 @@ def test_it_is_refused_once_the_work_has_begun(run, gaps):
     run("post C --from post")
     result = run("pre C --retry --from post")
     assert result.exit_code == 2 and "the work has begun" in result.stderr
+
+
+def test_a_change_since_the_first_reading_is_not_hidden(run, gaps):
+    config = Path(later("pre", "second"), "leaf3", "show_running_config.txt")
+    config.write_text(config.read_text().replace("router bgp", "ip nht resolve-via-default\nrouter bgp"))
+    assert run("pre C --retry --from second").exit_code == 0
+    result = json.loads(run(f"post C --from {later('second', 'third')} --json -").stdout)
+    assert [each["devices"] for each in result["findings"] if each["class"] == "unintended"] == [["leaf3"]]
+
+
+def test_a_device_that_restarted_is_not_filled_since_its_counters_would_not_fit(run, gaps):
+    Path(later("pre", "second"), "leaf3", "cat_proc_uptime.txt").write_text("1.00 1.00\n")
+    result = run("pre C --retry --from second")
+    assert result.exit_code == 4 and "leaf3 restarted" in result.stderr
+    assert "leaf3" not in run("show C@pre bgp --device leaf3").stdout
+
+
+def test_an_older_recording_fills_nothing(run, gaps):
+    assert run(f"pre C --retry --from {later('pre', 'older', -5)}").exit_code == 4
+    assert "leaf3" not in run("show C@pre bgp --device leaf3").stdout
+
+
+@pytest.mark.parametrize("lacking", ["leaf2", f"leaf3/{BGP}"])
+def test_replace_keeps_a_baseline_that_the_new_one_would_not_cover(run, judged, lacking):
+    result = run(f"pre CHG1 --replace --from {recording('poorer', lacking)}")
+    assert result.exit_code == 1 and lacking[:5] in result.stderr and "snapval prune CHG1" in result.stderr
+    assert run("report CHG1").exit_code == 3
+
+
+def test_replace_accepts_the_same_gaps(run, gaps):
+    assert run("pre C --replace --from first").exit_code == 4
+    assert run("pre C --replace --from pre").exit_code == 0

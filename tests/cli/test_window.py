@@ -12,6 +12,7 @@ import pytest
 
 from snapval.store import Store
 from snapval.workflow import common
+from tests.windows import later
 
 IS_WHOLE = {
     "json": lambda text: json.loads(text)["schema"] == 1,
@@ -29,9 +30,9 @@ def changes(run):
     return [(row["change"], row["posts"]) for row in json.loads(run("list --format json").stdout)]
 
 
-@pytest.mark.parametrize(("recording", "code"), [("pre", 0), ("post", 3), ("partial", 4)])
+@pytest.mark.parametrize(("recording", "code"), [("quiet", 0), ("post", 3), ("partial", 4)])
 def test_every_format_exits_with_the_verdict_and_has_standard_output_to_itself(run, judged, recording, code):
-    shutil.copytree("pre", "partial", ignore=shutil.ignore_patterns("leaf2"))
+    shutil.copytree("quiet", "partial", ignore=shutil.ignore_patterns("leaf2"))
     posted = run(f"post --from {recording} --json -")
     assert (posted.exit_code, IS_WHOLE["json"](posted.stdout)) == (code, True)
     for name, is_whole in IS_WHOLE.items():
@@ -72,13 +73,13 @@ def test_bare_post_does_not_take_an_old_baseline(run, judged, monkeypatch):
 def test_resume_keeps_a_change_and_replace_discards_it(run, judged):
     assert (run("pre CHG1 --from post --resume").exit_code, changes(run)) == (0, [("CHG1", 1)])
     assert (run("pre CHG1 --from post --replace").exit_code, changes(run)) == (0, [("CHG1", 0)])
-    assert run("post CHG1 --from post").exit_code == 0
+    assert run(f"post CHG1 --from {later('post', 'after')}").exit_code == 0
 
 
 def test_a_dry_run_explains_the_plan_and_stores_nothing(run):
     result = run("pre --dry-run --from pre --expect 'shut leaf1:swp51'")
     assert (result.exit_code, "shut leaf1:swp51" in result.stdout) == (0, True)
-    assert sorted(path.name for path in Path().iterdir()) == ["inventory.yaml", "post", "pre"]
+    assert sorted(path.name for path in Path().iterdir()) == ["inventory.yaml", "post", "pre", "quiet"]
 
 
 def test_a_baseline_with_gaps_is_stored_and_exits_4(run):
@@ -115,7 +116,7 @@ def test_what_is_recorded_replays_to_the_same_result(run):
 
 
 def test_each_post_can_be_reported_and_any_two_compared(run, judged):
-    run("post CHG1 --from pre")
+    run("post CHG1 --from quiet")
     assert [run(f"report {name}").exit_code for name in ("CHG1", "CHG1@1", "CHG1@2", "CHG1@pre")] == [0, 3, 0, 0]
     assert [run(f"diff CHG1@pre CHG1@{which}").exit_code for which in ("1", "post")] == [3, 0]
     assert run("diff CHG1@pre CHG1@1 --expect 'shut leaf1:swp51'").exit_code == 0

@@ -107,7 +107,7 @@ def test_accept_new_adds_each_key_once_and_keeps_the_rest_of_the_file(examine, s
     sshd.known_hosts.write_text(before)
     assert examine(a={})[0] == 4
     code, lines = examine("--accept-new", a={}, b={}, c={})
-    assert (code, lines[0]) == (0, "note  a, b and c: probably one device, so another goes unread")
+    assert (code, lines[0]) == (4, "FAIL  a, b and c: several names lead to one device")
     assert sshd.known_hosts.read_text() == f"{before}\n[127.0.0.1]:{sshd.port} {sshd.public('host')}\n"
     assert examine.notes.count("Added the host key of [127.0.0.1]") == examine.notes.count("SHA256:") == 1
     assert examine(a={})[0] == 0

@@ -11,7 +11,7 @@ from tests.judging import lines
 from tests.platforms.cumulus.releases import leaf
 from tests.platforms.nxos.switch import LEAF
 from tests.store.sql import query
-from tests.windows import unpack
+from tests.windows import later, unpack
 
 HELPERS = (linux.ADDRESSES, linux.UPTIME, device.BGPD_AGE, zebra_interfaces.INTERFACES, vnis.BGP_VNIS)
 
@@ -27,6 +27,7 @@ def stored(tmp_path_factory):
     for change, side in (("WHOLE", "pre"), ("PART", "part")):
         result = snapval.pre(change, inventory=folder / "inventory.yaml", replay=folder / side, db=folder / "db")
         assert result.verdict == "pass"
+    later(folder / "part", folder / "later")
     return folder / "db"
 
 
@@ -44,7 +45,7 @@ def test_missing_from_one_snapshot_is_a_gap(stored, first, second, when):
 
 
 def test_missing_from_both_is_listed_and_leaves_the_verdict_alone(stored):
-    result = snapval.post("PART", replay=stored.parent / "part", db=stored)
+    result = snapval.post("PART", replay=stored.parent / "later", db=stored)
     assert (result.verdict, lines(result)) == ("pass", [])
     assert all(f"'{command.text}'" in str(unchecked(result)) for command in HELPERS)
 
@@ -52,7 +53,7 @@ def test_missing_from_both_is_listed_and_leaves_the_verdict_alone(stored):
 def test_a_baseline_that_does_not_say_what_it_lacked_raises_no_alarm(stored, tmp_path):
     db = shutil.copy(stored, tmp_path)
     query(db, "UPDATE _reading SET reason = '' WHERE status = 'collected'")
-    result = snapval.post("PART", replay=stored.parent / "part", db=db)
+    result = snapval.post("PART", replay=stored.parent / "later", db=db)
     assert (result.verdict, "part of interfaces" in unchecked(result)) == ("pass", True)
 
 

@@ -78,15 +78,16 @@ def test_a_table_that_it_brings_is_stored_compared_and_may_be_allowed(run):
     example("kernel")
     with_output("pre", "uname_r", others="6.1.0\n")
     assert run("pre C --checks mine --from pre+").exit_code == 0
-    assert run("post C --from pre+").exit_code == 0
-    with_output("pre", "uname_r", others="6.1.0\n", leaf2="6.6.0\n")
-    (found,) = findings(run("post C --from pre+ --json -"))
+    with_output("quiet", "uname_r", others="6.1.0\n")
+    assert run("post C --from quiet+").exit_code == 0
+    with_output("quiet", "uname_r", others="6.1.0\n", leaf2="6.6.0\n")
+    (found,) = findings(run("post C --from quiet+ --json -"))
     assert (found["check"], found["title"]) == (
         "kernel",
         "The release of the kernel table on leaf2 changed from 6.1.0 to 6.6.0",
     )
     assert found["evidence"] == [{"subject": "leaf2", "field": "release", "before": "6.1.0", "after": "6.6.0"}]
-    assert run("post C --from pre+ --expect 'allow kernel on leaf2 because it is patched'").exit_code == 0
+    assert run("post C --from quiet+ --expect 'allow kernel on leaf2 because it is patched'").exit_code == 0
     assert json.loads(run("show C@post kernel --device leaf2 --format json").stdout)[0]["release"] == "6.6.0"
     assert run("check --checks mine --from pre").exit_code == 4
 
@@ -154,7 +155,7 @@ def test_a_row_that_changed_shape_since_the_baseline_is_a_gap(run, plugin):
     del TABLES["own"]
     plugin(table("other: int"))
     Path("mine").rename("newer")
-    (line,) = lines(run("post C --checks newer --from pre --json -"))
+    (line,) = lines(run("post C --checks newer --from quiet --json -"))
     assert line.startswith("unverified") and "did not give own before the window" in line
 
 
@@ -162,10 +163,10 @@ def test_a_plugin_that_is_gone_at_post_is_a_gap_and_one_that_moved_is_not(run):
     example("uplinks")
     assert run("pre C --checks mine --from pre").exit_code == 0
     example("uplinks", "moved")
-    assert run("post C --checks moved --from pre").exit_code == 0
+    assert run("post C --checks moved --from quiet").exit_code == 0
     Path("other").mkdir()
     Path("other/empty.py").touch()
-    (line,) = lines(run("post C --checks other --from pre --json -"))
+    (line,) = lines(run("post C --checks other --from quiet --json -"))
     assert line.startswith("unverified: The uplinks check")
 
 
@@ -191,7 +192,7 @@ PLATFORM = """
 
 @pytest.mark.parametrize(
     ("after", "code", "words"),
-    [("1 on\n2 on\n", 0, ""), ("1 on\n", 3, "Row 2 of the outlets table was removed on pdu1"), ("?\n", 4, "outlets")],
+    [("2 on\n1 on\n", 0, ""), ("1 on\n", 3, "Row 2 of the outlets table was removed on pdu1"), ("?\n", 4, "outlets")],
 )
 def test_a_platform_in_a_folder(run, plugin, after, code, words):
     plugin(PLATFORM, "pdu")
@@ -234,3 +235,16 @@ def test_an_installed_package_is_found_by_its_entry_points(run):
         "unintended: leaf1 has 1 of the 2 sessions that it needs",
         "unverified: box1 could not be read: the acme platform could not be loaded: RuntimeError('no licence')",
     ]
+
+
+@pytest.mark.parametrize(
+    ("source", "code"), [("", 4), (None, 4), ("class Own(Check):\n    def faults(self, _): return ()", 0)]
+)
+def test_a_plugin_that_was_broken_at_pre_must_work_at_post(run, plugin, source, code):
+    plugin("raise ValueError")
+    assert run("pre C --checks mine --from pre").exit_code == 4
+    example("uplinks", "fixed")
+    if source is not None:
+        Path("fixed/own.py").write_text(f"from snapval.api import Check\n{source}")
+    result = run("post C --checks fixed --from quiet")
+    assert (result.exit_code, "own.py" in result.stdout) == (code, bool(code))

@@ -1,9 +1,7 @@
-from importlib import import_module
-
 import pytest
 
-from snapval.state import Pool
 from snapval.workflow import converge
+from snapval.workflow.context import Context
 from tests.rolling.model import Model, ModelCollector
 
 
@@ -21,11 +19,7 @@ def build(tmp_path, monkeypatch):
     def make(*arguments):
         model = Model(*arguments)
 
-        def collector_for(*given, **_):
-            return ModelCollector(model, next(each for each in given if isinstance(each, Pool)))
-
-        for module in ("pre", "post", "rolling"):
-            monkeypatch.setattr(import_module(f"snapval.workflow.{module}"), "collector_for", collector_for)
+        monkeypatch.setattr(Context, "collector", lambda _self, _inventory, pool: ModelCollector(model, pool))
         monkeypatch.setattr(converge, "time", model)
         model.write_inventory(tmp_path / "inventory.yaml")
         return model

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from snapval.cli import cli
 from snapval.cli.progress import TerminalWatcher
-from tests.windows import unpack
+from tests.windows import later, unpack
 
 
 def run(*words):
@@ -74,7 +74,19 @@ def test_a_pipeline_that_was_killed_resumes_from_the_database(tmp_path):
     assert run("post", "CHG", "--done", "spine1", "--from", "post").exit_code == 0
 
     # The recording never shows spine2 restarting, so this step waits until it is killed.
-    step = [sys.executable, "-m", "snapval", "post", "CHG", "--done", "spine2", "--from", "post", "--wait", "5m"]
+    step = [
+        sys.executable,
+        "-m",
+        "snapval",
+        "post",
+        "CHG",
+        "--done",
+        "spine2",
+        "--from",
+        later("post", "next"),
+        "--wait",
+        "5m",
+    ]
     with subprocess.Popen(step, stderr=subprocess.PIPE, text=True) as waiting:
         said = waiting.stderr.readline()
         waiting.kill()

@@ -7,6 +7,7 @@ import runpy
 import shlex
 import subprocess
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import yaml
@@ -25,7 +26,15 @@ PRESENTATION = {"html", "json", "junit", "markdown", "template", "format_", "deb
 def test_every_command_is_a_function_with_the_same_options(command):
     function = getattr(snapval, {"list": "list_changes", "checks": "list_checks"}.get(command, command))
     options = {each.name for each in cli.commands[command].params} - PRESENTATION
-    assert options <= inspect.signature(function).parameters.keys()
+    parameters = inspect.signature(function).parameters
+    shared = get_args(parameters["options"].annotation)[0].__annotations__ if "options" in parameters else {}
+    assert options <= {*parameters, *shared}
+
+
+@pytest.mark.parametrize(("function", "keyword"), [(snapval.check, "replai"), (snapval.post, "limit")])
+def test_an_unknown_keyword_is_refused(function, keyword):
+    with pytest.raises(TypeError, match=keyword):
+        function(**{keyword: None})
 
 
 def test_every_public_name_can_be_imported_is_known_to_type_checkers_and_is_documented():

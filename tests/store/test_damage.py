@@ -45,6 +45,13 @@ def test_a_copy_that_stops_halfway(judged, db):
         "UPDATE _waiver SET data = ''",
         "UPDATE _reading SET status = 'collectex'",
         "DELETE FROM _shared WHERE table_name = 'bgp'",
+        "DELETE FROM _shared WHERE id = (SELECT max(stop) - 1 FROM _run WHERE stop > start + 1)",
+        "UPDATE _run SET stop = stop + 1",
+        "UPDATE _run SET stop = 1e15 WHERE start = 1",
+        "DELETE FROM _run WHERE start = 1",
+        "DELETE FROM _device WHERE name = 'leaf1'",
+        "DELETE FROM _snapshot WHERE number = 0",
+        "DELETE FROM _snapshot",
     ],
 )
 def test_damage_that_sqlite_does_not_see(judged, db, statement):

@@ -9,6 +9,7 @@ import snapval
 from snapval.reports import FORMATS
 from snapval.store.schema import migrations
 from tests.store.sql import query, restore
+from tests.windows import later
 
 DUMPS = sorted((Path(__file__).parent / "released").glob("*.sql.xz"))
 
@@ -20,7 +21,8 @@ def released(request, db):
 
 
 def test_each_schema_has_a_dump():
-    assert [path.name for path in DUMPS] == [f"{migration.name}.sql.xz" for migration in migrations._migrations]
+    """The newest needs one only when it is released."""
+    assert {f"{migration.name}.sql.xz" for migration in migrations._migrations[:-1]} <= {path.name for path in DUMPS}
 
 
 def test_its_results_are_reported(released):
@@ -39,6 +41,11 @@ def test_all_its_rows_are_read(released):
         assert len(snapval.show(snapshot, table, db=released).rows) == stored
 
 
+def test_its_own_recording_is_refused(released, window):
+    with pytest.raises(snapval.InputError, match="not later"):
+        snapval.post("CHG1", replay=window / "pre", db=released)
+
+
 def test_its_baseline_still_judges_a_post(released, window):
     assert snapval.diff("CHG1@pre", "CHG1@1", db=released).verdict == "fail"
-    assert snapval.post("CHG1", replay=window / "pre", db=released).findings == ()
+    assert snapval.post("CHG1", replay=later(window / "pre", released.parent / "quiet"), db=released).findings == ()

@@ -6,15 +6,14 @@ import pytest
 
 import snapval
 from snapval.reports import FORMATS
-from snapval.store.schema import migrations
 from tests.store.releasing import RELEASED
 from tests.store.sql import query, restore
 
 
-@pytest.fixture(scope="module", params=[migration.name for migration in migrations._migrations])
+@pytest.fixture(scope="module", params=sorted(path.name for path in RELEASED.glob("*.tar.xz")))
 def db(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    shutil.unpack_archive(RELEASED / f"{request.param}.tar.xz", folder, filter="data")
+    shutil.unpack_archive(RELEASED / request.param, folder, filter="data")
     return restore((folder / "dump.sql").read_text(), folder / "snapval.db")
 
 

@@ -1,0 +1,88 @@
+"""The options that `pre`, `post`, `check` and `ready` share, as one value."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self, TypedDict
+
+from snapval.collect.access import Access
+from snapval.collect.collector import Collector, Watcher
+from snapval.collect.device import Source
+from snapval.inventory import Inventory
+from snapval.state import Pool
+from snapval.store import Change, Store
+from snapval.workflow.common import PathLike, Paths, database_path, inventory_path, is_recent, limited, read_inventory
+
+
+class PostOptions(TypedDict, total=False):
+    """The keywords as users see them. `post` takes the limit and the settings from `pre`."""
+
+    inventory: PathLike | None
+    checks: Paths
+    replay: PathLike | None
+    record: PathLike | None
+    scheduler: str | None
+    db: PathLike | None
+    watcher: Watcher | None
+
+
+class Options(PostOptions, total=False):
+    limit: str | None
+    settings: PathLike | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    inventory: PathLike | None = None
+    limit: str | None = None
+    settings: PathLike | None = None
+    checks: Paths = ()
+    replay: PathLike | None = None
+    record: PathLike | None = None
+    scheduler: str | None = None
+    db: PathLike | None = None
+    watcher: Watcher = field(default_factory=Watcher)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], allowed: type = Options) -> Self:
+        if unknown := options.keys() - allowed.__annotations__:
+            raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+        return cls(**{name: value for name, value in options.items() if value is not None})
+
+    @property
+    def database(self) -> Path:
+        return database_path(self.db)
+
+    def read_inventory(self) -> Inventory:
+        return read_inventory(self.inventory, limit=self.limit, settings=self.settings, checks=self.checks)
+
+    def current_inventory(self) -> Inventory:
+        """The inventory that is named or in the current folder. Without one, that of the newest recent change."""
+        named = self.inventory or self.settings or self.checks or os.environ.get("SNAPVAL_INVENTORY")
+        if not named and not inventory_path(None).exists():
+            with self.recent_change() as found:
+                if found:
+                    self.watcher.note("Taking the inventory of the newest change.")
+                    return limited(found[1].inventory, self.limit)
+        return self.read_inventory()
+
+    @contextmanager
+    def recent_change(self) -> Iterator[tuple[Store, Change] | None]:
+        if not self.database.exists():
+            yield None
+            return
+        with Store.open(self.database) as store:
+            newest = next(filter(is_recent, store.changes()), None)
+            yield (store, store.change(newest.name)) if newest else None
+
+    def collector(self, inventory: Inventory, pool: Pool) -> Collector:
+        source = Source(
+            replay=Path(self.replay) if self.replay else None,
+            record=Path(self.record) if self.record else None,
+            access=Access.from_environment(),
+            plugins=inventory.checks.folders,
+            scheduler=self.scheduler,
+        )
+        return Collector(source, pool, self.watcher)

@@ -1,0 +1,101 @@
+"""Making sure that a recording was made after the snapshot that it is compared with."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from snapval.errors import InputError
+from snapval.state import IB_SM, SYSTEM, DeviceState, Snapshot
+
+TIME_TABLES = (SYSTEM, IB_SM)
+"""All that this module needs of the earlier snapshot."""
+_CLOCK_RESOLUTION = 2
+"""Seconds within which two honest readings may show the same clock."""
+
+
+class _Order(Enum):
+    """How a device's recording relates to its earlier reading."""
+
+    LATER = auto()
+    OLDER = auto()
+    SAME = auto()
+    EDITED = auto()
+    """Made at the same time, with other content."""
+    UNDATED_COPY = auto()
+    UNDATED_RESTART = auto()
+    """Its uptime is smaller, which a restart and an older recording would both explain."""
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class _Moment:
+    read_at: float | None
+    digest: str | None
+    clock: int | None
+    ages: dict[str, int]
+    """Values that grow for as long as the device runs: its uptimes, and subnet managers' activity counts."""
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, name: str) -> "_Moment":
+        stamp = snapshot.devices.get(name, DeviceState("")).stamp
+        system = next(snapshot.rows(name, SYSTEM), None)
+        ages = {row.guid: row.activity for row in snapshot.rows(name, IB_SM)}
+        ages |= {"system": system.uptime, "routing": system.routing_uptime} if system else {}
+        known = {what: age for what, age in ages.items() if age is not None}
+        return cls(stamp.read_at, stamp.digest, system.clock if system else None, known)
+
+
+def without_stale_devices(snapshot: Snapshot, earlier: Snapshot, label: str, *, may_repeat: bool = False) -> Snapshot:
+    """Turn each device whose recording is not later than `earlier` into a gap, or refuse the recording if all are.
+
+    `label` names `earlier` in messages. With `may_repeat`, the very same recording is accepted.
+    """
+    if not snapshot.recorded:
+        return snapshot
+    orders = {name: _order(earlier, snapshot, name) for name in filter(snapshot.reached, snapshot.devices)}
+    stale = {_Order.OLDER} if may_repeat else {_Order.OLDER, _Order.SAME, _Order.UNDATED_COPY}
+    # Without any time, a device that was lost is a difference like any other.
+    lost = _Order.UNDATED_COPY in orders.values() and any(each not in orders for each in earlier.holders(SYSTEM))
+    if orders and stale.issuperset(orders.values()) and not lost:
+        raise InputError(f"the recording is not later than {label}; read the devices again")
+
+    states, not_later = {}, f"its recording is not later than {label}"
+    for name, order in orders.items():
+        state = snapshot.devices[name]
+        # A quiet device with no clock may well answer as before, but its uptime does not stand still.
+        frozen = order is _Order.UNDATED_COPY and _Order.LATER in orders.values() and _Moment.of(snapshot, name).ages
+        if order is _Order.OLDER:
+            states[name] = DeviceState(state.platform, not_later)
+        elif order is _Order.UNDATED_RESTART:
+            states[name] = replace(state, doubt=f"its recording has no time, and may be older than {label}")
+        elif not may_repeat and (order in (_Order.SAME, _Order.EDITED) or frozen):
+            states[name] = replace(state, doubt=not_later)
+    return snapshot.updated(states)
+
+
+def _order(earlier: Snapshot, snapshot: Snapshot, name: str) -> _Order:
+    old, new = _Moment.of(earlier, name), _Moment.of(snapshot, name)
+    by_device, by_collector = _elapsed(old.clock, new.clock), _elapsed(old.read_at, new.read_at)
+    identical = old.digest == new.digest if old.digest else bool(old.ages) and old.ages == new.ages
+    if identical and by_collector == 0:
+        return _Order.SAME
+    if by_collector is not None and by_collector > 0:
+        # Later even if the device's own clock went back, which is a finding.
+        return _Order.SAME if identical and by_device == 0 and by_collector > _CLOCK_RESOLUTION else _Order.LATER
+    if (elapsed := by_collector if by_device is None else by_device) is not None:
+        if elapsed == 0:
+            return _Order.SAME if identical else _Order.EDITED
+        return _Order.LATER if elapsed > 0 else _Order.OLDER
+    # Without a stamp, `taken_at` is a limit: live devices were read after it, and recorded ones before it.
+    if new.read_at and (new.read_at > earlier.taken_at.timestamp()) is earlier.recorded:
+        return _Order.LATER if earlier.recorded else _Order.OLDER
+    if identical:
+        return _Order.UNDATED_COPY
+    growth = [new.ages[what] - old.ages[what] for what in old.ages.keys() & new.ages.keys()]
+    # Snapshots from before stamps were stored have no digest. A dated recording is trusted against those.
+    if min(growth, default=0) < 0 and (old.digest or not (new.read_at or new.clock)):
+        return _Order.UNDATED_RESTART
+    return _Order.LATER if any(growth) else _Order.UNKNOWN
+
+
+def _elapsed(old: float | None, new: float | None) -> float | None:
+    return None if old is None or new is None else new - old
