@@ -5,7 +5,7 @@ from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 
-from snapval.collect.recording import MANIFEST, recorded_at
+from snapval.collect.recording import recorded_at
 from snapval.state.snapshot import Stamp
 
 _DIGESTED_BYTES = 1 << 20
@@ -17,8 +17,8 @@ def stamp_of(device: str, recording: Path | None) -> Stamp:
     if recording is None:
         return Stamp(time.time())
     digest = blake2b(digest_size=16)
-    for path in sorted((recording / device).glob("*")):
-        if path.name != MANIFEST and path.is_file():
+    for path in sorted((recording / device).glob("*.txt")):
+        if path.is_file():
             with suppress(OSError), path.open("rb") as file:
                 digest.update(ascii((path.name, path.stat().st_size)).encode() + file.read(_DIGESTED_BYTES))
     return Stamp(recorded_at(recording / device), digest.hexdigest())

@@ -1,10 +1,12 @@
 """Making sure that a recording was made after the snapshot that it is compared with."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from snapval.errors import InputError
 from snapval.state import IB_SM, SYSTEM, DeviceState, Snapshot
+from snapval.words import listing
 
 TIME_TABLES = (SYSTEM, IB_SM)
 """All that this module needs of the earlier snapshot."""
@@ -19,8 +21,11 @@ class _Order(Enum):
     OLDER = auto()
     SAME = auto()
     EDITED = auto()
-    """Made at the same time, with other content."""
-    UNDATED_COPY = auto()
+    """Recorded at the same time, with other content."""
+    COPY_BY_HAND = auto()
+    """The same content, and no manifest says when either was recorded."""
+    EDITED_BY_HAND = auto()
+    """The same clock and other content, and no manifest says when either was recorded."""
     UNDATED_RESTART = auto()
     """Its uptime is smaller, which a restart and an older recording would both explain."""
     UNKNOWN = auto()
@@ -43,6 +48,10 @@ class _Moment:
         known = {what: age for what, age in ages.items() if age is not None}
         return cls(stamp.read_at, stamp.digest, system.clock if system else None, known)
 
+    @property
+    def tells_time(self) -> bool:
+        return bool(self.clock or self.ages)
+
 
 def without_stale_devices(snapshot: Snapshot, earlier: Snapshot, label: str, *, may_repeat: bool = False) -> Snapshot:
     """Turn each device whose recording is not later than `earlier` into a gap, or refuse the recording if all are.
@@ -52,17 +61,19 @@ def without_stale_devices(snapshot: Snapshot, earlier: Snapshot, label: str, *, 
     if not snapshot.recorded:
         return snapshot
     orders = {name: _order(earlier, snapshot, name) for name in filter(snapshot.reached, snapshot.devices)}
-    stale = {_Order.OLDER} if may_repeat else {_Order.OLDER, _Order.SAME, _Order.UNDATED_COPY}
-    # Without any time, a device that was lost is a difference like any other.
-    lost = _Order.UNDATED_COPY in orders.values() and any(each not in orders for each in earlier.holders(SYSTEM))
+    stale = {_Order.OLDER} if may_repeat else {_Order.OLDER, _Order.SAME, _Order.COPY_BY_HAND}
+    # In a recording made by hand, a missing device is an edit like any other.
+    lost = _Order.COPY_BY_HAND in orders.values() and any(each not in orders for each in earlier.holders(SYSTEM))
     if orders and stale.issuperset(orders.values()) and not lost:
         raise InputError(f"the recording is not later than {label}; read the devices again")
 
     states, not_later = {}, f"its recording is not later than {label}"
+    some_are_later = _Order.LATER in orders.values()
     for name, order in orders.items():
         state = snapshot.devices[name]
-        # A quiet device with no clock may well answer as before, but its uptime does not stand still.
-        frozen = order is _Order.UNDATED_COPY and _Order.LATER in orders.values() and _Moment.of(snapshot, name).ages
+        # A quiet device may answer exactly as before, unless it gives a clock or an uptime.
+        by_hand = order in (_Order.COPY_BY_HAND, _Order.EDITED_BY_HAND)
+        frozen = by_hand and some_are_later and _Moment.of(snapshot, name).tells_time
         if order is _Order.OLDER:
             states[name] = DeviceState(state.platform, not_later)
         elif order is _Order.UNDATED_RESTART:
@@ -70,6 +81,12 @@ def without_stale_devices(snapshot: Snapshot, earlier: Snapshot, label: str, *, 
         elif not may_repeat and (order in (_Order.SAME, _Order.EDITED) or frozen):
             states[name] = replace(state, doubt=not_later)
     return snapshot.updated(states)
+
+
+def notes_on_edits(snapshot: Snapshot, baseline: Snapshot) -> Iterator[str]:
+    names = snapshot.devices if snapshot.recorded else ()
+    if edited := listing(name for name in names if _order(baseline, snapshot, name) is _Order.EDITED_BY_HAND):
+        yield f"The recording of {edited} shows the same clock as the baseline. It was judged as a copy edited by hand."
 
 
 def _order(earlier: Snapshot, snapshot: Snapshot, name: str) -> _Order:
@@ -82,6 +99,8 @@ def _order(earlier: Snapshot, snapshot: Snapshot, name: str) -> _Order:
         # Later even if the device's own clock went back, which is a finding.
         return _Order.SAME if identical and by_device == 0 and by_collector > _CLOCK_RESOLUTION else _Order.LATER
     if (elapsed := by_collector if by_device is None else by_device) is not None:
+        if elapsed == 0 and old.digest and not (old.read_at or new.read_at):
+            return _Order.COPY_BY_HAND if identical else _Order.EDITED_BY_HAND
         if elapsed == 0:
             return _Order.SAME if identical else _Order.EDITED
         return _Order.LATER if elapsed > 0 else _Order.OLDER
@@ -89,7 +108,7 @@ def _order(earlier: Snapshot, snapshot: Snapshot, name: str) -> _Order:
     if new.read_at and (new.read_at > earlier.taken_at.timestamp()) is earlier.recorded:
         return _Order.LATER if earlier.recorded else _Order.OLDER
     if identical:
-        return _Order.UNDATED_COPY
+        return _Order.COPY_BY_HAND
     growth = [new.ages[what] - old.ages[what] for what in old.ages.keys() & new.ages.keys()]
     # Snapshots from before stamps were stored have no digest. A dated recording is trusted against those.
     if min(growth, default=0) < 0 and (old.digest or not (new.read_at or new.clock)):

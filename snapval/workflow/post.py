@@ -28,7 +28,7 @@ from snapval.workflow.common import (
 )
 from snapval.workflow.context import Context, PostOptions
 from snapval.workflow.converge import SETTLE, Examiner, examine, wait_for
-from snapval.workflow.freshness import without_stale_devices
+from snapval.workflow.freshness import notes_on_edits, without_stale_devices
 from snapval.workflow.identity import without_wrong_devices
 from snapval.workflow.steps import History, stored_result
 
@@ -96,11 +96,14 @@ def post(
             collector, inventory.devices, baseline, question, last_step, store.acceptances(change), screen
         )
         snapshot, judgement = wait_for(examiner, wait, settle, context.watcher) if wait else examine(examiner)
-        baseline_notes = store.judgement(change, BASELINE).result.notes
-        notes = dict.fromkeys(
-            [*baseline_notes, *judgement.result.notes, *_restarted_again(repeated, last_step, snapshot)]
-        )
-        result = history.with_step(replace(judgement.result, title=stored.title, notes=tuple(notes)), number, step)
+        notes = [
+            *store.judgement(change, BASELINE).result.notes,
+            *judgement.result.notes,
+            *notes_on_edits(snapshot, baseline),
+            *_restarted_again(repeated, last_step, snapshot),
+        ]
+        result = replace(judgement.result, title=stored.title, notes=tuple(dict.fromkeys(notes)))
+        result = history.with_step(result, number, step)
         store.add_post(change, number, snapshot, Judgement(result, judgement.marks))
         return stored_result(store, change, number)
 

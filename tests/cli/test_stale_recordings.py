@@ -68,6 +68,14 @@ def test_one_stale_device_is_a_gap(run, seconds):
     assert line.startswith("unverified: leaf2") and "not later than the baseline C@pre" in line
 
 
+@pytest.mark.parametrize("without", [(), ("date_s.txt",)])
+def test_one_stale_device_is_a_gap_without_a_manifest(run, without):
+    run(f"pre C --from {copy('pre', 'first', 'manifest.json', *without)}")
+    shutil.copytree("first/leaf2", Path(later("first", "mixed"), "leaf2"), dirs_exist_ok=True)
+    (line,) = findings(run("post C --from mixed --json -"))
+    assert line.startswith("unverified: leaf2")
+
+
 def test_an_edited_copy_of_the_baseline_is_judged_but_cannot_pass(run):
     run("pre C --from pre")
     edit(
@@ -78,8 +86,9 @@ def test_an_edited_copy_of_the_baseline_is_judged_but_cannot_pass(run):
     assert {line.partition(":")[0] for line in findings(result)} == {"unintended", "unverified"}
 
 
-def test_copies_without_any_time_are_judged_if_they_differ(run):
-    run(f"pre C --from {copy('pre', 'undated', 'manifest.json', 'date_s.txt')}")
+@pytest.mark.parametrize("without", [(), ("date_s.txt",)])
+def test_copies_made_by_hand_are_judged_if_they_differ(run, without):
+    run(f"pre C --from {copy('pre', 'undated', 'manifest.json', *without)}")
     assert refused(run("post C --from undated"))
     assert run(f"post C --from {copy('undated', 'fewer', 'leaf4')}").exit_code == 4
     edit("undated/leaf3/show_running_config.txt", "router bgp", "ip nht resolve-via-default\nrouter bgp")

@@ -63,8 +63,9 @@ def fabric(tmp_path):
 
 
 def judged(folder):
-    snapval.pre("CHG", inventory=folder / "inventory.yaml", replay=folder / "pre", db=folder / "db")
-    result = snapval.post("CHG", replay=folder / "post", db=folder / "db")
+    for side in ("pre", "post"):
+        snapval.pre(side, inventory=folder / "inventory.yaml", replay=folder / side, db=folder / "db")
+    result = snapval.diff("pre@pre", "post@pre", db=folder / "db")
     return result.verdict, [f"{each.class_}: {each.title}" for each in result.findings if each.class_ != "preexisting"]
 
 
