@@ -60,7 +60,7 @@ def test_only_its_owner_may_read_it(baseline, db, exists):
 @pytest.mark.parametrize("error", [sqlite3.OperationalError("database or disk is full"), KeyboardInterrupt()])
 @pytest.mark.parametrize("replacing", [False, True])
 def test_a_failure_in_mid_write_leaves_what_was_there(baseline, db, monkeypatch, error, replacing):
-    before, written, write = dump(baseline.store_in(db)), [], rows._content
+    before, written, write = dump(baseline.store_in(db)), [], rows._save_runs
 
     def write_some(*arguments):
         if len(written) == 20:
@@ -68,7 +68,7 @@ def test_a_failure_in_mid_write_leaves_what_was_there(baseline, db, monkeypatch,
         written.append(write(*arguments))
         return written[-1]
 
-    monkeypatch.setattr(rows, "_content", write_some)
+    monkeypatch.setattr(rows, "_save_runs", write_some)
     with pytest.raises((SnapvalError, KeyboardInterrupt)):
         if replacing:
             baseline.store_in(db, replace=True)
