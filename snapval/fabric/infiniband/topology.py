@@ -42,7 +42,7 @@ class Topology:
     other: Self
     baseline: Self
 
-    def __init__(self, survey: Survey, names: Names) -> None:
+    def __init__(self: Self, survey: Survey, names: Names) -> None:
         self.survey, self.names = survey, names
         self.other = self.baseline = self
 
