@@ -63,16 +63,16 @@ def pre(
 
     snapshot = without_wrong_devices(context.collector(inventory, Pool()).snapshot(inventory.devices))
     begun = Change(name, title, inventory, statements)
-    result = _baseline_result(begun, snapshot, "dry run" if dry_run else label(name, BASELINE))
+    result = _baseline_result(begun, snapshot, "dry run" if dry_run else label(name, BASELINE), new=True)
     if not dry_run:
         with Store.open(context.database, create=True) as store:
             store.add_baseline(begun, snapshot, Judgement(result, {}), replace=replace)
     return result
 
 
-def _baseline_result(change: Change, snapshot: Snapshot, snapshot_name: str) -> Result:
+def _baseline_result(change: Change, snapshot: Snapshot, snapshot_name: str, *, new: bool = False) -> Result:
     fabric = Fabric(snapshot)
-    plan = compile_plan(change.plan, fabric, change.inventory)
+    plan = compile_plan(change.plan, fabric, change.inventory, new=new)
     return changed(brief(fabric, change.name, snapshot_name, change.inventory, plan), title=change.title)
 
 

@@ -48,7 +48,7 @@ def diff(
         inventory = inventory_of(store, first[0])
         old, new = (without_wrong_devices(store.snapshot(*each, pool)) for each in (first, second))
     labels = label(*first), label(*second)
-    plan = compile_plan(statements, Fabric(old), inventory)
+    plan = compile_plan(statements, Fabric(old), inventory, new=True)
     return replace(
         judge(old, new, Question("..".join(labels), inventory, plan, labels, fail_on=threshold)).result, command="diff"
     )

@@ -106,3 +106,7 @@ def test_a_crash_exits_1_and_shows_a_traceback_only_when_asked(run, monkeypatch,
     result = run(line)
     assert (result.exit_code, "Traceback" in result.stderr) == (1, traceback)
     assert "ZeroDivisionError" in result.stderr.splitlines()[-1]
+
+
+def test_a_port_that_only_some_devices_of_a_group_have(run):
+    assert_refused(run, "pre C --from pre --expect 'shut [ls]*:swp51'", "matches no port of spine1 and spine2")

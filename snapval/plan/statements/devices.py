@@ -56,7 +56,8 @@ def _restarted(name: str, window: Window) -> Outcome:
     if (how := window.events.restart(name)) is Restart.UNKNOWN:
         return unseen(f"whether {name} restarted")
     if how is Restart.DAEMON:
-        managers = [each for each in window.before.infiniband.managers.alive if each.device == name]
+        known = window.before.infiniband.managers
+        managers = [each for each in known.alive if each.device == name and not known.subnet_of(each).is_private]
         # An activity count may have caught up with where it was, so this does not prove that nothing happened.
         if others := [each for each in managers if not window.after.infiniband.managers.restarted(each)]:
             return unseen(f"whether the subnet manager on {listing(others)} restarted too")
