@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from snapval.cli import doctor, health, looking, rolling, upkeep, window
+from snapval.cli import doctor, health, rolling, tables, upkeep, window
 from snapval.cli.failures import Commands
 
 
@@ -27,13 +27,13 @@ def cli() -> None:
 for command in (
     window.demo, window.pre, window.post, window.report, window.accept, window.diff,
     rolling.order, rolling.ready, health.check, health.list_checks, doctor.doctor,
-    looking.list_, looking.show, looking.parse, upkeep.init, upkeep.prune,
+    tables.list_, tables.show, tables.parse, upkeep.init, upkeep.prune,
 ):  # fmt: skip
     cli.add_command(command)
 
 
 def main() -> None:
-    # Snapshots are millions of small objects, which the default threshold has the collector walk again and again.
+    # Snapshots are millions of small objects, and by default the garbage collector scans them too often.
     gc.set_threshold(100_000)
     try:
         cli(prog_name="snapval")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snapval.cli import options
-from snapval.cli.window import watching
+from snapval.cli.running import watching
 from snapval.words import count, listing
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("-v", "--verbose", is_flag=True, help="Give the exact cause on every device.")
 @options.settings
 def doctor(verbose: bool, **given: Any) -> None:
-    """Try each device, and say what is wrong and how to mend it.
+    """Try each device, and say what is wrong and how to fix it.
 
     Nothing is stored. Exits 0 if every device can be read, and 4 if not.
     """
@@ -49,6 +49,6 @@ def _lines(diagnosis: "Diagnosis", verbose: bool) -> Iterator[str]:
             if not verbose:
                 yield f"      (--verbose shows all {len(causes):,})"
         if problem.remedy:
-            yield f"      To mend it: {problem.remedy}"
+            yield f"      To fix it: {problem.remedy}"
     well = len(diagnosis.devices) - len(diagnosis.unwell)
     yield f"{well:,} of {count(len(diagnosis.devices), 'device')} can be read."

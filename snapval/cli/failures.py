@@ -1,4 +1,4 @@
-"""Turning whatever goes wrong into one line and an exit code that no verdict has."""
+"""Turning any error into a one-line message, and an exit code that differs from those of the verdicts."""
 
 import errno
 import os
@@ -22,7 +22,7 @@ def _debug_option() -> click.Option:
     )
 
 
-class _Filled(click.ParamType[str]):
+class _NotEmpty(click.ParamType[str]):
     """Text that is not empty. An unset variable in `--from "$DIR"` must not turn a replay into logging in."""
 
     name = "text"
@@ -43,7 +43,7 @@ class Commands(click.Group):
     def add_command(self, cmd: click.Command, name: str | None = None) -> None:
         for param in cmd.params:
             if param.type is click.STRING and param.name != "title":
-                param.type = _Filled()
+                param.type = _NotEmpty()
         cmd.params.append(_debug_option())
         super().add_command(cmd, name)
 
@@ -76,7 +76,7 @@ def _message(error: Exception) -> str:
 
 
 def _drop_unwritable_output() -> None:
-    """Or Python would try it again as it exits, complain, and change the exit code."""
+    """Otherwise Python flushes it again at exit, prints an error and changes the exit code."""
     try:
         sys.stdout.flush()
     except OSError:

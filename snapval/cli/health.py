@@ -8,27 +8,18 @@ import click
 import snapval
 from snapval.cli import options
 from snapval.cli.outputs import Outputs
-from snapval.cli.window import watching
+from snapval.cli.running import collect, exit_with_verdict
 
 
 @click.command()
 @click.argument("only", metavar="[CHECK]...", nargs=-1)
-@options.inventory
-@options.limit
-@options.settings
-@options.collecting
-@options.outputs
-@options.database
+@options.fabric_now
 def check(**given: Any) -> None:
     """Is the fabric healthy now?
 
     Runs every health check, or those named. Exits 0 if it is, 3 if not, and 4 if not everything could be seen.
     """
-    outputs = Outputs(given)
-    with watching() as watcher:
-        result = snapval.check(**given, watcher=watcher)
-    outputs.write(result)
-    sys.exit(result.verdict.exit_code)
+    exit_with_verdict(Outputs(given), collect(snapval.check, given))
 
 
 @click.command("checks")

@@ -89,6 +89,11 @@ def collecting(function: F) -> F:
     )(function)
 
 
+def fabric_now(function: F) -> F:
+    """All the options of a command that reads the fabric once: `pre`, `check` and `ready`."""
+    return _all(inventory, limit, settings, collecting, outputs, database)(function)
+
+
 def outputs(function: F) -> F:
     return _all(
         click.option("--html", metavar="FILE", help="Write the HTML report. For each format, - is standard output."),

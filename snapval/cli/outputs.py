@@ -21,7 +21,7 @@ STANDARD_OUTPUT = "-"
 
 class Outputs:
     def __init__(self, options: dict[str, Any]) -> None:
-        """Takes its own options out of a command's, and refuses bad ones before any device is contacted."""
+        """Removes the report options from `options`, and checks them before any device is contacted."""
         from snapval.reports import FORMATS, check_template
 
         self._targets: dict[str, str] = {name: target for name in FORMATS if (target := options.pop(name))}
@@ -90,7 +90,7 @@ def _refuse_if_unwritable(name: str, path: Path, inputs: dict[Path, str]) -> Non
 
 
 def _write_whole(path: Path, content: bytes) -> None:
-    """A reader never sees half a report. A device or a pipe cannot be swapped in, and is simply written."""
+    """Write a file atomically. A device or a pipe cannot be renamed, so it is written directly."""
     try:
         if path.is_file() or not path.exists():
             _swap_in(path.resolve(), content)
@@ -101,7 +101,7 @@ def _write_whole(path: Path, content: bytes) -> None:
 
 
 def _swap_in(path: Path, content: bytes) -> None:
-    # Not click's atomic file, which takes the old one's place even after a write has failed.
+    # click's atomic file is not used: it replaces the old file even after a failed write.
     draft = path.with_name(f".snapval-{secrets.token_hex(8)}")
     try:
         with draft.open("xb") as file:

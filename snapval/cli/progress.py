@@ -15,7 +15,7 @@ from snapval.reports.text import plain
 from snapval.words import duration, listing
 
 HEARTBEAT = 60
-"""Seconds after which a log is told again what is awaited, since CI systems kill a job that stays silent."""
+"""Seconds after which the waiting message is logged again, because CI systems kill a silent job."""
 
 
 class TerminalWatcher(Watcher):

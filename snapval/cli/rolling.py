@@ -1,6 +1,5 @@
 """The commands between the steps of a rolling change."""
 
-import sys
 from typing import Any
 
 import click
@@ -8,7 +7,7 @@ import click
 import snapval
 from snapval.cli import options
 from snapval.cli.outputs import Outputs
-from snapval.cli.window import watching
+from snapval.cli.running import collect, exit_with_verdict
 
 
 @click.command()
@@ -23,19 +22,10 @@ def order(**given: Any) -> None:
 @click.command()
 @click.argument("devices", nargs=-1, required=True)
 @click.option("--hitless", is_flag=True, help="Also require that graceful restart is negotiated with every peer.")
-@options.inventory
-@options.limit
-@options.settings
-@options.collecting
-@options.outputs
-@options.database
+@options.fabric_now
 def ready(**given: Any) -> None:
     """Is it safe to take these devices out now?
 
     Exits 0 for go, 3 for no-go and 4 if it cannot tell.
     """
-    outputs = Outputs(given)
-    with watching() as watcher:
-        result = snapval.ready(**given, watcher=watcher)
-    outputs.write(result)
-    sys.exit(result.verdict.exit_code)
+    exit_with_verdict(Outputs(given), collect(snapval.ready, given))

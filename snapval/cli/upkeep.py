@@ -1,4 +1,4 @@
-"""The commands that set snapval up and tidy after it."""
+"""The commands that write a first inventory and delete old changes."""
 
 from typing import Any
 

@@ -2,8 +2,6 @@
 
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import click
@@ -11,15 +9,7 @@ import click
 import snapval
 from snapval.cli import options
 from snapval.cli.outputs import Outputs
-
-
-@contextmanager
-def watching() -> Iterator[Any]:
-    """Meanwhile, what a plugin's parser prints goes with the progress, and not into a report on standard output."""
-    from snapval.cli.progress import TerminalWatcher
-
-    with redirect_stdout(sys.stderr), TerminalWatcher() as watcher:
-        yield watcher
+from snapval.cli.running import collect, exit_with_verdict
 
 
 @click.command()
@@ -27,8 +17,7 @@ def watching() -> Iterator[Any]:
 def demo(**given: Any) -> None:
     """Judge a recorded window; needs no devices."""
     outputs = Outputs(given)
-    with watching() as watcher:
-        result = snapval.demo(watcher=watcher)
+    result = collect(snapval.demo, given)
     outputs.write(result, html_by_default=True)
     outputs.say(
         f"This was a recording, and nothing was stored. A real window like it exits {result.verdict.exit_code}."
@@ -37,9 +26,6 @@ def demo(**given: Any) -> None:
 
 @click.command()
 @click.argument("change", required=False)
-@options.inventory
-@options.limit
-@options.settings
 @options.expect('What the work will do, such as "restart spine1". May be repeated.')
 @click.option("--plan", metavar="FILE", help="Statements, one a line. They come before those of --expect.")
 @click.option("--title", metavar="TEXT", help="What the change is, for the report.")
@@ -47,17 +33,14 @@ def demo(**given: Any) -> None:
 @click.option("--resume", is_flag=True, help="Keep the baseline if CHANGE already has one.")
 @click.option("--retry", is_flag=True, help="Before the work: fill the gaps of the baseline.")
 @click.option("--replace", is_flag=True, help="Discard the baseline and results that CHANGE already has.")
-@options.collecting
-@options.outputs
-@options.database
+@options.fabric_now
 def pre(**given: Any) -> None:
-    """Before the work: store the baseline and say back the plan.
+    """Before the work: store the baseline, and show how the plan was understood.
 
     Exits 0 if the baseline is complete, and 4 if it is stored with gaps.
     """
     outputs = Outputs(given)
-    with watching() as watcher:
-        result = snapval.pre(**given, watcher=watcher)
+    result = collect(snapval.pre, given)
     outputs.write(result)
     db = ["--db", given["db"]] if given["db"] else []
     if given["dry_run"]:
@@ -65,7 +48,7 @@ def pre(**given: Any) -> None:
     else:
         if any(finding.devices for finding in result.of_class(snapval.FindingClass.UNVERIFIED)):
             retry = shlex.join(["snapval", "pre", result.change, "--retry", *db])
-            outputs.say(f"To fill the gaps before the work, mend their cause and run: {retry}")
+            outputs.say(f"To fill the gaps before the work, fix their cause and run: {retry}")
         post_command = shlex.join(["snapval", "post", result.change, *db])
         outputs.say(f"The baseline is stored. After the work, run: {post_command}")
     sys.exit(result.verdict.exit_code)
@@ -91,11 +74,7 @@ def post(**given: Any) -> None:
 
     Writes CHANGE.html unless another output is asked for. May be run again and again.
     """
-    outputs = Outputs(given)
-    with watching() as watcher:
-        result = snapval.post(**given, watcher=watcher)
-    outputs.write(result, html_by_default=True)
-    sys.exit(result.verdict.exit_code)
+    exit_with_verdict(Outputs(given), collect(snapval.post, given), html_by_default=True)
 
 
 @click.command()
@@ -103,14 +82,11 @@ def post(**given: Any) -> None:
 @options.outputs
 @options.database
 def report(**given: Any) -> None:
-    """Give a stored result again.
+    """Show a stored result again.
 
-    CHANGE is the newest by default. CHANGE@2 is its second post, and CHANGE@pre what pre said.
+    CHANGE is the newest by default. CHANGE@2 is its second post, and CHANGE@pre the result of pre.
     """
-    outputs = Outputs(given)
-    result = snapval.report(**given)
-    outputs.write(result)
-    sys.exit(result.verdict.exit_code)
+    exit_with_verdict(Outputs(given), snapval.report(**given))
 
 
 @click.command()
@@ -138,7 +114,4 @@ def accept(**given: Any) -> None:
 @options.database
 def diff(**given: Any) -> None:
     """Judge any two snapshots: CHG1@pre, CHG1@post, CHG1@2."""
-    outputs = Outputs(given)
-    result = snapval.diff(**given)
-    outputs.write(result)
-    sys.exit(result.verdict.exit_code)
+    exit_with_verdict(Outputs(given), snapval.diff(**given))

@@ -27,7 +27,7 @@ class Coverage:
 
 
 def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
-    """`sides` are the snapshots looked at, each by how to say when it was taken: "before the window"."""
+    """`sides` maps a phrase such as "before the window" to the snapshot taken then."""
     fabrics = list(sides.values())
     names = list(dict.fromkeys(name for fabric in fabrics for name in fabric.snapshot.devices))
     gaps: list[Observation] = []
@@ -46,8 +46,8 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
             if not lacking:
                 continue
             required = any(selection.requires(each.snapshot.devices[name].platform, table) for each in reached.values())
-            never_had = len(lacking) == len(readings) and _does_without(name, table, reached, lacking)
-            if not required and (never_had or selection.has_no_use_for(name, table)):
+            never_had = len(lacking) == len(readings) and _lacks_feature(name, table, reached, lacking)
+            if not required and (never_had or selection.is_unused(name, table)):
                 skipped[table, next(iter(lacking.values())).reason].append(name)
             else:
                 for when, reading in lacking.items():
@@ -55,7 +55,7 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
         found += (_unread(name, when, sides[when], tables) for when, tables in unread.items())
         unanswered, never_answered = _missing_helpers(name, reached, selection)
         for when, tables_of in unanswered.items():
-            # A daemon that is stopped takes tables and helpers alike, and is one gap.
+            # A stopped daemon explains both missing tables and missing helpers, so it is one gap.
             if not any(each.status is Status.STOPPED for each in unread.get(when, {}).values()):
                 found.append(_partly_read(name, when, tables_of))
         for table, commands in never_answered.items():
@@ -77,7 +77,7 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
         for each in devices
     ]
     return Coverage(
-        [*_worded(gaps), *unseen, *selection.asked_in_vain(fabrics[-1])],
+        [*_with_titles(gaps), *unseen, *selection.idle_named_checks(fabrics[-1])],
         [*selection.not_checked(), *not_checked],
         devices,
     )
@@ -101,8 +101,8 @@ def _reading(fabric: Fabric, name: str, table: str) -> Reading:
     return state.readings.get(table) or Reading(Status.UNSUPPORTED, "it was not collected")
 
 
-def _does_without(name: str, table: str, reached: Mapping[str, Fabric], readings: Mapping[str, Reading]) -> bool:
-    """Whether a table that the device never gave is one that it simply does not have."""
+def _lacks_feature(name: str, table: str, reached: Mapping[str, Fabric], readings: Mapping[str, Reading]) -> bool:
+    """Whether a table that neither snapshot has is missing because the device does not have the feature."""
     if any(reading.status is Status.FAILED for reading in readings.values()):
         return False
     families = (fabric.sessions[end].families for fabric in reached.values() for end in fabric.sessions_of(name))
@@ -135,7 +135,7 @@ def _unread(name: str, when: str, fabric: Fabric, readings: Mapping[str, Reading
 def _missing_helpers(
     name: str, reached: Mapping[str, Fabric], selection: Selection
 ) -> tuple[dict[str, dict[str, set[str]]], dict[str, set[str]]]:
-    """By snapshot and table, the helper commands that the other snapshot had; and by table, those that neither had."""
+    """Helper commands missing from one snapshot (by snapshot and table), and from both (by table)."""
     unanswered: dict[str, dict[str, set[str]]] = defaultdict(dict)
     never_answered = {}
     for table in _tables(name, list(reached.values())) if reached else ():
@@ -143,7 +143,7 @@ def _missing_helpers(
         if any(each.status is not Status.COLLECTED for each in readings.values()):
             continue
         platforms = (fabric.snapshot.devices[name].platform for fabric in reached.values())
-        if selection.has_no_use_for(name, table) and not any(selection.requires(each, table) for each in platforms):
+        if selection.is_unused(name, table) and not any(selection.requires(each, table) for each in platforms):
             continue
         # A snapshot that does not say what it lacked is taken to have lacked the same as the other.
         known = {when: set(each.without) for when, each in readings.items() if each.without is not None}
@@ -177,7 +177,7 @@ def _gap(name: str, what: str, reason: str, because: Reason | None) -> Observati
     )
 
 
-def _worded(gaps: list[Observation]) -> list[Observation]:
+def _with_titles(gaps: list[Observation]) -> list[Observation]:
     """A few gaps each give their reason. Many of one kind are one finding."""
     for what, alike in group_by(gaps, lambda gap: gap.facts[0].what).items():
         if len(alike) > MOST_NAMED or len(gaps) > 2 * MOST_NAMED:

@@ -21,7 +21,7 @@ class Selection:
         self._checks = working_checks(self._settings.folders)
 
     def skips(self, check: str, devices: Collection[str]) -> bool:
-        # Gaps are the engine's own, and no setting selects them away.
+        # Gaps belong to no listed check, so `only` cannot hide them.
         if self._settings.only and check in self._listed and check not in self._settings.only:
             return True
         return any(
@@ -30,7 +30,7 @@ class Selection:
         )
 
     def counting(self, causes: Mapping[Observation, Sequence[Observation]]) -> dict[Observation, list[Observation]]:
-        """What a skipped check found stays only as the cause of something that another found."""
+        """Drop the observations of skipped checks, unless one is the root cause of another check's."""
         return {
             cause: list(effects)
             for cause, effects in causes.items()
@@ -42,17 +42,17 @@ class Selection:
         readers = readers_of(platform, self._settings.folders)
         return any(reader.required and reader.table.name == table for reader in readers)
 
-    def has_no_use_for(self, device: str, table: str) -> bool:
-        """Whether only skipped checks read the table, so that its lack is no gap."""
+    def is_unused(self, device: str, table: str) -> bool:
+        """Whether only skipped checks read the table. It is then no gap if the table is missing."""
         if not self._settings.only and not self._settings.skip:
             return False
         reading = [name for name, check in self._checks.items() if table in (each.name for each in check.reads())]
         return bool(reading) and all(self.skips(name, [device]) for name in reading)
 
-    def asked_in_vain(self, fabric: Fabric) -> Iterator[Observation]:
-        """A check that the user named, and that had nothing to look at, has not passed."""
+    def idle_named_checks(self, fabric: Fabric) -> Iterator[Observation]:
+        """A gap for each check that the user asked for and that had nothing to look at."""
         for name in sorted({*self._settings.only, *self._settings.options} & self._checks.keys()):
-            # In a window, the work may be to bring what it looks at, or to take that away.
+            # The planned work may add or remove what the check looks at, so it must be idle on both sides.
             if (reason := self._why_idle(name, fabric)) and self._why_idle(name, fabric.other):
                 yield unverified(name, reason)
         devices = fabric.snapshot.devices

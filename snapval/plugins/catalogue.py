@@ -1,4 +1,4 @@
-"""Every check by name. One that cannot be loaded is listed too, so that it is a gap and not a silence."""
+"""Every check by name. One that cannot be loaded is listed too, so that it is reported as a gap."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -30,7 +30,7 @@ class Broken:
 
     @classmethod
     def by(cls, error: BaseException) -> "Broken":
-        """It names the last line that is neither snapval's nor the import system's, which is the plugin's."""
+        """Names the plugin's line: the last in the traceback outside snapval and the import system."""
         ours = str(Path(__file__).parents[1])
         frames = [each for each in extract_tb(error.__traceback__) if not each.filename.startswith((ours, "<"))]
         place = "".join(f" ({Path(each.filename).name}, line {each.lineno})" for each in frames[-1:])
@@ -124,7 +124,7 @@ def _in_folder(folder: str) -> tuple[tuple[str, Entry], ...]:
     except OSError as error:
         return ((Path(folder).name, Broken(f"cannot read the folder {folder}: {error.strerror}")),)
     declared = {path: list(_in_file(path)) for path in paths}
-    # Only now, as a check may bring a reader for a platform in a later file.
+    # Load all files before vetting: a check may bring a reader for a platform in a later file.
     return tuple((name, _vetted(entry)) for entries in declared.values() for name, entry in entries)
 
 

@@ -1,4 +1,4 @@
-"""Mistakes in a plugin's readers, told when it is loaded rather than by every device that it is tried on."""
+"""Checking a plugin's readers when it is loaded, so that a mistake is reported once and not for every device."""
 
 from typing import Any
 

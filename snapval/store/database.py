@@ -1,4 +1,4 @@
-"""Opening the database file, and writing to it whole or not at all."""
+"""Opening and migrating the database file, and transactions."""
 
 import os
 import sqlite3
@@ -31,11 +31,11 @@ def open_database(path: Path, *, create: bool) -> Iterator[Database]:
         raise InputError(f"cannot read the database {path}: permission denied")
     try:
         with ExitStack() as stack:
-            db = _connect(path.absolute(), stack)  # Absolute, or SQLite gives `:memory:` a meaning.
-            # In one transaction, so that another snapval cannot make the schema between two of the questions.
+            db = _connect(path.absolute(), stack)  # A relative path could be SQLite's special name `:memory:`.
+            # In one transaction, so that another snapval cannot create the schema between these queries.
             with transaction(db, writing=False):
                 _read_schema(db, path)
-                _refuse_strangers(db, path, may_be_empty=create)
+                _refuse_other_databases(db, path, may_be_empty=create)
                 outdated = bool(migrations.pending(db))
             if outdated and os.access(path, os.W_OK):
                 _migrate(db, path)
@@ -65,7 +65,7 @@ def _damaged(path: Path) -> SnapvalError:
 def _read_schema(db: Database, path: Path) -> None:
     try:
         db.execute("SELECT count(*) FROM sqlite_master")
-    except UnicodeDecodeError:  # SQLite's complaint quotes the damage, and Python cannot decode it.
+    except UnicodeDecodeError:  # SQLite's message quotes the damaged bytes, which Python cannot decode.
         raise _damaged(path) from None
 
 
@@ -100,14 +100,17 @@ def _migrated_copy(db: Database, stack: ExitStack) -> Database:
     return copy
 
 
-def _refuse_strangers(db: Database, path: Path, *, may_be_empty: bool) -> None:
+def _refuse_other_databases(db: Database, path: Path, *, may_be_empty: bool) -> None:
     if (application := db.execute("PRAGMA application_id").fetchone()[0]) != APPLICATION_ID:
         if application or db.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise InputError(f"{path} is not a snapval database")
         if not may_be_empty:
             raise InputError(f"{path} is not a snapval database yet: it is empty, and `snapval pre` fills it")
         return
-    applied = [migration.name for migration in migrations.applied(db)]
+    try:
+        applied = [migration.name for migration in migrations.applied(db)]
+    except KeyError:  # A column of the migrations' own table has lost its name.
+        raise _damaged(path) from None
     # `pending` on an empty database lists every migration that this release knows.
     known = [migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))]
     if unknown := [name for name in applied if name not in known]:

@@ -1,4 +1,4 @@
-"""Plain views for people with sqlite3 or Datasette. They, not the tables under them, are the public face."""
+"""Views for users of sqlite3 or Datasette. The views are public; the tables under them are not."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ _FINDING_COLUMNS = ", ".join(
 )
 _WAIVER_COLUMNS = ", ".join(f"json_extract(w.data, '$.waiver.{name}') AS [{name}]" for name in ("by", "at", "reason"))
 
-_FIXED = {
+_FIXED_VIEWS = {
     "snapshots": f"""
         SELECT {_SNAPSHOT}, c.name AS change, c.title, s.number, s.taken_at, s.taken_by, s.recorded,
             json_extract(s.result, '$.verdict') AS verdict_before_waivers
@@ -38,7 +38,7 @@ _FIXED = {
 def refresh_views(db: Database) -> None:
     """Views are derived from the declared tables, so they need no migration when a table or a field is added."""
     existing = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'").fetchall())
-    for name, query in (_FIXED | {name: _rows_of(table) for name, table in TABLES.items()}).items():
+    for name, query in (_FIXED_VIEWS | {name: _rows_of(table) for name, table in TABLES.items()}).items():
         if existing.get(name) != (create := f'CREATE VIEW "{name}" AS {query.strip()}'):
             db.execute(f'DROP VIEW IF EXISTS "{name}"')
             db.execute(create)

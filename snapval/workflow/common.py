@@ -14,7 +14,7 @@ from snapval.inventory import Inventory, list_inventory
 from snapval.inventory.selection import select
 from snapval.result import FindingClass, Severity
 from snapval.settings import DEFAULT_SETTINGS, Settings, failures_among, plugin_folder
-from snapval.store import BASELINE, ChangeEntry, Store
+from snapval.store import BASELINE, Store
 from snapval.words import listing
 
 PathLike = str | os.PathLike[str]
@@ -91,8 +91,8 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-def is_recent(change: ChangeEntry) -> bool:
-    return now() - change.started_at <= RECENT
+def is_recent(time: datetime) -> bool:
+    return now() - time <= RECENT
 
 
 def severity_named(name: Severity | str) -> Severity:
@@ -115,9 +115,9 @@ def newest_change(store: Store) -> str:
 def change_under_way(store: Store) -> str:
     """The newest change, if there can be no doubt that it is the one meant."""
     name, changes = newest_change(store), store.changes()
-    if not is_recent(changes[0]):
+    if not is_recent(changes[0].started_at):
         raise InputError(f"the newest baseline, {name}, is over 24 hours old; name the change to use it")
-    if len(waiting := [each.name for each in changes if not each.posts and is_recent(each)]) > 1:
+    if len(waiting := [each.name for each in changes if not each.posts and is_recent(each.started_at)]) > 1:
         raise InputError(f"{listing(waiting)} all await their first post; name the change")
     return name
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypedDict
@@ -11,8 +10,8 @@ from snapval.collect.access import Access
 from snapval.collect.collector import Collector, Watcher
 from snapval.collect.device import Source
 from snapval.inventory import Inventory
-from snapval.state import Pool
-from snapval.store import Change, Store
+from snapval.state import Pool, Snapshot
+from snapval.store import BASELINE, Change, Store
 from snapval.workflow.common import PathLike, Paths, database_path, inventory_path, is_recent, limited, read_inventory
 
 
@@ -59,23 +58,23 @@ class Context:
         return read_inventory(self.inventory, limit=self.limit, settings=self.settings, checks=self.checks)
 
     def current_inventory(self) -> Inventory:
-        """The inventory that is named or in the current folder. Without one, that of the newest recent change."""
+        """The inventory that is named or in the current folder. Without one, that of the newest active change."""
         named = self.inventory or self.settings or self.checks or os.environ.get("SNAPVAL_INVENTORY")
-        if not named and not inventory_path(None).exists():
-            with self.recent_change() as found:
-                if found:
+        if not named and not inventory_path(None).exists() and self.database.exists():
+            with Store.open(self.database) as store:
+                if newest := next(_active_changes(store), None):
                     self.watcher.note("Taking the inventory of the newest change.")
-                    return limited(found[1].inventory, self.limit)
+                    return limited(newest.inventory, self.limit)
         return self.read_inventory()
 
-    @contextmanager
-    def recent_change(self) -> Iterator[tuple[Store, Change] | None]:
-        if not self.database.exists():
-            yield None
-            return
-        with Store.open(self.database) as store:
-            newest = next(filter(is_recent, store.changes()), None)
-            yield (store, store.change(newest.name)) if newest else None
+    def baseline_of(self, inventory: Inventory, pool: Pool) -> Snapshot | None:
+        """The baseline of the newest active change that has these devices."""
+        if self.database.exists():
+            with Store.open(self.database) as store:
+                for change in _active_changes(store):
+                    if change.inventory.devices == inventory.devices:
+                        return store.snapshot(change.name, BASELINE, pool)
+        return None
 
     def collector(self, inventory: Inventory, pool: Pool) -> Collector:
         source = Source(
@@ -86,3 +85,8 @@ class Context:
             scheduler=self.scheduler,
         )
         return Collector(source, pool, self.watcher)
+
+
+def _active_changes(store: Store) -> Iterator[Change]:
+    """Newest first. A rolling change stays active for as long as it gains steps."""
+    return (store.change(entry.name) for entry in store.changes() if is_recent(entry.last_at))

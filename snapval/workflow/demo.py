@@ -16,7 +16,7 @@ def demo(*, watcher: Watcher | None = None) -> Result:
         folder = unpack_demo(Path(scratch))
         db = folder / "demo.db"
         settings = folder / "snapval.yaml"
-        settings.touch()  # So that the user's own are not read.
+        settings.touch()  # An empty file, so that the user's own settings are not read.
         pre(
             "demo",
             inventory=folder / "inventory.yaml",

@@ -1,4 +1,4 @@
-"""Before the window: try each device, and say what is wrong and how to mend it."""
+"""Before the window: try each device, and say what is wrong and how to fix it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -61,7 +61,7 @@ def doctor(
     devices = [replace(device, accept_new_host_key=True) if accept_new else device for device in loaded.devices]
     source = Source(access=Access.from_environment(), plugins=loaded.checks.folders)
     snapshot = Collector(source, Pool(), watcher or Watcher()).snapshot(devices, activity="Trying")
-    # What is a gap is the judge's to say, so that the doctor and `pre` cannot disagree.
+    # The judge decides what is a gap, so that `doctor` and `pre` agree.
     seen = coverage({"now": Fabric(snapshot)}, Selection(loaded))
     with_gaps = {summary.name for summary in seen.devices if summary.status != "verified"}
     excused = {(name, each.what) for each in seen.not_checked for name in each.devices}
@@ -70,10 +70,10 @@ def doctor(
     for device in devices:
         state, failure = snapshot.devices[device.name], source.access.failures.get(device.name)
         if state.unreachable is not None:
-            found = [_of_access(device, state.unreachable, failure)]
+            found = [_access_problem(device, state.unreachable, failure)]
         else:
             gaps = {table for table in state.readings if (device.name, table) not in excused}
-            found = list(_of_tables(device, state, failure, gaps if device.name in with_gaps else set()))
+            found = list(_table_problems(device, state, failure, gaps if device.name in with_gaps else set()))
             if device.name in with_gaps and all(problem.harmless for problem in found):
                 what = "the baseline would have a gap"
                 found.append(Problem(what, "see it with: snapval pre --dry-run", {device.name: what}))
@@ -90,7 +90,7 @@ def _rank(problem: Problem) -> tuple[bool, bool]:
     return problem.harmless, problem.what == Fault.NOT_TRIED.summary
 
 
-def _of_access(device: Device, reason: str, failure: NoAccess | None) -> Problem:
+def _access_problem(device: Device, reason: str, failure: NoAccess | None) -> Problem:
     if failure is None:
         return Problem(reason, "log in with ssh to see what it does, and check 'platform'", {device.name: reason})
     what = f"jump host {failure.jump_host}: {failure.fault.summary}" if failure.jump_host else failure.fault.summary
@@ -100,8 +100,8 @@ def _of_access(device: Device, reason: str, failure: NoAccess | None) -> Problem
     return Problem(what, remedy, {device.name: reason})
 
 
-def _of_tables(device: Device, state: DeviceState, sudo: NoAccess | None, gaps: set[str]) -> Iterator[Problem]:
-    """A problem for each cause, naming the tables that it costs."""
+def _table_problems(device: Device, state: DeviceState, sudo: NoAccess | None, gaps: set[str]) -> Iterator[Problem]:
+    """One problem for each cause, naming the tables that cannot be read."""
     lost: defaultdict[tuple[str, str, bool], dict[str, str]] = defaultdict(dict)
     for table, reading in state.readings.items():
         if reading.status is not Status.COLLECTED:

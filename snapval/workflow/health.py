@@ -28,7 +28,8 @@ def check(only: str | Iterable[str] = (), **options: Unpack[Options]) -> Result:
     context = Context.of(options)
     inventory = context.current_inventory()
     known = plugins.checks(inventory.checks.folders)
-    names = [check_named(name, known) for name in comma_separated(only).split(",")] if only else []
+    wanted = comma_separated(only)
+    names = [check_named(name, known) for name in wanted.split(",")] if wanted else []
     if names:
         skip = tuple(each for each in inventory.checks.skip if each.devices and each.check in names)
         inventory = replace(inventory, checks=replace(inventory.checks, only=tuple(names), skip=skip))

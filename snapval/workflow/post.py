@@ -27,7 +27,7 @@ from snapval.workflow.common import (
     severity_named,
 )
 from snapval.workflow.context import Context, PostOptions
-from snapval.workflow.converge import SETTLE, Examiner, examine, wait_for
+from snapval.workflow.converge import SETTLE, PostRun, take_and_judge, wait_for
 from snapval.workflow.freshness import notes_on_edits, without_stale_devices
 from snapval.workflow.identity import without_wrong_devices
 from snapval.workflow.steps import History, stored_result
@@ -92,10 +92,8 @@ def post(
             return snapshot
 
         collector = context.collector(inventory, pool)
-        examiner = Examiner(
-            collector, inventory.devices, baseline, question, last_step, store.acceptances(change), screen
-        )
-        snapshot, judgement = wait_for(examiner, wait, settle, context.watcher) if wait else examine(examiner)
+        run = PostRun(collector, inventory.devices, baseline, question, last_step, store.acceptances(change), screen)
+        snapshot, judgement = wait_for(run, wait, settle, context.watcher) if wait else take_and_judge(run)
         notes = [
             *store.judgement(change, BASELINE).result.notes,
             *judgement.result.notes,
@@ -112,7 +110,7 @@ def _with_devices_of(path: PathLike, at_pre: Inventory) -> Inventory:
     """Only the devices come from the new inventory. The limit and the settings cannot be changed after `pre`."""
     listed, left_out = list_inventory(Path(path)), set(at_pre.left_out)
     devices = tuple(each for each in listed.inventory.devices if each.name not in left_out)
-    listed.refuse_unusable(devices, advice="Mend the inventory, or leave -i out to use that of `pre`")
+    listed.refuse_unusable(devices, advice="Fix the inventory, or leave -i out to use that of `pre`")
     return replace(at_pre, devices=devices)
 
 

@@ -15,7 +15,7 @@ def prune(
     dry_run: bool = False,
     db: PathLike | None = None,
 ) -> list[str]:
-    """Delete the changes named, or those that both limits allow, and name them. `older_than` is seconds."""
+    """Delete the named changes, or those beyond both limits. Returns their names; `older_than` is seconds."""
     named = [changes] if isinstance(changes, str) else list(dict.fromkeys(changes))
     if bool(named) == (older_than is not None or keep is not None):
         raise InputError("name the changes to delete, or else give --older-than or --keep")
@@ -24,9 +24,9 @@ def prune(
     with Store.open(database_path(db)) as store:
         for name in named:
             store.change(name)
-        # By the latest snapshot, so that a rolling change that began long ago and is still going is not old.
+        # Age counts from the latest snapshot, so a long rolling change that is still going is not old.
         by_age = sorted(store.changes(), key=lambda entry: entry.last_at, reverse=True)
         old = [each.name for each in by_age[keep or 0 :] if (now() - each.last_at).total_seconds() >= (older_than or 0)]
-        if (doomed := named or old) and not dry_run:
-            store.delete(doomed)
-        return doomed
+        if (chosen := named or old) and not dry_run:
+            store.delete(chosen)
+        return chosen

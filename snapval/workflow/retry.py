@@ -27,7 +27,7 @@ def devices_with_gaps(result: Result, stored: Inventory, inventory: PathLike | N
     if source:
         listed = list_inventory(Path(source))
         current = {device.name: device for device in listed.inventory.devices if device.name in named}
-        listed.refuse_unusable(current.values(), advice="Mend the inventory and try again")
+        listed.refuse_unusable(current.values(), advice="Fix the inventory and try again")
     return [current.get(device.name, device) for device in stored.devices if device.name in named]
 
 

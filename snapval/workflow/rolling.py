@@ -36,11 +36,9 @@ def order(change: str, *, db: PathLike | None = None) -> list[str]:
 def ready(devices: str | Iterable[str], *, hitless: bool = False, **options: Unpack[Options]) -> Result:
     """Whether the devices can be taken out now: `pass` is go, `fail` is no-go, `inconclusive` is cannot tell."""
     context, pool = Context.of(options), Pool()
-    inventory, baseline = context.current_inventory(), None
-    # A device that is down cannot say who its partner is, but a baseline of the same devices can.
-    with context.recent_change() as found:
-        if found and found[1].inventory.devices == inventory.devices:
-            baseline = found[0].snapshot(found[1].name, BASELINE, pool)
+    inventory = context.current_inventory()
+    # A device that is down cannot say who its partner is, but the baseline can.
+    baseline = context.baseline_of(inventory, pool)
     snapshot = without_wrong_devices(context.collector(inventory, pool).snapshot(inventory.devices), baseline)
     fabric = Fabric.pair(baseline, snapshot)[1] if baseline else Fabric(snapshot)
     return readiness(fabric, inventory, Scope(fabric, inventory).devices(comma_separated(devices)), hitless=hitless)

@@ -16,7 +16,7 @@ _FAULTS = (FindingClass.UNINTENDED, FindingClass.MISSING, FindingClass.UNVERIFIE
 
 
 def stored_result(store: Store, change: str, number: int) -> Result:
-    """With the waivers as they are now, which may have turned this step, or an earlier one, into a pass."""
+    """The result with the current waivers applied. They may turn this step or an earlier one into a pass."""
     result = apply_waivers(store.judgement(change, number), store.acceptances(change))
     if not result.steps:
         return result
@@ -61,7 +61,7 @@ class History:
         ]
 
     def with_step(self, result: Result, number: int, devices: Sequence[str]) -> Result:
-        """The result with the timeline, and each fault pinned to the step that first showed it."""
+        """The result with the timeline, and for each fault the step that first showed it."""
         assert result.after is not None
         steps = (*self.steps, Step(number, result.after.at, tuple(devices), result.verdict))
         if not any(step.devices for step in steps):
@@ -85,15 +85,15 @@ class History:
             self._done, self._whole_plan_passed, self.rolled_back = set(), False, True
         elif step.devices:
             self._done.update(step.devices)
-        # A late statement may have stood in for a promise of the plan.
+        # A late statement may have overridden a promise of the plan, so such a pass does not finish the plan.
         elif not any(statement.late for statement in result.statements):
             self._whole_plan_passed = True
-        # A change that is not rolling is only ever held against its baseline.
+        # A change that is not rolling is compared with its baseline only.
         if result.steps:
             self._last_passed = number, [each.id for each in result.of_class(FindingClass.UNINTENDED)]
 
 
 def _best_verdict(judgement: Judgement, acceptances: Sequence[Acceptance]) -> Verdict:
-    """A step that has passed stays passed, though a later waiver may replace the one that it passed with."""
+    """A step that has passed stays passed, even if a later waiver replaces the one that it passed with."""
     verdicts = [apply_waivers(judgement, acceptances[:given]).verdict for given in range(len(acceptances) + 1)]
     return Verdict.PASS if Verdict.PASS in verdicts else verdicts[-1]

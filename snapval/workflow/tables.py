@@ -25,7 +25,7 @@ class Rows:
     columns: Sequence[str]
     rows: list[dict[str, Any]]
     unread: Sequence[str] = ()
-    """For each device whose rows are not among them, why not."""
+    """For each device whose rows are missing, the reason."""
 
 
 def list_changes(*, db: PathLike | None = None) -> Rows:
@@ -56,7 +56,7 @@ def show(
     with Store.open(database_path(db)) as store:
         loaded = store.snapshot(*find_snapshot(store, snapshot), pool)
         earlier = store.snapshot(*find_snapshot(store, changed_since), pool) if changed_since else None
-    # Only now, as opening a snapshot loads the plugins that declare its tables.
+    # Opening a snapshot loads the plugins that declare its tables, so this must come after it.
     if (declared := TABLES.get(table)) is None:
         hint = did_you_mean(table, TABLES) or f"; the tables are {', '.join(sorted(TABLES))}"
         raise InputError(f"there is no table '{table}'{hint}")
@@ -98,7 +98,7 @@ def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | Non
 
 @dataclass(frozen=True)
 class _Saved:
-    """A device that has one command."""
+    """A session that answers one command with saved output."""
 
     command: Command
     stdout: bytes

@@ -1,4 +1,4 @@
-"""How a fabric that is being waited for is coming along."""
+"""Tracking convergence during `post --wait`."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -9,50 +9,50 @@ from snapval.words import duration
 PREFIX_DRIFT = 0.01
 """The share by which the count of received prefixes may move in a fabric that has settled."""
 RECENT = 60.0
-"""An improvement is recent within so many seconds of the deadline, or the last third of a shorter wait."""
+"""An improvement is recent if it came in this many last seconds, or in the last third of a shorter wait."""
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Poll:
     """What one poll saw."""
 
     outstanding: Sequence[Finding]
     prefixes: int
     """Received, over all sessions."""
-    sessions_set_up: int
+    times_established: int
     """How often sessions on the plan's devices were established, which shows a flap between two polls."""
 
     @property
     def state(self) -> Hashable:
-        return frozenset(finding.id for finding in self.outstanding), self.sessions_set_up
+        return frozenset(finding.id for finding in self.outstanding), self.times_established
 
 
 class Trend:
-    """Whether the fabric has stopped changing and, if it is not as planned, whether it is getting there."""
+    """Whether the fabric has stopped changing and, if it is not as planned, whether it is improving."""
 
     def __init__(self, started: float) -> None:
         self.steady_since = started
         self._started = started
-        self._steady: Pulse | None = None
+        self._steady: Poll | None = None
         self._improved_at: float | None = None
         self._sizes: dict[str, tuple[int, int]] = {}
 
-    def add(self, pulse: Pulse, now: float) -> None:
-        self._measure("poll", pulse.outstanding, now)
-        if (earlier := self._steady) and self.is_steady(pulse):
+    def add(self, poll: Poll, now: float) -> None:
+        self._measure("poll", poll.outstanding, now)
+        if (earlier := self._steady) and self.is_steady(poll):
             return
-        if earlier and pulse.prefixes > earlier.prefixes * (1 + PREFIX_DRIFT):
+        if earlier and poll.prefixes > earlier.prefixes * (1 + PREFIX_DRIFT):
             self._improved_at = now
-        self._steady, self.steady_since = pulse, now
+        self._steady, self.steady_since = poll, now
 
     def add_full(self, outstanding: Sequence[Finding], now: float) -> None:
         self._measure("full", outstanding, now)
 
-    def is_steady(self, pulse: Pulse) -> bool:
-        """Held against the first poll of the steady spell, so that a slow trickle of routes adds up."""
-        if (earlier := self._steady) is None or pulse.state != earlier.state:
+    def is_steady(self, poll: Poll) -> bool:
+        """Compares with the first poll of the steady period, so that a slow trickle of routes adds up."""
+        if (earlier := self._steady) is None or poll.state != earlier.state:
             return False
-        return abs(pulse.prefixes - earlier.prefixes) <= PREFIX_DRIFT * earlier.prefixes
+        return abs(poll.prefixes - earlier.prefixes) <= PREFIX_DRIFT * earlier.prefixes
 
     def outlook(self, outstanding: Sequence[Finding], now: float) -> str:
         first = outstanding[0].title

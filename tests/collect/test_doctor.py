@@ -80,7 +80,7 @@ def test_devices_with_one_fault_are_one_line_and_the_rest_are_unharmed(examine, 
             "1 of 10 devices can be read.",
         ],
     )
-    assert (sum("To mend it: " in line for line in lines), examine.notes) == (8, "")
+    assert (sum("To fix it: " in line for line in lines), examine.notes) == (8, "")
     _, verbose = examine("--verbose", "--limit", "port*", **devices)
     assert f"      port2: connection refused by 127.0.0.2 port {closed_port}" in set(verbose) - set(lines)
 

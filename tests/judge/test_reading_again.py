@@ -2,7 +2,7 @@
 
 from snapval.judge.verdict import Question
 from snapval.state import EVPN_ROUTES
-from snapval.workflow.converge import Examiner, examine
+from snapval.workflow.converge import PostRun, take_and_judge
 from tests.judging import lines, window
 
 HOST = "02:aa:00:00:10:01"
@@ -25,7 +25,7 @@ class TwoReadings:
 def examined(first, second):
     collector = TwoReadings(first.after, second.after)
     question = Question("CHG", first.inventory, first.plan())
-    _, judgement = examine(Examiner(collector, first.inventory.devices, first.before, question, None, []))
+    _, judgement = take_and_judge(PostRun(collector, first.inventory.devices, first.before, question, None, []))
     return collector.read_again, judgement.result
 
 

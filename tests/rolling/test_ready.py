@@ -7,6 +7,7 @@ import pytest
 import snapval
 from tests.rolling.model import THREE_TIERS, TWO_TIERS, link
 from tests.rolling.results import titles
+from tests.store.sql import query
 from tests.windows import unpack
 
 ESI = "03:44:38:39:be:ef:aa:00:00:01"
@@ -139,6 +140,16 @@ def test_the_baseline_remembers_who_shared_an_anycast_vtep(fabric):
     fabric.off.add("leaf2")
     assert objection("leaf1").endswith("leaf2 is gone")
     fabric.drained.add("leaf1")
+    assert objection("leaf1").endswith("leaf2 is gone")
+
+
+def test_it_remembers_in_a_roll_of_several_days_and_beside_another_change(fabric):
+    fabric.vteps["leaf2"] = fabric.vteps["leaf1"]
+    snapval.pre("CHG")
+    snapval.post("CHG")
+    query("snapval.db", "UPDATE _snapshot SET taken_at = '2020-01-01T00:00:00+00:00' WHERE number = 0")
+    snapval.pre("OTHER", limit="spines")
+    fabric.off.add("leaf2")
     assert objection("leaf1").endswith("leaf2 is gone")
 
 

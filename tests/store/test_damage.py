@@ -52,6 +52,7 @@ def test_a_copy_that_stops_halfway(judged, db):
         "DELETE FROM _device WHERE name = 'leaf1'",
         "DELETE FROM _snapshot WHERE number = 0",
         "DELETE FROM _snapshot",
+        "ALTER TABLE _sqlite_migrations RENAME applied_at TO applied_au",
     ],
 )
 def test_damage_that_sqlite_does_not_see(judged, db, statement):
