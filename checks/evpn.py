@@ -37,7 +37,7 @@ class Evpn(Check):
     """
 
     tables = (EVPN_ROUTES,)
-    covers = {EVPN_ROUTES: (ADDED, REMOVED, "rd", "vtep", "router_mac", "originated", "via", "stale")}
+    covers = {EVPN_ROUTES: (ADDED, REMOVED, *EVPN_ROUTES.compared)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.routes.evpn:

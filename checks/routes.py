@@ -26,10 +26,7 @@ class Routes(Check):
     """
 
     tables = (ROUTES, ROUTES6)
-    covers = {
-        ROUTES: (ADDED, REMOVED, "protocol", "installed", "next_hops"),
-        ROUTES6: (ADDED, REMOVED, "protocol", "installed", "next_hops"),
-    }
+    covers = dict.fromkeys(tables, (ADDED, REMOVED, *ROUTES.local))
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.routes.ip:

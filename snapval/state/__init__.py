@@ -2,7 +2,18 @@
 
 from snapval.state.chassis import BOOT, HARDWARE, NTP, SENSORS, SERVICES, Boot, Daemon, Hardware, Ntp, Sensor
 from snapval.state.device import CONFIG, MAINTENANCE, SYSTEM, ConfigEntry, Maintenance, System
-from snapval.state.evpn import EVPN_ROUTES, MACS, ROUTER_MACS, VNIS, EvpnRoute, LocalMac, RouterMac, Vni
+from snapval.state.evpn import (
+    EVPN_ROUTES,
+    MACS,
+    REMOTE_MACS,
+    ROUTER_MACS,
+    VNIS,
+    EvpnRoute,
+    LocalMac,
+    RemoteMac,
+    RouterMac,
+    Vni,
+)
 from snapval.state.infiniband import (
     IB_CHIPS,
     IB_ERRORS,
@@ -55,6 +66,7 @@ __all__ = [
     "MLAG",
     "MLAG_BONDS",
     "NTP",
+    "REMOTE_MACS",
     "ROCE",
     "ROCE_COUNTERS",
     "ROUTER_MACS",
@@ -94,6 +106,7 @@ __all__ = [
     "Ntp",
     "Pool",
     "Reading",
+    "RemoteMac",
     "Roce",
     "RoceCounters",
     "Route",

@@ -28,6 +28,16 @@ class EvpnRoute(Struct, frozen=True):
     """The peers whose valid paths tie for best. Longer paths come and go with tie-breaks elsewhere."""
     stale: tuple[str, ...] = ()
     """The peers whose paths are kept only for a graceful restart."""
+    esi: str = ""
+    """The Ethernet segment behind which a host or prefix is, if it is multihomed."""
+    attributes: str = ""
+    """What else the origin says of the route, such as "default gateway, sticky". All holders should agree on it.
+    The usual values are left out, and so is the MAC mobility sequence number."""
+    as_path_length: int | None = None
+    preference: str = ""
+    """The rest of what BGP chooses by, where it is not the default: "local preference 50, MED 10, weight 5"."""
+    path_problems: str = ""
+    """What is wrong with the paths in `via`, such as "damped", "no best path" or "a path has VTEP 10.0.0.9"."""
 
 
 class Vni(Struct, frozen=True):
@@ -55,6 +65,21 @@ class LocalMac(Struct, frozen=True):
     vni: int
     mac: str
     port: str
+    vlan: Vlan | None = None
+    duplicate: bool = False
+    """Duplicate address detection has marked it, after it moved too often."""
+    flags: str = ""
+    """Such as "static, sticky"."""
+
+
+class RemoteMac(Struct, frozen=True):
+    """A host behind another VTEP, or behind an Ethernet segment. Parsers sort them by VTEP, which keeps runs long."""
+
+    vni: int
+    mac: str
+    vtep: str = ""
+    esi: str = ""
+    duplicate: bool = False
 
 
 class RouterMac(Struct, frozen=True):
@@ -72,8 +97,9 @@ EVPN_ROUTES = Table(
     "evpn_routes",
     EvpnRoute,
     key=("originator", "type", "tag", "mac", "ip", "segment", "targets"),
-    local=("originated", "via", "stale"),
+    local=("originated", "via", "stale", "as_path_length", "preference", "path_problems"),
 )
 VNIS = Table("vnis", Vni, key=("vni",), uncompared=("vlan", "advertised", "rd"), noun="VNI", about=("vni", "vni"))
 MACS = Table("macs", LocalMac, key=("vni", "mac"))
+REMOTE_MACS = Table("remote_macs", RemoteMac, key=("vni", "mac"), local=("duplicate",))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))

@@ -1,5 +1,7 @@
 """BGP sessions and IP routes."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from snapval.state.table import Table
@@ -59,6 +61,20 @@ class Route(Struct, frozen=True):
     protocol: str = ""
     installed: bool = True
     next_hops: tuple[NextHop, ...] = ()
+    discard: bool | None = None
+    """It drops what it matches: a blackhole, unreachable or reject route, or an aggregate. None if not known."""
+    next_hop_vrfs: tuple[str, ...] = ()
+    """For each of `next_hops`, the VRF in which it is resolved, or "" for the route's own. Empty if all are ""."""
+    next_hop_attributes: tuple[str, ...] = ()
+    """For each of `next_hops`, a text such as "label 16, onlink, weight 3". Empty if none has any."""
+    unusable: tuple[NextHop, ...] = ()
+    """Those of `next_hops` that carry no traffic, because they are not in the FIB or their link is down."""
+    distance: int | None = None
+    metric: int | None = None
+    attributes: str = ""
+    """Other state, such as "reject, tag 7"."""
+    hardware: Literal["", "offloaded", "queued", "trapped", "failed"] = ""
+    """Whether the switching hardware has the route. `trapped` sends its traffic to the CPU."""
 
 
 _SESSION_FIELDS = BgpSession.__struct_fields__
@@ -70,5 +86,5 @@ BGP = Table(
     noun="BGP session",
     about=("session", "peer", "vrf"),
 )
-ROUTES = Table("routes", Route, key=("vrf", "prefix"), local=("protocol", "installed", "next_hops"))
+ROUTES = Table("routes", Route, key=("vrf", "prefix"), local=Route.__struct_fields__[2:])
 ROUTES6 = Table("routes6", Route, key=ROUTES.key, local=ROUTES.local)
