@@ -6,7 +6,6 @@ from dataclasses import replace
 from snapval.checks.sessions import BgpSessions, nodes_of, ports_under, words_for
 from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Planned, Window, any_of, evidence, happened
-from snapval.explain.batch import literal
 from snapval.explain.observation import shown
 from snapval.explain.paths import GAIN, LOSS
 from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
@@ -20,14 +19,17 @@ from snapval.fabric.events import (
     RECABLED,
     REMOVED,
     RENEGOTIATED,
+    RENUMBERED,
     RETURNED,
     UP,
     VACATED,
+    Event,
 )
 from snapval.result import Severity
 from snapval.state import BGP, CONFIG, BgpSession
 from snapval.words import listing
 
+_MUTE = Event("mute")
 _FAMILY_NAMES = {"evpn": "EVPN", "ipv4": "IPv4", "ipv6": "IPv6"}
 _LABELS = {"local_as": "local AS", "remote_as": "remote AS", "hold_time": "hold time"}
 
@@ -147,9 +149,8 @@ def _family_lost(window: Window, peering: Peering, family: str) -> str | Batch:
 
     for end in filter(switched_off, peering.ends):
         if sum(map(switched_off, window.after.sessions_of(end.device))) > 1:
-            return Batch(
-                f"{literal(_named(family))} was switched off on {literal(end.device)} for {{what}}", "BGP session"
-            )
+            title = Batch("{family} was switched off on {device} for {what}", "BGP session")
+            return title.about(family=_named(family), device=end.device)
     return f"BGP session {peering} is established but no longer carries {_named(family)}"
 
 
@@ -173,7 +174,7 @@ def _behind_established(window: Window) -> Iterator[Observation]:
         # What an inventory device is sent shows in its own table.
         elif old.prefixes_sent and new.prefixes_sent == 0 and not after.in_inventory(now):
             yield Observation(
-                [end.fact("mute")],
+                [end.fact(_MUTE)],
                 f"BGP session {after.peering(end)} is established but advertises nothing any more",
                 Severity.OUTAGE,
                 because=happened(subjects.device(end.device), *LEFT_SERVICE),
@@ -184,7 +185,7 @@ def _behind_established(window: Window) -> Iterator[Observation]:
             renumbered[end.device] = old.local_router_id, new.local_router_id
     for device, ids in renumbered.items():
         yield Observation(
-            [subjects.device(device).fact("router id")],
+            [subjects.device(device).fact(RENUMBERED)],
             f"{device} changed its router ID from {ids[0]} to {ids[1]}",
             words=[subjects.word(device, each) for each in ids],
             evidence=[evidence(device, "router ID", *ids)],
@@ -212,7 +213,7 @@ def _down(fabric: Fabric, peering: Peering, state: str) -> Observation:
     fault = _fault(peering, DOWN, f"is down ({state})")
     for node in sorted(peering.nodes, key=lambda node: -len(fabric.peerings_of(node))):
         if fabric.peerings_of(node)[1:] and not any(map(fabric.established, fabric.peerings_of(node))):
-            title = Batch(f"{literal(node)} has no working BGP session: {{what}} {{is}} down", "session")
+            title = Batch("{node} has no working BGP session: {what} {is} down", "session").about(node=node)
             return replace(fault, title=title, items=[str(peering)], evidence=[evidence(peering, "state", None, state)])
     return fault
 
@@ -222,11 +223,10 @@ def _one_sided(fabric: Fabric, peering: Peering, family: str) -> Observation:
     known = [end for end in peering.ends if end in fabric.sessions]
     having = {end.device for end in known if family in fabric.sessions[end].configured_families}
     fault = _fault(peering, LOSS.family(family), "")
+    title = Batch("{family} is enabled at one end only of {what}: not on {others}", "BGP session")
     return replace(
         fault,
-        title=Batch(
-            f"{literal(_named(family))} is enabled at one end only of {{what}}: not on {{others}}", "BGP session"
-        ),
+        title=title.about(family=_named(family)),
         items=[str(peering)],
         others=[node for node in peering.nodes if node not in having] or peering.nodes,
     )

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
 from snapval.fabric import Subject, subjects
-from snapval.fabric.events import ADDED, DOWN, LEFT_SERVICE, RECABLED, REMOVED, REPLACED
+from snapval.fabric.events import ADDED, DOWN, LEFT_SERVICE, RECABLED, REMOVED, REPLACED, Event
 from snapval.fabric.wiring import same_end
 from snapval.result import Severity
 from snapval.state import LLDP
 
+_SILENT = Event("silent")
 _MOVED = Batch("{what} {was} moved", "cable", by_other)
 _SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_other)
 
@@ -52,7 +53,7 @@ def _moved(window: Window, port: Subject, old: Subject, new: Subject) -> Observa
 
 def _fell_silent(port: Subject, far: Subject) -> Observation:
     return Observation(
-        [port.fact("silent")],
+        [port.fact(_SILENT)],
         _SILENT,
         Severity.NOTICE,
         because=any_of(happened(subjects.device(far.device), *LEFT_SERVICE, REMOVED), happened(far, DOWN, RECABLED)),

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.fabric import Subject, subjects
-from snapval.fabric.events import BOUNCED, DOWN, RESTARTED, UNSTABLE
+from snapval.fabric.events import BOUNCED, DOWN, ERRORS, RESTARTED, UNSTABLE, Event
 from snapval.result import FindingClass, Severity
 from snapval.state import INTERFACES
 from snapval.state.ports import PHYSICAL
 
+_COUNTERS_CLEARED = Event("cleared")
+_DROPPED = Event("drops")
 NOTABLE_DROPS = 1000
 """A port drops a few frames of protocols that it does not speak. Fewer than this are not worth a line."""
 
@@ -25,11 +27,11 @@ class Errors(Check):
     def changes(self, window: Window) -> Iterator[Observation]:
         for port, new in window.after.interfaces.items():
             if new.kind == PHYSICAL and (old := window.before.interfaces.get(port)):
-                yield from _counter(window, port, "errors", old.errors, new.errors)
-                yield from _counter(window, port, "drops", old.drops, new.drops)
+                yield from _counter(window, port, ERRORS, old.errors, new.errors)
+                yield from _counter(window, port, _DROPPED, old.drops, new.drops)
 
 
-def _counter(window: Window, port: Subject, name: str, old: int | None, new: int | None) -> Iterator[Observation]:
+def _counter(window: Window, port: Subject, name: Event, old: int | None, new: int | None) -> Iterator[Observation]:
     if old is None or new is None or old == new:
         return
     device, link = subjects.device(port.device), window.after.link(port)
@@ -38,7 +40,7 @@ def _counter(window: Window, port: Subject, name: str, old: int | None, new: int
     replaced = window.before.interfaces[port].mac != window.after.interfaces[port].mac
     rise = new if new < old or replaced or window.events.rebooted(port.device) else new - old
 
-    def background(what: str, batch: Batch) -> Observation:
+    def background(what: Event, batch: Batch) -> Observation:
         touched = any_of(device.fact(RESTARTED), happened(link, DOWN, BOUNCED, UNSTABLE))
         return Observation(
             [port.fact(what)],
@@ -50,8 +52,8 @@ def _counter(window: Window, port: Subject, name: str, old: int | None, new: int
         )
 
     if new < old:
-        yield background("cleared", _CLEARED)
-    if name == "drops":
+        yield background(_COUNTERS_CLEARED, _CLEARED)
+    if name is _DROPPED:
         if rise >= NOTABLE_DROPS:
             yield background(name, _DROPS)
     elif rise > window.thresholds.errors:

@@ -11,13 +11,28 @@ from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange, evpn_label
 from snapval.fabric import Fabric, Service, Subject, service, subjects
-from snapval.fabric.events import ADDED, ALTERED, LEFT_SERVICE, REMOVED, REPLACED, REROUTED, RESTARTED, UNDELIVERED
+from snapval.fabric.events import (
+    ADDED,
+    ALTERED,
+    EXPORT_TARGETS,
+    LEFT_SERVICE,
+    REMOVED,
+    RENUMBERED,
+    REPLACED,
+    REROUTED,
+    RESTARTED,
+    UNDELIVERED,
+    VRF,
+    VTEP,
+    Event,
+)
 from snapval.fabric.hops import Hops
 from snapval.fabric.prefixes import route_table
 from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, EvpnRoute
 from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE
 
+_STALE_ROUTES = Event("stale")
 _MEMBERSHIP = {
     LOSS: Batch("{devices} stopped advertising {what} in EVPN", "VNI", by_device),
     GAIN: Batch("{devices} began to advertise {what} in EVPN", "VNI", by_device),
@@ -61,7 +76,7 @@ class Evpn(Check):
             neighbor = hops.peer(device, peer)
             labels = {evpn_label(row) for row in snapshot.pool[EVPN_ROUTES].unpack(runs)}
             yield Observation(
-                [Subject("routes", device, neighbor).fact("stale")],
+                [Subject("routes", device, neighbor).fact(_STALE_ROUTES)],
                 _STALE,
                 Severity.DEGRADED,
                 because=happened(subjects.device(neighbor), *LEFT_SERVICE),
@@ -83,9 +98,9 @@ def follows_its_vni(window: Window, change: RouteChange[EvpnRoute], origin: str,
     interfaces = [subjects.port(origin, name) for vni in own for name in (vni.interface, vni.svi) if name]
     return any_of(
         window.dependencies[direction].origin(change, origin),
-        happened((subjects.vni(origin, vni.vni) for vni in own), *direction.of_link, "export_targets", "vtep", "vrf"),
+        happened((subjects.vni(origin, vni.vni) for vni in own), *direction.of_link, EXPORT_TARGETS, VTEP, VRF),
         happened(interfaces, *direction.of_link),
-        subjects.device(origin).fact("router id"),
+        subjects.device(origin).fact(RENUMBERED),
     )
 
 
@@ -140,7 +155,7 @@ def _altered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observa
             _ALTERED,
             because=any_of(
                 happened((change.at(node) for node in (*held.via, *origins)), ALTERED),
-                happened((subjects.vni(node, vni) for node in origins for vni in change.vnis), "vtep"),
+                happened((subjects.vni(node, vni) for node in origins for vni in change.vnis), VTEP),
                 happened(nodes, RESTARTED, REPLACED) if only_the_mac else None,
             ),
             evidence=[evidence(f"{device}: {min(change.labels)}", "VTEP, router MAC", old[0], new[0])],

@@ -13,11 +13,12 @@ from snapval.explain.batch import by_other
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ADDED, REMOVED
+from snapval.fabric.events import ADDED, MASTER, REMOVED, Event
 from snapval.result import FindingClass, Severity
 from snapval.state import EVPN_ROUTES, MACS, EvpnRoute
 from snapval.state.evpn import HOST_ROUTE
 
+_HOST_MOVED = Event("moved")
 _BINDINGS = {
     LOSS: Batch("{count} aged out on {devices}", "MAC/IP binding"),
     GAIN: Batch("{count} {was} learned on {devices}", "MAC/IP binding"),
@@ -97,7 +98,7 @@ class _Census:
             [subject.fact(direction.at_origin), change.at(origin).fact(direction.at_origin)],
             self._churn[direction],
             because=any_of(
-                follows_its_vni(window, change, origin, direction), happened(ports, *direction.of_link, "master")
+                follows_its_vni(window, change, origin, direction), happened(ports, *direction.of_link, MASTER)
             ),
             unexplained=FindingClass.BACKGROUND,
             items=[row.mac],
@@ -110,7 +111,7 @@ class _Census:
         if left and arrived:
             # Both halves of a move read as the arrival.
             observation.title, observation.others = _MOVED, left
-            observation.facts = [Subject("host", arrived[0], row.mac).fact("moved"), *observation.facts]
+            observation.facts = [Subject("host", arrived[0], row.mac).fact(_HOST_MOVED), *observation.facts]
             observation.evidence = [evidence(row.mac, "on", left, arrived)]
         elif direction is LOSS:
             observation.severity = Severity.DEGRADED if _host(row) in self._remaining else Severity.OUTAGE

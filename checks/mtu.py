@@ -3,18 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Severity, Subject, any_of, happened, subjects
+from snapval.api import NOTHING, Batch, Check, Event, Fabric, Observation, Severity, Subject, any_of, happened, subjects
 from snapval.checks.agreement.link_ends import Ends, links, values_of, with_values
 from snapval.fabric import events
 from snapval.state import INTERFACES, LLDP
 from snapval.state.ports import PHYSICAL
 
-MISMATCH = "mtu mismatch"
+MISMATCH = Event("mtu mismatch")
+_TOO_LARGE = Event("mtu too large")
+_TOO_SMALL = Event("mtu too small")
+
 
 _HOSTS_JUMBO = 9000
 """Switch ports are often set higher than any host or gateway is."""
 _HEADROOM = 54
 """A VLAN tag and a VXLAN header, for which a gateway may leave room."""
+_ABOVE_PARENT = Batch("The MTU of {what} is {own}, above the parent's {most}", "interface")
+_BELOW_PORTS = Batch("The MTU of {what} is {own}, though the bridge's ports all take {most}", "interface")
 
 
 class Mtu(Check):
@@ -62,7 +67,7 @@ def _across(fabric: Fabric, ends: Ends, where: str) -> Iterator[Observation]:
             [end.fact(MISMATCH) for end in ends],
             f"MTU mismatch {where} {with_values(fabric, ends, 'mtu')}",
             Severity.DEGRADED,
-            because=any_of(happened(beneath, MISMATCH), happened(ends, "mtu")),
+            because=any_of(happened(beneath, MISMATCH), happened(ends, events.MTU)),
             harm_unless=NOTHING,
             amount=abs(here - there),
             evidence=values_of(fabric, ends, "mtu"),
@@ -73,10 +78,10 @@ def _above_parent(fabric: Fabric, port: Subject, parent: Subject) -> Iterator[Ob
     own, limit = _mtu(fabric, port), _mtu(fabric, parent)
     if own > limit > 0:
         yield Observation(
-            [port.fact("mtu too large")],
-            Batch(f"The MTU of {{what}} is {own}, above the parent's {limit}", "interface"),
+            [port.fact(_TOO_LARGE)],
+            _ABOVE_PARENT.about(own=own, most=limit),
             Severity.DEGRADED,
-            because=happened([port, parent], "mtu"),
+            because=happened([port, parent], events.MTU),
             harm_unless=NOTHING,
             amount=own - limit,
             items=[str(port)],
@@ -92,11 +97,11 @@ def _within_bridge(fabric: Fabric, bridge: Subject, gateways: list[Subject]) -> 
         limit = narrowest if port == bridge else min(narrowest, _mtu(fabric, bridge))
         if 0 < (own := _mtu(fabric, port)) < min(limit, _HOSTS_JUMBO) - _HEADROOM:
             yield Observation(
-                [port.fact("mtu too small")],
-                Batch(f"The MTU of {{what}} is {own}, though the bridge's ports all take {limit}", "interface"),
+                [port.fact(_TOO_SMALL)],
+                _BELOW_PORTS.about(own=own, most=limit),
                 because=any_of(
-                    happened([port, bridge, *members], "mtu"),
-                    happened(fabric.other.members(bridge), "master", events.REMOVED),
+                    happened([port, bridge, *members], events.MTU),
+                    happened(fabric.other.members(bridge), events.MASTER, events.REMOVED),
                 ),
                 items=[str(port)],
                 evidence=values_of(fabric, [port], "mtu"),

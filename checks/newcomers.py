@@ -8,6 +8,7 @@ from snapval.explain import Batch, Check, Observation, Window
 from snapval.explain.batch import by_device
 from snapval.explain.route_changes import evpn_label
 from snapval.fabric import Fabric, Service, Subject, service, subjects
+from snapval.fabric.events import UNLIKE_SIBLINGS, Event
 from snapval.fabric.hops import Held, Hops
 from snapval.fabric.service import OUT_OF_SERVICE
 from snapval.fabric.tiers import tiers
@@ -17,6 +18,7 @@ from snapval.state.evpn import FLOOD_ROUTE, PREFIX_ROUTE
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
 from snapval.words import count, listing, natural
 
+_SHORT_OF_UPLINKS = Event("short of uplinks")
 MOST_SIBLINGS = 3
 """What this many siblings all have is taken to be the rule."""
 
@@ -71,7 +73,7 @@ class _Newcomer:
         dark = [port for end in idle if (port := after.session_port(end)) and after.is_up(port) is False]
         if lacking and dark and not any(self.window.before.is_up(port) for port in dark):
             yield Observation(
-                [subjects.device(self.name).fact("short of uplinks")],
+                [subjects.device(self.name).fact(_SHORT_OF_UPLINKS)],
                 f"{self.name} is in service with no link on {listing(dark)}, "
                 f"and lacks its siblings' {count(len(lacking), 'uplink')} to {listing(lacking)}",
                 Severity.DEGRADED,
@@ -142,7 +144,7 @@ class _Newcomer:
     ) -> Iterator[Observation]:
         if labels := {row.prefix if isinstance(row, Route) else evpn_label(row) for row in rows}:
             yield Observation(
-                [Subject("routes", self.name, node, table.name).fact("unlike its siblings")],
+                [Subject("routes", self.name, node, table.name).fact(UNLIKE_SIBLINGS)],
                 batch,
                 severity,
                 items=labels,

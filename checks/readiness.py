@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from snapval.explain import Batch, Check, Observation
 from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.hops import Hops
 from snapval.fabric.pairs import originated, segment_of, twins
 from snapval.fabric.reach import Joins, stranded
@@ -17,6 +18,11 @@ from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
 from snapval.words import listing
 
+_CUT_OFF = Event("cut off")
+_LAST_OF_PAIR = Event("last of its pair")
+_WILL_BE_DOWN = Event("will be down")
+_HITLESS = Event("hitless")
+_NOT_GRACEFUL = Event("not graceful")
 _RELIABLE = (*WORKING, Service.UNKNOWN)
 """A drained device is not. One that was not read gets the benefit of the doubt, and as a gap makes it "cannot tell"."""
 _FORWARDING = (*WORKING, Service.DRAINED)
@@ -67,7 +73,7 @@ def _cut_off(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
         unfit = [f"{each} is {state[each]}" for each in near - reliable]
         only = "EVPN on " if all(layers == [EVPN] for layers in cut.values()) else ""
         yield Observation(
-            [subjects.device(node).fact("cut off") for node in sorted(cut)],
+            [subjects.device(node).fact(_CUT_OFF) for node in sorted(cut)],
             f"Taking out {listing(out)} would cut off {only}{listing(cut)}: {listing(unfit) or 'no other path works'}",
             Severity.OUTAGE,
             evidence=[Evidence(node, "reaches the fabric by", ", ".join(cut[node]), None) for node in sorted(cut)],
@@ -114,7 +120,7 @@ def _last_of_a_pair(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
         if reasons and all(reasons) and device not in told and service(fabric, device) in _FORWARDING:
             told |= twins(fabric)[device]
             title = f"{device} is the last working member of its pair: {listing(reasons)}"
-            yield Observation([subjects.device(device).fact("last of its pair")], title, Severity.OUTAGE)
+            yield Observation([subjects.device(device).fact(_LAST_OF_PAIR)], title, Severity.OUTAGE)
 
 
 def _last_on_a_segment(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
@@ -135,7 +141,7 @@ def _last_on_a_segment(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
                 orphaned[device, listing(reasons) or "no other switch announces it"].append(segment)
     for (device, reason), segments in orphaned.items():
         yield Observation(
-            [Subject("segment", device, segment).fact("last of its pair") for segment in sorted(segments)],
+            [Subject("segment", device, segment).fact(_LAST_OF_PAIR) for segment in sorted(segments)],
             f"{device} is the last working member on Ethernet segment {listing(segments, 2)}: {reason}",
             Severity.OUTAGE,
         )
@@ -159,7 +165,7 @@ def _single_homed(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
     for (batch, item, vrf), devices in homes.items():
         if devices <= out:
             yield Observation(
-                [Subject(batch.noun, device, item, vrf).fact("will be down") for device in sorted(devices)],
+                [Subject(batch.noun, device, item, vrf).fact(_WILL_BE_DOWN) for device in sorted(devices)],
                 batch,
                 Severity.OUTAGE,
                 unexplained=FindingClass.INTENDED,
@@ -190,8 +196,8 @@ def _not_graceful(fabric: Fabric, devices: Sequence[str]) -> Iterator[Observatio
         ends = [end for end in fabric.sessions_of(device) if fabric.sessions[end].up]
         if not ends:
             title = f"Whether a restart of {device} would be hitless is unknown: none of its BGP sessions was seen up"
-            yield Observation([subjects.device(device).fact("hitless")], title, unexplained=FindingClass.UNVERIFIED)
+            yield Observation([subjects.device(device).fact(_HITLESS)], title, unexplained=FindingClass.UNVERIFIED)
         elif lacking := [end for end in ends if not fabric.sessions[end].graceful_restart]:
             peers = listing(map(fabric.neighbor, lacking))
             title = f"A restart of {device} would not be hitless: graceful restart is not negotiated with {peers}"
-            yield Observation([end.fact("not graceful") for end in lacking], title, Severity.DEGRADED)
+            yield Observation([end.fact(_NOT_GRACEFUL) for end in lacking], title, Severity.DEGRADED)

@@ -8,10 +8,11 @@ from operator import attrgetter
 
 from snapval.explain import Batch, Check, Observation, evidence
 from snapval.fabric import Fabric, Subject
-from snapval.fabric.events import ADDED, REMOVED
+from snapval.fabric.events import ADDED, REMOVED, Event
 from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, ROUTER_MACS, ROUTES, ROUTES6, VNIS, Route, Snapshot, Table
 
+_MAC_MISSING = Event("missing")
 _MISSING = Batch("Router MACs are missing in {what}{vrfs} on {devices}, so routed traffic is dropped", "VNI")
 
 Need = tuple[int, str]
@@ -44,7 +45,7 @@ class RouterMacs(Check):
             for (number, vtep), prefixes in sorted(lacking.items()):
                 advertised = min(known.advertised[vtep], default="needed")
                 yield Observation(
-                    [Subject("router mac", device, vtep, str(number)).fact("missing")],
+                    [Subject("router mac", device, vtep, str(number)).fact(_MAC_MISSING)],
                     _MISSING,
                     Severity.OUTAGE,
                     items=[str(number)],

@@ -11,11 +11,12 @@ from snapval.explain.paths import Direction
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, subjects
-from snapval.fabric.events import ADDED, ALTERED, DOWN, RECABLED, REMOVED, UP
+from snapval.fabric.events import ADDED, ALTERED, DOWN, MASTER, RECABLED, REMOVED, UP, Event
 from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import ROUTES, ROUTES6, Route
 
+_UNINSTALLED = Event("not installed")
 _ALTERED = Batch("{devices} now has another gateway or protocol for {what}{vrfs}", "prefix", by_device)
 _NOT_INSTALLED = Batch("{what}{vrfs} {is} known to {devices} but not installed for forwarding", "prefix", by_device)
 
@@ -54,7 +55,7 @@ class Routes(Check):
 
 
 def _not_installed(device: str, row: Route) -> subjects.Fact:
-    return subjects.prefix(device, row.vrf, row.prefix).fact("not installed")
+    return subjects.prefix(device, row.vrf, row.prefix).fact(_UNINSTALLED)
 
 
 def _unless_uninstalled(change: RouteChange[Route], observation: Observation) -> Observation:
@@ -70,7 +71,7 @@ def _follows_its_interface(change: RouteChange[Route], origin: str, prefix: str,
     fabric = spread.fabric
     tenants = [vni for vni in fabric.known_vnis(origin).values() if vni.type == "l3" and vni.vrf in change.vrfs]
     return any_of(
-        all_of(happened(interface, *direction.of_link, "master") for interface in interfaces),
+        all_of(happened(interface, *direction.of_link, MASTER) for interface in interfaces),
         all_of(for_planned_peers(fabric, interface, direction.of_link[1]) or NOTHING for interface in interfaces)
         if rows and rows[0].protocol == "connected"
         else None,

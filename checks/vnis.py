@@ -6,11 +6,23 @@ from collections.abc import Iterator, Mapping
 from snapval.checks.agreement.route_targets import Imports, only_respelt
 from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
-from snapval.explain.batch import by_device, by_place, literal
+from snapval.explain.batch import by_device, by_place
 from snapval.explain.observation import shown
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.fabric import Service, Subject, service, subjects
-from snapval.fabric.events import ADDED, ALTERED, DOWN, REMOVED, UNDELIVERED, UP, Event
+from snapval.fabric.events import (
+    ADDED,
+    ALTERED,
+    DOWN,
+    IMPORT_TARGETS,
+    MASTER,
+    NOT_JOINED_UP,
+    REMOVED,
+    UNDELIVERED,
+    UP,
+    Event,
+    changed,
+)
 from snapval.result import Severity
 from snapval.state import VNIS, Vni
 
@@ -96,11 +108,9 @@ def _came_or_went(vni: Subject, row: Vni, what: Event) -> Observation:
 def _setting(vni: Subject, row: Vni, field: str, difference: Difference) -> Observation:
     old, new = difference.before, difference.after
     observation = Observation(
-        [vni.fact(field)],
-        Batch(
-            f"The {field.replace('_', ' ')} of {{what}} on {{devices}} changed "
-            f"from {literal(shown(old) or 'none')} to {literal(shown(new) or 'none')}",
-            "VNI",
+        [vni.fact(changed(VNIS, field))],
+        Batch("The {field} of {what} on {devices} changed from {old} to {new}", "VNI").about(
+            field=field.replace("_", " "), old=shown(old) or "none", new=shown(new) or "none"
         ),
         words=[subjects.word(vni.device, name) for name in (vni.name, *difference.added, *difference.removed)],
         evidence=[evidence(vni, field, old, new)],
@@ -108,7 +118,7 @@ def _setting(vni: Subject, row: Vni, field: str, difference: Difference) -> Obse
     if field == "svi":
         bridges = [subjects.port(vni.device, name) for name in (old, new) if name]
         observation.because = any_of(
-            happened(bridges, DOWN, UP, ADDED, REMOVED), happened(_interfaces(vni, row), "master")
+            happened(bridges, DOWN, UP, ADDED, REMOVED), happened(_interfaces(vni, row), MASTER)
         )
     if field == "state":
         observation.facts, observation.title = [vni.fact(new)], _STATE[new]
@@ -122,15 +132,15 @@ def _flooding(window: Window, vni: Subject, row: Vni, difference: Difference) ->
     for direction, vteps in ((LOSS, difference.removed), (GAIN, difference.added)):
         for vtep in vteps:
             observation = Observation(
-                [vni.fact(f"{direction.at_holder} {vtep}")],
+                [vni.fact(direction.at_holder.of(vtep))],
                 _FLOODING[direction],
                 because=any_of(
                     _flood_route(window, vni.device, row, vtep, direction),
                     happened(_interfaces(vni, row), *direction.of_link),
-                    happened(vni, "import_targets", *direction.of_link),
+                    happened(vni, IMPORT_TARGETS, *direction.of_link),
                     window.dependencies[direction].service(vni.device),
                 ),
-                repairs=[vni.fact(f"{LOSS.at_holder} {vtep}")] if direction is GAIN else [],
+                repairs=[vni.fact(LOSS.at_holder.of(vtep))] if direction is GAIN else [],
                 others=sorted(window.after.vtep_owners.get(vtep, [vtep])),
                 reread=[vni.device],
             )
@@ -168,7 +178,7 @@ def _not_joined_up(window: Window) -> Iterator[Observation]:
             if missing := [peer for peer in peers if rows[peer].vtep not in (row.vtep, *row.remote_vteps)]:
                 vni = subjects.vni(device, number)
                 observation = Observation(
-                    [vni.fact("not joined up")],
+                    [vni.fact(NOT_JOINED_UP)],
                     _NOT_FLOODING,
                     Severity.OUTAGE,
                     because=happened(

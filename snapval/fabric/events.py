@@ -83,6 +83,10 @@ ALTERED = Event("altered")
 """The routes lead to another VTEP, router MAC or gateway."""
 UNDELIVERED = Event("undelivered")
 """New routes did not reach a device that needs them."""
+NOT_JOINED_UP = Event("not joined up")
+"""A new VNI and the other VTEPs in it do not flood to each other."""
+UNLIKE_SIBLINGS = Event("unlike its siblings")
+"""A device that entered service lacks routes that its siblings have."""
 
 # Of a word in the configuration
 NAMED = Event("named")

@@ -8,10 +8,13 @@ from snapval.errors import PLUGIN_FAILURES
 from snapval.explain import Batch, Check, Observation, Planned, Reason
 from snapval.explain.reasons import AtLeast
 from snapval.fabric import Fact, Subject
+from snapval.fabric.events import Event
 from snapval.inventory.model import CheckSettings
 from snapval.plugins import Broken, checks, is_built_in, printing_aside
 from snapval.result import ConfigLine, Evidence, FindingClass, Severity
 from snapval.settings import configured
+
+_FAILED = Event("failed")
 
 Ask = Callable[[Check], Iterable[Observation]]
 
@@ -31,7 +34,7 @@ def run_checks(settings: CheckSettings, ask: Ask) -> list[Observation]:
 
 def unverified(check: str, cause: str) -> Observation:
     title = f"The {check} check could not do its work: {cause}"
-    fact = Subject("check", "", check).fact("failed")
+    fact = Subject("check", "", check).fact(_FAILED)
     return Observation([fact], title, unexplained=FindingClass.UNVERIFIED, check=check)
 
 

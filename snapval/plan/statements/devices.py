@@ -6,7 +6,7 @@ from snapval.compare.config_order import moved_lines
 from snapval.explain import Window, evidence
 from snapval.explain.events import Restart
 from snapval.fabric import Fabric, Fact, Service, service, subjects
-from snapval.fabric.events import BOUNCED, RESTARTED
+from snapval.fabric.events import BOUNCED, CONFIGURED, RESTARTED, VERSION
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.terms import Outcome, Promise, Terms, unseen
@@ -82,7 +82,7 @@ def _upgraded(name: str, wanted: str | None, window: Window) -> Outcome:
     old, new = (getattr(side.systems.get(name), "version", None) for side in (window.before, window.after))
     if service(window.after, name) is Service.GONE:
         return Outcome(False, f"{name} has not come back: it is gone")
-    accounts = [subjects.device(name).fact("version")]
+    accounts = [subjects.device(name).fact(VERSION)]
     if new is None or (old is None and wanted is None):
         return unseen(f"the version of {name}")
     shown = [evidence(name, "version", old, new)]
@@ -126,5 +126,5 @@ def _configured(name: str, window: Window) -> Outcome:
         return unseen(f"the configuration of {name}")
     moved = len(moved_lines(window.comparison, name))
     if lines := moved + sum(change.device == name for change in window.changes(CONFIG)):
-        return Outcome(True, f"{name} has {count(lines, 'line')} changed", [subjects.device(name).fact("config")])
+        return Outcome(True, f"{name} has {count(lines, 'line')} changed", [subjects.device(name).fact(CONFIGURED)])
     return Outcome(False, f"the configuration of {name} is unchanged")

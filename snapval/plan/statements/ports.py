@@ -7,7 +7,20 @@ from functools import partial
 from snapval.errors import InputError
 from snapval.explain import Window, evidence
 from snapval.fabric import Fabric, Fact, Subject
-from snapval.fabric.events import BOUNCED, DOWN, RECABLED, UP, VACATED
+from snapval.fabric.events import (
+    ADDRESSES,
+    ADMIN,
+    BOUNCED,
+    DESCRIPTION,
+    DOWN,
+    MASTER,
+    MTU,
+    RECABLED,
+    SPEED,
+    UP,
+    VACATED,
+    Event,
+)
 from snapval.fabric.wiring import same_end
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
@@ -15,7 +28,7 @@ from snapval.plan.terms import Outcome, Promise, Terms, unseen
 from snapval.state import MACS
 from snapval.words import count, listing
 
-_FOLLOWS_A_CABLE = ("master", "mtu", "speed", "addresses", "description")
+_FOLLOWS_A_CABLE = (MASTER, MTU, SPEED, ADDRESSES, DESCRIPTION)
 
 
 def link_text(fabric: Fabric, port: Subject) -> str:
@@ -85,7 +98,7 @@ def _in_state(cabled: tuple[Subject, ...], wanted: bool, window: Window) -> Outc
     return Outcome(
         True,
         f"{link} is {'up' if up else 'down'}",
-        [port.fact(UP if up else DOWN), *(end.fact("admin") for end in ends)],
+        [port.fact(UP if up else DOWN), *(end.fact(ADMIN) for end in ends)],
     )
 
 
@@ -144,8 +157,8 @@ def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], wind
     if not up:
         return Outcome(False, f"{target} has no link")
     refilled = source in moves.values()
-    accounts = [target.fact(what) for what in (RECABLED, UP, "admin")]
-    accounts += [] if refilled else [source.fact(what) for what in (DOWN, "admin", *_FOLLOWS_A_CABLE)]
+    accounts = [target.fact(what) for what in (RECABLED, UP, ADMIN)]
+    accounts += [] if refilled else [source.fact(what) for what in (DOWN, ADMIN, *_FOLLOWS_A_CABLE)]
     # The port's settings may go along with the cable.
     if (old := before.interfaces.get(source)) and (new := after.interfaces.get(target)):
         accounts += [target.fact(field) for field in _FOLLOWS_A_CABLE if getattr(old, field) == getattr(new, field)]
@@ -183,15 +196,15 @@ def _hosts_on(fabric: Fabric, port: Subject) -> dict[str, set[int]]:
 
 @statement("set PORTS mtu N")
 def set_mtu(scope: Scope, ports: str, n: int) -> Terms:
-    return _setting(scope, ports, "mtu", n, f"MTU {n}")
+    return _setting(scope, ports, MTU, n, f"MTU {n}")
 
 
 @statement("set PORTS speed SPEED")
 def set_speed(scope: Scope, ports: str, speed: int) -> Terms:
-    return _setting(scope, ports, "speed", speed, f"{speed:,} Mbit/s")
+    return _setting(scope, ports, SPEED, speed, f"{speed:,} Mbit/s")
 
 
-def _setting(scope: Scope, ports: str, field: str, value: int, label: str) -> Terms:
+def _setting(scope: Scope, ports: str, field: Event, value: int, label: str) -> Terms:
     named = scope.ports(ports)
     return Terms(
         f"{_links(scope.baseline, named)} may reset, and must come back with {label} at both ends",
@@ -200,7 +213,7 @@ def _setting(scope: Scope, ports: str, field: str, value: int, label: str) -> Te
     )
 
 
-def _has_value(port: Subject, field: str, wanted: int, window: Window) -> Outcome:
+def _has_value(port: Subject, field: Event, wanted: int, window: Window) -> Outcome:
     old, new = (getattr(side.interfaces.get(port), field, None) for side in (window.before, window.after))
     if new is None:
         return unseen(f"the {field} of {port}")
