@@ -11,7 +11,7 @@ from snapval.fabric import Fabric
 from snapval.inventory import Device, Inventory, list_inventory
 from snapval.plugins import readers_of
 from snapval.result import FindingClass, Result
-from snapval.state import DeviceState, Snapshot, Status
+from snapval.state import SYSTEM, DeviceState, Snapshot, Status
 from snapval.words import listing
 from snapval.workflow.common import PathLike, now
 from snapval.workflow.context import Context
@@ -37,7 +37,8 @@ def fill_gaps(
     """Read the devices again. Returns the baseline, the inventory that goes with it, and notes for the reports."""
     fresh = context.collector(inventory, baseline.pool).snapshot(devices, activity="Reading again")
     fresh = without_stale_devices(without_wrong_devices(fresh, baseline), baseline, "the baseline", may_repeat=True)
-    events = Events(*Fabric.pair(baseline, baseline.updated(fresh.devices)))
+    before, after = Fabric.pair(baseline, baseline.updated(fresh.devices))
+    events = Events(before, after)
     states = {}
     for name, new in fresh.devices.items():
         old = baseline.devices[name]
@@ -50,6 +51,9 @@ def fill_gaps(
         elif events.restarted(name) or events.clock_went_back(name):
             # Its counters and start times would not fit those of the tables that are kept.
             context.watcher.note(f"{name} restarted or had its clock set back since the baseline. Use --replace.")
+        elif not baseline.has(name, SYSTEM) and any(events.resets(each.ends) for each in before.peerings_of(name)):
+            # With a later clock in the baseline, that reset would seem to be from before the window.
+            context.watcher.note(f"{name} had a BGP session reset since the baseline. Use --replace.")
         else:
             states[name] = _filled(old, new)
     late = listing(name for name, state in states.items() if not state.unreachable and state != baseline.devices[name])

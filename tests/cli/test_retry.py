@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -82,6 +83,19 @@ def test_a_device_that_restarted_is_not_filled_since_its_counters_would_not_fit(
     result = run("pre C --retry --from second")
     assert result.exit_code == 4 and "leaf3 restarted" in result.stderr
     assert "leaf3" not in run("show C@pre bgp --device leaf3").stdout
+
+
+def test_a_later_clock_is_not_added_if_it_would_hide_a_session_reset(run):
+    shutil.copytree("pre", "first")
+    manifest = Path("first/leaf3/manifest.json")
+    recorded = json.loads(manifest.read_text())
+    recorded["commands"]["date_s.txt"]["exit_status"] = 1
+    manifest.write_text(json.dumps(recorded))
+    assert run("pre C --from first").exit_code == 4
+    sessions = Path(later("pre", "second"), "leaf3", BGP)
+    sessions.write_text(re.sub(r'(?<="connectionsEstablished":) *\d+', "9", sessions.read_text()))
+    assert "leaf3 had a BGP session reset" in run("pre C --retry --from second").stderr
+    assert run("pre C --retry --from quiet").exit_code == 0
 
 
 def test_an_older_recording_fills_nothing(run, gaps):
