@@ -30,6 +30,7 @@ from snapval.state import BGP, CONFIG, BgpSession
 from snapval.words import listing
 
 _MUTE = Event("mute")
+_CONVERGING = Event("converging")
 _FAMILY_NAMES = {"evpn": "EVPN", "ipv4": "IPv4", "ipv6": "IPv6"}
 _LABELS = {"local_as": "local AS", "remote_as": "remote AS", "hold_time": "hold time"}
 
@@ -58,7 +59,7 @@ class Bgp(Check):
             for family in sorted({family for row in rows for family in row.configured_families} - {*rows[0].families}):
                 yield _one_sided(fabric, peering, family)
             if awaited := {family for row in rows for family in row.awaiting}:
-                yield _fault(peering, "converging", f"still awaits the End-of-RIB for {listing(map(_named, awaited))}")
+                yield _fault(peering, _CONVERGING, f"still awaits the End-of-RIB for {listing(map(_named, awaited))}")
 
 
 def _row_changes(window: Window) -> Iterator[Observation]:
@@ -202,7 +203,7 @@ def _should_work(fabric: Fabric, peering: Peering) -> bool:
     )
 
 
-def _fault(peering: Peering, what: str, state: str) -> Observation:
+def _fault(peering: Peering, what: Event, state: str) -> Observation:
     facts = [end.fact(what) for end in peering.ends]
     vrfs = [end.scope for end in peering.ends]
     return Observation(facts, f"BGP session {peering} {state}", Severity.DEGRADED, vrfs=vrfs, others=peering.nodes)

@@ -10,7 +10,7 @@ from snapval.fabric.wiring import same_end
 from snapval.result import Severity
 from snapval.state import LLDP
 
-_SILENT = Event("silent")
+_FELL_SILENT = Event("silent")
 _MOVED = Batch("{what} {was} moved", "cable", by_other)
 _SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_other)
 
@@ -53,7 +53,7 @@ def _moved(window: Window, port: Subject, old: Subject, new: Subject) -> Observa
 
 def _fell_silent(port: Subject, far: Subject) -> Observation:
     return Observation(
-        [port.fact(_SILENT)],
+        [port.fact(_FELL_SILENT)],
         _SILENT,
         Severity.NOTICE,
         because=any_of(happened(subjects.device(far.device), *LEFT_SERVICE, REMOVED), happened(far, DOWN, RECABLED)),
