@@ -20,7 +20,8 @@ from snapval.api import (
 from snapval.checks.switch.rows import about, device_did, existence
 from snapval.fabric import events
 from snapval.result import Evidence
-from snapval.state import ROCE, ROCE_COUNTERS, Roce, RoceCounters
+from snapval.state import ROCE, ROCE_COUNTERS, Roce, RoceCounters, Status
+from snapval.state.ports import PHYSICAL
 
 EDITED = "edited"
 """Said of a switch any of whose RoCE settings changed."""
@@ -29,6 +30,7 @@ _CONGESTED = Batch("{what} paused or marked RoCE traffic", "port")
 _CLEARED = Batch("The RoCE counters of {what} were cleared", "port")
 _FEW_DISCARDS = Batch("{what} discarded RoCE packets, as the mode or the threshold allows", "port")
 _UNCOUNTED = Batch("{what} did not give RoCE discards at both ends of the window", "port")
+_NO_COUNTERS = Batch("Discards on {devices} are not verified: RoCE is lossless, and no port gave its discards")
 _EXISTENCE = {
     events.ADDED: Batch("{what} began to count RoCE traffic", "port", by_device),
     events.REMOVED: Batch("{what} stopped counting RoCE traffic", "port", by_device),
@@ -44,7 +46,7 @@ def is_lossless(row: Roce) -> bool:
 
 
 def changes(window: Window, most_discards: int) -> Iterator[Observation]:
-    for observation in (*_rows(window), *_counters(window, most_discards)):
+    for observation in (*_rows(window), *_without_counters(window), *_counters(window, most_discards)):
         observation.table = ROCE_COUNTERS.name
         yield observation
 
@@ -61,6 +63,21 @@ def _rows(window: Window) -> Iterator[Observation]:
             yield about(port, f"roce counters {what}", _EXISTENCE[what], because=because)
 
 
+def _without_counters(window: Window) -> Iterator[Observation]:
+    """A table that failed, or that only one snapshot has, is already a gap."""
+    after = window.after
+    for device, row in after.snapshot.all_rows(ROCE):
+        readings = [side.snapshot.reading(device, ROCE_COUNTERS) for side in (window.before, after)]
+        never_given = all(each.status is Status.UNSUPPORTED for each in readings)
+        empty = after.has(device, ROCE_COUNTERS) and not readings[1].size
+        ports = (port for port in after.ports_of(device) if after.interfaces[port].kind == PHYSICAL)
+        in_use = (after.is_up(port) and not after.is_management(port) for port in ports)
+        if is_lossless(row) and (never_given or empty) and any(in_use):
+            shown = [evidence(device, ROCE_COUNTERS.name, None, readings[1].reason or "no rows")]
+            subject = settings_of(device)
+            yield about(subject, "roce uncounted", _NO_COUNTERS, unexplained=FindingClass.UNVERIFIED, evidence=shown)
+
+
 def _counters(window: Window, most_discards: int) -> Iterator[Observation]:
     before, after = window.before.snapshot, window.after.snapshot
     for device in window.comparison.devices(ROCE_COUNTERS):
@@ -69,7 +86,8 @@ def _counters(window: Window, most_discards: int) -> Iterator[Observation]:
         # A switch whose mode is not known gets no benefit of the doubt.
         lossy = any(not is_lossless(row) for row in after.rows(device, ROCE))
         for new in after.rows(device, ROCE_COUNTERS):
-            if (old := earlier.get(new.port)) and (afresh or old != new):
+            old = earlier.get(new.port, RoceCounters(new.port))
+            if afresh or old != new or new.discards is None:
                 yield from _port(subjects.port(device, new.port), old, new, afresh, None if lossy else most_discards)
 
 
@@ -115,6 +133,7 @@ def _port(
 
 
 def _may_hide_discards(old: int | None, new: int | None, of_any_kind: int | None, most: int) -> bool:
-    if of_any_kind is not None:
-        return of_any_kind > most and (new is None or (old is None and new > most))
-    return old is not None if new is None else old is None and new > most
+    """`of_any_kind` is the rise in all discards, which the rise in RoCE discards cannot exceed."""
+    if of_any_kind is not None and of_any_kind <= most:
+        return False
+    return new is None or (old is None and new > most)

@@ -133,6 +133,8 @@ def parse_counters(outputs: Outputs) -> list[RoceCounters]:
     if outputs.device is None and output.startswith(b"NIC statistics:"):  # Saved from one port, which it does not name.
         return [_statistics(as_text(output))[0]]
     counted = {port: _statistics(text) for port, text in per_port(output).items()}
+    if counted and all(row.all_discards is None for row, _ in counted.values()):
+        raise Unsupported("'ethtool -S' failed, or has no discard counters")
     # A port that dropped nothing dropped no RoCE. Only NVUE can say whose packets the others dropped.
     dropping = sorted((port for port, (_, drops) in counted.items() if drops), key=lambda port: -counted[port][1])
     asked = {port: Command(f"nv show interface {port} qos roce counters") for port in dropping[:most_asked]}
@@ -152,9 +154,13 @@ def _statistics(text: str) -> tuple[RoceCounters, int]:
         values = re.findall(rf"^\s*(?:{name}): (\d+)$", text, re.MULTILINE)
         return sum(map(int, values)) if values else None
 
-    drops = total("HwIfInBufferDrops|HwIfOutQDrops")
+    drops = _sum_if_known([total("HwIfInBufferDrops"), total("HwIfOutQDrops")])
     paused = total(r"HwIfInPfc\dPkt"), total(r"HwIfOutPfc\dPkt")
     return RoceCounters("", *paused, discards=0 if drops == 0 else None, all_discards=drops), drops or 0
+
+
+def _sum_if_known(counts: list[int | None]) -> int | None:
+    return None if None in counts or not counts else sum(filter(None, counts))
 
 
 def _from_nvue_text(known: RoceCounters, text: str) -> RoceCounters:
@@ -176,11 +182,10 @@ def _from_nvue_json(output: bytes) -> RoceCounters:
     """Saved from `nv show interface PORT counters -o json`, which does not name the port or RoCE's queue."""
     qos = msgspec.json.decode(output)["qos"]
 
-    def total(section: str, name: str) -> int:
-        return sum(each[name] for each in qos[section].values() if isinstance(each.get(name), int))
+    def total(section: str, name: str) -> int | None:
+        return _sum_if_known([each[name] for each in qos[section].values() if isinstance(each.get(name), int)])
 
-    drops = total("egress-queue-stats", "tx-uc-buffer-discards") + sum(
-        total("ingress-buffer-stats", name) for name in ("rx-buffer-discards", "rx-shared-buffer-discards")
-    )
+    ingress = (total("ingress-buffer-stats", name) for name in ("rx-buffer-discards", "rx-shared-buffer-discards"))
+    drops = _sum_if_known([total("egress-queue-stats", "tx-uc-buffer-discards"), *ingress])
     paused = total("pfc-stats", "rx-pause-frames"), total("pfc-stats", "tx-pause-frames")
-    return RoceCounters("", *paused, total("egress-queue-stats", "ecn-marked-frames"), None if drops else 0)
+    return RoceCounters("", *paused, total("egress-queue-stats", "ecn-marked-frames"), 0 if drops == 0 else None)

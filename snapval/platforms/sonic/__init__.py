@@ -4,7 +4,7 @@ from snapval import state
 from snapval.platforms import frr, linux, linux_bgp, linux_frr
 from snapval.platforms.frr.device import CONFIG
 from snapval.platforms.platform import Reader
-from snapval.platforms.sonic import ports, roce, system
+from snapval.platforms.sonic import discards, ports, roce, system
 
 PLATFORM = linux_frr.built_on_frr(
     Reader(state.SYSTEM, (system.VERSION, *linux_frr.SYSTEM_COMMANDS), system.parse_system, required=True),
@@ -19,6 +19,7 @@ PLATFORM = linux_frr.built_on_frr(
     Reader(state.MAINTENANCE, (CONFIG, system.TRAFFIC_SHIFT), system.parse_maintenance),
     Reader(state.HARDWARE, (system.VERSION,), system.parse_hardware),
     Reader(state.ROCE, roce.COMMANDS, roce.parse_roce, heavy=True),
+    Reader(state.ROCE_COUNTERS, (ports.COUNTERS,), discards.parse_counters, heavy=True),
     aliases=("dell_sonic", "edgecore_sonic", "dellemc.enterprise_sonic.sonic"),
     inspect={**frr.PLATFORM.inspect, "port": "show interfaces status {name}", "roce": "show pfc priority"},
 )

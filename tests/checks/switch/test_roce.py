@@ -124,3 +124,24 @@ def test_a_port_that_was_not_asked_about_roce_passes_only_if_it_dropped_nothing_
     window = quiet().set("leaf1", ROCE_COUNTERS, {"port": "swp1"}, "before", discards=was, all_discards=7)
     window = window.set("leaf1", ROCE_COUNTERS, {"port": "swp1"}, discards=None, all_discards=dropped)
     assert window.judge().verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "blind",
+    [
+        lambda window: window.lacking("leaf1", ROCE_COUNTERS, Status.UNSUPPORTED, "both"),
+        lambda window: window.drop("leaf1", ROCE_COUNTERS, "both"),
+        lambda window: window.set("leaf1", ROCE_COUNTERS, {}, "both", discards=None),
+    ],
+    ids=["no table", "no rows", "no discards"],
+)
+def test_discards_that_were_never_given_are_no_pass_on_a_lossless_switch(blind):
+    assert blind(quiet()).judge().verdict == "inconclusive"
+    assert blind(quiet()).set("*", ROCE, {}, "both", mode="lossy").judge().verdict == "pass"
+
+
+def test_counters_that_a_lossy_switch_lacks_are_listed_as_not_checked():
+    window = (
+        quiet().set("*", ROCE, {}, "both", mode="lossy").lacking("leaf1", ROCE_COUNTERS, Status.UNSUPPORTED, "both")
+    )
+    assert ("roce_counters", ("leaf1",)) in [(each.what, each.devices) for each in window.judge().not_checked]

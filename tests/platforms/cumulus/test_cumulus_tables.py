@@ -184,6 +184,7 @@ def test_without_nvue_roce_is_off_only_if_no_ports_are_set_up_for_it():
 def test_nvue_is_asked_only_about_ports_that_dropped_packets():
     port = (
         "# swp{}\nNIC statistics:\n  HwIfInPfc3Pkt: 5\n  HwIfInPfc4Pkt: 1\n  HwIfOutPfc3Pkt: 2\n  HwIfOutQDrops: {}\n"
+        "  HwIfInBufferDrops: 0\n"
     )
     detail = (
         "rx-stats\n  rx-non-roce-stats\n    no-buffer-discard  50\n  rx-roce-stats\n    no-buffer-discard  3\n"
@@ -201,6 +202,15 @@ def test_nvue_is_asked_only_about_ports_that_dropped_packets():
     assert [text for text in switch.asked if text.startswith("nv show interface")] == [
         "nv show interface swp2 qos roce counters"
     ]
+
+
+@pytest.mark.parametrize("answer", ["", "NIC statistics:\n  rx_packets: 5\n", "NIC statistics:\n  HwIfOutQDrops: 0\n"])
+def test_a_discard_counter_that_is_not_given_is_not_zero(answer):
+    switch = leaf().but(nv_show_qos_roce_o_json=roce(), ethtool_S_swp=f"# swp1\n{answer}")
+    assert switch.read("roce_counters").status is Status.UNSUPPORTED
+    whole = "# swp2\nNIC statistics:\n  HwIfOutQDrops: 0\n  HwIfInBufferDrops: 0\n"
+    rows = switch.but(ethtool_S_swp=f"# swp1\n{answer}{whole}").rows("roce_counters")
+    assert [row.discards for row in rows] == [None, 0]
 
 
 def test_sensors():

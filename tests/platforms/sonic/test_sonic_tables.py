@@ -1,7 +1,7 @@
 import pytest
 
 from snapval.platforms.commands import Output
-from snapval.state import Hardware, LldpNeighbor, Roce, Status
+from snapval.state import Hardware, LldpNeighbor, Roce, RoceCounters, Status
 from tests.platforms.sonic.sonic_leaf import LEAF, PORT_QOS, PORTS, STATUS, VERSION, config_db, tabulated
 
 LLDP = tabulated(
@@ -68,6 +68,29 @@ def test_traffic_shifted_away_is_maintenance():
     assert LEAF.rows("maintenance") == []
     shifted = LEAF.but(**config_db(BGP_DEVICE_GLOBAL={"STATE": {"tsa_enabled": "true"}}))
     assert [row.mode for row in shifted.rows("maintenance")] == ["traffic shift away (TSA)"]
+
+
+def test_discards_are_those_of_the_lossless_priorities_and_a_blank_is_not_zero():
+    assert LEAF.read("roce_counters").status is Status.UNSUPPORTED
+    drops = [("Ethernet0", "1,200", "0"), ("Ethernet8", "0", "0"), ("Ethernet16", "0", "N/A")]
+    switch = LEAF.but(show_interfaces_counters=tabulated(("IFACE", "RX_DRP", "TX_DRP"), *drops))
+    assert [(row.discards, row.all_discards) for row in switch.rows("roce_counters")] == [
+        (None, 1200),
+        (0, 0),
+        (None, None),
+    ]
+    queues = (
+        tabulated(("Port", "TxQ", "Drop/pkts"), *((port, f"UC{number}", str(number)) for number in range(8)))
+        for port in PORTS
+    )
+    groups = [("Ethernet0", "900", "10", "20"), ("Ethernet16", "0", "N/A", "0")]
+    switch = switch.but(
+        show_priority_group_drop_counters=tabulated(("Port", "PG0", "PG3", "PG4"), *groups),
+        show_queue_counters="\n\n".join(queues),
+    )
+    rows = switch.rows("roce_counters")
+    assert (rows[0], rows[2]) == (RoceCounters("Ethernet0", discards=37, all_discards=1200), RoceCounters("Ethernet16"))
+    assert switch.but(**config_db(PORT_QOS_MAP="", QUEUE="")).rows("roce_counters") == []
 
 
 def test_pfc_and_ecn_are_the_same_in_the_old_and_the_new_schema():
