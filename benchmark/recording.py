@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from snapval.collect.recording import MANIFEST
+from snapval.collect.recording.manifest import MANIFEST
 from snapval.platforms.commands import Command
 
 INVENTORY = "inventory.yaml"

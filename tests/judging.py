@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory, load_inventory
 from snapval.judge.standing import health
@@ -117,7 +117,7 @@ def window(name):
         folder, pool = unpack(name, Path(scratch)), Pool()
         inventory = load_inventory(folder / "inventory.yaml")
         before, after = (
-            Collector(Source(folder / side), pool, Watcher()).snapshot(inventory.devices) for side in ("pre", "post")
+            Collector(Replay(folder / side), pool, Watcher()).snapshot(inventory.devices) for side in ("pre", "post")
         )
     return Staged(before, after, inventory)
 

@@ -11,7 +11,7 @@ from benchmark.clos.evpn_table import EvpnTable
 from benchmark.clos.fabric import Fabric, Shape, Window
 from benchmark.clos.overlay import Overlay, bgp_vnis
 from benchmark.recording import write_device, write_inventory
-from snapval.collect.recording import record_unreachable
+from snapval.collect.recording.recorder import record_unreachable
 
 _GROUPS = ("leaves", "spines", "cores")
 

@@ -1,1 +1,1 @@
-"""Getting command output from devices, over SSH or from recordings, and turning it into snapshots."""
+"""Getting command output from a source, such as SSH or a recording, and turning it into snapshots."""

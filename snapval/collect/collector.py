@@ -5,25 +5,26 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
-from snapval.collect.device import Source
+from snapval.collect.device import Job
 from snapval.collect.faults import Secret
-from snapval.collect.recording import record_unreachable, refuse_to_overwrite, replacing
-from snapval.collect.stamps import stamp_of
-from snapval.collect.workers import read_all
+from snapval.collect.recording.recorder import record_unreachable, refuse_to_overwrite, replacing
+from snapval.collect.source import Source
+from snapval.collect.workers.dispatch import read_all
+from snapval.device import Device
 from snapval.errors import InputError
-from snapval.inventory import Device
 from snapval.platforms import find_platform
 from snapval.plugins import readers_of
 from snapval.state import DeviceState, Pool, Snapshot
 from snapval.words import natural
 
 MOST_DELEGATIONS = 4
-"""Rounds of devices read again on behalf of others. What fails on this many hosts will fail on the rest."""
+"""How often a platform may choose other devices to read for it. If this many fail, the rest would fail too."""
 
 
 class Watcher:
-    """Hears how the work is going. This one says nothing and asks nothing."""
+    """Receives progress and supplies secrets. This base class shows nothing and supplies none."""
 
     def progress(self, activity: str, done: int, total: int) -> None:
         pass
@@ -44,31 +45,39 @@ class Watcher:
 
 
 class Collector:
-    def __init__(self, source: Source, pool: Pool, watcher: Watcher) -> None:
-        if source.replay and not source.replay.is_dir():
-            raise InputError(f"there is no recording at {source.replay}")
-        self._source = source
-        self._pool = pool
-        self._watcher = watcher
+    def __init__(
+        self,
+        source: Source,
+        pool: Pool,
+        watcher: Watcher,
+        *,
+        record: Path | None = None,
+        plugins: tuple[str, ...] = (),
+        scheduler: str | None = None,
+    ) -> None:
+        if source.folder and not source.folder.is_dir():
+            raise InputError(f"there is no recording at {source.folder}")
+        self._source, self._pool, self._watcher = source, pool, watcher
+        self._record, self._plugins, self._scheduler = record, plugins, scheduler
         self._asked: set[Secret] = set()
         # Trying these again could lock the account.
         self._refused: dict[str, DeviceState] = {}
 
     @property
     def live(self) -> bool:
-        return self._source.replay is None
+        return self._source.folder is None
 
     @property
     def refused(self) -> set[str]:
         return set(self._refused)
 
     def snapshot(self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading") -> Snapshot:
-        if not (folder := self._source.record):
+        if not (folder := self._record):
             return self._snapshot(devices, light, activity)
         names, platforms = {device.name for device in devices}, {device.platform for device in devices}
-        readers = (reader for name in platforms for reader in readers_of(name, self._source.plugins))
+        readers = (reader for name in platforms for reader in readers_of(name, self._plugins))
         outputs = {command.file_name for reader in readers for command in reader.commands}
-        refuse_to_overwrite(folder, names, outputs, self._source.replay)
+        refuse_to_overwrite(folder, names, outputs, self._source.folder)
         if light:
             return self._snapshot(devices, light, activity)
         with replacing(folder, names):
@@ -85,7 +94,7 @@ class Collector:
         return snapshot
 
     def _delegate(self, devices: Sequence[Device], snapshot: Snapshot, light: bool, activity: str) -> Snapshot:
-        """Read again those of one platform's devices that it chooses to report more than themselves."""
+        """Read again the devices that a platform chooses to report on others, such as an InfiniBand subnet."""
         declared = find_platform(devices[0].platform)
         choose = declared.delegate if declared else None
         tried: list[str] = []
@@ -100,16 +109,20 @@ class Collector:
         self, devices: Sequence[Device], *, light: bool = False, activity: str = "Reading"
     ) -> dict[str, DeviceState]:
         states = self._refused | self._read(devices, light, activity)
-        access = self._source.access
-        # One secret may show the need for another: a password gets in, and then sudo wants its own.
-        while secret := next((each for each in Secret if each not in self._asked and access.lacking(each)), None):
+        # One secret may reveal the need for another: the password logs in, and then sudo asks for its own.
+        while secret := next((each for each in Secret if each not in self._asked and self._lacking(each)), None):
             self._asked.add(secret)
-            names = sorted(access.lacking(secret), key=natural)
+            names = self._lacking(secret)
             if text := self._ask(secret, names):
-                access.supply(secret, text)
+                self._source.secrets[secret] = text
                 self._refused = {name: state for name, state in self._refused.items() if name not in names}
                 states |= self._read([device for device in devices if device.name in names], light, activity)
         return {device.name: states[device.name] for device in devices}
+
+    def _lacking(self, secret: Secret) -> list[str]:
+        """The devices that failed, and that this secret might help, if it was not given."""
+        names = (name for name, failure in self._source.failures.items() if secret in failure.lacks)
+        return [] if secret in self._source.secrets else sorted(names, key=natural)
 
     def _ask(self, secret: Secret, names: Sequence[str]) -> str | None:
         if secret is Secret.PASSWORD:
@@ -117,23 +130,23 @@ class Collector:
         return self._watcher.ask_secret(secret.value, names)
 
     def _read(self, devices: Sequence[Device], light: bool, activity: str) -> dict[str, DeviceState]:
-        source = replace(self._source, record=None) if light else self._source
+        job = Job(self._source, None if light else self._record, self._plugins, light)
         wanted = [device for device in devices if device.name not in self._refused]
         states: dict[str, DeviceState] = {}
         self._watcher.progress(activity, 0, len(wanted))
-        for device, state, refused_login in read_all(wanted, source, self._pool, light=light):
-            stamp = state.stamp if state.unreachable else stamp_of(device.name, source.replay)
+        for device, state, refused_login in read_all(wanted, job, self._pool, self._scheduler):
+            stamp = state.stamp if state.unreachable else self._source.stamp(device)
             states[device.name] = replace(state, stamp=stamp)
             if refused_login:
                 self._refused[device.name] = states[device.name]
             self._watcher.progress(activity, len(states), len(wanted))
-        while source.access.notes:
-            self._watcher.note(source.access.notes.pop(0))
+        while self._source.notes:
+            self._watcher.note(self._source.notes.pop(0))
         return states
 
 
 def current_user() -> str:
-    """Whom reports name. Pipelines set SNAPVAL_USER to the person who started them."""
+    """The name shown in reports. Pipelines set SNAPVAL_USER to the person who started them."""
     try:
         return os.environ.get("SNAPVAL_USER") or getpass.getuser()
     except (KeyError, OSError):  # A container may run as a user with no name.

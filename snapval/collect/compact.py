@@ -1,7 +1,7 @@
 """Rows on their way from a worker to the pool: a line of JSON for each part.
 
-The coordinator is one process however many workers there are. It knows a line that it has met before by its bytes,
-and so decodes each route of a fabric once, and not once for each switch that holds it.
+All workers send their rows to one coordinator. It recognises a repeated line by its bytes, so it decodes each route
+of a fabric once, and not once for each switch that has it.
 """
 
 from collections.abc import Sequence
@@ -30,8 +30,8 @@ class CompactRows(NamedTuple):
 
 
 def compact(table: Table[Any], rows: Sequence[Any]) -> CompactRows:
-    if strangers := [kind.__name__ for kind in set(map(type, rows)) if not issubclass(kind, table.row)]:
-        raise TypeError(f"a {min(strangers)} is not a {table.row.__name__}")
+    if wrong_types := [kind.__name__ for kind in set(map(type, rows)) if not issubclass(kind, table.row)]:
+        raise TypeError(f"a {min(wrong_types)} is not a {table.row.__name__}")
     width, values = len(table.shared), list(map(table.stored_values, rows))
     local, lengths = [], []
     for part, stretch in groupby(map(itemgetter(slice(width, None)), values)):

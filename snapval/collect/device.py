@@ -9,32 +9,29 @@ from typing import Any
 
 import msgspec
 
-from snapval.collect.access import Access
 from snapval.collect.compact import CompactRows, compact
-from snapval.collect.recording import Recorder, Replay, record_unreachable
+from snapval.collect.limits import LONGEST_REASON
+from snapval.collect.recording.recorder import Recorder, record_unreachable
+from snapval.collect.source import Source
+from snapval.device import Device
 from snapval.errors import PLUGIN_FAILURES, SnapvalError
-from snapval.inventory import Device
 from snapval.platforms import BrokenPlatform
 from snapval.platforms.commands import Command, Output, Session, Unreachable
 from snapval.platforms.platform import Outputs, Platform, Reader, Unreadable
 from snapval.plugins import extended_platform
-from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, Status, Table
-
-_ROUTE_TABLES = (EVPN_ROUTES, ROUTES, ROUTES6)
-LONGEST_REASON = 1000
+from snapval.state import Status, Table
 
 
 @dataclass(frozen=True)
-class Source:
-    """Where output comes from, and where a copy of it goes."""
+class Job:
+    """What to read, and from where. It can be sent to another process."""
 
-    replay: Path | None = None
+    source: Source
     record: Path | None = None
-    access: Access = field(default_factory=Access)
     plugins: tuple[str, ...] = ()
-    """Folders of local plugins. A worker in another process must load them too."""
-    scheduler: str | None = None
-    """The address of a Dask scheduler, whose workers are to read the devices."""
+    """Folders of local plugins."""
+    light: bool = False
+    """Read only the tables that are cheap enough to poll."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class TableRows:
     reason: str = ""
     rows: list[Any] = field(default_factory=list)
     compact_rows: CompactRows | None = None
-    """Takes the place of `rows` for the way to the pool."""
+    """Replaces `rows` on the way from a worker to the pool."""
     without: tuple[str, ...] | None = None
 
     def compacted(self) -> "TableRows":
@@ -77,18 +74,12 @@ Fetched = Sequence[Output]
 
 
 def read_device(
-    device: Device,
-    source: Source,
-    light: bool = False,
-    parse_elsewhere: Callable[[Fetched], Iterable[TableRows]] | None = None,
+    device: Device, job: Job, parse_elsewhere: Callable[[Fetched], Iterable[TableRows]] | None = None
 ) -> DeviceRows:
-    """Every table of the device, or with `light` only those that are cheap enough to poll.
-
-    `parse_elsewhere` is offered the first batch of output, and returns whichever tables it has read from that.
-    """
+    """`parse_elsewhere` is given the first batch of output, and returns the tables that it could parse from it."""
     try:
-        declared, readers = _readers(device, source.plugins, light)
-        with _session(device, source) as session:
+        declared, readers = _readers(device, job)
+        with _session(device, job) as session:
             outputs, batch = Outputs(session, declared, device), _first_batch(readers)
             outputs.fetch(batch)
             parsed = parse_elsewhere(list(map(outputs.raw, batch))) if parse_elsewhere else ()
@@ -104,9 +95,9 @@ def read_device(
         return DeviceRows(unreachable=f"its output {describe(error)}")
 
 
-def parse_fetched(device: Device, plugins: tuple[str, ...], light: bool, fetched: Fetched) -> list[TableRows]:
+def parse_fetched(device: Device, job: Job, fetched: Fetched) -> list[TableRows]:
     """Compact rows, without a session. A table whose parser asks for any other command is left out."""
-    declared, readers = _readers(device, plugins, light)
+    declared, readers = _readers(device, job)
     outputs = Outputs(_Answers(dict(zip(_first_batch(readers), fetched, strict=True))), declared, device)
     tables = []
     for reader in readers:
@@ -115,18 +106,14 @@ def parse_fetched(device: Device, plugins: tuple[str, ...], light: bool, fetched
     return tables
 
 
-def recorded_size(device: Device, folder: Path, plugins: tuple[str, ...], light: bool) -> int:
-    """Bytes that the first batch will bring from a recording. What is wrong with it is for `read_device` to say."""
-    size = 0
-    with suppress(BrokenPlatform):
-        for command in _first_batch(_readers(device, plugins, light)[1]):
-            with suppress(OSError):
-                size += (folder / device.name / command.file_name).stat().st_size
-    return size
+def expected_size(device: Device, job: Job) -> int:
+    with suppress(BrokenPlatform):  # `read_device` reports it.
+        return job.source.size(device, _first_batch(_readers(device, job)[1]))
+    return 0
 
 
 def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
-    """All of the table's rows or none: whatever goes wrong in a parser is that table's failure."""
+    """All of the table's rows or none: an error in a parser fails only that table."""
     main = reader.commands[0].text
     try:
         rows, without = outputs.watching(lambda watched: list(reader.parse(watched)))
@@ -154,7 +141,7 @@ def describe(error: BaseException) -> str:
 
 
 class _NotFetched(BaseException):
-    """No Exception, so that a parser cannot take it for the device's answer and carry on without."""
+    """Not an Exception, so that a parser cannot catch it and continue without the answer."""
 
 
 class _Answers:
@@ -167,12 +154,11 @@ class _Answers:
         return [self._fetched[command] for command in commands]
 
 
-def _readers(device: Device, plugins: tuple[str, ...], light: bool) -> tuple[Platform, list[Reader[Any]]]:
-    declared = extended_platform(device.platform, plugins)
-    readers = [reader for reader in declared.readers if not (light and reader.heavy)]
-    readers = [reader for reader in readers if device.read_routes or reader.table not in _ROUTE_TABLES]
+def _readers(device: Device, job: Job) -> tuple[Platform, list[Reader[Any]]]:
+    declared = extended_platform(device.platform, job.plugins)
+    readers = (each for each in declared.readers if not (job.light and each.heavy))
     try:
-        return declared, [reader for reader in readers if reader.wanted is None or reader.wanted(device)]
+        return declared, [each for each in readers if each.is_wanted(device)]
     except PLUGIN_FAILURES as error:
         raise BrokenPlatform(f"a plugin's reader could not say whether it is wanted: {error!r}") from error
 
@@ -182,15 +168,11 @@ def _first_batch(readers: Iterable[Reader[Any]]) -> list[Command]:
 
 
 @contextmanager
-def _session(device: Device, source: Source) -> Iterator[Session]:
-    with ExitStack() as stack:
-        try:
-            if source.replay:
-                session: Session = Replay(source.replay, device.name)
-            else:
-                session = stack.enter_context(source.access.connect(device))
-        except Unreachable as failure:
-            if source.record and source.record != source.replay:
-                record_unreachable(source.record, device.name, str(failure), refused_login=failure.refused_login)
-            raise
-        yield stack.enter_context(Recorder(session, source.record, device.name)) if source.record else session
+def _session(device: Device, job: Job) -> Iterator[Session]:
+    try:
+        with job.source.connect(device) as session, ExitStack() as stack:
+            yield stack.enter_context(Recorder(session, job.record, device.name)) if job.record else session
+    except Unreachable as failure:
+        if job.record:
+            record_unreachable(job.record, device.name, str(failure), refused_login=failure.refused_login)
+        raise

@@ -1,4 +1,4 @@
-"""The ways in which getting into a device goes wrong, and how each is mended."""
+"""The reasons why a device cannot be read, and how to fix each."""
 
 from enum import Enum
 
@@ -23,7 +23,7 @@ class Secret(Enum):
 
 
 class Fault(Enum):
-    """What is wrong, in words that fit any number of devices, and what to do."""
+    """A summary that fits any number of devices, and the fix."""
 
     SETTINGS = "the SSH settings cannot be used", "correct the inventory or the SSH configuration"
     NAME = "the name could not be resolved", "correct 'host' or add it to DNS; behind a jump host, that resolves it"
@@ -42,7 +42,7 @@ class Fault(Enum):
     PASSWORD = "the password was refused", "correct 'username' or SNAPVAL_PASSWORD"
     ENABLE = "enable was refused", "set SNAPVAL_ENABLE_SECRET, or give the user the privilege at login"
     SUDO = "sudo was refused", "set SNAPVAL_SUDO_PASSWORD, or allow the commands in sudoers with NOPASSWD"
-    NOT_TRIED = "not tried, so as not to lock the account", "mend the refused logins, or leave them out with --limit"
+    NOT_TRIED = "not tried, so as not to lock the account", "fix the refused logins, or leave them out with --limit"
     SHELL = "logged in, but cannot run commands", "correct 'platform', or give the user a shell"
     TIMEOUT = "no answer in time", "see whether the device or its AAA server is overloaded, or raise 'timeout'"
     LOST = "connection lost", "try again; if it stays so, look at the device's log"
@@ -61,7 +61,7 @@ class NoAccess(Unreachable):
         self.fault = fault
         self._reason = reason
         self.jump_host = jump_host
-        """Where the fault lies, if not on the device."""
+        """Set if the fault is on a jump host and not on the device."""
         self.lacks: frozenset[Secret] = frozenset()
         """Secrets that were not given and might have helped."""
 
@@ -70,11 +70,15 @@ class NoAccess(Unreachable):
         return self
 
     def detached(self, jump_host: str | None = None) -> "NoAccess":
-        """A copy that holds no traceback. It blames `jump_host`, unless one nearer to us is blamed already."""
+        """A copy without the traceback. It names `jump_host`, unless a nearer jump host is named already."""
         blamed = self.jump_host or jump_host
         return NoAccess(self.fault, self._reason, refused_login=self.refused_login, jump_host=blamed).lacking(
             *self.lacks
         )
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())[:160]
 
 
 class Dropped(NoAccess):

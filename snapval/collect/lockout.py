@@ -10,14 +10,14 @@ from snapval.collect.faults import Fault, NoAccess
 MOST_REFUSALS = 3
 """After this many devices have refused some credentials, no other is offered them."""
 MOST_KEY_REFUSALS = 10
-"""Lockouts count wrong passwords, hardly ever keys. And the first few devices, such as new spines, may all lack one."""
+"""Higher, since refused keys rarely lock an account, and the first few devices may all be new and lack the key."""
 
 
 class Guard:
-    """Admits only as many attempts at once as could all be refused without passing the limit.
+    """Limits concurrent logins, so that the limit on refusals holds even if all of them are refused.
 
-    A `strict` guard does so for ever: that one device took a password does not show that the next asks the same
-    AAA server. Any other stands aside once an attempt has succeeded.
+    Normally the limit ends when one login succeeds. A `strict` guard keeps it, because the next device may check the
+    password with another AAA server.
     """
 
     def __init__(self, what: str, *, strict: bool, most: int = MOST_REFUSALS) -> None:
@@ -42,7 +42,7 @@ class Guard:
 
     @contextmanager
     def attempt(self, device: str, deadline: Deadline) -> Iterator[None]:
-        """The block succeeds by ending, and is refused by raising a `refused_login`."""
+        """The attempt counts as refused if the block raises NoAccess with `refused_login`."""
         with deadline.paused(), self._changed:
             self._changed.wait_for(self._has_room)
             self.check(device)

@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from snapval.device import Device
 from snapval.errors import InputError
 from snapval.inventory import values
 from snapval.inventory.files import Mistake, place
-from snapval.inventory.model import Device, Inventory
+from snapval.inventory.model import Inventory
 from snapval.words import count, listing
 
 PREFIX = "snapval_"

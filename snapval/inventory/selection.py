@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from snapval.device import Device
 from snapval.errors import InputError, did_you_mean
-from snapval.inventory.model import Device
 
 
 def select(devices: Sequence[Device], text: str) -> tuple[str, ...]:

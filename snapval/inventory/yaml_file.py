@@ -5,11 +5,12 @@ from typing import Any
 
 import yaml
 
+from snapval.device import Device
 from snapval.errors import InputError
 from snapval.inventory import values
 from snapval.inventory.files import Mistake
 from snapval.inventory.listing import refuse_ambiguous_names, refuse_too_many
-from snapval.inventory.model import Device, Inventory, Thresholds
+from snapval.inventory.model import Inventory, Thresholds
 from snapval.inventory.yaml_nodes import Entry, entries, is_null, items, known_entries, scalar
 
 SECTIONS = ("defaults", "devices", "volatile", "thresholds")

@@ -10,6 +10,8 @@ from snapval.platforms.fields import Fields
 
 NOT_FOUND = 127
 """The exit status of a command that the device does not have."""
+END_NOT_SEEN = -1
+"""The exit status of a command whose output may be cut short."""
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Session
+from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6
 from snapval.state.snapshot import Snapshot, Status
 from snapval.state.table import Row, Table
 
 if TYPE_CHECKING:
-    from snapval.inventory import Device
+    from snapval.device import Device
 
 T = TypeVar("T")
 
@@ -52,6 +53,11 @@ class Reader(Generic[Row]):
     """False if its commands need arguments that only another's output gives. The parser then runs them itself."""
     wanted: Callable[[Device], bool] | None = None
     """For a table that only some inventory entries ask for."""
+
+    def is_wanted(self, device: Device) -> bool:
+        if not device.read_routes and self.table in (EVPN_ROUTES, ROUTES, ROUTES6):
+            return False
+        return self.wanted is None or self.wanted(device)
 
 
 @dataclass(frozen=True)

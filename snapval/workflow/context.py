@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
-from snapval.collect.access import Access
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
+from snapval.collect.ssh.source import Ssh
 from snapval.inventory import Inventory
 from snapval.state import Pool, Snapshot
 from snapval.store import BASELINE, Change, Store
@@ -77,14 +77,14 @@ class Context:
         return None
 
     def collector(self, inventory: Inventory, pool: Pool) -> Collector:
-        source = Source(
-            replay=Path(self.replay) if self.replay else None,
+        return Collector(
+            Replay(Path(self.replay)) if self.replay else Ssh(),
+            pool,
+            self.watcher,
             record=Path(self.record) if self.record else None,
-            access=Access.from_environment(),
             plugins=inventory.checks.folders,
             scheduler=self.scheduler,
         )
-        return Collector(source, pool, self.watcher)
 
 
 def _active_changes(store: Store) -> Iterator[Change]:

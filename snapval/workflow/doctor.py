@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from snapval.collect.access import Access
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
 from snapval.collect.faults import Fault, NoAccess
+from snapval.collect.ssh.source import Ssh
 from snapval.fabric import Fabric
 from snapval.inventory import Device
 from snapval.judge.gaps import coverage
@@ -59,8 +58,9 @@ def doctor(
     """Read every device as `pre` would, and store nothing. With `accept_new`, add unknown host keys to known_hosts."""
     loaded = read_inventory(inventory, limit=limit, settings=settings, checks=checks)
     devices = [replace(device, accept_new_host_key=True) if accept_new else device for device in loaded.devices]
-    source = Source(access=Access.from_environment(), plugins=loaded.checks.folders)
-    snapshot = Collector(source, Pool(), watcher or Watcher()).snapshot(devices, activity="Trying")
+    source = Ssh()
+    collector = Collector(source, Pool(), watcher or Watcher(), plugins=loaded.checks.folders)
+    snapshot = collector.snapshot(devices, activity="Trying")
     # The judge decides what is a gap, so that `doctor` and `pre` agree.
     seen = coverage({"now": Fabric(snapshot)}, Selection(loaded))
     with_gaps = {summary.name for summary in seen.devices if summary.status != "verified"}
@@ -68,7 +68,7 @@ def doctor(
 
     alike: defaultdict[tuple[bool, str, str], dict[str, str]] = defaultdict(dict)
     for device in devices:
-        state, failure = snapshot.devices[device.name], source.access.failures.get(device.name)
+        state, failure = snapshot.devices[device.name], source.failures.get(device.name)
         if state.unreachable is not None:
             found = [_access_problem(device, state.unreachable, failure)]
         else:

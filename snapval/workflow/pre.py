@@ -8,7 +8,7 @@ from typing import Unpack
 
 from msgspec.structs import replace as changed
 
-from snapval.collect.recording import holds_recording
+from snapval.collect.recording.recorder import holds_recording
 from snapval.errors import InputError
 from snapval.fabric import Fabric
 from snapval.judge.standing import brief

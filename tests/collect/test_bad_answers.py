@@ -8,7 +8,7 @@ import pytest
 
 from snapval.collect import compact, limits
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.inventory import Device
 from snapval.platforms.commands import Command, Unreachable
 from snapval.state import BGP, Pool, Status
@@ -28,7 +28,7 @@ def bad(tmp_path):
 
 
 def state_of(bad):
-    snapshot = Collector(Source(bad.parent), Pool(), Watcher()).snapshot(DEVICES)
+    snapshot = Collector(Replay(bad.parent), Pool(), Watcher()).snapshot(DEVICES)
     assert snapshot.reading("good", BGP).status is Status.COLLECTED
     return snapshot.devices["bad"]
 
@@ -87,5 +87,5 @@ def test_the_limit_is_for_all_of_a_sessions_commands_together(sshd, monkeypatch)
 
 def test_the_limit_follows_the_memory_that_the_process_may_use():
     program = "import resource; resource.setrlimit(resource.RLIMIT_AS, (600 << 20,) * 2)\n"
-    program += "from snapval.collect.limits import too_much_output; print(too_much_output())"
-    assert "over 100 MiB of output" in subprocess.check_output([sys.executable, "-c", program], text=True)
+    program += "from snapval.collect.limits import MOST_OUTPUT; print(MOST_OUTPUT >> 20)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "100\n"

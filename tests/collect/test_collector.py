@@ -3,9 +3,11 @@
 import shutil
 from threading import Barrier
 
-from snapval.collect import workers
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import DeviceRows, Source
+from snapval.collect.device import DeviceRows
+from snapval.collect.recording.replay import Replay
+from snapval.collect.ssh.source import Ssh
+from snapval.collect.workers import local
 from snapval.inventory import Device, load_inventory
 from snapval.state import BGP, EVPN_ROUTES, Pool, Status
 from tests.windows import unpack
@@ -26,7 +28,7 @@ def test_a_failure_stays_with_its_device_and_table(tmp_path):
     shutil.rmtree(recording / "leaf2")
     (recording / "leaf3" / "show_bgp_vrf_all_neighbors_json.txt").write_bytes(b'{"default": {"\xff')
     devices, listener = load_inventory(tmp_path / "inventory.yaml").devices, Listener()
-    snapshot = Collector(Source(recording), Pool(), listener).snapshot(devices)
+    snapshot = Collector(Replay(recording), Pool(), listener).snapshot(devices)
     assert list(snapshot.devices) == [device.name for device in devices]
     assert [name for name in snapshot.devices if not snapshot.reached(name)] == ["leaf2"]
     assert snapshot.holders(BGP) == ["leaf1", "leaf4", "spine1", "spine2"]
@@ -35,16 +37,16 @@ def test_a_failure_stays_with_its_device_and_table(tmp_path):
 
 
 def test_a_poll_skips_heavy_tables_and_records_nothing(tmp_path):
-    source = Source(unpack("quiet", tmp_path) / "pre", tmp_path / "copy")
+    source, copy = Replay(unpack("quiet", tmp_path) / "pre"), tmp_path / "copy"
     devices = load_inventory(tmp_path / "inventory.yaml").devices
-    snapshot = Collector(source, Pool(), Watcher()).snapshot(devices, light=True)
-    assert (len(snapshot.holders(BGP)), snapshot.holders(EVPN_ROUTES), source.record.exists()) == (6, [], False)
+    snapshot = Collector(source, Pool(), Watcher(), record=copy).snapshot(devices, light=True)
+    assert (len(snapshot.holders(BGP)), snapshot.holders(EVPN_ROUTES), copy.exists()) == (6, [], False)
 
 
 def test_devices_are_read_at_once(monkeypatch):
     together = Barrier(len(DEVICES), timeout=60)
-    monkeypatch.setattr(workers, "read_device", lambda *_: DeviceRows(unreachable=str(together.wait())))
-    states = Collector(Source(), Pool(), Watcher()).read(DEVICES)
+    monkeypatch.setattr(local, "read_device", lambda *_: DeviceRows(unreachable=str(together.wait())))
+    states = Collector(Ssh(), Pool(), Watcher()).read(DEVICES)
     assert sorted(state.unreachable for state in states.values()) == list("0123")
 
 
@@ -55,7 +57,7 @@ def test_a_refused_login_is_not_repeated(monkeypatch):
         tried.append(device.name)
         return DeviceRows(unreachable="refused", refused_login=True) if device.name == "b" else DeviceRows()
 
-    monkeypatch.setattr(workers, "read_device", read)
-    reader = Collector(Source(), Pool(), Watcher())
+    monkeypatch.setattr(local, "read_device", read)
+    reader = Collector(Ssh(), Pool(), Watcher())
     assert [reader.snapshot(DEVICES).reached("b") for _ in range(2)] == [False, False]
     assert (sorted(tried), reader.refused) == (list("aabccdd"), {"b"})

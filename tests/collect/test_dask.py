@@ -10,13 +10,14 @@ import pytest
 from distributed import Client, LocalCluster
 
 import snapval
-from snapval.collect import cluster as coordinator
-from snapval.collect.access import Access
-from snapval.collect.device import Source
+from snapval.collect.device import Job
 from snapval.collect.lockout import MOST_REFUSALS
+from snapval.collect.recording.replay import Replay
+from snapval.collect.ssh.source import Ssh
+from snapval.collect.workers import cluster as coordinator
 from snapval.inventory import Device, load_inventory
 from tests.collect.test_workers import read
-from tests.collect.trying import device_at
+from tests.collect.trying import device_at, with_secrets
 from tests.windows import unpack
 
 pytestmark = pytest.mark.lab
@@ -65,14 +66,14 @@ def test_the_result_equals_the_local_one_and_workers_record(window, address, tmp
         results.append(snapval.post("C", replay=window / "post", record=name, **where))
     assert (results[1].verdict, results[1].findings) == ("fail", results[0].findings)
     devices = load_inventory(window / "inventory.yaml").devices
-    assert read(devices, Source(tmp_path / "there", scheduler=address)) == read(devices, Source(window / "post"))
+    assert read(devices, Job(Replay(tmp_path / "there")), address) == read(devices, Job(Replay(window / "post")))
 
 
 def test_a_wrong_password_reaches_only_a_few_devices_whichever_workers_have_them(client, address, new_mock):
     mocks = [new_mock() for _ in range(12)]
     devices = [device_at(mock.port, f"leaf{n}") for n, mock in enumerate(mocks)]
     with password_on_workers(client, "the workers'"):
-        reasons = read(devices, Source(access=Access("the coordinator's"), scheduler=address)).values()
+        reasons = read(devices, Job(with_secrets("the coordinator's")), address).values()
     assert [password for mock in mocks for password in mock.passwords] == ["the workers'"] * MOST_REFUSALS
     assert sum(reason.startswith("not tried") for reason in reasons) == len(devices) - MOST_REFUSALS
 
@@ -88,7 +89,7 @@ def test_the_next_login_begins_as_soon_as_one_has_worked(client, address, new_mo
     for mock in mocks:
         mock.check_channel_request = refuse_once_all_are_in
     with password_on_workers(client, "hunter2"):
-        reasons = read([device_at(mock.port, f"leaf{n}") for n, mock in enumerate(mocks)], Source(scheduler=address))
+        reasons = read([device_at(mock.port, f"leaf{n}") for n, mock in enumerate(mocks)], Job(Ssh()), address)
     assert (set(reasons.values()), together.broken) == ({"logged in, but the device refuses to run commands"}, False)
 
 
@@ -113,16 +114,16 @@ PLATFORM = Platform((Reader(MACS, (Command("hostname"),), parse),))
 
 def test_a_device_whose_worker_is_killed_is_read_by_another_unless_it_kills_them_all(window, address, tmp_path):
     (tmp_path / "killing.py").write_text(KILLING_PLUGIN)
-    source = Source(window / "pre", plugins=(str(tmp_path),), scheduler=address)
+    source = Job(Replay(window / "pre"), plugins=(str(tmp_path),))
     once, always = (Device(name=name, host=name, platform="killing") for name in ("leaf1", "spine2"))
-    assert read([once], source)["leaf1"]["macs"][0] == "collected"
+    assert read([once], source, address)["leaf1"]["macs"][0] == "collected"
     assert (tmp_path / "killed").exists()
-    assert read([always], source)["spine2"].startswith("every Dask worker that read it died")
+    assert read([always], source, address)["spine2"].startswith("every Dask worker that read it died")
 
 
 def failure(window, scheduler, **source):
     with pytest.raises(snapval.SnapvalError) as caught:
-        read(load_inventory(window / "inventory.yaml").devices, Source(window / "pre", scheduler=scheduler, **source))
+        read(load_inventory(window / "inventory.yaml").devices, Job(Replay(window / "pre"), **source), scheduler)
     return caught.value.exit_code, str(caught.value)
 
 

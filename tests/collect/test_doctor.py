@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from snapval.cli.doctor import doctor
-from snapval.collect.access import Access
+from snapval.collect.ssh.source import Ssh
 from snapval.platforms import platform
 from tests.collect.trying import at_once
 from tests.windows import unpack
@@ -119,13 +119,13 @@ def test_accept_new_adds_each_key_once_and_keeps_the_rest_of_the_file(examine, s
 def test_accept_new_never_accepts_a_changed_or_revoked_key(sshd, line, reason):
     text = line.format(name=f"[127.0.0.1]:{sshd.port}", stranger=sshd.public("stranger"), host=sshd.public("host"))
     sshd.known_hosts.write_text(text)
-    assert reason in at_once(Access(), [sshd.device(accept_new_host_key=True)])[0]
+    assert reason in at_once(Ssh(), [sshd.device(accept_new_host_key=True)])[0]
     assert sshd.known_hosts.read_text() == text
 
 
 def test_accept_new_makes_a_private_file_or_says_why_it_cannot(sshd, home):
     devices = [sshd.device(accept_new_host_key=True, known_hosts=f"{home}/{to}/hosts") for to in ("new", "no/such")]
-    assert at_once(Access(), devices) == [
+    assert at_once(Ssh(), devices) == [
         "in",
         f"cannot add a host key to {home}/no/such/hosts: No such file or directory",
     ]

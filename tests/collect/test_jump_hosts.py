@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 
 import pytest
 
-from snapval.collect import dial, jumps, transcript
-from snapval.collect.access import Access
 from snapval.collect.faults import Fault
+from snapval.collect.ssh import dial, jumps
+from snapval.collect.ssh.linux import transcript
+from snapval.collect.ssh.source import Ssh
 from snapval.platforms.commands import Command
 from tests.collect.trying import at_once, echo, failure, outcome
 from tests.replay_server import EOS, serving
@@ -37,12 +38,12 @@ def test_64_devices_share_one_connection_to_a_jump_host_with_its_own_key(sshd, n
     sshd.known_hosts.write_text(f"127.0.0.1 {sshd.public('host')}\n")
     with sshd.daemon(["127.0.0.1"]) as port:
         devices = [sshd.device(name=f"leaf{n}", port=port, **jump) for n in range(64)]
-        assert at_once(Access(), devices) == ["in"] * 64
+        assert at_once(Ssh(), devices) == ["in"] * 64
     assert len(bastion.connections) == 1
 
 
 def test_two_hops_are_each_one_connection_and_are_closed(sshd, bastions):
-    assert at_once(Access(), [sshd.device(jump="outer,inner")] * 3) == ["in"] * 3
+    assert at_once(Ssh(), [sshd.device(jump="outer,inner")] * 3) == ["in"] * 3
     for bastion in bastions:
         ((_, process),) = bastion.connections
         process.wait(60)
@@ -73,7 +74,7 @@ def test_a_jump_host_that_refuses_is_tried_once_however_many_devices_and_polls(s
     outer, _ = bastions
     outer.options["AuthorizedKeysFile"] = "none"
     monkeypatch.setattr(jumps, "RETRY_SECONDS", 0)
-    access, devices = Access(), [sshd.device(name=f"leaf{n}", jump="outer") for n in range(40)]
+    access, devices = Ssh(), [sshd.device(name=f"leaf{n}", jump="outer") for n in range(40)]
     (reason,) = {*at_once(access, devices), *at_once(access, devices)}
     assert (reason.startswith("jump host outer: login refused"), len(outer.connections)) == (True, 1)
 
@@ -84,9 +85,7 @@ def test_each_device_gets_its_own_reason_from_the_jump_host(sshd, bastions, clos
     ports = [closed_port, outer.port] * 10 + [sshd.port]
     refused = f"cannot connect from jump host outer to 127.0.0.1 port {closed_port}: Connection refused"
     barred = f"jump host outer: it does not allow forwarding to 127.0.0.1 port {outer.port}"
-    assert at_once(Access(), [sshd.device(jump="outer", port=port) for port in ports]) == [refused, barred] * 10 + [
-        "in"
-    ]
+    assert at_once(Ssh(), [sshd.device(jump="outer", port=port) for port in ports]) == [refused, barred] * 10 + ["in"]
 
 
 @pytest.mark.parametrize("dying", [0, 1], ids=["outer", "inner"])
@@ -98,7 +97,7 @@ def test_a_jump_connection_that_dies_is_named_and_opened_again(sshd, bastions, d
         bastion.cut_connections()
         return echo(session)
 
-    with closing(Access()) as access:
+    with closing(Ssh()) as access:
         assert outcome(access, device, cut_then_run) == f"jump host {name}: connection lost"
         assert outcome(access, device) == "in"
         bastion.cut_connections()
@@ -109,7 +108,7 @@ def test_a_jump_connection_that_dies_is_named_and_opened_again(sshd, bastions, d
 def test_a_vendor_command_line_is_reached_through_a_jump_host(bastions, home):
     (home / "switch").mkdir()
     with serving(EOS.answering({"echo in": "in"}), home / "switch") as server:
-        assert at_once(Access(), [server.device("eos", jump="outer")]) == ["in"]
+        assert at_once(Ssh(), [server.device("eos", jump="outer")]) == ["in"]
 
 
 def test_a_jump_connection_that_goes_silent_is_replaced(sshd, bastions, listen, monkeypatch):
@@ -130,7 +129,7 @@ def test_a_jump_connection_that_goes_silent_is_replaced(sshd, bastions, listen, 
 
     device = sshd.device(jump=f"outer:{listen(relay)}", check_host_key=False)
     monkeypatch.setattr(dial, "CONNECT_SECONDS", 1)
-    with closing(Access()) as access:
+    with closing(Ssh()) as access:
         assert outcome(access, device) == "in"
         silenced[0].set()
         assert (outcome(access, device), len(silenced)) == ("in", 2)
@@ -140,7 +139,7 @@ def test_a_device_that_hangs_or_floods_behind_a_jump_host_harms_no_other(sshd, b
     monkeypatch.setattr(transcript, "MOST_STDERR", 1 << 20)
     outer, _ = bastions
     silent = sshd.device(jump="outer", port=listen(lambda sock: (sock.recv(999), sock.recv(999))), timeout=1)
-    with closing(Access()) as access:
+    with closing(Ssh()) as access:
         good = sshd.device(jump="outer")
         assert outcome(access, good) == "in"
         assert "deadline of 1 s" in outcome(access, silent)

@@ -9,12 +9,13 @@ from contextlib import suppress
 
 import pytest
 
-from snapval.collect import limits, transcript
-from snapval.collect.access import Access
+from snapval.collect import limits
 from snapval.collect.deadline import Deadline
 from snapval.collect.faults import Fault, NoAccess, Secret
 from snapval.collect.lockout import MOST_REFUSALS, Lockout
-from snapval.collect.transcript import Transcript
+from snapval.collect.ssh.linux import transcript
+from snapval.collect.ssh.linux.transcript import Transcript
+from tests.collect.trying import with_secrets
 
 
 def offered(guard, refusing, devices=range(32)):
@@ -78,7 +79,7 @@ def test_queueing_does_not_use_up_a_deadline(monkeypatch):
 
 
 def test_secrets_do_not_travel_to_another_process(home, monkeypatch):
-    sent = pickle.dumps(Access("hunter2", "hunter3"))
+    sent = pickle.dumps(with_secrets("hunter2", "hunter3"))
     monkeypatch.setenv("SNAPVAL_PASSWORD", "its own")
     assert b"hunter" not in sent
     assert pickle.loads(sent).secrets == {Secret.PASSWORD: "its own"}
@@ -97,7 +98,7 @@ def test_compressed_output_may_arrive_in_pieces_of_any_size(size):
 
 def test_many_floods_together_take_little_more_memory_than_two(monkeypatch):
     monkeypatch.setattr(limits, "MOST_OUTPUT", 10_000)
-    monkeypatch.setattr(transcript, "SMALL", 100)
+    monkeypatch.setattr(limits, "SMALL", 100)
     floods, totals, together = [Transcript() for _ in range(32)], [], threading.Barrier(32, timeout=60)
 
     def flood(kept):

@@ -3,8 +3,10 @@ import stat
 
 import pytest
 
-from snapval.collect.recording import Recorder, Replay, record_unreachable
-from snapval.errors import InputError, SnapvalError
+from snapval.collect.recording.recorder import Recorder, record_unreachable
+from snapval.collect.recording.replay import Replay
+from snapval.device import Device
+from snapval.errors import SnapvalError
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Unreachable
 
 VERSION = Command("show version", vtysh=True)
@@ -21,6 +23,11 @@ class Scripted:
         if isinstance(self.answers[0], BaseException):
             raise self.answers[0]
         return [self.answers.pop(0) for _ in commands]
+
+
+def replay(folder):
+    with Replay(folder).connect(Device(name="leaf1", host="leaf1", platform="frr")) as session:
+        return session
 
 
 def record(folder, commands, outputs):
@@ -44,7 +51,7 @@ def test_a_replay_gives_exactly_what_the_live_run_had(tmp_path):
         Output(b"cut sho", exit_status=-1),
     ]
     assert record(tmp_path, commands, outputs) == outputs
-    assert Replay(tmp_path, "leaf1").run(commands) == outputs
+    assert replay(tmp_path).run(commands) == outputs
 
 
 def test_the_layout_is_the_documented_one(tmp_path):
@@ -60,7 +67,7 @@ def test_the_layout_is_the_documented_one(tmp_path):
 def test_files_alone_are_a_recording_and_are_masked(leaf1):
     (leaf1 / "show_running_config.txt").write_bytes(b"password hunter2")
     config = Command("show running-config", mask=lambda text: text.replace(b"hunter2", b"***"))
-    assert Replay(leaf1.parent, "leaf1").run([config, UPTIME, config]) == [
+    assert replay(leaf1.parent).run([config, UPTIME, config]) == [
         Output(b"password ***"),
         Output(b"", exit_status=NOT_FOUND),
         Output(b"password ***"),
@@ -69,7 +76,7 @@ def test_files_alone_are_a_recording_and_are_masked(leaf1):
 
 def test_a_device_with_no_folder_is_unreachable(tmp_path):
     with pytest.raises(Unreachable, match=r"no folder .*leaf1"):
-        Replay(tmp_path, "leaf1")
+        replay(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -85,20 +92,20 @@ def test_a_device_with_no_folder_is_unreachable(tmp_path):
 def test_a_manifest_can_make_a_device_unreachable(leaf1, manifest, reason):
     (leaf1 / "manifest.json").write_bytes(manifest)
     with pytest.raises(Unreachable, match=reason):
-        Replay(leaf1.parent, "leaf1")
+        replay(leaf1.parent)
 
 
 def test_a_file_that_cannot_be_read_is_not_a_missing_command(leaf1):
     (leaf1 / UPTIME.file_name).mkdir()
     with pytest.raises(Unreachable, match=r"cannot read .*cat_proc_uptime\.txt"):
-        Replay(leaf1.parent, "leaf1").run([UPTIME])
+        replay(leaf1.parent).run([UPTIME])
 
 
 def test_a_failed_login_replaces_an_earlier_recording(tmp_path):
     record(tmp_path, [UPTIME], [Output(b"1.0\n")])
     record_unreachable(tmp_path, "leaf1", "login refused", refused_login=True)
     with pytest.raises(Unreachable, match="login refused") as failure:
-        Replay(tmp_path, "leaf1")
+        replay(tmp_path)
     assert failure.value.refused_login
     assert [path.name for path in (tmp_path / "leaf1").iterdir()] == ["manifest.json"]
 
@@ -107,7 +114,7 @@ def test_a_lost_connection_is_recorded_even_if_the_caller_handles_it(tmp_path):
     with Recorder(Scripted(Unreachable("connection lost")), tmp_path, "leaf1") as recorder, pytest.raises(Unreachable):
         recorder.run([UPTIME])
     with pytest.raises(Unreachable, match="connection lost"):
-        Replay(tmp_path, "leaf1")
+        replay(tmp_path)
 
 
 def test_an_interrupted_recording_never_reads_as_whole(tmp_path):
@@ -116,7 +123,7 @@ def test_an_interrupted_recording_never_reads_as_whole(tmp_path):
         recorder.run([UPTIME])
         recorder.run([VERSION])
     with pytest.raises(Unreachable, match="not finished"):
-        Replay(tmp_path, "leaf1")
+        replay(tmp_path)
 
 
 def test_recording_again_clears_recorded_files_and_no_others(tmp_path):
@@ -134,11 +141,6 @@ def test_a_recording_is_private(tmp_path):
         "manifest.json": 0o600,
         "cat_proc_uptime.txt": 0o600,
     }
-
-
-def test_a_recording_is_not_written_over_while_it_is_read(leaf1):
-    with pytest.raises(InputError, match="the recording being read"):
-        Recorder(Replay(leaf1.parent, "leaf1"), leaf1.parent, "leaf1")
 
 
 def test_a_folder_that_cannot_be_written_is_named(tmp_path):

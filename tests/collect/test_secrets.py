@@ -10,16 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from snapval.collect import ssh
-from snapval.collect.access import Access
 from snapval.collect.collector import Collector
-from snapval.collect.device import Source
 from snapval.collect.lockout import MOST_KEY_REFUSALS, MOST_REFUSALS
+from snapval.collect.ssh import session as ssh_session
+from snapval.collect.ssh.source import Ssh
 from snapval.platforms import platform
 from snapval.platforms.commands import NOT_FOUND, Command
 from snapval.platforms.platform import Terminal
 from snapval.state import Pool
-from tests.collect.trying import Typist, at_once, connect, device_at, failure, logs_in, outcome
+from tests.collect.trying import Typist, at_once, connect, device_at, failure, logs_in, outcome, with_secrets
 from tests.lab.requirements import require_programs, require_root
 from tests.replay_server import EOS, serving
 
@@ -66,13 +65,13 @@ def switch(sshd, home):
 
 
 def read(devices, typist, access=None, record=None):
-    return Collector(Source(record=record, access=access or Access()), Pool(), typist).read(devices)
+    return Collector(access or Ssh(), Pool(), typist, record=record).read(devices)
 
 
 def test_a_wrong_password_reaches_only_a_few_of_many_devices_and_the_rest_say_so(new_mock):
     mocks = [new_mock() for _ in range(12)]
     devices = [device_at(mock.port, f"leaf{n}") for n, mock in enumerate(mocks)]
-    collector = Collector(Source(access=Access("wrong")), Pool(), typist := Typist(password="never asked for"))
+    collector = Collector(with_secrets("wrong"), Pool(), typist := Typist(password="never asked for"))
     for _ in range(2):
         reasons = Counter(state.unreachable.split(" for ")[0] for state in collector.read(devices).values())
     assert [password for mock in mocks for password in mock.passwords] == ["wrong"] * MOST_REFUSALS
@@ -81,7 +80,7 @@ def test_a_wrong_password_reaches_only_a_few_of_many_devices_and_the_rest_say_so
 
 
 def test_the_first_few_devices_lacking_the_key_do_not_stop_the_rest_but_many_do(sshd):
-    with closing(Access()) as access, closing(Access()) as unlucky:
+    with closing(Ssh()) as access, closing(Ssh()) as unlucky:
         sshd.options["AuthorizedKeysFile"] = "none"
         for n in range(MOST_REFUSALS + 1):
             assert outcome(access, sshd.device(name=f"spine{n}")).startswith("login refused")
@@ -92,7 +91,7 @@ def test_the_first_few_devices_lacking_the_key_do_not_stop_the_rest_but_many_do(
 
 
 def test_devices_that_hang_at_login_give_up_their_turns(new_mock):
-    hanging, good, access = new_mock(), new_mock(), Access("hunter2")
+    hanging, good, access = new_mock(), new_mock(), with_secrets("hunter2")
     hanging.hang_at = "login"
     reasons = at_once(access, [device_at(hanging.port, f"slow{n}", timeout=0.5) for n in range(MOST_REFUSALS + 1)])
     assert all("deadline of 0.5 s" in reason for reason in reasons)
@@ -102,7 +101,7 @@ def test_devices_that_hang_at_login_give_up_their_turns(new_mock):
 @pytest.mark.parametrize(("typed", "offered"), [(None, []), ("wrong", ["wrong"] * MOST_REFUSALS)])
 def test_a_password_is_asked_for_once_even_if_there_is_no_key(mock_device, typed, offered):
     devices = [device_at(mock_device.port, f"leaf{n}") for n in range(5)]
-    collector = Collector(Source(), Pool(), typist := Typist(password=typed))
+    collector = Collector(Ssh(), Pool(), typist := Typist(password=typed))
     for _ in range(2):
         collector.read(devices)
     assert (typist.asked, mock_device.passwords) == ([("password", [device.name for device in devices])], offered)
@@ -118,12 +117,12 @@ def test_a_passphrase_is_asked_for_once_and_only_for_the_devices_that_need_it(ss
 
 def test_an_enable_secret_is_asked_for_and_a_wrong_one_reaches_only_a_few_devices(tmp_path, monkeypatch):
     terminal = Terminal("arista_eos", denied="%", rejected="%", switched_off="%", enable=True)
-    monkeypatch.setattr(ssh, "platform", lambda name: replace(platform(name), terminal=terminal))
+    monkeypatch.setattr(ssh_session, "platform", lambda name: replace(platform(name), terminal=terminal))
     with serving(replace(EOS, enable_secret="right"), tmp_path) as server:
         devices = [server.device("frr", name=f"leaf{n}") for n in range(5)]
         read(devices, typist := Typist(enable_secret="wrong"))
         assert ([kind for kind, _ in typist.asked], server.typed.count("wrong")) == (["enable secret"], MOST_REFUSALS)
-        assert at_once(Access(enable_secret="right"), devices, lambda _: "in") == ["in"] * 5
+        assert at_once(with_secrets(enable_secret="right"), devices, lambda _: "in") == ["in"] * 5
 
 
 @pytest.mark.parametrize("method", ["PasswordAuthentication", "KbdInteractiveAuthentication"])
@@ -168,7 +167,9 @@ def test_a_command_that_no_rule_allows_is_not_given_the_password(switch, home):
 
 def test_a_wrong_sudo_password_is_given_once_a_device_and_to_only_a_few(switch, home):
     devices = [switch("probe ALL=(root) /usr/bin/id", name=f"leaf{n}") for n in range(5)]
-    said = at_once(Access("wrong"), devices, lambda session: [*session.run([WHO] * 2), *session.run([WHO])][-1].stderr)
+    said = at_once(
+        with_secrets("wrong"), devices, lambda session: [*session.run([WHO] * 2), *session.run([WHO])][-1].stderr
+    )
     assert said.count("sudo: the password was refused\n") == MOST_REFUSALS
     assert sum(each.startswith("sudo: not tried") for each in said) == 5 - MOST_REFUSALS
     assert (home / "sudo.log").read_text().count("incorrect password attempt") == MOST_REFUSALS

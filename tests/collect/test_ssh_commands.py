@@ -7,8 +7,9 @@ import time
 
 import pytest
 
-from snapval.collect import limits, transcript
-from snapval.collect.transcript import Transcript
+from snapval.collect import limits
+from snapval.collect.ssh.linux import transcript
+from snapval.collect.ssh.linux.transcript import Transcript
 from snapval.platforms.commands import NOT_FOUND, Command, Unreachable
 from tests.collect.trying import connect
 

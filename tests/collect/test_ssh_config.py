@@ -2,16 +2,14 @@
 
 import shlex
 import shutil
-import sqlite3
 import subprocess
-from contextlib import closing
 
 import pytest
 
 import snapval
-from snapval.collect.access import Access
-from snapval.collect.endpoint import Endpoints, Identity
 from snapval.collect.faults import Fault, NoAccess
+from snapval.collect.ssh.endpoint import Endpoints, Identity
+from snapval.collect.ssh.source import Ssh
 from snapval.errors import InputError
 from snapval.inventory import Device, values
 from snapval.store import Store
@@ -55,20 +53,12 @@ def test_a_configuration_that_says_nothing_usable_changes_nothing(configure, tex
     assert Endpoints().of(named()) == Endpoints().of(named(ssh_config="none"))
 
 
-def test_a_baseline_stored_before_the_configuration_was_read_still_ignores_it(configure, home):
+def test_a_stored_inventory_still_follows_the_configuration(configure, home):
     configure("HostName elsewhere\nPort 2222\n")
     (home / "inventory.yaml").write_text("devices: {leaf1: {platform: frr, username: u}}")
     snapval.pre("C", inventory=home / "inventory.yaml", replay=home, db=home / "db")
-
-    def stored_way():
-        with Store.open(home / "db") as store:
-            return way_to(store.change("C").inventory.devices[0])
-
-    assert stored_way() == ["u@elsewhere:2222"]
-    with closing(sqlite3.connect(home / "db")) as db, db:
-        older = "json_remove(json_set(inventory, '$.devices[0].port', 22), '$.devices[0].ssh_config')"
-        db.execute(f"UPDATE _change SET inventory = {older}")
-    assert stored_way() == ["u@leaf1:22"]
+    with Store.open(home / "db") as store:
+        assert way_to(store.change("C").inventory.devices[0]) == ["u@elsewhere:2222"]
 
 
 def test_include_and_match_are_followed(configure, home):
@@ -178,7 +168,7 @@ def test_a_proxy_command_carries_the_connection_and_gets_no_secret(sshd, configu
 @lab
 def test_a_proxy_command_that_fails_is_quoted_and_one_that_is_refused_is_stopped(configure, home):
     configure(f"ProxyCommand sh -c 'echo >>{home}/runs; echo me@bastion: Permission denied. >&2'\n")
-    reasons = at_once(Access(), [named(f"leaf{n}") for n in range(8)])
+    reasons = at_once(Ssh(), [named(f"leaf{n}") for n in range(8)])
     assert reasons.count("the ProxyCommand failed: me@bastion: Permission denied.") == 3
     assert sum(reason.startswith("not tried") for reason in reasons) == 5
     assert (home / "runs").read_text() == "\n" * 3

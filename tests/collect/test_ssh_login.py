@@ -10,9 +10,9 @@ from contextlib import suppress
 import paramiko
 import pytest
 
-from snapval.collect import handshake, keys, logins
-from snapval.collect.access import Access
 from snapval.collect.faults import Fault
+from snapval.collect.ssh import handshake, keys, logins
+from snapval.collect.ssh.source import Ssh
 from tests.collect.trying import agent_holding, at_once, connect, device_at, failure, logs_in
 from tests.replay_server import EOS, serving
 
@@ -97,13 +97,11 @@ def test_an_encrypted_key_is_decrypted_once_with_the_passphrase_from_the_environ
     sshd.options["AuthorizedKeysFile"] = sshd.keys / "encrypted.pub"
     device = sshd.device(key_file=str(sshd.keys / "encrypted"))
     monkeypatch.setenv("SNAPVAL_PASSPHRASE", "not it")
-    assert at_once(Access.from_environment(), [device]) == [
-        f"key file {device.key_file} does not open with the passphrase"
-    ]
+    assert at_once(Ssh(), [device]) == [f"key file {device.key_file} does not open with the passphrase"]
     monkeypatch.setenv("SNAPVAL_PASSPHRASE", "a passphrase")
     reads, read = [], keys._read
     monkeypatch.setattr(keys, "_read", lambda *arguments: (reads.append(1), read(*arguments))[1])
-    assert (at_once(Access.from_environment(), [device] * 4), len(reads)) == (["in"] * 4, 1)
+    assert (at_once(Ssh(), [device] * 4), len(reads)) == (["in"] * 4, 1)
 
 
 def test_a_refused_rsa_key_is_a_refused_login_and_an_accepted_one_works(sshd):
@@ -117,7 +115,7 @@ def test_devices_that_are_one_default_sshd_at_many_addresses_all_get_in(sshd):
     addresses = [f"127.0.0.{n}" for n in range(1, 9)]
     with sshd.daemon(addresses) as port:
         devices = [sshd.device(host=address, port=port, check_host_key=False) for address in addresses * 4]
-        assert at_once(Access(), devices) == ["in"] * 32
+        assert at_once(Ssh(), devices) == ["in"] * 32
 
 
 def test_a_refused_login_names_what_was_tried_but_not_the_password(sshd):
@@ -157,7 +155,7 @@ def test_a_server_that_grants_the_login_service_only_once_is_offered_several_key
     shutil.copy(ssh_keys / "stranger", home / ".ssh/id_ed25519")
     with serving(EOS, home) as server:
         shutil.copy(server.key_file, home / ".ssh/id_rsa")
-        assert at_once(Access(), [server.device("frr", key_file=None)], lambda _: "in") == ["in"]
+        assert at_once(Ssh(), [server.device("frr", key_file=None)], lambda _: "in") == ["in"]
 
 
 def test_a_second_factor_is_the_password_and_never_a_prompt(mock_device, ssh_keys):
@@ -249,12 +247,13 @@ def test_a_device_with_only_sha1_needs_paramiko_4_and_the_error_says_so(sshd, op
 def test_a_broken_handshake_prints_nothing(listen):
     # In a process of its own, because pytest's log handlers would hide what paramiko prints.
     program = f"""
-from snapval.collect import logins
-from snapval.collect.access import Access
-from snapval.collect.ssh import Device, Unreachable
+from snapval.collect.ssh import logins
+from snapval.collect.ssh.source import Ssh
+from snapval.device import Device
+from snapval.platforms.commands import Unreachable
 logins.PAUSES = ()
 try:
-    Access().connect(Device(name="a", host="127.0.0.1", platform="frr", port={listen(lambda sock: None)})).__enter__()
+    Ssh().connect(Device(name="a", host="127.0.0.1", platform="frr", port={listen(lambda sock: None)})).__enter__()
 except Unreachable as error:
     print(error)
 """

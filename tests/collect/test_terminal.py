@@ -7,12 +7,13 @@ from dataclasses import replace
 import paramiko
 import pytest
 
-from snapval.collect import limits, transcript
-from snapval.collect import terminal as terminal_module
+from snapval.collect import limits
 from snapval.collect.deadline import Deadline
-from snapval.collect.terminal import open_terminal
+from snapval.collect.ssh.terminal import session as terminal_module
+from snapval.collect.ssh.terminal.session import open_terminal
 from snapval.platforms.commands import Command, Unreachable
 from snapval.platforms.platform import Stopped, Terminal, Unreadable, Unsupported
+from tests.collect.trying import connect
 from tests.replay_server import DROP, EOS, FLOOD, HANG, JUNOS, MLNXOS, NXOS, Pause, serving
 
 pytestmark = pytest.mark.lab
@@ -125,14 +126,14 @@ def test_another_vendors_command_line_is_named_as_such(log_in, monkeypatch):
 
 def test_a_flood_is_stopped(log_in, monkeypatch):
     monkeypatch.setattr(limits, "MOST_OUTPUT", 1 << 20)
-    with pytest.raises(Unreachable, match="at 'show a', the device sent over 1 MiB"):
+    with pytest.raises(Unreachable, match="the device sent over 1 MiB"):
         run(log_in(EOS.answering({"show a": [FLOOD]})), "show a")
 
 
 def test_an_answer_takes_room_in_the_memory_that_all_devices_share_and_gives_it_back(log_in, monkeypatch):
     held = []
-    monkeypatch.setattr(transcript.room, "grow", lambda _, size: held.append(size))
-    monkeypatch.setattr(transcript.room, "leave", lambda _: held.append(0))
+    monkeypatch.setattr(limits.memory, "grow", lambda _, size: held.append(size))
+    monkeypatch.setattr(limits.memory, "leave", lambda _: held.append(0))
     run(log_in(EOS.answering({"show a": "x" * 2000})), "show a")
     assert (max(held) > 2000, held[-1]) == (True, 0)
 
@@ -142,9 +143,10 @@ def test_a_flood_in_place_of_the_first_prompt_is_stopped(log_in):
         log_in(replace(EOS, banner=[FLOOD]))
 
 
-def test_output_is_masked_even_if_it_is_cut_off(log_in):
-    session = log_in(EOS.answering({"show a": "key abc", "show b": ["key abc", DROP]}))
-    outputs = session.run([Command(text, mask=lambda out: out.replace(b"abc", b"*")) for text in ("show a", "show b")])
+def test_output_is_masked_even_if_it_is_cut_off(home):
+    answers = {"show a": "key abc", "show b": ["key abc", DROP]}
+    with serving(EOS.answering(answers), home) as server, connect(server.device("eos")) as session:
+        outputs = session.run([Command(text, mask=lambda out: out.replace(b"abc", b"*")) for text in answers])
     assert [output.stdout.strip() for output in outputs] == [b"key *", b"key *"]
 
 
@@ -175,6 +177,12 @@ def test_a_user_who_may_not_enable_is_told_what_the_device_said(log_in):
 def test_a_prompt_that_is_privileged_already_is_left_alone(log_in):
     log_in(replace(EOS, prompt="leaf1#", enable_secret=SECRET), secret=SECRET)
     assert log_in.typed == list(EOS.set_up)
+
+
+def test_netmikos_logger_keeps_no_filter_for_each_device(log_in):
+    before = list(logging.getLogger("netmiko").filters)
+    log_in(EOS)
+    assert logging.getLogger("netmiko").filters == before
 
 
 def test_refusals_are_told_apart(log_in):

@@ -6,8 +6,8 @@ import pytest
 
 import snapval
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
-from snapval.collect.recording import record_unreachable, replacing
+from snapval.collect.recording.recorder import record_unreachable, replacing
+from snapval.collect.recording.replay import Replay
 from snapval.errors import InputError
 from snapval.inventory import Device
 from snapval.state import SYSTEM, Pool
@@ -27,7 +27,7 @@ def out(tmp_path):
 
 
 def collector(out, reading="new", watcher=None):
-    return Collector(Source(out.parent / reading, out), Pool(), watcher or Watcher())
+    return Collector(Replay(out.parent / reading), Pool(), watcher or Watcher(), record=out)
 
 
 def held(out):
@@ -43,7 +43,7 @@ def test_devices_that_left_the_inventory_leave_the_recording(out):
     assert held(out) == {"a": "new"}
     assert sorted(path.name for path in out.iterdir()) == ["a", "b", "site"]
     assert (out / "b/notes.txt").read_text() == (out / "site/plan.txt").read_text() == "mine"
-    replayed = Collector(Source(out), Pool(), Watcher()).snapshot(DEVICES)
+    replayed = Collector(Replay(out), Pool(), Watcher()).snapshot(DEVICES)
     assert [replayed.reached(name) for name in "abc"] == [True, False, False]
 
 
@@ -55,7 +55,7 @@ def test_the_earlier_reading_is_gone_before_the_first_device_is_read(out):
     with pytest.raises(KeyboardInterrupt):
         collector(out, watcher=Interrupting()).snapshot(DEVICES)
     assert held(out) == {}
-    assert Collector(Source(out), Pool(), Watcher()).snapshot(DEVICES).holders(SYSTEM) == []
+    assert Collector(Replay(out), Pool(), Watcher()).snapshot(DEVICES).holders(SYSTEM) == []
 
 
 def test_a_device_that_refused_a_poll_does_not_keep_its_earlier_output(out):

@@ -16,11 +16,12 @@ from loky import cpu_count
 from msgspec import Struct
 
 from snapval.collect import device as device_module
-from snapval.collect import workers
-from snapval.collect.access import Access
-from snapval.collect.device import DeviceRows, Source, parse_fetched, read_device
-from snapval.collect.processes import Processes
-from snapval.collect.recording import Replay
+from snapval.collect.device import DeviceRows, Job, parse_fetched, read_device
+from snapval.collect.recording.replay import RecordedDevice, Replay
+from snapval.collect.source import Source
+from snapval.collect.ssh.source import Ssh
+from snapval.collect.workers import dispatch, local
+from snapval.collect.workers.processes import Processes
 from snapval.inventory import Device, load_inventory
 from snapval.platforms.commands import Command, Output, Unreachable
 from snapval.platforms.platform import Platform, Reader
@@ -40,7 +41,7 @@ def window(tmp_path_factory):
     return folder
 
 
-def read(devices, source):
+def read(devices, job, scheduler=None):
     """What became of each device, in a form that does not depend on a pool's numbers."""
     pool = Pool()
     return {
@@ -49,25 +50,25 @@ def read(devices, source):
             name: (reading.status, reading.reason, Counter(pool[TABLES[name]].unpack(reading.runs)))
             for name, reading in state.readings.items()
         }
-        for device, state, _ in workers.read_all(devices, source, pool, light=False)
+        for device, state, _ in dispatch.read_all(devices, job, pool, scheduler)
     }
 
 
-class RecordedAccess(Access):
-    """Stands in for logging in."""
+class Played(Source):
+    """A live source of another kind than SSH."""
 
-    def __init__(self, folder):
+    def __init__(self, recording=None):
         super().__init__()
-        self.folder = folder
+        self.recording = recording
 
     @contextmanager
-    def connect(self, device):
-        yield Replay(self.folder, device.name)
+    def open(self, device):
+        yield RecordedDevice(self.recording / device.name)
 
 
 def test_rows_reach_the_pool_as_they_were_parsed_and_a_small_fabric_starts_no_process(window, monkeypatch):
     monkeypatch.delattr(Processes, "call")
-    source = Source(window / "pre")
+    source = Job(Replay(window / "pre"))
     parsed = {
         each.table.name: (each.status, each.reason, Counter(each.rows)) for each in read_device(DEVICE, source).tables
     }
@@ -99,7 +100,7 @@ def with_readers(monkeypatch, *readers):
 def test_a_faulty_parser_fails_its_own_table(window, monkeypatch, parse, said):
     hostname = (Command("hostname"),)
     with_readers(monkeypatch, Reader(MACS, hostname, parse), Reader(BGP, hostname, lambda _: []))
-    tables = read([DEVICE], Source(window / "pre"))["leaf1"]
+    tables = read([DEVICE], Job(Replay(window / "pre")))["leaf1"]
     assert (tables["macs"][0], tables["bgp"][0]) == (Status.FAILED, Status.COLLECTED)
     assert said in tables["macs"][1]
 
@@ -112,7 +113,8 @@ def test_a_parser_that_asks_for_more_is_run_where_the_session_is(window, monkeyp
 
     clock = (Command("date +%s"),)
     with_readers(monkeypatch, Reader(MACS, clock, parse), Reader(BGP, clock, lambda _: []))
-    rows = read_device(DEVICE, Source(window / "pre"), False, lambda fetched: parse_fetched(DEVICE, (), False, fetched))
+    job = Job(Replay(window / "pre"))
+    rows = read_device(DEVICE, job, lambda fetched: parse_fetched(DEVICE, job, fetched))
     assert [(each.rows, bool(each.compact_rows)) for each in rows.tables] == [
         ([LocalMac(1, "m", "leaf1\n")], False),
         ([], True),
@@ -122,7 +124,7 @@ def test_a_parser_that_asks_for_more_is_run_where_the_session_is(window, monkeyp
 def test_devices_that_send_much_are_read_few_at_a_time(monkeypatch):
     under_way, seen, lock = set(), [], Lock()
 
-    def read_slowly(device, source, light, parse_elsewhere):
+    def read_slowly(device, job, parse_elsewhere):
         with lock:
             under_way.add(device)
             seen.append(len(under_way))
@@ -131,21 +133,21 @@ def test_devices_that_send_much_are_read_few_at_a_time(monkeypatch):
         under_way.remove(device)
         return DeviceRows()
 
-    monkeypatch.setattr(workers, "read_device", read_slowly)
-    monkeypatch.setattr(workers, "OUTPUT_IN_MEMORY", 300)
-    assert len(read([Device(name=f"d{n}", host="x.invalid", platform="frr") for n in range(40)], Source())) == 40
-    assert max(seen) <= workers.FIRST_SESSIONS
-    assert max(seen[workers.FIRST_SESSIONS :]) <= 3
+    monkeypatch.setattr(local, "read_device", read_slowly)
+    monkeypatch.setattr(local, "OUTPUT_IN_MEMORY", 300)
+    assert len(read([Device(name=f"d{n}", host="x.invalid", platform="frr") for n in range(40)], Job(Ssh()))) == 40
+    assert max(seen) <= local.FIRST_SESSIONS
+    assert max(seen[local.FIRST_SESSIONS :]) <= 3
 
 
 @pytest.mark.lab
 @pytest.mark.parametrize("live", [False, True])
 def test_processes_give_the_same_rows_and_the_same_failures(window, monkeypatch, live):
     devices = load_inventory(window / "inventory.yaml").devices
-    source = Source(access=RecordedAccess(window / "pre")) if live else Source(window / "pre")
+    source = Job(Played(window / "pre")) if live else Job(Replay(window / "pre"))
     expected = read(devices, source)
     assert expected["leaf3"][EVPN_ROUTES.name][0] is Status.FAILED
-    monkeypatch.setattr(workers, "WORTH_PROCESSES", 0)
+    monkeypatch.setattr(local, "WORTH_PROCESSES", 0)
     monkeypatch.delattr(device_module, "read_table")
     assert read(devices, source) == expected
 
@@ -184,9 +186,9 @@ UNGUARDED_SCRIPT = """
 print("started", flush=True)
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A test run in the background inherits it ignored.
-from snapval.collect import workers
+from snapval.collect.workers import local
 from snapval.cli import main
-workers.WORTH_PROCESSES = 0
+local.WORTH_PROCESSES = 0
 main()
 """
 

@@ -7,17 +7,24 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from snapval.collect.access import Access
 from snapval.collect.collector import Watcher
-from snapval.collect.workers import SSH_WORKERS
+from snapval.collect.faults import Secret
+from snapval.collect.ssh.source import Ssh
+from snapval.collect.workers.local import MOST_SESSIONS
 from snapval.inventory import Device
 from snapval.platforms.commands import Command, Unreachable
+
+
+def with_secrets(password=None, enable_secret=None):
+    source, given = Ssh(), {Secret.PASSWORD: password, Secret.ENABLE_SECRET: enable_secret}
+    source.secrets = {secret: text for secret, text in given.items() if text}
+    return source
 
 
 @contextmanager
 def connect(device, password=None, enable_secret=None):
     """A session on one device that shares nothing with any other."""
-    with closing(Access(password, enable_secret)) as access, access.connect(device) as session:
+    with closing(with_secrets(password, enable_secret)) as access, access.connect(device) as session:
         yield session
 
 
@@ -51,7 +58,7 @@ def outcome(access, device, use=echo):
 
 
 def at_once(access, devices, use=echo):
-    with closing(access), ThreadPoolExecutor(SSH_WORKERS) as pool:
+    with closing(access), ThreadPoolExecutor(MOST_SESSIONS) as pool:
         return list(pool.map(lambda device: outcome(access, device, use), devices))
 
 

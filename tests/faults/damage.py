@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from snapval.collect.compact import Intake
-from snapval.collect.workers import _reading
+from snapval.collect.workers.dispatch import _reading
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory
 from snapval.judge.standing import brief

@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 from sqlite_utils import Migrations
 
-from snapval.collect.device import Source, read_device
+from snapval.collect import device
+from snapval.collect.recording.replay import Replay
 from snapval.inventory import Device
 from snapval.store import database, schema
 from tests.cli.conftest import invoke
@@ -109,7 +110,7 @@ def found_in(folder):
 
 
 def _replayed(recording, name):
-    read = read_device(Device(name=name, host=name, platform="frr"), Source(recording))
+    read = device.read_device(Device(name=name, host=name, platform="frr"), device.Job(Replay(recording)))
     return None if read.unreachable else [(each.status, each.rows) for each in read.tables]
 
 

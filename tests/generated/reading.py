@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from snapval.collect.device import read_table
-from snapval.collect.recording import Recorder
+from snapval.collect.recording.recorder import Recorder
 from snapval.fabric import Fabric as Graph
 from snapval.inventory import Device, Inventory
 from snapval.judge.verdict import Question, judge

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.inventory import Device, Inventory
 from snapval.state import Pool
 from tests.judging import Staged
@@ -37,7 +37,7 @@ class Recording:
     def read(self, devices=HOSTS, sides=("pre", "post"), light=False):
         pool = Pool()
         before, after = (
-            Collector(Source(self.folder / side), pool, Watcher()).snapshot(devices, light=light) for side in sides
+            Collector(Replay(self.folder / side), pool, Watcher()).snapshot(devices, light=light) for side in sides
         )
         return Staged(before, after, Inventory(devices=tuple(devices)))
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from snapval.collect.exec_channel import Transcript
-from snapval.collect.linux_shell import LinuxShell
+from snapval.collect.ssh.linux.shell import LinuxShell
+from snapval.collect.ssh.linux.transcript import Transcript
 from snapval.state import Bond, BridgePort, Segment
 from tests.lab.requirements import require_programs, require_root
 from tests.platforms.cumulus.switches import Switch

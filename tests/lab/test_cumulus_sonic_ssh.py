@@ -6,7 +6,9 @@ import shlex
 import pytest
 from msgspec.structs import replace
 
-from snapval.collect.device import Source, read_device
+from snapval.collect.device import Job, read_device
+from snapval.collect.recording.replay import Replay
+from snapval.collect.ssh.source import Ssh
 from snapval.state import Status
 from tests.collect.conftest import home, listen, new_sshd, ssh_keys, sshd  # noqa: F401
 from tests.platforms.cumulus.releases import leaf, nvue_settings, roce
@@ -43,9 +45,9 @@ def collected(server, switch, folder):
     for program in PROGRAMS.split():
         server.install(program, f'{ANSWER}answer {program} "$@"')
     device = replace(server.device(), platform=switch.platform)
-    live = read_device(device, Source(record=folder / "recording"))
+    live = read_device(device, Job(Ssh(), record=folder / "recording"))
     assert live.unreachable is None
-    assert read_device(device, Source(replay=folder / "recording")) == live
+    assert read_device(device, Job(Replay(folder / "recording"))) == live
     return {each.table.name: each.rows for each in live.tables if each.status is Status.COLLECTED}
 
 

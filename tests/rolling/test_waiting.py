@@ -3,7 +3,7 @@
 import pytest
 
 import snapval
-from snapval.collect import ssh
+from snapval.collect.ssh.source import Ssh
 from snapval.platforms.commands import Unreachable
 from snapval.workflow import converge
 from tests.rolling.model import Model, link
@@ -154,14 +154,14 @@ def test_a_waived_fault_is_not_waited_for(restarted):
 def test_a_refused_password_is_tried_exactly_once(tmp_path, monkeypatch):
     logins = []
 
-    def refuse(device, *_, **__):
+    def refuse(_, device):
         logins.append(device.name)
         raise Unreachable("login refused with the password", refused_login=True)
 
     unpack("quiet", tmp_path)
     snapval.pre("CHG", replay="pre")
     monkeypatch.setenv("SNAPVAL_PASSWORD", "wrong")
-    monkeypatch.setattr(ssh, "open_session", refuse)
+    monkeypatch.setattr(Ssh, "open", refuse)
     monkeypatch.setattr(converge, "time", Model())
     assert snapval.post("CHG", wait=900).verdict == "inconclusive"
     assert sorted(logins) == ["leaf1", "leaf2", "leaf3", "leaf4", "spine1", "spine2"]

@@ -11,7 +11,7 @@ import pytest
 
 import snapval
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.state import ROUTES, TABLES, DeviceState, NextHop, Pool, Reading, Route, Status
 from snapval.store import Store
 from tests.store.sql import query
@@ -40,7 +40,7 @@ def route(number, port):
 
 def test_a_collected_snapshot_comes_back_equal(baseline, window, db):
     devices = baseline.change.inventory.devices
-    taken = Collector(Source(window / "post"), Pool(), Watcher()).snapshot(devices)
+    taken = Collector(Replay(window / "post"), Pool(), Watcher()).snapshot(devices)
     failed = DeviceState("frr", None, {"bgp": Reading(Status.STOPPED, "bgpd is not running")})
     taken = taken.updated({"gone": DeviceState("frr", "no route to host"), "Zürich 'a'": failed})
     with Store.open(replace(baseline, snapshot=taken).store_in(db)) as store:

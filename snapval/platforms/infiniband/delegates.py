@@ -13,7 +13,7 @@ from snapval.state.nvlink import private_subnets
 from snapval.words import natural
 
 if TYPE_CHECKING:
-    from snapval.inventory import Device
+    from snapval.device import Device
 
 
 def choose_discoverers(hosts: Sequence[Device], snapshot: Snapshot, tried: Collection[str]) -> list[Device]:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric
 from snapval.fabric.pairs import twins
 from snapval.inventory import Device
@@ -79,6 +79,6 @@ def test_a_captured_fabric_is_cabled_as_its_sessions_say(tmp_path):
         copy = shutil.copytree(folder, tmp_path / folder.name.rpartition("-")[2])
         next(copy.glob("if_f_etc*")).rename(copy / "net_show_clag_json.txt")
     devices = [Device(name=path.name, host=path.name, platform="cumulus") for path in tmp_path.iterdir()]
-    fabric = Fabric(Collector(Source(tmp_path), Pool(), Watcher()).snapshot(devices))
+    fabric = Fabric(Collector(Replay(tmp_path), Pool(), Watcher()).snapshot(devices))
     assert fabric.neighbors("spine01") == {"leaf01", "leaf02", "leaf03", "leaf04", "exit01", "exit02"}
     assert set(twins(fabric)["leaf01"]) == {"leaf02"}

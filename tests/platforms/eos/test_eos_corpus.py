@@ -10,7 +10,7 @@ import pytest
 
 import snapval
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric
 from snapval.fabric.tiers import tiers
 from snapval.inventory import Device, Inventory
@@ -90,7 +90,7 @@ class Lab:
             (self._folder / name).mkdir(exist_ok=True)
             for file, text in texts.items():
                 (self._folder / name / file).write_text(text)
-        return Collector(Source(self._folder), self._pool, Watcher()).snapshot([self._devices[name] for name in edits])
+        return Collector(Replay(self._folder), self._pool, Watcher()).snapshot([self._devices[name] for name in edits])
 
 
 @pytest.fixture(scope="module")

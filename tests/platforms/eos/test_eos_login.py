@@ -3,9 +3,9 @@
 import pytest
 
 import snapval
-from snapval.collect.access import Access
-from snapval.collect.device import Source, read_device
+from snapval.collect.device import Job, read_device
 from snapval.state import Status
+from tests.collect.trying import with_secrets
 from tests.platforms.eos.switch import answers, as_text, rows
 from tests.replay_server import DROP, EOS, Pause, serving
 
@@ -15,7 +15,7 @@ ANSWERS = {command: as_text(answer) for command, answer in answers().items()}
 
 
 def test_every_table_is_read_over_ssh_and_no_secret_is_recorded(tmp_path):
-    source = Source(record=tmp_path / "recording", access=Access(enable_secret="open-sesame"))
+    source = Job(with_secrets(enable_secret="open-sesame"), record=tmp_path / "recording")
     with serving(EOS.answering(ANSWERS, enable_secret="open-sesame"), tmp_path) as server:
         read = read_device(server.device("eos"), source)
     live = {each.table.name: each.rows for each in read.tables if each.status is Status.COLLECTED}
@@ -46,6 +46,6 @@ def test_a_connection_lost_halfway_through_a_table_is_inconclusive(tmp_path):
 def test_a_device_that_hangs_up_at_the_enable_secret_is_not_sent_it_again(tmp_path):
     cli = EOS.answering({"enable": ["Password: ", Pause(0.3), DROP]}, enabled_prompt=None)
     with serving(cli, tmp_path) as server:
-        read = read_device(server.device("eos"), Source(access=Access(enable_secret="open-sesame")))
+        read = read_device(server.device("eos"), Job(with_secrets(enable_secret="open-sesame")))
     assert "at the enable secret" in read.unreachable
     assert read.refused_login

@@ -2,7 +2,8 @@
 
 import json
 
-from snapval.collect.device import Source, read_device
+from snapval.collect.device import Job, read_device
+from snapval.collect.recording.replay import Replay
 from snapval.inventory import Device
 from snapval.platforms.commands import Command
 
@@ -183,4 +184,4 @@ def read(folder, answers):
     for command, text in answers.items():
         (folder / "leaf1" / Command(command).file_name).write_text(text)
     device = Device(name="leaf1", host="leaf1", platform="junos")
-    return {each.table.name: each for each in read_device(device, Source(folder)).tables}
+    return {each.table.name: each for each in read_device(device, Job(Replay(folder))).tables}

@@ -3,7 +3,8 @@
 import csv
 from functools import cache
 
-from snapval.collect.device import Source, read_device
+from snapval.collect.device import Job, read_device
+from snapval.collect.recording.replay import Replay
 from snapval.inventory import Device
 from snapval.workflow.tables import parse
 from tests.platforms import test_frr_corpus
@@ -18,7 +19,7 @@ NOT_ASKED_FOR = ("display_xml", "show_lldp_neighbors.txt")
 @cache
 def readings(folder):
     device = Device(name=folder, host=folder, platform="junos")
-    return {each.table.name: each for each in read_device(device, Source(CORPUS / "junos")).tables}
+    return {each.table.name: each for each in read_device(device, Job(Replay(CORPUS / "junos"))).tables}
 
 
 def test_every_capture_parses():

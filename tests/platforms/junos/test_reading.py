@@ -3,7 +3,9 @@
 import pytest
 
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source, read_device
+from snapval.collect.device import Job, read_device
+from snapval.collect.recording.replay import Replay
+from snapval.collect.ssh.source import Ssh
 from snapval.inventory import Device, Inventory
 from snapval.platforms.junos.config import mask_secrets
 from snapval.state import NextHop, Pool, Route, System
@@ -137,7 +139,7 @@ def test_a_bond_that_lost_its_twin_is_one_finding(tmp_path):
     snapshots = []
     for far in ("up", "down"):
         read(tmp_path, {**ANSWERS, MC_AE: mc_ae("ae1", peer=far)})
-        snapshots.append(Collector(Source(tmp_path), pool, Watcher()).snapshot(devices))
+        snapshots.append(Collector(Replay(tmp_path), pool, Watcher()).snapshot(devices))
     assert_objections(Staged(*snapshots, Inventory(devices=devices)).judge(), "unintended: .*leaf1:ae1")
 
 
@@ -195,7 +197,7 @@ def test_secrets_are_masked(text):
 @pytest.mark.lab
 def test_collection_through_netmikos_driver(tmp_path, leaf):
     with serving(JUNOS.answering(ANSWERS), tmp_path) as server:
-        readings = read_device(server.device("junos"), Source(record=tmp_path / "recording")).tables
+        readings = read_device(server.device("junos"), Job(Ssh(), record=tmp_path / "recording")).tables
     assert {each.table.name: each.rows for each in readings} == leaf
     assert [each.table.name for each in readings if each.status != "collected"] == ["vnis"]
     assert all(line.startswith(("show ", "set cli ", "exit")) for line in server.typed)

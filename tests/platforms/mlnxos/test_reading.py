@@ -2,7 +2,9 @@
 
 import pytest
 
-from snapval.collect.device import Source, read_device
+from snapval.collect.device import Job, read_device
+from snapval.collect.recording.replay import Replay
+from snapval.collect.ssh.source import Ssh
 from snapval.fabric.infiniband.managed import numbered
 from snapval.inventory import Device
 from snapval.state import IbChip, IbSwitchPort, Interface
@@ -17,7 +19,7 @@ ETHERNET = "show interfaces ethernet | json-print"
 
 def read(folder, said):
     record(folder / "sw", said)
-    tables = read_device(Device(name="sw", host="sw", platform="mlnxos"), Source(folder)).tables
+    tables = read_device(Device(name="sw", host="sw", platform="mlnxos"), Job(Replay(folder))).tables
     return {each.table.name: each.rows if each.status == "collected" else each.status for each in tables}
 
 
@@ -78,7 +80,7 @@ def test_front_panel_names_give_discoverys_numbers(names, port_count, numbers):
 @pytest.mark.lab
 def test_collection_through_netmikos_driver(tmp_path):
     with serving(MLNXOS.answering(answers()), tmp_path) as server:
-        tables = {each.table.name: each for each in read_device(server.device("mlnxos"), Source()).tables}
+        tables = {each.table.name: each for each in read_device(server.device("mlnxos"), Job(Ssh())).tables}
     (system,) = tables["system"].rows
     assert (system.version, system.boot_time) == ("3.11.1004", system.clock - system.uptime)
     assert [len(tables[name].rows) for name in ("ib_switch_ports", "ib_chips")] == [12, 1]

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.inventory import Device, Inventory
 from snapval.state import Pool
 from tests.judging import Staged
@@ -22,5 +22,5 @@ def fabric(prefix, platforms=("nxos",)):
                 name = folder.name.removeprefix(prefix)
                 (Path(scratch) / name).symlink_to(folder)
                 devices.append(Device(name=name, host=name, platform=platform))
-        snapshot = Collector(Source(Path(scratch)), Pool(), Watcher()).snapshot(devices)
+        snapshot = Collector(Replay(Path(scratch)), Pool(), Watcher()).snapshot(devices)
     return Staged(snapshot, snapshot, Inventory(devices=tuple(devices)))

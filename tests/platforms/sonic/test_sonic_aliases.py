@@ -1,5 +1,5 @@
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric, subjects
 from snapval.inventory import Device
 from snapval.state import Pool
@@ -11,5 +11,5 @@ def test_a_port_announced_by_its_alias_is_found(tmp_path):
     LEAF.but(lldpctl_f_json0={"lldp": [{"interface": [heard]}]}).record_into(tmp_path / "one")
     LEAF.record_into(tmp_path / "two")
     devices = [Device(name=name, host=name, platform="sonic") for name in ("one", "two")]
-    fabric = Fabric(Collector(Source(tmp_path), Pool(), Watcher()).snapshot(devices))
+    fabric = Fabric(Collector(Replay(tmp_path), Pool(), Watcher()).snapshot(devices))
     assert fabric.link(subjects.port("one", "Ethernet0"))[1] == subjects.port("two", "Ethernet8")

@@ -8,7 +8,7 @@ import pytest
 
 import snapval
 from snapval.collect.collector import Collector, Watcher
-from snapval.collect.device import Source
+from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric
 from snapval.inventory import load_inventory
 from snapval.state import Pool
@@ -71,7 +71,7 @@ def judged(folder):
 
 def test_the_fabric_has_the_right_graph_and_passes_against_itself(fabric):
     devices = load_inventory(fabric / "inventory.yaml").devices
-    graph = Fabric(Collector(Source(fabric / "pre"), Pool(), Watcher()).snapshot(devices))
+    graph = Fabric(Collector(Replay(fabric / "pre"), Pool(), Watcher()).snapshot(devices))
     names = {device.name for device in devices}
     assert {name: sorted(graph.neighbors(name) & names) for name in names} == {
         "fr01": ["ed01"],

@@ -1,4 +1,4 @@
-"""What OpenSSH's configuration says of a host.
+"""What OpenSSH's configuration says about a host.
 
 `ssh -G` is asked, because only OpenSSH reads Include, Match and the rest as the user expects.
 """
@@ -33,7 +33,7 @@ def in_home(file: str) -> Path:
 
 
 def config_file(setting: str | None) -> Path | None:
-    """The file to read for an inventory's `ssh_config`. One that was not asked for may be absent, and so may ssh."""
+    """The file to read for an inventory's `ssh_config`. The default file, and ssh itself, may be absent."""
     if setting is None:
         path = in_home(DEFAULT)
         return path if os.access(path, os.F_OK) and shutil.which("ssh") else None
@@ -56,7 +56,7 @@ def options_for(hop: Hop, file: Path) -> Options:
         raise NoAccess(Fault.SETTINGS, f"cannot run ssh to read {file}: {cause}") from None
     if answer.returncode:
         said = next(iter(answer.stderr.strip().splitlines()), "")[:200]
-        raise NoAccess(Fault.SETTINGS, f"ssh cannot use {file} ({said}); mend it, or set 'ssh_config: none'")
+        raise NoAccess(Fault.SETTINGS, f"ssh cannot use {file} ({said}); fix it, or set 'ssh_config: none'")
     options: Options = defaultdict(list)
     for line in answer.stdout.splitlines():
         key, _, value = line.partition(" ")

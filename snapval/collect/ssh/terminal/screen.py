@@ -10,8 +10,7 @@ from dataclasses import dataclass
 import paramiko
 
 from snapval.collect import limits
-from snapval.collect.transcript import room
-from snapval.platforms.commands import Unreachable
+from snapval.collect.ssh.dial import CONNECTION_ERRORS
 
 _CHUNK = 1 << 20
 _EDGE = 4096
@@ -73,7 +72,7 @@ class Screen:
         except Closed:
             whole = False
         finally:
-            room.leave(self)
+            limits.memory.leave(self)
         self._received += len(seen)
         echoes = _echo_of(command)
         if not (echo := echoes.search(seen, 0, _EDGE)):
@@ -91,13 +90,11 @@ class Screen:
         echo, tested_at = _echo_of(command), None
         while True:
             seen += self._read()
-            if self._received + len(seen) > limits.MOST_OUTPUT:
-                self._channel.close()
-                raise Unreachable(f"at '{command}', {limits.too_much_output()}")
-            room.grow(self, len(seen))
+            limits.check_size(self._received + len(seen))
+            limits.memory.grow(self, len(seen))
             if not echo.search(seen, 0, _EDGE):
                 if len(seen) > _EDGE:
-                    self._channel.close()  # Nothing tells any longer which answer is to which command.
+                    self._channel.close()  # Without the echo, answers cannot be matched to commands.
                     raise Closed
             elif self._at_prompt.search(_plain(seen[-_EDGE:])):
                 if tested_at and self._only_prompts(seen[tested_at:]):
@@ -114,7 +111,7 @@ class Screen:
     def _type(self, line: str) -> None:
         try:
             self._channel.sendall(line.encode(errors="surrogateescape") + b"\n")
-        except (OSError, EOFError, paramiko.SSHException):
+        except CONNECTION_ERRORS:
             raise Closed from None
 
 

@@ -3,10 +3,11 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
+from snapval.collect.deadline import Deadline
 from snapval.collect.faults import Fault, NoAccess, Secret
+from snapval.collect.source import Source
 from snapval.platforms.commands import NOT_FOUND, Output
 
 RunLines = Callable[[Sequence[str]], list[Output]]
@@ -20,14 +21,12 @@ _NOT_A_SUDOER = re.compile(r"may not run sudo|not in the sudoers")
 
 
 class Sudo:
-    """One device's sudo. `turn` guards the password's first use there, and `report` hears why it could not be used."""
+    """One device's sudo."""
 
-    def __init__(
-        self, password: str | None, turn: Callable[[], AbstractContextManager[None]], report: Callable[[NoAccess], None]
-    ) -> None:
-        self._password = password
-        self._turn = turn
-        self._report = report
+    def __init__(self, source: Source, device: str, username: str, deadline: Deadline) -> None:
+        self._source, self._device, self._deadline = source, device, deadline
+        self._password = source.secrets.get(Secret.SUDO_PASSWORD) or source.secrets.get(Secret.PASSWORD)
+        self._guard = source.lockout.sudo(username, self._password or "")
         self._tried = False
         self._refusal: str | None = None
 
@@ -46,7 +45,7 @@ class Sudo:
         for index, output in zip(asking, again, strict=True):
             outputs[index] = output
         for index in ours:
-            # sudo exits 1 both when it refuses and when there is no such command. Only its words tell them apart.
+            # sudo exits 1 both when it refuses and when there is no such command. Only its message tells them apart.
             if _said(_FOUND_NOTHING, outputs[index]):
                 outputs[index] = replace(outputs[index], exit_status=NOT_FOUND)
         return outputs
@@ -54,8 +53,8 @@ class Sudo:
     def _try_password(self, run_lines: RunLines) -> None:
         """Once, so that a wrong one is not given again with every command."""
         self._tried = True
-        # sudo asks for a password before it turns a command down. If every rule says NOPASSWD, that is all it means,
-        # and the trial below would pass any password.
+        # sudo also asks for a password before it refuses a command. If every rule says NOPASSWD, the command is simply
+        # not allowed, and the test below would accept any password.
         if run_lines([PREFIX + "-k -v"])[0].exit_status == 0:
             self._refusal = "sudoers does not allow this command"
             return
@@ -64,7 +63,7 @@ class Sudo:
                 raise NoAccess(Fault.SUDO, "a password is required")
             if "\n" in self._password:  # sudo would take each line as an attempt.
                 raise NoAccess(Fault.SUDO, "the password has a line break in it")
-            with self._turn():
+            with self._guard.attempt(self._device, self._deadline):
                 (output,) = run_lines([self._with_password("-v")])
                 if _said(_NOT_A_SUDOER, output):
                     raise NoAccess(Fault.SUDO, "the user is not in sudoers")
@@ -74,7 +73,7 @@ class Sudo:
             if failure.fault not in (Fault.SUDO, Fault.NOT_TRIED):
                 raise
             self._refusal = str(failure)
-            self._report(failure.detached().lacking(Secret.SUDO_PASSWORD))
+            self._source.failures[self._device] = failure.detached().lacking(Secret.SUDO_PASSWORD)
 
     def _with_password(self, arguments: str) -> str:
         # printf is built into the shell, so the password is in no process's arguments. -k leaves no ticket behind.

@@ -3,23 +3,25 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
+from typing import cast
 
 import paramiko
 
-from snapval.collect import dial, handshake
-from snapval.collect.credentials import Authentication, Password
 from snapval.collect.deadline import Deadline
-from snapval.collect.endpoint import Endpoint, Endpoints
 from snapval.collect.faults import Dropped, Fault, NoAccess, Secret
-from snapval.collect.forwarding import ForwardingTransport
-from snapval.collect.host_keys import HostKeyCheck
-from snapval.collect.jumps import JumpHost
-from snapval.collect.keys import Keyring
-from snapval.collect.lockout import MOST_KEY_REFUSALS, Lockout
-from snapval.inventory import Device
+from snapval.collect.lockout import MOST_KEY_REFUSALS
+from snapval.collect.source import Source
+from snapval.collect.ssh import dial, handshake
+from snapval.collect.ssh.authentication import Authentication, Password
+from snapval.collect.ssh.endpoint import Endpoint, Endpoints
+from snapval.collect.ssh.host_keys import HostKeyCheck
+from snapval.collect.ssh.jumps import JumpHost
+from snapval.collect.ssh.keys import Keyring
+from snapval.collect.ssh.transport import Transport
+from snapval.device import Device
 from snapval.platforms.commands import Unreachable
 
 MOST_STARTUPS = 8
@@ -29,21 +31,19 @@ PAUSES = (0.1, 0.2, 0.4, 0.8, 1.0, 1.0, 1.0)
 
 
 class Logins:
-    def __init__(self, secrets: Mapping[Secret, str], lockout: Lockout, note: Callable[[str], None]) -> None:
-        self._secrets = secrets
-        self._lockout = lockout
-        self._note = note
+    def __init__(self, source: Source) -> None:
+        self.secrets, self._lockout, self._notes = dict(source.secrets), source.lockout, source.notes
         self._endpoints = Endpoints()
-        self._keyring = Keyring(secrets.get(Secret.PASSPHRASE))
+        self._keyring = Keyring(source.secrets.get(Secret.PASSPHRASE))
         self._jump_hosts: dict[Endpoint, JumpHost] = {}
         self._startups: dict[Hashable, threading.Semaphore] = {}
 
     @contextmanager
-    def to(self, device: Device, deadline: Deadline) -> Iterator[paramiko.Transport]:
+    def to(self, device: Device, deadline: Deadline) -> Iterator[Transport]:
         endpoint = deadline.run("reading the SSH configuration", lambda: self._endpoints.of(device))
         with ExitStack() as cleanup:
             transport = self._log_in(endpoint, device.name, Secret.PASSWORD, deadline, cleanup)
-            with self._blaming_jump_host(endpoint, transport.sock):
+            with self._detecting_jump_host_loss(endpoint, transport.sock):
                 yield transport
 
     def username(self, device: Device) -> str:
@@ -60,23 +60,23 @@ class Logins:
 
     def _log_in(
         self, endpoint: Endpoint, name: str, secret: Secret, deadline: Deadline, cleanup: ExitStack
-    ) -> ForwardingTransport:
+    ) -> Transport:
         """The connection lasts until `cleanup` ends. `secret` is the kind of password that it takes."""
-        text = self._secrets.get(secret) or self._secrets.get(Secret.PASSWORD)
-        # A jump host's account is taken to be its own: its refusal must not stop the devices that are not behind it.
+        text = self.secrets.get(secret) or self.secrets.get(Secret.PASSWORD)
+        # A jump host's refusals are counted apart, so that they do not stop devices that are not behind it.
         account = endpoint.username if secret is Secret.PASSWORD else f"{endpoint.username}@{endpoint.name}"
         password = Password(text, self._lockout.password(account, text)) if text else None
         with ExitStack() as agent:
-            # Before connecting: a bad file is then no failed login in the device's log.
+            # Read before connecting, so that a bad file causes no failed login in the device's log.
             keys = deadline.run("reading keys", lambda: self._keyring.keys(endpoint.identity, agent))
             credentials = (tuple(key.asbytes() for _, key in keys.usable), text)
             guard = self._lockout.until_proven(f"the login of {account}", credentials, MOST_KEY_REFUSALS)
 
-            def attempt() -> ForwardingTransport:
+            def attempt() -> Transport:
                 (password.guard if password and not keys.usable else guard).check(name)
                 with self._startup(endpoint, deadline), ExitStack() as connection:
                     transport = self._shake_hands(endpoint, name, deadline, connection)
-                    with self._blaming_jump_host(endpoint, transport.sock), guard.attempt(name, deadline):
+                    with self._detecting_jump_host_loss(endpoint, transport.sock), guard.attempt(name, deadline):
                         Authentication(transport, name, endpoint.username, deadline).run(keys, password)
                     cleanup.push(connection.pop_all())
                     return transport
@@ -94,9 +94,7 @@ class Logins:
                     failure.lacking(secret, *(each for locked in keys.locked for each in locked.lacks))
                 raise
 
-    def _shake_hands(
-        self, endpoint: Endpoint, name: str, deadline: Deadline, cleanup: ExitStack
-    ) -> ForwardingTransport:
+    def _shake_hands(self, endpoint: Endpoint, name: str, deadline: Deadline, cleanup: ExitStack) -> Transport:
         check = deadline.run("reading host keys", lambda: HostKeyCheck(endpoint))
         # A ProxyCommand is often another ssh, whose logins can be refused too.
         proxies = endpoint.proxy_command and self._lockout.until_proven("the ProxyCommand's login", None)
@@ -108,16 +106,17 @@ class Logins:
                 stream = opened.enter_context(dial.proxy(endpoint.proxy_command))
             else:
                 stream = deadline.run("connecting", lambda: dial.open_socket(endpoint))
-            connection = handshake.Connection(endpoint, stream, check)
-            opened.callback(connection.disconnect)
-            # This runs first. It wakes any step that the deadline abandoned, and leaves a goodbye nothing to wait on.
+            transport = Transport(stream)
+            opened.callback(transport.close)
+            # This runs first. It wakes any step that the deadline abandoned, and keeps `close` from blocking.
             opened.callback(dial.hang_up, stream)
-            with self._blaming_jump_host(endpoint, stream):
+            with self._detecting_jump_host_loss(endpoint, stream):
                 doing = f"waiting for an SSH greeting from {endpoint.place}"
-                transport = deadline.run(doing, connection.shake_hands, most=handshake.HANDSHAKE_SECONDS)
+                step = partial(handshake.shake_hands, transport, check, endpoint.place)
+                deadline.run(doing, step, most=handshake.HANDSHAKE_SECONDS)
             cleanup.push(opened.pop_all())
         if check.added:
-            self._note(check.added)
+            self._notes.append(check.added)
         return transport
 
     @contextmanager
@@ -133,10 +132,11 @@ class Logins:
             room.release()
 
     @contextmanager
-    def _blaming_jump_host(self, endpoint: Endpoint, stream: object) -> Iterator[None]:
+    def _detecting_jump_host_loss(self, endpoint: Endpoint, stream: object) -> Iterator[None]:
         try:
             yield
         except Unreachable as failure:
             if endpoint.via and isinstance(stream, paramiko.Channel):
-                raise self._jump_host(endpoint.via).loss(stream.get_transport(), failure) or failure from None
+                loss = self._jump_host(endpoint.via).loss(cast(Transport, stream.get_transport()), failure)
+                raise loss or failure from None
             raise

@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 
 import paramiko
 
-from snapval.collect.endpoint import Endpoint
-from snapval.collect.faults import Fault, NoAccess
+from snapval.collect.faults import Fault, NoAccess, one_line
+from snapval.collect.ssh.endpoint import Endpoint
 
 Stream = socket.socket | paramiko.Channel
+CONNECTION_ERRORS = (paramiko.SSHException, OSError, EOFError)
 
 # A device that is switched off should not use up its whole deadline.
 CONNECT_SECONDS = 10
@@ -36,19 +37,19 @@ def open_socket(endpoint: Endpoint) -> socket.socket:
 
 
 def hang_up(stream: Stream) -> None:
-    with suppress(OSError, EOFError, paramiko.SSHException):
+    with suppress(*CONNECTION_ERRORS):
         stream.shutdown(socket.SHUT_RDWR)
-    with suppress(OSError, EOFError, paramiko.SSHException):
+    with suppress(*CONNECTION_ERRORS):
         stream.close()
 
 
 @contextmanager
 def proxy(command: str) -> Iterator[socket.socket]:
-    """A socket to the command's input and output. If the handshake fails, what the command said is the reason."""
+    """A socket to the command's input and output. If the handshake fails, the reason is its error output."""
     ours, theirs = socket.socketpair()
     with ours, tempfile.TemporaryFile() as said:
         with theirs:
-            # With no terminal it cannot prompt, which dozens of them would do at once.
+            # It gets no terminal, so that dozens of proxies cannot all prompt at once.
             process = subprocess.Popen(
                 f"exec {command}",
                 shell=True,
@@ -70,10 +71,6 @@ def proxy(command: str) -> Iterator[socket.socket]:
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())[:160]
 
 
 def _without_secrets() -> dict[str, str]:

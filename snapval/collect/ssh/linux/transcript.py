@@ -1,7 +1,6 @@
-"""What a program on a device writes, kept within bounds whatever the device sends."""
+"""Receiving a program's output, within the limits on its size."""
 
 import secrets
-import threading
 import time
 import zlib
 from bisect import bisect_left
@@ -10,53 +9,16 @@ from snapval.collect import limits
 from snapval.collect.faults import Fault, NoAccess
 
 GZIP_FOLLOWS = f"snapval-gzip-{secrets.token_hex(12)}"
-"""In a program's stdout, all that comes after this word is compressed. No data can guess it."""
+"""In a program's stdout, everything after this random word is compressed."""
 
 CHUNK = 1 << 20
 MOST_STDERR = 16 << 20
-SMALL = 8 << 20
-"""No output waits for room to grow this far."""
-
-
-class Room:
-    """The memory that all outputs under way share.
-
-    When it is full, one of them may go on to its own limit and the others wait, which holds back their devices.
-    So however many devices flood, they take twice MOST_OUTPUT and a little.
-    """
-
-    def __init__(self) -> None:
-        self._held: dict[object, int] = {}
-        self._favoured: object = None
-        self._changed = threading.Condition()
-
-    def grow(self, holder: object, size: int) -> None:
-        if size <= SMALL:
-            return
-        with self._changed:
-            self._held[holder] = size
-            while sum(self._held.values()) > limits.MOST_OUTPUT and self._favoured not in (None, holder):
-                self._changed.wait()
-            if sum(self._held.values()) > limits.MOST_OUTPUT:
-                self._favoured = holder
-
-    def leave(self, holder: object) -> None:
-        with self._changed:
-            self._held.pop(holder, None)
-            if self._favoured is holder:
-                self._favoured = None
-            self._changed.notify_all()
-
-
-room = Room()
 
 
 class Transcript:
     """All that a program wrote, and when it arrived."""
 
-    def __init__(self, stderr: bytes = b"", *, earlier: int = 0) -> None:
-        """`earlier` is the number of bytes that the device has already sent."""
-        self._earlier = earlier
+    def __init__(self, stderr: bytes = b"") -> None:
         self.stdout = bytearray()
         self.stderr = bytearray(stderr)
         self._unpacker: zlib._Decompress | None = None
@@ -86,9 +48,9 @@ class Transcript:
             raise NoAccess(Fault.FLOOD, f"the device sent over {MOST_STDERR >> 20} MiB of error messages")
 
     def finish(self, *, keep: bool) -> None:
-        if not keep:  # A traceback would hold on to it.
+        if not keep:  # Otherwise a traceback would keep it in memory.
             self.stdout = bytearray()
-        room.leave(self)
+        limits.memory.leave(self)
 
     def time_at(self, length: int) -> float:
         """When stdout reached this length."""
@@ -96,8 +58,7 @@ class Transcript:
 
     def _keep(self, piece: bytes) -> None:
         size = len(self.stdout) + len(piece)
-        if self._earlier + size > limits.MOST_OUTPUT:
-            raise NoAccess(Fault.FLOOD, limits.too_much_output())
-        room.grow(self, size)
+        limits.check_size(size)
+        limits.memory.grow(self, size)
         self.stdout += piece
         self._arrivals.append((size, time.time()))

@@ -18,9 +18,9 @@ from typing import NamedTuple
 
 import paramiko
 
-from snapval.collect.endpoint import Endpoint
 from snapval.collect.faults import Fault, NoAccess
-from snapval.collect.ssh_config import in_home, is_plain
+from snapval.collect.ssh.config import in_home, is_plain
+from snapval.collect.ssh.endpoint import Endpoint
 
 
 class HostKey(NamedTuple):
@@ -62,8 +62,8 @@ class KnownHosts:
                 self._by_name[name].add(key)
 
 
-class HostKeyCheck(paramiko.MissingHostKeyPolicy):
-    """Judges one host's key. paramiko is given no keys of its own, so it asks this about every one."""
+class HostKeyCheck:
+    """Checks one host's key."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
@@ -83,7 +83,7 @@ class HostKeyCheck(paramiko.MissingHostKeyPolicy):
         options = transport.get_security_options()
         options.key_types = sorted(options.key_types, key=lambda kind: kind not in kinds)
 
-    def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
+    def verify(self, key: paramiko.PKey) -> None:
         if not self._trust.check or self._is_trusted(key):
             return
         # A name such as * would make the key good for every host.

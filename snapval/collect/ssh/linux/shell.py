@@ -8,13 +8,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 
-from snapval.collect import vtysh
 from snapval.collect.faults import Fault, NoAccess
-from snapval.collect.sudo import PREFIX, Sudo
-from snapval.collect.transcript import GZIP_FOLLOWS, Transcript
-from snapval.platforms.commands import Command, Output
-
-END_NOT_SEEN = -1
+from snapval.collect.ssh.linux import vtysh
+from snapval.collect.ssh.linux.sudo import PREFIX, Sudo
+from snapval.collect.ssh.linux.transcript import GZIP_FOLLOWS, Transcript
+from snapval.platforms.commands import END_NOT_SEEN, Command, Output
 
 # `mark` writes a random marker to both streams, at the start and after each command. What a login script prints
 # comes before the first, and no output can imitate one.
@@ -49,7 +47,7 @@ class LinuxShell:
             else:
                 answers = run_lines([self._prefix(each) + each.text for each in batch.values()])
             outputs.update(zip(batch, answers, strict=True))
-        return [command.masked(outputs[index]) for index, command in enumerate(commands)]
+        return [outputs[index] for index in range(len(commands))]
 
     def _prefix(self, *commands: Command) -> str:
         return PREFIX if self._sudo and any(command.privileged for command in commands) else ""
@@ -69,7 +67,7 @@ class LinuxShell:
 
 
 def _batches(commands: Sequence[Command]) -> dict[tuple[bool, bool], dict[int, Command]]:
-    """By whether they are vtysh's and whether to compress them, which loses the time at which each one ended."""
+    """Grouped by (runs in vtysh, is compressed). Compression hides the time at which each command ended."""
     batches: dict[tuple[bool, bool], dict[int, Command]] = {}
     for index, command in enumerate(commands):
         batches.setdefault((command.vtysh, command.vtysh or command.bulky), {})[index] = command

@@ -4,20 +4,21 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from typing import cast
 
 import paramiko
 
-from snapval.collect import dial
 from snapval.collect.deadline import Deadline
-from snapval.collect.endpoint import Endpoint
-from snapval.collect.exec_channel import answers
 from snapval.collect.faults import Fault, NoAccess
-from snapval.collect.forwarding import ForwardingTransport
+from snapval.collect.ssh import dial
+from snapval.collect.ssh.endpoint import Endpoint
+from snapval.collect.ssh.transport import Transport
 
 RETRY_SECONDS = 5
-"""For this long a failure stands for every device, so that each does not wait for its own."""
+"""For this long, one failed login is reported for every device, so that they do not each wait for it."""
+_SIGNS_OF_LOSS = (Fault.LOST, Fault.TIMEOUT, Fault.ROUTE, Fault.HANDSHAKE)
 
-LogIn = Callable[[Deadline, ExitStack], ForwardingTransport]
+LogIn = Callable[[Deadline, ExitStack], Transport]
 
 
 class JumpHost:
@@ -27,7 +28,7 @@ class JumpHost:
         self._via = via
         self._lock = threading.Lock()
         self._cleanup = ExitStack()
-        self._transport: ForwardingTransport | None = None
+        self._transport: Transport | None = None
         self._failure: NoAccess | None = None
         self._failed_at = 0.0
 
@@ -44,34 +45,24 @@ class JumpHost:
                 raise loss from None
         return self.forward(endpoint, deadline, may_reconnect=False)
 
-    def loss(self, transport: paramiko.Transport, failure: Exception) -> NoAccess | None:
-        """If a failure beyond this jump host came from losing this connection to it, the failure to report instead."""
-        if isinstance(failure, NoAccess) and failure.fault not in (
-            Fault.LOST,
-            Fault.TIMEOUT,
-            Fault.ROUTE,
-            Fault.HANDSHAKE,
-        ):
+    def loss(self, transport: Transport, failure: Exception) -> NoAccess | None:
+        """If the real cause of `failure` is that this jump host was lost, the error to report in its place."""
+        if isinstance(failure, NoAccess) and failure.fault not in _SIGNS_OF_LOSS:
             return None
         with suppress(NoAccess):
-            if Deadline(dial.CONNECT_SECONDS).run("asking the jump host", lambda: answers(transport)):
+            if Deadline(dial.CONNECT_SECONDS).run("asking the jump host", transport.responds):
                 return None
-        stream = transport.sock
-        transport.close()  # One that has only gone silent would otherwise be used again.
-        if (
-            self._via
-            and isinstance(stream, paramiko.Channel)
-            and (nearer := self._via.loss(stream.get_transport(), failure))
-        ):
-            return nearer
-        return NoAccess(Fault.LOST, "connection lost", jump_host=self._name)
+        stream = cast(paramiko.Channel, transport.sock)
+        transport.close()  # A connection that is silent but open would otherwise be used again.
+        nearer = self._via.loss(cast(Transport, stream.get_transport()), failure) if self._via else None
+        return nearer or NoAccess(Fault.LOST, "connection lost", jump_host=self._name)
 
     def close(self) -> None:
         """It takes no lock, so that Ctrl-C does not wait for a login."""
         self._transport = None
         self._cleanup.close()
 
-    def _connected(self, deadline: Deadline) -> ForwardingTransport:
+    def _connected(self, deadline: Deadline) -> Transport:
         with deadline.paused():
             self._lock.acquire()
         try:

@@ -10,16 +10,16 @@ import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from paramiko.pkey import UnknownKeyType
 
-from snapval.collect.endpoint import Identity
 from snapval.collect.faults import Fault, NoAccess, Secret
-from snapval.collect.ssh_config import in_home
+from snapval.collect.ssh.config import in_home
+from snapval.collect.ssh.endpoint import Identity
 
 DEFAULT_FILES = ("~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")
 
 
 class Keys(NamedTuple):
     usable: list[tuple[str, paramiko.PKey]]
-    """Each with what to call it."""
+    """Each with its name for messages."""
     locked: list[NoAccess]
     """Why files that are encrypted could not be used."""
 
@@ -27,7 +27,7 @@ class Keys(NamedTuple):
 class _File(NamedTuple):
     key: paramiko.PKey | None
     public: bytes | None
-    """By this the agent's copy is known, if the file itself cannot be used."""
+    """Identifies the agent's copy of the key, for when the file itself cannot be used."""
     problem: str = ""
     encrypted: bool = False
 
@@ -67,7 +67,7 @@ class Keyring:
 
 
 def _agent_keys(cleanup: ExitStack) -> dict[bytes, paramiko.PKey]:
-    # An agent that is broken offers nothing, as one that is absent does.
+    # A broken agent is treated as no agent.
     with suppress(paramiko.SSHException, OSError):
         return {key.asbytes(): key for key in cleanup.enter_context(closing(paramiko.Agent())).get_keys()}
     return {}

@@ -6,19 +6,20 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
-from snapval.collect import cluster_tasks
-from snapval.collect.cluster_tasks import Answer, Job
 from snapval.collect.deadline import Deadline
-from snapval.collect.device import DeviceRows, Source
+from snapval.collect.device import DeviceRows, Job
 from snapval.collect.faults import Fault, NoAccess, Secret
 from snapval.collect.lockout import Guard
-from snapval.collect.recording import make_folder, record_unreachable
+from snapval.collect.recording.recorder import record_unreachable
+from snapval.collect.workers import cluster_tasks
+from snapval.collect.workers.cluster_tasks import Answer
+from snapval.device import Device
 from snapval.errors import InputError, SnapvalError
-from snapval.inventory import Device
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 60
@@ -28,27 +29,29 @@ _POLL_SECONDS = 2
 
 
 class Cluster:
-    """Every login passes the coordinator's lockout guards, since a worker's own see only its share of the refusals."""
+    """Has the same methods as ThisMachine.
 
-    def __init__(self, address: str, source: Source, light: bool) -> None:
-        self._address, self._source = address, source
-        replay, record = (path and path.absolute() for path in (source.replay, source.record))
-        shared = Source(replay, record, plugins=source.plugins)
-        self._job = Job(f"snapval-{secrets.token_hex(8)}", version("snapval"), shared, light)
+    Every login passes the coordinator's lockout guards, because a worker sees only its own share of the refusals.
+    """
+
+    def __init__(self, address: str, job: Job) -> None:
+        self._address, self._source = address, job.source
+        self._job = replace(job, record=job.record and job.record.absolute())
+        self._name, self._release = f"snapval-{secrets.token_hex(8)}", version("snapval")
         self._logged_in: dict[str, threading.Event] = {}
         self._client = _connect(address)
         try:
-            with self._blaming_cluster():
+            with self._cluster_errors():
                 self._threads, self._secrets = self._survey()
-                self._client.subscribe_topic(self._job.name, lambda event: self._logged_in[event[1]].set())
+                self._client.subscribe_topic(self._name, lambda event: self._logged_in[event[1]].set())
         except BaseException:
             self._client.close()
             raise
 
     def read(self, device: Device) -> DeviceRows:
-        with self._blaming_cluster():
-            answer = self._replay(device) if self._source.replay else self._log_in(device)
-        self._source.access.notes += answer.notes
+        with self._cluster_errors():
+            answer = self._result(*self._submit(device)) if self._source.folder else self._log_in(device)
+        self._source.notes += answer.notes
         return answer.rows
 
     def at_once(self) -> int:
@@ -57,7 +60,7 @@ class Cluster:
     def close(self) -> None:
         # Whatever went wrong with the cluster has been reported, or came after the last device.
         with suppress(Exception):
-            self._client.run(cluster_tasks.finish, self._job.name, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+            self._client.run(cluster_tasks.finish, self._name, on_error="ignore", callback_timeout=CONNECT_SECONDS)
         self._client.close(timeout=CONNECT_SECONDS)
 
     def _survey(self) -> tuple[int, set[Secret]]:
@@ -72,12 +75,8 @@ class Cluster:
                 found["the scheduler"] = self._client.run_on_scheduler(version, package)
             for place, release in found.items():
                 cluster_tasks.refuse_other_release(place, package, release, version(package))
-        if self._source.record:
-            make_folder(self._source.record)
-        return sum(threads.values()), set().union(*self._client.run(cluster_tasks.kinds_of_secret).values())
-
-    def _replay(self, device: Device) -> Answer:
-        return self._result(*self._submit(device))
+        secrets_found = self._client.run(cluster_tasks.kinds_of_secret, self._source)
+        return sum(threads.values()), set().union(*secrets_found.values())
 
     def _log_in(self, device: Device) -> Answer:
         answer = None
@@ -93,13 +92,13 @@ class Cluster:
                         raise NoAccess(Fault.PASSWORD, "only for the guard to count", refused_login=answer.refused)
         except NoAccess as failure:
             if answer is None:
-                if self._source.record:
-                    record_unreachable(self._source.record, device.name, str(failure), refused_login=True)
+                if self._job.record:
+                    record_unreachable(self._job.record, device.name, str(failure), refused_login=True)
                 return Answer(DeviceRows(unreachable=str(failure), refused_login=True))
         return answer or self._result(future, done)
 
     def _guard(self, device: Device) -> Guard:
-        lockout, account = self._source.access.lockout, device.username or "the workers' user"
+        lockout, account = self._source.lockout, device.username or "the workers' user"
         if self._secrets - {Secret.PASSPHRASE}:
             return lockout.password(account, "whichever the workers have")
         return lockout.until_proven(f"the login of {account}", (device.key_file, device.jump))
@@ -113,7 +112,8 @@ class Cluster:
             done.set()
             logged_in.set()
 
-        future = self._client.submit(cluster_tasks.read, self._job, device, key=f"{self._job.name}-{device.name}")
+        task = (cluster_tasks.read, self._name, self._release, self._job, device)
+        future = self._client.submit(*task, key=f"{self._name}-{device.name}")
         future.add_done_callback(ended)
         return future, done
 
@@ -127,18 +127,18 @@ class Cluster:
         return answer
 
     def _wait(self, event: threading.Event) -> None:
-        """Dask runs a lost worker's tasks on another, and would wait for ever for there to be one."""
-        staffed_at = time.monotonic()
+        """Dask moves a lost worker's tasks to another worker, and would wait for ever if none is left."""
+        had_workers_at = time.monotonic()
         while not event.wait(_POLL_SECONDS):
             if self._client.status != "running":
                 raise CancelledError
             if self._client.nthreads():
-                staffed_at = time.monotonic()
-            elif time.monotonic() - staffed_at > WORKERLESS_SECONDS:
+                had_workers_at = time.monotonic()
+            elif time.monotonic() - had_workers_at > WORKERLESS_SECONDS:
                 raise SnapvalError(f"the Dask scheduler at {self._address} has lost all its workers")
 
     @contextmanager
-    def _blaming_cluster(self) -> Iterator[None]:
+    def _cluster_errors(self) -> Iterator[None]:
         try:
             yield
         except (CancelledError, OSError):

@@ -1,4 +1,4 @@
-"""Mending paramiko for a connection that carries many others, and that none of them may bring down."""
+"""paramiko's Transport, with three faults corrected. Only this module uses paramiko's private methods."""
 
 import errno
 import os
@@ -7,21 +7,23 @@ from contextlib import suppress
 from typing import Any, cast
 
 import paramiko
-from paramiko.common import OPEN_FAILED_ADMINISTRATIVELY_PROHIBITED, cMSG_CHANNEL_CLOSE
+from paramiko.common import OPEN_FAILED_ADMINISTRATIVELY_PROHIBITED, cMSG_CHANNEL_CLOSE, cMSG_SERVICE_REQUEST
 
-from snapval.collect import dial
-from snapval.collect.endpoint import Endpoint
-from snapval.collect.faults import Fault, NoAccess
+from snapval.collect.faults import Fault, NoAccess, one_line
+from snapval.collect.ssh import dial
+from snapval.collect.ssh.dial import CONNECTION_ERRORS
+from snapval.collect.ssh.endpoint import Endpoint
 
 REKEY_BYTES = 1 << 35
 """Half of OpenSSH's limit for AES. paramiko changes keys after 512 MiB, and stalls if a channel closes meanwhile."""
 
 
-class ForwardingTransport(paramiko.Transport):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
+class Transport(paramiko.Transport):
+    def __init__(self, stream: dial.Stream) -> None:
+        super().__init__(stream)
+        self._service_requested = False
         self.packetizer.REKEY_BYTES = REKEY_BYTES
-        # paramiko keeps one reason for all refused channels, and drops its words. Each thread needs its own.
+        # paramiko keeps one reason for all refused channels, and drops the server's text. Each thread needs its own.
         self._opening = threading.local()
         self._refusals: dict[int, tuple[int, str]] = {}
 
@@ -31,17 +33,38 @@ class ForwardingTransport(paramiko.Transport):
             channel = self.open_channel(
                 "direct-tcpip", (endpoint.host, endpoint.port), ("127.0.0.1", 0), timeout=dial.CONNECT_SECONDS
             )
-        except (paramiko.SSHException, OSError, EOFError):
+        except CONNECTION_ERRORS:
             code, words = self._refusals.pop(self._opening.channel, (None, "no answer"))
         else:
             channel.transport = cast(paramiko.Transport, _SilentOnceClosed(self))
             return channel
         if code == OPEN_FAILED_ADMINISTRATIVELY_PROHIBITED:
             raise NoAccess(Fault.FORWARDING, f"it does not allow forwarding to {endpoint.place}", jump_host=jump_host)
-        # sshd passes on its C library's words.
+        # sshd passes on the error text of its C library.
         fault = Fault.PORT if words == os.strerror(errno.ECONNREFUSED) else Fault.ROUTE
         fault = Fault.NAME if "name" in words.lower() else fault
         raise NoAccess(fault, f"cannot connect from jump host {jump_host} to {endpoint.place}: {words}")
+
+    def responds(self) -> bool:
+        """Ask the server, because paramiko ends a lost connection's channels before it marks the connection dead."""
+        with suppress(*CONNECTION_ERRORS):
+            self.global_request("keepalive@openssh.com")
+            return self.is_active()
+        return False
+
+    def _send_message(self, data: paramiko.Message) -> None:
+        """Request the login service only once, as ssh does. A strict server hangs up at paramiko's second request.
+
+        ServiceRequestingTransport is meant for this, but it fails in `auth_none`, can miss a quick answer, and waits
+        for ever on a lost connection.
+        """
+        if data.asbytes().startswith(cMSG_SERVICE_REQUEST):
+            if self._service_requested:
+                # The server's answer would have the same content as the request.
+                self.auth_handler._parse_service_accept(paramiko.Message(data.asbytes()[1:]))  # type: ignore[union-attr]
+                return
+            self._service_requested = True
+        super()._send_message(data)  # type: ignore[misc]
 
     def _next_channel(self) -> int:
         number: int = super()._next_channel()  # type: ignore[misc]
@@ -51,7 +74,7 @@ class ForwardingTransport(paramiko.Transport):
     def _parse_channel_open_failure(self, message: paramiko.Message) -> None:
         copy = paramiko.Message(message.get_remainder())
         number, code = copy.get_int(), copy.get_int()
-        self._refusals[number] = (code, dial.one_line(copy.get_string().decode(errors="replace")))
+        self._refusals[number] = (code, one_line(copy.get_string().decode(errors="replace")))
         super()._parse_channel_open_failure(message)  # type: ignore[misc]
 
 

@@ -15,7 +15,7 @@ def run(commands: Sequence[str], prefix: str, run_lines: Callable[[Sequence[str]
     """The output that each command would give alone. `prefix` goes before `vtysh` in each shell line."""
     outputs: list[Output] = []
     while len(remaining := commands[len(outputs) :]) > 1:
-        # -E echoes each line after the prompt. A comment that nobody can guess makes that a sure place to split.
+        # -E echoes each line after the prompt. A random comment marks where to split.
         comment = f"! {secrets.token_hex(12)}"
         arguments = [word for command in remaining for word in ("-c", comment, "-c", command)]
         (batch,) = run_lines([prefix + shlex.join(["vtysh", "-E", *arguments])])
@@ -30,7 +30,7 @@ def _split(batch: Output, comment: str, commands: Sequence[str]) -> list[Output]
     """The outputs of the commands that ran, since vtysh stops at the first failure. Empty if in any doubt."""
     text, failed = batch.stdout, batch.exit_status != 0
     if failed and not text and (batch.exit_status == NOT_FOUND or _NO_DAEMONS in batch.stderr):
-        return [batch] * len(commands)  # It got to no command, and would do no better with each alone.
+        return [batch] * len(commands)  # vtysh could not start, so each command alone would fail too.
     comment_line = f"{comment}\n".encode()
     first = text.find(comment_line)
     prompt = text[: max(first, 0)]
@@ -41,7 +41,7 @@ def _split(batch: Output, comment: str, commands: Sequence[str]) -> list[Output]
     if not failed and len(separators) != len(commands):
         return []
     ends = [*(separator.start() for separator in separators[1:]), len(text)]
-    # After a success, stderr is vtysh or sudo grumbling as it starts, as it would for each command alone.
+    # After a success, stderr is start-up warnings from vtysh or sudo, which each command alone would also get.
     # After a failure it also holds the complaint of the last command.
     stderr = "" if failed else batch.stderr
     outputs = []

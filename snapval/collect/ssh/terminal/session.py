@@ -12,16 +12,17 @@ from netmiko.channel import SSHChannel
 from netmiko.ssh_dispatcher import ssh_dispatcher
 
 from snapval.collect.deadline import Deadline
-from snapval.collect.linux_shell import END_NOT_SEEN
-from snapval.collect.terminal_screen import Closed, Screen, receive
-from snapval.platforms.commands import Command, Output, Session, Unreachable
+from snapval.collect.faults import Fault, NoAccess, Secret
+from snapval.collect.ssh.dial import CONNECTION_ERRORS
+from snapval.collect.ssh.terminal.screen import Closed, Screen, receive
+from snapval.platforms.commands import END_NOT_SEEN, Command, Output, Session, Unreachable
 from snapval.platforms.platform import Terminal
 
 SET_UP_SECONDS = 30
 """How long the driver waits for each reply that it expects."""
 
 _MOST_AT_LOGIN = 1 << 20
-_HUNG_UP = (Closed, OSError, EOFError, paramiko.SSHException)
+_HUNG_UP = (Closed, *CONNECTION_ERRORS)
 _WIDTH, _HEIGHT = 511, 1000
 _ASKS_FOR_SECRET = re.compile(rb"(?i)password: ?\Z")
 
@@ -51,12 +52,12 @@ class _CommandLine:
             answer = self._deadline.run(f"running '{command.text}'", partial(self._screen.ask, command.text))
             if answer.after_leftovers and outputs:
                 outputs[-1] = replace(outputs[-1], exit_status=END_NOT_SEEN)
-            outputs.append(command.masked(Output(answer.text, "", 0 if answer.whole else END_NOT_SEEN, time.time())))
+            outputs.append(Output(answer.text, "", 0 if answer.whole else END_NOT_SEEN, time.time()))
         return outputs
 
 
 class _WatchedChannel(SSHChannel):
-    """Netmiko's own takes a closed channel for a quiet one, and reads a flood for ever."""
+    """Netmiko's own channel does not notice that it is closed, and has no limit on what it reads."""
 
     _received = 0
 
@@ -76,7 +77,7 @@ def _open_shell(transport: paramiko.Transport) -> paramiko.Channel:
         channel = transport.open_session()
         channel.get_pty("vt100", _WIDTH, _HEIGHT)
         channel.invoke_shell()
-    except (OSError, EOFError, paramiko.SSHException):
+    except CONNECTION_ERRORS:
         raise Unreachable("logged in, but the device gives no terminal") from None
     return channel
 
@@ -86,16 +87,18 @@ def _prepare(channel: paramiko.Channel, device_type: str) -> str:
     driver = ssh_dispatcher(device_type)(
         host="logged in", device_type=device_type, read_timeout_override=SET_UP_SECONDS, auto_connect=False
     )
-    # Every driver adds a filter to Netmiko's logger until it disconnects. This one is given no secret to filter.
-    netmiko.log.removeFilter(driver._secrets_filter)
     driver.remote_conn, driver.channel = channel, _WatchedChannel(channel, "utf-8")
     try:
-        # As Netmiko does, since the drivers of some devices expect a prompt to spare.
+        # As Netmiko does, because some drivers expect an extra prompt.
         driver.write_channel(driver.RETURN)
         driver.session_preparation()
     except (netmiko.exceptions.NetmikoBaseException, netmiko.NetmikoTimeoutException, ValueError) as error:
         detail = str(error).strip().partition("\n")[0][:120]
         raise Unreachable(f"logged in, but the command line is not as {device_type} expects ({detail})") from None
+    finally:
+        # This removes the filter that each driver adds to Netmiko's logger. With no channel, it sends nothing.
+        driver.remote_conn, driver.channel = None, SSHChannel(None, "utf-8")
+        driver.disconnect()
     return driver.base_prompt
 
 
@@ -109,16 +112,20 @@ def _enable_needs_secret(screen: Screen) -> bool:
     if reply.endswith(b"#"):
         return False
     said = reply.decode(errors="replace").rpartition("\n")[0].strip()[:200]
-    raise Unreachable(f"this user may not enter enable mode: {said!r}", refused_login=True)
+    raise _enable_refused(f"this user may not enter enable mode: {said!r}")
 
 
 def _give_secret(screen: Screen, secret: str | None, deadline: Deadline) -> None:
-    """Whatever else than the prompt follows the secret counts as a refusal, so that it is not sent again."""
+    """Any reply other than the prompt counts as a refusal, so that the secret is not sent again."""
     if not secret:
-        raise Unreachable("enable mode needs a secret: set SNAPVAL_ENABLE_SECRET", refused_login=True)
+        raise _enable_refused("enable mode needs a secret: set SNAPVAL_ENABLE_SECRET")
     try:
         reply = deadline.run("entering enable mode", lambda: screen.reply(secret, or_until=_ASKS_FOR_SECRET))
     except (Unreachable, *_HUNG_UP):
-        raise Unreachable("the device hung up or fell silent at the enable secret", refused_login=True) from None
+        raise _enable_refused("the device hung up or fell silent at the enable secret") from None
     if not reply.endswith(b"#"):
-        raise Unreachable("the enable secret was refused", refused_login=True)
+        raise _enable_refused("the enable secret was refused")
+
+
+def _enable_refused(reason: str) -> NoAccess:
+    return NoAccess(Fault.ENABLE, reason, refused_login=True).lacking(Secret.ENABLE_SECRET)

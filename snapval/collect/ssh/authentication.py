@@ -1,6 +1,6 @@
-"""Proving who we are to a device, without ever prompting.
+"""Logging in with keys and a password, without ever prompting.
 
-paramiko's own way would ask for a second factor on standard input, give a password to every prompt that comes, and
+paramiko's SSHClient would ask for a second factor on standard input, give a password to every prompt that comes, and
 report only its last failure.
 """
 
@@ -13,8 +13,9 @@ import paramiko
 
 from snapval.collect.deadline import Deadline
 from snapval.collect.faults import SET_PASSWORD, Dropped, Fault, NoAccess
-from snapval.collect.keys import Keys
 from snapval.collect.lockout import Guard
+from snapval.collect.ssh.dial import CONNECTION_ERRORS
+from snapval.collect.ssh.keys import Keys
 from snapval.words import listing
 
 ANSWER_SECONDS = 60
@@ -75,7 +76,7 @@ class Authentication:
 
         def ask() -> None:
             nonlocal methods
-            with suppress(paramiko.SSHException, OSError, EOFError):
+            with suppress(*CONNECTION_ERRORS):
                 try:
                     self._transport.auth_none(self._username)
                 except paramiko.BadAuthenticationType as answer:
@@ -108,7 +109,7 @@ class Authentication:
         return False
 
     def _offer(self, name: str, offer: Callable[[], object]) -> bool:
-        with suppress(paramiko.SSHException, OSError, EOFError):
+        with suppress(*CONNECTION_ERRORS):
             self._deadline.run("logging in", offer, most=ANSWER_SECONDS)
             if self._transport.is_authenticated():
                 return True

@@ -1,4 +1,4 @@
-"""Where an SSH server is and how to log in to it: the inventory's word, then the SSH configuration's."""
+"""Where an SSH server is and how to log in to it: from the inventory first, then from the SSH configuration."""
 
 import getpass
 import os
@@ -6,10 +6,10 @@ import socket
 from dataclasses import dataclass
 from functools import cache
 
-from snapval.collect import ssh_config
 from snapval.collect.faults import Fault, NoAccess
+from snapval.collect.ssh import config
+from snapval.device import Device
 from snapval.errors import InputError
-from snapval.inventory import Device
 from snapval.inventory.values import NONE, Hop, hops
 
 KNOWN_HOSTS = "~/.ssh/known_hosts"
@@ -60,8 +60,8 @@ class Endpoints:
     """Resolves devices, asking ssh about each host only once."""
 
     def __init__(self) -> None:
-        self._config_file = cache(ssh_config.config_file)
-        self._options_for = cache(ssh_config.options_for)
+        self._config_file = cache(config.config_file)
+        self._options_for = cache(config.options_for)
 
     def of(self, device: Device) -> Endpoint:
         return self._resolve(device, Hop(device.username, device.host, device.port), _hops(device.jump), 0)
@@ -72,17 +72,17 @@ class Endpoints:
             raise NoAccess(Fault.SETTINGS, f"the jump hosts form a loop, or there are over {MOST_HOPS}")
         file = self._config_file(device.ssh_config)
         options = self._options_for(hop, file) if file else {}
-        said = {key: values[0] for key, values in options.items()}
-        host, port = said.get("hostname", hop.host), hop.port or int(said.get("port", 22))
-        username = hop.username or said.get("user") or _local_user()
+        first = {key: values[0] for key, values in options.items()}
+        host, port = first.get("hostname", hop.host), hop.port or int(first.get("port", 22))
+        username = hop.username or first.get("user") or _local_user()
         tokens = {"%": "%", "h": host, "n": hop.host, "p": str(port), "r": username}
-        tokens["k"] = said.get("hostkeyalias", hop.host)
+        tokens["k"] = first.get("hostkeyalias", hop.host)
 
         proxy_command = None
         if jumps is None:
-            jumps = _hops(ssh_config.expand(said.get("proxyjump", NONE), tokens))
-            if said.get("proxycommand", NONE) != NONE:
-                proxy_command = _proxy_command(said["proxycommand"], tokens)
+            jumps = _hops(config.expand(first.get("proxyjump", NONE), tokens))
+            if first.get("proxycommand", NONE) != NONE:
+                proxy_command = _proxy_command(first["proxycommand"], tokens)
         # As in ssh, only the nearest hop may have jump hosts of its own.
         via = self._resolve(device, jumps[-1], jumps[:-1] or None, depth + 1) if jumps else None
         identity = _identity(device, options, tokens, is_jump=depth > 0)
@@ -99,26 +99,26 @@ def _hops(text: str | None) -> list[Hop] | None:
 
 def _proxy_command(template: str, tokens: dict[str, str]) -> str:
     for token, text in tokens.items():
-        if token != "%" and f"%{token}" in template and not ssh_config.is_plain(text):
+        if token != "%" and f"%{token}" in template and not config.is_plain(text):
             raise NoAccess(Fault.SETTINGS, f"{text!r} is not safe to put into a ProxyCommand")
-    return ssh_config.expand(template, tokens)
+    return config.expand(template, tokens)
 
 
-def _identity(device: Device, options: ssh_config.Options, tokens: dict[str, str], *, is_jump: bool) -> Identity:
+def _identity(device: Device, options: config.Options, tokens: dict[str, str], *, is_jump: bool) -> Identity:
     if key_file := device.jump_key_file if is_jump else device.key_file:
         return Identity((key_file,), only=True, required=True)
     files: tuple[str, ...] = (device.key_file,) if device.key_file else ()
-    if chosen := ssh_config.identity_files(options):
+    if chosen := config.identity_files(options):
         local = socket.gethostname()
         tokens = tokens | {"d": "~", "u": _local_user(), "i": str(os.getuid()), "l": local, "L": local.split(".")[0]}
-        files = tuple(os.path.expandvars(ssh_config.expand(file, tokens)) for file in chosen)
+        files = tuple(os.path.expandvars(config.expand(file, tokens)) for file in chosen)
     return Identity(files, only=options.get("identitiesonly") == ["yes"])
 
 
-def _trust(device: Device, options: ssh_config.Options, *, is_jump: bool) -> Trust:
-    files = ssh_config.known_hosts_files(options) or [KNOWN_HOSTS]
+def _trust(device: Device, options: config.Options, *, is_jump: bool) -> Trust:
+    files = config.known_hosts_files(options) or [KNOWN_HOSTS]
     if device.known_hosts:
-        # A file kept for the fabric need not list the way there.
+        # The fabric's own file may not list the jump hosts.
         files = [device.known_hosts, *(files if is_jump else ())]
     alias = next(iter(options.get("hostkeyalias", ())), None)
     return Trust(tuple(files), alias, device.check_host_key, device.accept_new_host_key)

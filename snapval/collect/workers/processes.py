@@ -1,4 +1,4 @@
-"""Worker processes, since parsing holds the interpreter and so gains nothing from threads."""
+"""Worker processes, because parsing holds the GIL and gains nothing from threads."""
 
 import gc
 import os
@@ -69,9 +69,9 @@ class Processes:
 
 
 def _start_worker(parent: int) -> None:
-    # Ctrl-C reaches every process of the job, and is the parent's to take.
+    # Ctrl-C reaches every process of the job, but only the parent handles it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # A device is a million objects that die together, and looking among them for cycles would take a third of the time.
+    # A device's rows are a million objects with no cycles. Searching them for cycles would take a third of the time.
     gc.set_threshold(1_000_000)
     # What a plugin's parser prints must not get into a report on standard output.
     sys.stdout = sys.stderr
@@ -79,7 +79,7 @@ def _start_worker(parent: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """A parent that is killed cannot tell its workers."""
+    """Exit when the parent has gone. A parent that is killed cannot stop its workers."""
     while os.getppid() == parent:
         time.sleep(1)
     os._exit(1)

@@ -5,13 +5,19 @@ from contextlib import suppress
 
 import paramiko
 
+from snapval.collect.deadline import Deadline
 from snapval.collect.faults import Fault, NoAccess
-from snapval.collect.transcript import CHUNK, Transcript
+from snapval.collect.ssh.dial import CONNECTION_ERRORS
+from snapval.collect.ssh.linux.transcript import CHUNK, Transcript
+from snapval.collect.ssh.transport import Transport
 
 
-def execute(transport: paramiko.Transport, program: str, stdin: bytes, earlier: int) -> Transcript:
-    """Blocks until the program's output ends, so it needs a deadline around it. Raises Unreachable."""
-    transcript, whole = Transcript(earlier=earlier), False
+def execute(transport: Transport, deadline: Deadline, program: str, stdin: bytes) -> Transcript:
+    return deadline.run("running commands", lambda: _execute(transport, program, stdin))
+
+
+def _execute(transport: Transport, program: str, stdin: bytes) -> Transcript:
+    transcript, whole = Transcript(), False
     try:
         with ThreadPoolExecutor(2) as pool, transport.open_session() as channel:
             channel.exec_command(program)
@@ -22,11 +28,11 @@ def execute(transport: paramiko.Transport, program: str, stdin: bytes, earlier: 
                 transcript.add(chunk)
             stderr.result()
             # A lost connection looks like the end of the output. Only a live one goes on to send an exit status.
-            if channel.recv_exit_status() == -1 and not answers(transport):
+            if channel.recv_exit_status() == -1 and not transport.responds():
                 raise EOFError
         whole = True
-    except (paramiko.SSHException, OSError, EOFError):
-        if answers(transport):
+    except CONNECTION_ERRORS:
+        if transport.responds():
             raise NoAccess(Fault.SHELL, "logged in, but the device refuses to run commands") from None
         raise NoAccess(Fault.LOST, "connection lost") from None
     finally:
@@ -34,17 +40,9 @@ def execute(transport: paramiko.Transport, program: str, stdin: bytes, earlier: 
     return transcript
 
 
-def answers(transport: paramiko.Transport) -> bool:
-    """Ask the device, because paramiko ends a lost connection's channels before it marks the connection dead."""
-    with suppress(OSError, EOFError, paramiko.SSHException):
-        transport.global_request("keepalive@openssh.com")
-        return transport.is_active()
-    return False
-
-
 def _send(channel: paramiko.Channel, stdin: bytes) -> None:
     # A program that ends without reading it all shows that in its output.
-    with suppress(OSError, EOFError, paramiko.SSHException):
+    with suppress(*CONNECTION_ERRORS):
         channel.sendall(stdin)
         channel.shutdown_write()
 
@@ -54,5 +52,5 @@ def _receive_stderr(channel: paramiko.Channel, transcript: Transcript) -> None:
         while chunk := channel.recv_stderr(CHUNK):
             transcript.add_stderr(chunk)
     except NoAccess:
-        channel.close()  # Which ends the wait for stdout.
+        channel.close()  # This ends the wait for stdout.
         raise

@@ -1,0 +1,1 @@
+"""Recordings: a folder for each device, with a manifest and a file for each command's output."""

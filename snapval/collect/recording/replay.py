@@ -1,0 +1,70 @@
+"""A recording as a source."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from hashlib import blake2b
+from pathlib import Path
+
+from snapval.collect.limits import LONGEST_REASON
+from snapval.collect.recording.manifest import Outcome, next_file_name, read_file, read_manifest
+from snapval.collect.source import Source
+from snapval.device import Device
+from snapval.platforms.commands import NOT_FOUND, Command, Output, Session, Unreachable
+from snapval.state.snapshot import Stamp
+
+_DIGESTED_BYTES = 1 << 20
+"""Of each file. For the rest of a large route table, only its size counts."""
+
+
+class Replay(Source):
+    folder: Path
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
+
+    def open(self, device: Device) -> AbstractContextManager[Session]:
+        return nullcontext(RecordedDevice(self.folder / device.name))
+
+    def stamp(self, device: Device) -> Stamp:
+        """The time of the last answer and a digest of the files, so that an old recording cannot pass for a new one."""
+        folder, digest = self.folder / device.name, blake2b(digest_size=16)
+        for path in sorted(filter(Path.is_file, folder.glob("*.txt"))):
+            with suppress(OSError), path.open("rb") as file:
+                digest.update(ascii((path.name, path.stat().st_size)).encode() + file.read(_DIGESTED_BYTES))
+        times = (each.time for each in read_manifest(folder).commands.values() if each.time)
+        return Stamp(max(times, default=None), digest.hexdigest())
+
+    def size(self, device: Device, commands: Iterable[Command]) -> int:
+        size = 0
+        for command in commands:
+            with suppress(OSError):
+                size += (self.folder / device.name / command.file_name).stat().st_size
+        return size
+
+
+class RecordedDevice:
+    """A session. Raises Unreachable if the device was unreachable when it was recorded."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise Unreachable(f"the recording has no folder {folder}")
+        self._folder, self._manifest = folder, read_manifest(folder)
+        self._times_run: Counter[str] = Counter()
+        self._received = 0
+        if not self._manifest.reachable:
+            reason = (self._manifest.error or "").strip() or "it was unreachable when the recording was made"
+            raise Unreachable(reason[:LONGEST_REASON].splitlines()[0], refused_login=bool(self._manifest.refused_login))
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        return [self._replay(command) for command in commands]
+
+    def _replay(self, command: Command) -> Output:
+        if (name := next_file_name(command, self._times_run)) not in self._manifest.commands:
+            name = command.file_name
+        if (stdout := read_file(self._folder / name, self._received)) is None:
+            return Output(b"", exit_status=NOT_FOUND)
+        self._received += len(stdout)
+        outcome = self._manifest.commands.get(name, Outcome())
+        return Output(stdout, outcome.stderr, outcome.exit_status, outcome.time)

@@ -1,0 +1,1 @@
+"""The source that logs in to devices over SSH."""

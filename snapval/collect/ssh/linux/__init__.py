@@ -1,0 +1,1 @@
+"""Running commands on a device that has a POSIX shell."""

@@ -1,0 +1,1 @@
+"""Running commands at a vendor's interactive command line."""

@@ -1,0 +1,58 @@
+"""Reading devices on this machine. Threads wait for the devices, and processes parse large output."""
+
+from functools import partial
+
+from snapval.collect.device import DeviceRows, Fetched, Job, TableRows, expected_size, parse_fetched, read_device
+from snapval.collect.workers.processes import MOST_PROCESSES, Processes
+from snapval.device import Device
+from snapval.platforms.commands import Unreachable
+
+MOST_SESSIONS = 32
+"""More threads than this only queue for the interpreter."""
+FIRST_SESSIONS = 6
+"""The number at the start, when it is not known how much the devices send. Each device that ends adds one."""
+OUTPUT_IN_MEMORY = 192 << 20
+"""Bytes that all open sessions may hold, estimated from the largest output so far."""
+WORTH_PROCESSES = 48 << 20
+"""Bytes from all devices together. Less than this is parsed in about the time that processes take to start."""
+
+
+class ThisMachine:
+    def __init__(self, devices: int, job: Job) -> None:
+        self._devices, self._job = devices, job
+        self._processes = Processes()
+        self._sizes: list[int] = []
+        self._answered = 0
+
+    def read(self, device: Device) -> DeviceRows:
+        """Wait for the device's compact rows. Each device that is being read has a thread that calls this."""
+        try:
+            # A process reads saved output itself, which spares sending it there.
+            if self._job.source.folder and expected_size(device, self._job) * self._devices > WORTH_PROCESSES:
+                return self._processes.call(_read_compact, device, self._job)
+            return read_device(device, self._job, partial(self._parse_if_large, device)).compacted()
+        except Unreachable as failure:
+            return DeviceRows(unreachable=str(failure))
+        finally:
+            self._answered += 1
+
+    def at_once(self) -> int:
+        """How many devices may be read at the same time."""
+        if self._job.source.folder:
+            return MOST_PROCESSES + 1
+        room = OUTPUT_IN_MEMORY // max([*self._sizes, 1])
+        return max(min(MOST_SESSIONS, FIRST_SESSIONS + self._answered, room), 2)
+
+    def close(self) -> None:
+        self._processes.close()
+        self._job.source.close()
+
+    def _parse_if_large(self, device: Device, fetched: Fetched) -> list[TableRows]:
+        self._sizes.append(size := sum(len(output.stdout) for output in fetched))
+        if size * self._devices <= WORTH_PROCESSES:
+            return []
+        return self._processes.call(parse_fetched, device, self._job, fetched)
+
+
+def _read_compact(device: Device, job: Job) -> DeviceRows:
+    return read_device(device, job).compacted()
