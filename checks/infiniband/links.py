@@ -1,18 +1,20 @@
-"""Links that went down, came up, flapped or are stuck."""
+"""InfiniBand links as a layer of adjacencies, and the faults that one snapshot shows in them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from snapval.checks.infiniband import rates
-from snapval.checks.infiniband.wording import FASTER, SLOWER, STUCK, devices_of, ends, link_facts, link_name, own_table
-from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
-from snapval.explain.batch import group_by
+from snapval.checks.infiniband.wording import STUCK, devices_of, ends, link_facts, link_name, own_table
+from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
+from snapval.explain.batch import by_other
+from snapval.explain.layers import ABSENT_END, Adjacency, EndState, Layer, Wording
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import (
     ADDED,
     BOUNCED,
     DARK,
     DOWN,
+    FASTER,
     GONE,
     JOINED,
     LIT,
@@ -20,31 +22,91 @@ from snapval.fabric.events import (
     REMOVED,
     REPLACED,
     RESTARTED,
-    UNSTABLE,
+    SLOWER,
     UP,
+    Event,
 )
 from snapval.fabric.infiniband import InfiniBand
-from snapval.fabric.infiniband.counters import LINK_DOWNED
 from snapval.fabric.infiniband.managers import NO_MASTER
 from snapval.fabric.infiniband.topology import Link
-from snapval.result import Evidence, FindingClass, Severity
+from snapval.result import FindingClass, Severity
 from snapval.state import IB_LINKS, IB_PORTS, IB_SWITCH_PORTS
-from snapval.state.infiniband import ACTIVE, NO_LINK
-from snapval.words import count
+from snapval.state.infiniband import ACTIVE, DISABLED, LINK_DOWNED, NO_LINK
 
 _STUCK = Batch("{what} {is} stuck in Initialize", "link")
-_MUTE = Batch(
-    "{others} does not answer, and {count} to it {is} stuck in Initialize",
-    "link",
-    lambda observations: group_by(observations, lambda each: each.others[0]),
-)
+_MUTE = Batch("{others} does not answer, and {count} to it {is} stuck in Initialize", "link", by_other)
 _WITHOUT_LINK = Batch("{what} {is} without a link", "InfiniBand port")
+
+
+class InfiniBandLinks(Layer):
+    noun, all_down, all_up = "link", DARK, LIT
+    wording = Wording(flap_counter=LINK_DOWNED)
+
+    def ends(self, fabric: Fabric) -> Iterable[Subject]:
+        return fabric.infiniband.ports
+
+    def is_up(self, fabric: Fabric, end: Subject) -> bool | None:
+        """If a host and its switch disagree about their link, it is down."""
+        network = fabric.infiniband
+        if not (up := network.is_up(end)) or end in network.wiring:
+            return up
+        return False not in map(network.is_up, network.link(end))
+
+    def state(self, fabric: Fabric, end: Subject) -> EndState | None:
+        if port := fabric.infiniband.ports.get(end):
+            return EndState(port.state != NO_LINK, f"{port.state}/{port.physical}", port.physical == DISABLED)
+        return None if self.is_up(fabric, end) is None else ABSENT_END
+
+    def adjacency(self, fabric: Fabric, end: Subject) -> Adjacency:
+        link = fabric.infiniband.link(end)
+        return Adjacency(link, tuple(each.device for each in link), "")
+
+    def title(self, adjacency: Adjacency) -> str:
+        return link_name(adjacency.ends)
+
+    def working_at(self, fabric: Fabric, node: str) -> Iterator[tuple[str, Collection[Subject]]]:
+        network, after = fabric.infiniband, self.after.infiniband
+        ports = sorted(port for port in network.nodes[node] if port in network.cables)
+        yield "InfiniBand link", ports
+        if fabric is self.before and node in network.switches:
+            uplinks = [port for port in ports if network.cables[port].device in network.switches]
+            if len(uplinks) < len(ports):
+                yield "uplink", uplinks
+            # If a switch took the discoverer with it, only the hosts that lost their links show that.
+            visible = [port for port in ports if after.is_up(network.cables[port]) is not None]
+            if after.is_attached(node) is None and 1 < len(visible) < len(ports):
+                yield "visible link", visible
+
+    def flaps(self, adjacency: Adjacency) -> int:
+        before, after = self.before.infiniband, self.after.infiniband
+        return max(after.flaps(end) or 0 for end in adjacency.ends if before.is_up(end))
+
+    def flap_count(self, fabric: Fabric, end: Subject) -> int | None:
+        counters = fabric.infiniband.counters(end)
+        return counters.counts.get(LINK_DOWNED, 0) if counters else None
+
+    def other_causes(self, adjacency: Adjacency, what: Event, by_hand: bool) -> Reason | None:
+        link = adjacency.ends
+        if what is BOUNCED:
+            boxes = self.after.infiniband.boxes(link)
+            return any_of(happened(boxes, RESTARTED, BOUNCED, REPLACED), happened(link, REPLACED, SLOWER, FASTER))
+        moved = link if what is UP else (end for end in self.before.infiniband.link(link[0]) if end not in link)
+        return happened(moved, RECABLED)
+
+    def amend(self, adjacency: Adjacency, what: Event, observation: Observation) -> None:
+        network, link = self.before.infiniband, adjacency.ends
+        if what is DOWN:
+            observation.severity = _harm_without(network, link)
+            observation.hosts = [str(end) for end in link if network.kind(end) == "adapter"]
+            if any(network.kind(end) == "sharp" for end in link):
+                observation.title = f"The SHARP aggregation node of {link[0].device} is gone from port {link[0].name}"
 
 
 class Links(Check):
     """A link went down, came up or flapped, runs narrower or slower, or is stuck short of Active."""
 
     tables = (IB_LINKS, IB_PORTS, IB_SWITCH_PORTS)
+    layers = (InfiniBandLinks,)
     covers = {
         IB_LINKS: (ADDED, REMOVED, "state", "physical", "lid", "width", "speed", "peer_guid", "peer_port"),
         IB_PORTS: (
@@ -66,16 +128,7 @@ class Links(Check):
     }
 
     def changes(self, window: Window) -> Iterator[Observation]:
-        before, after = window.before.infiniband, window.after.infiniband
-        found = [
-            *(_went_down(before, after, link) for link in _only_in(before, after)),
-            *(_came_up(before, after, link) for link in _only_in(after, before)),
-            *_flaps(window),
-        ]
-        yield from found
-        for node in sorted({device for observation in found for device in observation.devices}):
-            yield from _whole_node(before, after, node)
-        yield from rates.changes(before, after)
+        return rates.changes(window.before.infiniband, window.after.infiniband)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
@@ -101,107 +154,15 @@ def _without_link(network: InfiniBand) -> Iterator[Observation]:
             yield Observation(
                 [port.fact(DOWN)],
                 _WITHOUT_LINK,
-                because=any_of(subjects.device(port.device).fact(JOINED), port.fact("added")),
+                because=any_of(subjects.device(port.device).fact(JOINED), port.fact(ADDED)),
                 only_if_new=spare and port not in network.private_ports,
                 items=[str(port)],
             )
 
 
-def _only_in(lit: InfiniBand, dark: InfiniBand) -> Iterator[Link]:
-    for link in lit.links:
-        if any(dark.is_up(end) is False for end in link):
-            # An end that has another cable in it was moved, and is no part of this.
-            yield tuple(end for end in link if end not in dark.wiring)
-
-
-def _went_down(before: InfiniBand, after: InfiniBand, link: Link) -> Observation:
-    shut = any(end in after.ports and after.ports[end].physical == "disabled" for end in link)
-    title = f"{link_name(link)} {'was shut' if shut else 'went down'}"
-    if any(before.kind(end) == "sharp" for end in link):
-        title = f"The SHARP aggregation node of {link[0].device} is gone from port {link[0].name}"
-    return Observation(
-        link_facts(link, DOWN),
-        title,
-        _harm_without(before, link),
-        because=any_of(
-            happened(devices_of(link), GONE, DARK, REMOVED),
-            happened(_moved_away(before, link), RECABLED),
-        ),
-        hosts=[str(end) for end in link if before.kind(end) == "adapter"],
-        evidence=_states(before, after, link),
-    )
-
-
 def _harm_without(network: InfiniBand, link: Link) -> Severity:
     """An adapter's port has an address of its own, and no other link leads to it."""
     return Severity.OUTAGE if any(network.kind(end) == "adapter" for end in link) else Severity.DEGRADED
-
-
-def _came_up(before: InfiniBand, after: InfiniBand, link: Link) -> Observation:
-    return Observation(
-        link_facts(link, UP),
-        f"{link_name(link)} came up",
-        because=any_of(happened(devices_of(link), JOINED, LIT), happened(link, RECABLED)),
-        repairs=link_facts(link, DOWN),
-        evidence=_states(before, after, link),
-    )
-
-
-def _moved_away(before: InfiniBand, link: Link) -> list[Subject]:
-    return [end for end in before.link(link[0]) if end not in link]
-
-
-def _flaps(window: Window) -> Iterator[Observation]:
-    before, after = window.before.infiniband, window.after.infiniband
-    for link in after.links:
-        counts = {end: after.flaps(end) or 0 for end in link if before.is_up(end)}
-        if not (times := max(counts.values(), default=0)):
-            continue
-        shown = [
-            evidence(end, LINK_DOWNED, *((side.counters(end) or {}).get(LINK_DOWNED, 0) for side in (before, after)))
-            for end in counts
-        ]
-        if window.events.is_excessive(times, tuple(end.device for end in link)):
-            title = f"{link_name(link)} is unstable: it went down and came back {times} times"
-            yield Observation(link_facts(link, UNSTABLE), title, Severity.DEGRADED, amount=times, evidence=shown)
-            continue
-        yield Observation(
-            link_facts(link, BOUNCED),
-            f"{link_name(link)} went down and came back" + (f" {times} times" if times > 1 else ""),
-            Severity.DEGRADED,
-            because=any_of(
-                happened(after.boxes(link), RESTARTED, BOUNCED, REPLACED),
-                happened(link, RECABLED, REPLACED, SLOWER, FASTER),
-            ),
-            amount=times,
-            evidence=shown,
-        )
-
-
-def _whole_node(before: InfiniBand, after: InfiniBand, node: str) -> Iterator[Observation]:
-    """If all of a node's links did the same thing, or all of a leaf's uplinks, the cause may be the node."""
-    for what, side, inferred, title in (
-        (DOWN, before, DARK, "lost all its {}"),
-        (UP, after, LIT, "brought up all its {}"),
-        (BOUNCED, after, BOUNCED, "had all its {} go down and come back"),
-    ):
-        ports = [port for port in side.nodes[node] if port in side.cables]
-        uplinks = [port for port in ports if side.cables[port].device in side.switches]
-        sets = {"InfiniBand link": ports}
-        if what == DOWN and node in side.switches and len(uplinks) < len(ports):
-            sets["uplink"] = uplinks
-        # A switch that took the discoverer with it shows only in the hosts that it left without a link.
-        visible = [port for port in ports if after.is_up(side.cables[port]) is not None]
-        if what == DOWN and node in side.switches and after.is_attached(node) is None and 1 < len(visible) < len(ports):
-            sets["visible link"] = visible
-        for noun, members in sets.items():
-            if members:
-                yield Observation(
-                    [subjects.device(node).fact(inferred)],
-                    f"{node} {title.format(count(len(members), noun))}",
-                    Severity.NOTICE if what == UP else Severity.DEGRADED,
-                    gathers=[port.fact(what) for port in sorted(members)],
-                )
 
 
 def _stuck(network: InfiniBand) -> Iterator[Observation]:
@@ -218,13 +179,5 @@ def _stuck(network: InfiniBand) -> Iterator[Observation]:
             because=any_of(subnet.subject.fact(NO_MASTER), happened(devices_of(link), GONE, DARK)),
             items=[ends(link)],
             others=mute,
-            evidence=[Evidence(str(end), "state", None, state) for end, state in states.items()],
+            evidence=[evidence(end, "state", None, state) for end, state in states.items()],
         )
-
-
-def _states(before: InfiniBand, after: InfiniBand, link: Link) -> list[Evidence]:
-    def state(network: InfiniBand, end: Subject) -> str | None:
-        port = network.ports.get(end)
-        return f"{port.state}/{port.physical}" if port else None
-
-    return [evidence(end, "state", state(before, end), state(after, end)) for end in link]

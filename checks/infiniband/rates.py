@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from snapval.checks.infiniband.wording import FASTER, SLOWER, link_facts, link_name
+from snapval.checks.infiniband.wording import link_facts, link_name
 from snapval.explain import Observation, Reason, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Subject
-from snapval.fabric.events import RECABLED, REPLACED, UP
+from snapval.fabric.events import FASTER, RECABLED, REPLACED, SLOWER, UP
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.topology import Link, Rate
 from snapval.result import Severity

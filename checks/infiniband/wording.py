@@ -1,11 +1,11 @@
 """How the InfiniBand checks name a link and state what happened to it."""
 
 from snapval.fabric import Fabric, Fact, Subject, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.infiniband.topology import Link
 from snapval.state import IB_PORTS, IB_SWITCH_PORTS
 
-SLOWER, FASTER, STUCK = "slower", "faster", "stuck"
-CUT_OFF = "cut off"
+STUCK, CUT_OFF = Event("stuck"), Event("cut off")
 
 
 def ends(link: Link) -> str:
@@ -16,7 +16,7 @@ def link_name(link: Link) -> str:
     return f"{'Link' if link[1:] else 'Port'} {ends(link)}"
 
 
-def link_facts(link: Link, what: str) -> list[Fact]:
+def link_facts(link: Link, what: Event) -> list[Fact]:
     return [end.fact(what) for end in link]
 
 

@@ -50,15 +50,12 @@ class Events:
         """How often a session that is established at both times was set up again."""
         return max((max(self._reestablished(end) or 0, self._moved(end)) for end in ends), default=0)
 
-    def is_excessive(self, bounces: int, devices: tuple[str, ...]) -> bool:
-        return bounces > 3 * max(1, sum(map(self.restarted, set(devices))))
-
     def _restart(self, device: str) -> Restart:
         if self.clock_went_back(device):  # An earlier state has a smaller uptime too.
             return Restart.UNKNOWN
         if rebooted := self.rebooted(device):
             return Restart.REBOOT
-        if network := self._after.network_of_node(device):
+        if not (network := self._after.network_of_node(device)).routed:
             seen = self._restart_by_links(device, network)
             # A managed switch gives its uptime, which says more than its links do.
             return Restart.NONE if rebooted is False and seen is not Restart.DAEMON else seen
@@ -140,13 +137,4 @@ class Events:
         return new.boot_time - old.boot_time
 
     def _flaps_at(self, port: Subject) -> int | None:
-        if network := self._after.network_of(port):
-            return network.flaps(port)
-        old, new = self._before.interfaces.get(port), self._after.interfaces.get(port)
-        if not old or not new or old.carrier_changes is None or new.carrier_changes is None:
-            return None
-        changes = new.carrier_changes - old.carrier_changes
-        # A counter starts again at a reboot, so what it shows then says only that the link went down.
-        if self.rebooted(port.device):
-            return max(1, changes // 2)
-        return None if changes < 0 else (changes + 1) // 2
+        return self._after.network_of(port).flaps(port, rebooted=bool(self.rebooted(port.device)))

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from msgspec.structs import replace
 
 from snapval.fabric.directory import Directory
+from snapval.fabric.ethernet import Ethernet
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.network import Network
 from snapval.fabric.subjects import Subject
@@ -33,7 +34,7 @@ class Peering:
 
 
 class Fabric(Tables):
-    """What is down, or could not be read, names nobody; so the snapshot at the window's other end fills in."""
+    """Topology of one snapshot. Missing neighbours are taken from the other snapshot."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
@@ -65,25 +66,29 @@ class Fabric(Tables):
     def nodes(self) -> list[str]:
         """Those of every network."""
         inventory = [*self.snapshot.devices, *self.other.snapshot.devices]
-        elsewhere = sorted(node for network in self.networks for node in network.nodes)
-        return list(dict.fromkeys([*inventory, *sorted(self._neighbors), *elsewhere]))
+        return list(dict.fromkeys([*inventory, *sorted(self._neighbors), *sorted(self.infiniband.nodes)]))
 
     @cached_property
     def ethernet_nodes(self) -> list[str]:
         """A server may be among these and on another network too."""
-        return [node for node in self.nodes if node in self._neighbors or not self.network_of_node(node)]
+        return [node for node in self.nodes if node in self._neighbors or self.network_of_node(node).routed]
 
     def neighbors(self, node: str) -> set[str]:
         """On Ethernet, where they are who the node could route through."""
         return self._neighbors.get(node, set())
 
-    # Other networks
+    # Networks
 
     @property
     def networks(self) -> tuple[Network, ...]:
-        return (self.infiniband,)
+        return (self.ethernet, self.infiniband)
 
-    @property
+    @cached_property
+    def ethernet(self) -> Ethernet:
+        baseline = None if self._baseline is self else self._baseline.ethernet
+        return Ethernet(self, self, lambda: self.wiring.cables, baseline)
+
+    @cached_property
     def infiniband(self) -> InfiniBand:
         before, after = self._baseline._infiniband_pair
         return before if self._baseline is self else after
@@ -94,19 +99,22 @@ class Fabric(Tables):
         rows = self.snapshot.all_rows(SYSTEM)
         return {name: replace(row, version=versions[name]) if name in versions else row for name, row in rows}
 
-    def network_of(self, port: Subject) -> Network | None:
-        """None for Ethernet."""
-        return next((network for network in self.networks if network.has_port(port)), None)
+    def network_of(self, port: Subject) -> Network:
+        return self.infiniband if self.infiniband.has_port(port) else self.ethernet
 
-    def network_of_node(self, node: str) -> Network | None:
-        """None for a node that is on Ethernet alone, or that is read as an Ethernet device."""
-        if any(side.has(node, INTERFACES) for side in (self, self.other)):
-            return None
-        return next((network for network in self.networks if node in network.nodes), None)
+    def network_of_node(self, node: str) -> Network:
+        """A node that is on both networks is an Ethernet node if its interfaces are read."""
+        if node in self.infiniband.nodes and not any(side.has(node, INTERFACES) for side in (self, self.other)):
+            return self.infiniband
+        return self.ethernet
 
     def is_up(self, port: Subject) -> bool | None:
-        network = self.network_of(port)
-        return network.is_up(port) if network else super().is_up(port)
+        """None if it cannot be seen."""
+        return self.network_of(port).is_up(port)
+
+    def capacity(self, port: Subject) -> int | None:
+        """In Mbit/s. 0 if the port is down, and None if its speed is not known."""
+        return self.network_of(port).capacity(port)
 
     @cached_property
     def _infiniband_pair(self) -> tuple[InfiniBand, InfiniBand]:
@@ -118,7 +126,7 @@ class Fabric(Tables):
     @cached_property
     def seen_cables(self) -> dict[Subject, Subject]:
         """For each port of any network that is seen to lead somewhere now, the port at the other end."""
-        return self.wiring.cables | {port: far for each in self.networks for port, far in each.cables.items()}
+        return {port: far for each in self.networks for port, far in each.cables.items()}
 
     @cached_property
     def cables(self) -> dict[Subject, Subject]:
@@ -263,7 +271,10 @@ class Fabric(Tables):
     def _neighbors(self) -> dict[str, set[str]]:
         neighbors: dict[str, set[str]] = defaultdict(set)
         cabled = (
-            {node, port.device} for node, ports in self._facing.items() for port in ports if not self.network_of(port)
+            {node, port.device}
+            for node, ports in self._facing.items()
+            for port in ports
+            if self.network_of(port).routed
         )
         for nodes in (*self._between, *cabled):
             for node in nodes:

@@ -1,13 +1,10 @@
-"""The seam at which a network other than Ethernet joins the graph.
-
-`Fabric` knows Ethernet from its own tables. For the nodes and ports that a `Network` claims, it asks that network,
-so statements, events and reports work on both without knowing which they have.
-"""
+"""What Ethernet and InfiniBand have in common, so that rules, statements and reports work on both."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, Self
 
+from snapval.fabric.counters import Counters, Rise, rise
 from snapval.fabric.subjects import Subject
 
 
@@ -22,10 +19,17 @@ class BlindSpot(NamedTuple):
 class Network(ABC):
     """One network in one snapshot. It knows the nodes and ports of both ends of the window."""
 
-    name: ClassVar[Literal["infiniband"]]
-    pooled_tables: ClassVar[Collection[str]]
+    name: ClassVar[Literal["ethernet", "infiniband"]]
+    routed: ClassVar[bool]
+    """Whether its nodes run routing protocols. If not, only a node's links show that it is in service."""
+    hardware_id: ClassVar[str]
+    """What `hardware` gives."""
+    pooled_tables: ClassVar[Collection[str]] = ()
     """Tables that describe the network and not the device that gave them, so that one device can stand in for
-    another. What is missing from these is told by `blind_spots`."""
+    another. `blind_spots` says what is missing from these."""
+
+    baseline: Self
+    """The same network before the window."""
 
     @property
     @abstractmethod
@@ -42,35 +46,56 @@ class Network(ABC):
         """Whether the port has a link. None if that cannot be seen."""
 
     @abstractmethod
-    def is_attached(self, node: str) -> bool | None:
-        """Whether the node is part of the network. None if that cannot be seen."""
+    def capacity(self, port: Subject) -> int | None:
+        """In Mbit/s, each way. 0 if the port is down, and None if its speed is not known."""
 
     @abstractmethod
     def hardware(self, port: Subject) -> str | None:
-        """What tells the hardware behind the port from its replacement."""
+        """An identifier that changes when the hardware behind the port is replaced."""
 
     @abstractmethod
-    def flaps(self, port: Subject) -> int | None:
-        """How often the port's link went down since the baseline, by this end. None if it cannot tell."""
+    def counters(self, port: Subject) -> Counters | None:
+        """None if the port's counters were not read."""
 
     @abstractmethod
-    def daemon_restarted(self, node: str) -> bool | None:
-        """Whether what runs the network from this node started again since the baseline. False if nothing does."""
+    def flaps(self, port: Subject, *, rebooted: bool = False) -> int | None:
+        """How often the port's link went down since the baseline, by this end's counter. None if it cannot tell."""
 
     @abstractmethod
     def tiers(self) -> Mapping[str, int]:
         """0 for leaves, 1 for spines and so on up; -1 for hosts."""
 
-    @abstractmethod
+    def rise(self, port: Subject, *, rebooted: bool = False) -> Rise | None:
+        """How far the port's counters rose since the baseline. None unless they were read both times."""
+        old, new = self.baseline.counters(port), self.counters(port)
+        if old is None or new is None:
+            return None
+        return rise(old, new, replaced=self.baseline.hardware(port) != self.hardware(port), rebooted=rebooted)
+
+    def is_attached(self, node: str) -> bool | None:
+        """Whether the node has a link. None if that cannot be seen."""
+        return any_up(map(self.is_up, self.nodes.get(node, ())))
+
+    def daemon_restarted(self, node: str) -> bool | None:
+        """Whether a daemon that manages the network from this node restarted. False if there is none."""
+        return False
+
     def node_known_as(self, text: str) -> str | None:
         """The node for which this is another name."""
+        return None
 
-    @abstractmethod
     def port_known_as(self, text: str) -> Subject | None:
         """The port for which this is another name."""
+        return None
 
-    @abstractmethod
-    def blind_spots(self) -> Iterable[BlindSpot]: ...
+    def blind_spots(self) -> Iterable[BlindSpot]:
+        return ()
 
     def has_port(self, port: Subject) -> bool:
         return port in self.nodes.get(port.device, ())
+
+
+def any_up(states: Iterable[bool | None]) -> bool | None:
+    """False only if every port is known to be down."""
+    seen = set(states)
+    return True if True in seen else False if seen == {False} else None

@@ -26,7 +26,7 @@ OUT_OF_SERVICE = (Service.DRAINED, Service.STOPPED, Service.ISOLATED, Service.UN
 
 
 def service(fabric: Fabric, node: str) -> Service:
-    if network := fabric.network_of_node(node):
+    if not (network := fabric.network_of_node(node)).routed:
         return _on_network(fabric, node, network)
     status = fabric.snapshot.reading(node, BGP).status
     if status is Status.STOPPED:

@@ -71,7 +71,7 @@ class Tables:
     def sessions_of(self, device: str) -> list[Subject]:
         return self._by_device.get((device, "session"), [])
 
-    def is_up(self, port: Subject) -> bool | None:
+    def interface_is_up(self, port: Subject) -> bool | None:
         """None if the device's interfaces were not read."""
         if not self.has(port.device, INTERFACES) or not port.name:
             return None

@@ -1,21 +1,45 @@
 """Which nodes are leaves, spines and so on up, worked out from the graph alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
-from snapval.fabric.fabric import Fabric
-from snapval.state import EVPN_ROUTES
+from snapval.fabric.network import Network
+from snapval.fabric.subjects import Subject
+from snapval.state import EVPN_ROUTES, BgpSession, Interface, Snapshot, Vni
 from snapval.state.routing import EVPN
 
 BELOW_LEAVES = -1
 
 
-def tiers(fabric: Fabric) -> dict[str, int]:
+class Graph(Protocol):
+    """The part of `Fabric` that tiers are worked out from."""
+
+    snapshot: Snapshot
+
+    @property
+    def other(self) -> "Graph": ...
+    @property
+    def networks(self) -> Sequence[Network]: ...
+    @property
+    def ethernet_nodes(self) -> list[str]: ...
+    @property
+    def interfaces(self) -> Mapping[Subject, Interface]: ...
+    def network_of_node(self, node: str) -> Network: ...
+    def in_inventory(self, node: str) -> bool: ...
+    def neighbors(self, node: str) -> set[str]: ...
+    def ports_of(self, device: str) -> list[Subject]: ...
+    def is_management(self, port: Subject) -> bool: ...
+    def known_vnis(self, device: str) -> dict[int, Vni]: ...
+    def peerings_of(self, node: str) -> list[Any]: ...
+    def rows(self, peering: Any) -> list[BgpSession]: ...
+
+
+def tiers(fabric: Graph) -> dict[str, int]:
     """Of every node. One that is on two networks has its tier on Ethernet."""
-    elsewhere = {node: tier for network in fabric.networks for node, tier in network.tiers().items()}
-    return elsewhere | ethernet_tiers(fabric)
+    return {node: tier for network in reversed(fabric.networks) for node, tier in network.tiers().items()}
 
 
-def ethernet_tiers(fabric: Fabric) -> dict[str, int]:
+def ethernet_tiers(fabric: Graph) -> dict[str, int]:
     """Each node's distance from the nearest leaf. Servers and other outsiders on one or two leaves are below them."""
     leaves = _leaves(fabric)
     tier = dict.fromkeys(leaves, 0)
@@ -34,11 +58,11 @@ def ethernet_tiers(fabric: Fabric) -> dict[str, int]:
     return {node: tier.get(node, 0) for node in fabric.ethernet_nodes}
 
 
-def _is_switch(fabric: Fabric, node: str) -> bool:
-    return fabric.in_inventory(node) and not fabric.network_of_node(node)
+def _is_switch(fabric: Graph, node: str) -> bool:
+    return fabric.in_inventory(node) and fabric.network_of_node(node).routed
 
 
-def _leaves(fabric: Fabric) -> set[str]:
+def _leaves(fabric: Graph) -> set[str]:
     devices = [node for node in fabric.ethernet_nodes if _is_switch(fabric, node)]
     return (
         {device for device in devices if fabric.known_vnis(device)}
@@ -47,7 +71,7 @@ def _leaves(fabric: Fabric) -> set[str]:
     )
 
 
-def _serves_a_subnet(fabric: Fabric, device: str) -> bool:
+def _serves_a_subnet(fabric: Graph, device: str) -> bool:
     """In a routed fabric, a leaf is a device with an address on a subnet that has room for hosts."""
     return any(
         row.kind != "loopback" and not fabric.is_management(port) and not is_point_to_point(address)
@@ -62,16 +86,16 @@ def is_point_to_point(prefix: str) -> bool:
     return int(prefix.partition("/")[2]) >= (126 if ":" in prefix else 30)
 
 
-def _degree(fabric: Fabric, nodes: Iterable[str]) -> int:
+def _degree(fabric: Graph, nodes: Iterable[str]) -> int:
     return max((len(fabric.neighbors(node)) for node in nodes), default=0)
 
 
-def _hangs_below(fabric: Fabric, outsider: str, leaves: set[str]) -> bool:
+def _hangs_below(fabric: Graph, outsider: str, leaves: set[str]) -> bool:
     neighbors = fabric.neighbors(outsider)
     return neighbors <= leaves and (len(neighbors) <= 2 < len(leaves) or not fabric.peerings_of(outsider))
 
 
-def _is_a_vtep(fabric: Fabric, outsider: str) -> bool:
+def _is_a_vtep(fabric: Graph, outsider: str) -> bool:
     """A leaf that was left out of the inventory shows itself by the EVPN routes under its router ID."""
     rows = (row for peering in fabric.peerings_of(outsider) for row in fabric.rows(peering))
     router_ids = {row.router_id for row in rows if EVPN in row.families}

@@ -80,7 +80,7 @@ class Wiring:
         """The far end by LLDP. A port that hears several neighbours is on a shared segment, not a cable."""
         heard = self._tables.lldp.get(port, [])
         # lldpd remembers a neighbour for a while after the link has gone.
-        if len(heard) != 1 or self._tables.is_up(port) is False:
+        if len(heard) != 1 or self._tables.interface_is_up(port) is False:
             return None
         node = self._directory.lldp_neighbor(heard[0]) or usable_name(heard[0].neighbor)
         if not node:

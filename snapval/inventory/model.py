@@ -15,6 +15,8 @@ class Thresholds(Struct, frozen=True, kw_only=True):
     """Hosts may come, and go, up to `hosts` or this share of the baseline's, whichever is more."""
     errors: int = 10
     """A port may count this many new errors."""
+    drops_percent: float = 0.01
+    """A port may drop this share of its packets."""
 
 
 class Skip(Struct, frozen=True):

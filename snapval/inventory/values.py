@@ -177,4 +177,9 @@ def _number(text: str) -> float:
         return math.nan
 
 
-THRESHOLD_READERS: dict[str, Reader] = {"hosts": _count, "hosts_percent": _percentage, "errors": _count}
+THRESHOLD_READERS: dict[str, Reader] = {
+    "hosts": _count,
+    "hosts_percent": _percentage,
+    "errors": _count,
+    "drops_percent": _percentage,
+}

@@ -65,7 +65,7 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
         gaps += found
         devices.append(_summary(name, fabrics, has_gaps=bool(found)))
     for network in fabrics[-1].networks:
-        hosts = [name for name in names if name in network.nodes and fabrics[-1].network_of_node(name)]
+        hosts = [name for name in names if name in network.nodes and fabrics[-1].network_of_node(name) is network]
         asked = {table for fabric in fabrics for state in fabric.snapshot.devices.values() for table in state.readings}
         for table in set(network.pooled_tables) - asked if hosts else ():
             skipped[table, "no host was asked for it"] += hosts

@@ -53,5 +53,6 @@ def tolerances(inventory: Inventory) -> tuple[str, ...]:
         *(f"Volatile: {entry}" for entry in inventory.volatile),
         f"Up to {limits.hosts:,} hosts, or {limits.hosts_percent:g}% of all if that is more, may come or go.",
         f"A port may count up to {limits.errors:,} new errors.",
+        f"A port may drop up to {limits.drops_percent:g}% of its packets, or ten times its usual rate.",
         "Hosts may move, and MAC/IP bindings may age out while their MACs stay.",
     )

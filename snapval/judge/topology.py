@@ -1,17 +1,12 @@
 """The fabric as reports draw it."""
 
-from collections.abc import Mapping
-from typing import Literal
-
 from snapval.fabric import Fabric, Subject
-from snapval.fabric.tiers import ethernet_tiers
 from snapval.result import Link, Node, Topology
 from snapval.words import natural
 
 
 def topology(before: Fabric, after: Fabric) -> Topology:
-    tiers: dict[Literal["ethernet", "infiniband"], Mapping[str, int]] = {"ethernet": ethernet_tiers(after)}
-    tiers |= {network.name: network.tiers() for network in after.networks}
+    tiers = {network.name: network.tiers() for network in after.networks}
     nodes = [
         Node(name, network, tier[name], after.in_inventory(name))
         for network, tier in tiers.items()

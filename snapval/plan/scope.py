@@ -88,7 +88,7 @@ class Scope:
 
     def _discovered(self, item: str) -> list[str]:
         """The nodes of other networks, which need not be in the inventory."""
-        networks = self.baseline.networks
+        networks = [network for network in self.baseline.networks if not network.routed]
         aliases = filter(None, (network.node_known_as(item) for network in networks))
         return list(aliases) or matching(item, (node for network in networks for node in network.nodes))
 
@@ -97,7 +97,7 @@ class Scope:
             return found
         found = matching(item, self._devices)
         # `leaf*` is meant for one network. If it matches an Ethernet device, it is that one.
-        if all(map(self.baseline.network_of_node, found)) and (_GLOB.search(item) or not found):
+        if not any(self.baseline.network_of_node(each).routed for each in found) and (_GLOB.search(item) or not found):
             found = sorted({*found, *self._discovered(item)}, key=natural)
         if found:
             return found
@@ -133,5 +133,5 @@ class Scope:
     def _port_names(self, device: str) -> list[str]:
         own = self.baseline.ports_of(device)
         cabled = own or [self.baseline.cables[port] for port in self.baseline.ports_facing(device)]
-        elsewhere = (port for network in self.baseline.networks for port in network.nodes.get(device, ()))
+        elsewhere = (port for network in self.baseline.networks for port in sorted(network.nodes.get(device, ())))
         return list(dict.fromkeys(port.name for port in (*cabled, *elsewhere)))

@@ -31,12 +31,17 @@ _TUNNEL_SETTINGS = re.compile(
 class _Direction(Struct):
     errors: int = 0
     dropped: int = 0
+    packets: int | None = None
     carrier_changes: int | None = None
 
 
 class _Statistics(Struct):
     rx: _Direction
     tx: _Direction
+
+    @property
+    def packets(self) -> int | None:
+        return None if self.rx.packets is None or self.tx.packets is None else self.rx.packets + self.tx.packets
 
 
 class _KindData(Struct):
@@ -112,6 +117,7 @@ def _interface(link: _Link, addresses: list[_Address]) -> Interface:
         carrier_changes=counters.tx.carrier_changes if counters else None,
         errors=counters.rx.errors + counters.tx.errors if counters else None,
         drops=counters.rx.dropped + counters.tx.dropped if counters else None,
+        packets=counters.packets if counters else None,
         link_local=min((address.local for address in addresses if address.local.startswith("fe80:")), default=None),
         learning=data.learning if kind == "vxlan" and isinstance(data.learning, bool) else None,
         vlan=data.id if kind == "vlan" and isinstance(data.id, int) else None,

@@ -9,12 +9,34 @@ from snapval.state.table import Table
 
 INFINIBAND = "infiniband"
 ACTIVE, INITIALIZE, NO_LINK = "active", "initialize", "down"
+LINK_UP, DISABLED = "linkup", "disabled"
+"""Physical states."""
 MASTER, STANDBY, SILENT = "master", "standby", "silent"
 QUERY_FAILURES, ACTIVE_PORT_FAILURES, NODES_MISSED = "QueryFailures", "ActivePortFailures", "NodesMissed"
 """Totals for a whole sweep of the counters: the queries that failed, those of them that went to an active port, and the
 discovered nodes that were not queried."""
 FULL_MEMBER = 0x8000
 """The bit of a partition table's entry that is no part of the key."""
+
+LINK_DOWNED, CONGESTION = "LinkDownedCounter", "PortXmitWait"
+PHYSICAL_LIMITS = {
+    "SymbolErrorCounter": 0xFFFF,
+    "LinkErrorRecoveryCounter": 0xFF,
+    "PortRcvErrors": 0xFFFF,
+    "PortRcvRemotePhysicalErrors": 0xFFFF,
+    "LocalLinkIntegrityErrors": 0xF,
+    "ExcessiveBufferOverrunErrors": 0xF,
+}
+"""The counters of damaged signals, each with the value at which it sticks."""
+DISCARD_LIMITS = {
+    "PortXmitDiscards": 0xFFFF,
+    "PortRcvSwitchRelayErrors": 0xFFFF,
+    "VL15Dropped": 0xFFFF,
+    "PortXmitConstraintErrors": 0xFF,
+    "PortRcvConstraintErrors": 0xFF,
+}
+# PortXmitWait is left out: it counts no error, and ordinary load fills its 32 bits within minutes.
+COUNTER_LIMITS = {**PHYSICAL_LIMITS, **DISCARD_LIMITS, LINK_DOWNED: 0xFF}
 
 NodeKind = Literal["switch", "adapter", "router", "sharp"]
 
@@ -149,6 +171,9 @@ LANE_GBPS = {
     "NDR": 106.25,
     "XDR": 212.5,
 }
+"""What a lane signals at, as `iblinkinfo` prints it."""
+NOMINAL_LANE_GBPS = LANE_GBPS | {"FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
+"""What a lane is sold as, and what `ibstat` counts."""
 
 IB_PORTS = Table("ib_ports", IbPort, key=("adapter", "port"))
 IB_SM = Table("ib_sm", IbManager, key=("guid", "asked_from"), uncompared=("activity",))

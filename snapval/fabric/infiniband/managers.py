@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from snapval.fabric.events import Event, changed
 from snapval.fabric.infiniband.survey import islands
 from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.subjects import Subject
@@ -12,8 +13,8 @@ from snapval.state import IB_SM, IbManager
 from snapval.state.infiniband import MASTER, SILENT
 
 # What happens to managers and subnets, besides going down, coming up and restarting.
-PROMOTED, DEMOTED, PRIORITY = "promoted", "demoted", "priority"
-NO_MASTER = "no master"
+PROMOTED, DEMOTED, PRIORITY = Event("promoted"), Event("demoted"), changed(IB_SM, "priority")
+NO_MASTER = Event("no master")
 
 
 def port_of(manager: Subject) -> Subject:

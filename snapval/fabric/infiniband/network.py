@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from snapval.fabric.infiniband import blind_spots, counters
+from snapval.fabric.infiniband import blind_spots
 from snapval.fabric.infiniband.managers import Managers
 from snapval.fabric.infiniband.names import Names
 from snapval.fabric.infiniband.survey import End, Survey
@@ -13,12 +13,12 @@ from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.network import BlindSpot, Network
 from snapval.fabric.subjects import Subject
 from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_SM, Snapshot
-from snapval.state.infiniband import guid_of
+from snapval.state.infiniband import LINK_DOWNED, guid_of
 from snapval.state.nvlink import private_subnets
 
 
 class InfiniBand(Topology, Network):
-    name = "infiniband"
+    name, routed, hardware_id = "infiniband", False, "GUID"
     pooled_tables = tuple(table.name for table in (IB_SM, IB_NODES, IB_LINKS, IB_ERRORS, IB_PKEYS))
 
     @classmethod
@@ -36,12 +36,23 @@ class InfiniBand(Topology, Network):
     def managers(self) -> Managers:
         return Managers(self, None if self is self.baseline else self.baseline.managers)
 
-    def flaps(self, port: Subject) -> int | None:
-        return counters.flaps(self.baseline, self, port, cleared_everywhere=self.all_counters_cleared)
+    def flaps(self, port: Subject, *, rebooted: bool = False) -> int | None:
+        """A switch's reboot shows in the counters at the far ends of its links, so `rebooted` is not needed."""
+        if (rise := self.rise(port)) is None or self.baseline.hardware(port) != self.hardware(port):
+            return None
+        if times := rise.counts.get(LINK_DOWNED):
+            return times
+        # A link agrees on its width and speed only as it comes up.
+        if (old := self.baseline.ports[port].rate) and (new := self.ports[port].rate) and old != new:
+            return 1
+        return None if rise.cleared or LINK_DOWNED in rise.new.saturated or self._all_cleared else 0
 
     @cached_property
-    def all_counters_cleared(self) -> bool:
-        return counters.all_cleared(self.baseline, self)
+    def _all_cleared(self) -> bool:
+        """Whether every port that could show a clearing does. Those that were at zero were then cleared too."""
+        rises = {port: rise for port in self.baseline.counting if (rise := self.rise(port)) and rise.old.counts}
+        # A switch that restarts clears its own.
+        return len({port.device for port in rises}) > 1 and all(rise.cleared for rise in rises.values())
 
     def daemon_restarted(self, node: str) -> bool | None:
         running = [manager for manager in self.baseline.managers.alive if manager.device == node]

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from snapval.fabric.counters import Counters
 from snapval.fabric.infiniband.managed import Managed
 from snapval.state import (
     IB_ERRORS,
@@ -19,7 +20,14 @@ from snapval.state import (
     Snapshot,
     Table,
 )
-from snapval.state.infiniband import ACTIVE, ACTIVE_PORT_FAILURES, INFINIBAND, NODES_MISSED, QUERY_FAILURES
+from snapval.state.infiniband import (
+    ACTIVE,
+    ACTIVE_PORT_FAILURES,
+    COUNTER_LIMITS,
+    INFINIBAND,
+    NODES_MISSED,
+    QUERY_FAILURES,
+)
 from snapval.state.nvlink import has_other_servers
 from snapval.words import count
 
@@ -106,9 +114,13 @@ class Survey:
             peers[end.node][end.number] = far
         return dict(peers)
 
-    def counters(self, end: End) -> dict[str, int] | None:
-        """The error counters that are not zero. None if they were not read."""
-        return self._counters.get(end, {} if end in self._counted else None)
+    def counters(self, end: End) -> Counters | None:
+        """None if they were not read. A port whose error counters are all zero has no row, and so no packet count."""
+        if (row := self.counter_rows.get(end)) is None:
+            return Counters({}) if end in self._counted else None
+        packets = None if row.packets_sent is None else row.packets_sent + (row.packets_received or 0)
+        saturated = [name for name, value in row.counters if value == COUNTER_LIMITS.get(name) and not row.extended]
+        return Counters(dict(row.counters), packets, saturated)
 
     @cached_property
     def counter_rows(self) -> dict[End, IbCounters]:
@@ -122,10 +134,6 @@ class Survey:
             if row.guid in self.ends:
                 partitions[self.ends[row.guid]][row.pkey] = row.membership
         return dict(partitions)
-
-    @cached_property
-    def _counters(self) -> dict[End, dict[str, int]]:
-        return {end: dict(row.counters) for end, row in self.counter_rows.items()}
 
     @cached_property
     def _counted(self) -> set[End]:

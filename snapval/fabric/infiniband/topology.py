@@ -4,13 +4,15 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from snapval.fabric import subjects
+from snapval.fabric.counters import Counters
 from snapval.fabric.infiniband.managed import numbered
 from snapval.fabric.infiniband.names import Names
 from snapval.fabric.infiniband.presence import detached
 from snapval.fabric.infiniband.survey import End, Survey
+from snapval.fabric.network import any_up
 from snapval.fabric.subjects import Subject
 from snapval.state import IB_PORTS, IbPort, IbSwitchPort
-from snapval.state.infiniband import ACTIVE, INFINIBAND, LANE_GBPS, NO_LINK, firmware_of
+from snapval.state.infiniband import ACTIVE, INFINIBAND, LANE_GBPS, NO_LINK, NOMINAL_LANE_GBPS, firmware_of
 
 Link = tuple[Subject, ...]
 """Its ends, a switch's first. It has one if the other is not known."""
@@ -132,8 +134,20 @@ class Topology:
             return rates[0]
         return min(rates, key=lambda rate: (rate.gbps, rate.width), default=None)
 
-    def counters(self, port: Subject) -> dict[str, int] | None:
+    def capacity(self, port: Subject) -> int | None:
+        if not (up := self.is_up(port)):
+            return None if up is None else 0
+        if (rate := self.rate(self.link(port))) and rate.speed in NOMINAL_LANE_GBPS:
+            return round(1000 * rate.width * NOMINAL_LANE_GBPS[rate.speed])
+        return round(1000 * self.own_ports[port].rate) if port in self.own_ports else None
+
+    def counters(self, port: Subject) -> Counters | None:
         return self.survey.counters(row.end) if (row := self.ports.get(port)) else None
+
+    @cached_property
+    def counting(self) -> set[Subject]:
+        """The ports with an error counter above zero."""
+        return {port for port, row in self.ports.items() if row.end in self.survey.counter_rows}
 
     def partitions(self, port: Subject) -> dict[str, str] | None:
         return self.survey.partitions.get(self.ports[port].end) if port in self.ports else None
@@ -194,8 +208,7 @@ class Topology:
     def is_attached(self, node: str) -> bool | None:
         chips = (chip for chip, chassis in self.names.chassis.items() if chassis == node)
         ports = {port for each in (node, *chips) for port in self.nodes.get(each, ())}
-        states = {self.is_up(port) for port in ports - self.private_ports or ports}
-        return True if True in states else False if states == {False} else None
+        return any_up(map(self.is_up, ports - self.private_ports or ports))
 
     def hardware(self, port: Subject) -> str | None:
         return self.ports[port].end.node if port in self.ports else None

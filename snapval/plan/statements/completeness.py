@@ -12,7 +12,7 @@ from snapval.words import count, listing
 def part_still_out(name: str, window: Window) -> str | None:
     """What is still down on a device that was out of service at the baseline, which so cannot show it as a change."""
     before, after = window.before, window.after
-    if network := after.network_of_node(name):
+    if not (network := after.network_of_node(name)).routed:
         return None if service(before, name) in WORKING else _fewer_links_than_siblings(after, network, name)
     if any(map(before.established, before.peerings_of(name))):
         return None

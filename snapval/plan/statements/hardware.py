@@ -23,7 +23,7 @@ def replace(scope: Scope, target: str) -> Terms:
     fabric = scope.baseline
     if ":" in target or scope.port_known_as(target):
         port = scope.port(target)
-        mark = "GUID" if fabric.network_of(port) else "MAC"
+        mark = fabric.network_of(port).hardware_id
         return Terms(
             f"{link_text(fabric, port)} may reset, and must come back as it was with another {mark} at either end",
             [Promise(port, "hardware", partial(_port_replaced, port))],
@@ -65,7 +65,7 @@ def _new_firmware(fabric: Fabric, name: str) -> list[Fact]:
 
 
 def _device_identity(fabric: Fabric, name: str) -> set[str]:
-    if network := fabric.network_of_node(name):
+    if not (network := fabric.network_of_node(name)).routed:
         # An adapter that is out of sight must not pass for one that was replaced.
         ports = [port for port in network.nodes[name] if fabric.is_up(port) and fabric.other.is_up(port)]
         return set(filter(None, map(network.hardware, ports)))
@@ -93,10 +93,10 @@ def _port_replaced(port: Subject, window: Window) -> Outcome:
 
 
 def _port_identity(fabric: Fabric, port: Subject) -> set[str]:
-    if network := fabric.network_of(port):
-        return set(filter(None, [network.hardware(port)]))
-    if row := fabric.interfaces.get(port):
-        return {row.mac} if row.mac else set()
+    if mark := fabric.network_of(port).hardware(port):
+        return {mark}
+    if port in fabric.interfaces:
+        return set()
     return {mark for near in fabric.link(port)[1:] for mark in _heard(fabric, near)}
 
 

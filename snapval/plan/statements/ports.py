@@ -56,7 +56,8 @@ def _links(fabric: Fabric, ports: list[Subject]) -> str:
         fabric.peering(end) for end, row in fabric.sessions.items() if row.up and fabric.session_port(end) in ends
     }
     links = link_text(fabric, ports[0]) if len(ports) == 1 else f"{count(len(ports), 'link')} ({listing(ports, 8)})"
-    return links if all(map(fabric.network_of, ports)) else f"{links}, with {count(len(sessions), 'session')},"
+    routed = any(fabric.network_of(port).routed for port in ports)
+    return f"{links}, with {count(len(sessions), 'session')}," if routed else links
 
 
 def _state_terms(scope: Scope, ports: str, up: bool) -> Terms:
