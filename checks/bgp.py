@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from snapval.checks.session_settings import RULES, emptied_families, family_name
 from snapval.checks.sessions import BgpSessions, nodes_of, ports_under, words_for
 from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Planned, Window, any_of, evidence, happened
@@ -31,18 +32,21 @@ from snapval.words import listing
 
 _MUTE = Event("mute")
 _CONVERGING = Event("converging")
-_FAMILY_NAMES = {"evpn": "EVPN", "ipv4": "IPv4", "ipv6": "IPv6"}
+_LONGEST_QUEUE = 10
+"""Messages. A session at rest may have a keepalive or two waiting."""
 _LABELS = {"local_as": "local AS", "remote_as": "remote AS", "hold_time": "hold time"}
 
 
 class Bgp(Check):
-    """A session went down, came up or was reset, came or went, lost an address family or has another peer. As a
-    fault: one is down, has a family enabled at one end only, or is still converging.
+    """A session went down, came up or was reset, came or went, lost an address family or all its prefixes in one,
+    changed a capability, timer or option, or has another peer. As a fault: one is down, has a family enabled at one
+    end only, or is still converging.
     """
 
     tables = (BGP,)
     layers = (BgpSessions,)
     covers = {BGP: (ADDED, REMOVED, "state", "shut", "families", *_LABELS)}
+    rules = RULES
 
     def changes(self, window: Window) -> Iterator[Observation]:
         # Both ends of a session report the same change.
@@ -59,7 +63,12 @@ class Bgp(Check):
             for family in sorted({family for row in rows for family in row.configured_families} - {*rows[0].families}):
                 yield _one_sided(fabric, peering, family)
             if awaited := {family for row in rows for family in row.awaiting}:
-                yield _fault(peering, _CONVERGING, f"still awaits the End-of-RIB for {listing(map(_named, awaited))}")
+                yield _fault(
+                    peering, _CONVERGING, f"still awaits the End-of-RIB for {listing(map(family_name, awaited))}"
+                )
+            elif (queued := max(row.queued or 0 for row in rows)) > _LONGEST_QUEUE:
+                fault = _fault(peering, _CONVERGING, "has messages waiting in its queues")
+                yield replace(fault, evidence=[evidence(peering, "messages queued", None, queued)])
 
 
 def _row_changes(window: Window) -> Iterator[Observation]:
@@ -118,7 +127,7 @@ def _setting(
                     [each.fact(what) for what in (direction.family(family), RENEGOTIATED) for each in peering.ends],
                     _family_lost(window, peering, family)
                     if direction is LOSS
-                    else f"BGP session {peering} now carries {_named(family)}",
+                    else f"BGP session {peering} now carries {family_name(family)}",
                     Severity.DEGRADED if direction is LOSS else Severity.NOTICE,
                     repairs=[each.fact(LOSS.family(family)) for each in peering.ends if direction is GAIN],
                     items=[str(peering)],
@@ -130,7 +139,7 @@ def _setting(
         title = f"BGP session {peering}, which was not established, was {'shut' if row.shut else 'enabled'}"
         because = happened(nodes_of(peering), DRAINED, RETURNED, REMOVED)
         yield Observation([end.fact(field)], title, because=because, words=words_for([end]), evidence=shown_as)
-    elif field in _LABELS and row.up:
+    elif field in _LABELS and (row.up or None not in (difference.before, difference.after)):
         values = f"from {shown(difference.before)} to {shown(difference.after)}"
         yield Observation(
             [each.fact(what) for what in (field, RENEGOTIATED) for each in peering.ends],
@@ -151,8 +160,8 @@ def _family_lost(window: Window, peering: Peering, family: str) -> str | Batch:
     for end in filter(switched_off, peering.ends):
         if sum(map(switched_off, window.after.sessions_of(end.device))) > 1:
             title = Batch("{family} was switched off on {device} for {what}", "BGP session")
-            return title.about(family=_named(family), device=end.device)
-    return f"BGP session {peering} is established but no longer carries {_named(family)}"
+            return title.about(family=family_name(family), device=end.device)
+    return f"BGP session {peering} is established but no longer carries {family_name(family)}"
 
 
 def _behind_established(window: Window) -> Iterator[Observation]:
@@ -182,6 +191,8 @@ def _behind_established(window: Window) -> Iterator[Observation]:
                 words=words_for([end]),
                 evidence=[evidence(end, "prefixes sent", old.prefixes_sent, 0)],
             )
+        else:
+            yield from emptied_families(window, end, old, new)
         if old.local_router_id and new.local_router_id and old.local_router_id != new.local_router_id:
             renumbered[end.device] = old.local_router_id, new.local_router_id
     for device, ids in renumbered.items():
@@ -227,11 +238,7 @@ def _one_sided(fabric: Fabric, peering: Peering, family: str) -> Observation:
     title = Batch("{family} is enabled at one end only of {what}: not on {others}", "BGP session")
     return replace(
         fault,
-        title=title.about(family=_named(family)),
+        title=title.about(family=family_name(family)),
         items=[str(peering)],
         others=[node for node in peering.nodes if node not in having] or peering.nodes,
     )
-
-
-def _named(family: str) -> str:
-    return _FAMILY_NAMES.get(family, family)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from ipaddress import ip_interface
 
+from snapval.checks import datapath
 from snapval.checks.links import EthernetLinks, for_planned_peers, vnis_of
 from snapval.explain import (
     Batch,
@@ -98,13 +99,14 @@ def _not_given_while_down(change: Change) -> bool:
 
 
 class Interfaces(Check):
-    """A link went down, came up or flapped, or an interface came, went or changed a setting. As a fault: a port that
-    BGP needs is enabled and has no link.
+    """A link went down, came up or flapped, or an interface came, went or changed a setting, such as a tunnel's
+    UDP port, a bridge port's state or a gateway's MAC. As a fault: a port that BGP needs is enabled and has no link,
+    or an address is tentative or a duplicate.
     """
 
     tables = (INTERFACES,)
     layers = (EthernetLinks,)
-    covers = {INTERFACES: ("oper",)}
+    covers = {INTERFACES: ("oper", "unusable_addresses")}
     rules = (
         Rule(
             INTERFACES, ADDED, title=Batch("{what} {was} added", "interface", by_device), because=_why_it_came_or_went
@@ -155,6 +157,7 @@ class Interfaces(Check):
         ),
         Rule(INTERFACES, "addresses", worse_if_less, label="Addresses", because=_follows_its_prefixes),
         Rule(INTERFACES, "autoneg", label="Auto-negotiation", unless=_not_given_while_down),
+        *datapath.RULES,
     )
 
     def changes(self, window: Window) -> Iterator[Observation]:
@@ -173,6 +176,8 @@ class Interfaces(Check):
             for port in (under, *fabric.beneath(under))
         }
         for port, row in fabric.interfaces.items():
+            if row.unusable_addresses:
+                yield datapath.unusable_addresses(port, row)
             if row.kind in (PHYSICAL, "bond") and row.admin == "up" and row.oper == "down":
                 yield Observation(
                     [port.fact(DOWN)],

@@ -19,8 +19,11 @@ from snapval.fabric.events import (
     STOPPED,
     UNSTABLE,
     Event,
+    changed,
 )
 from snapval.state import BGP
+
+_TAKE_A_RESET = (RENEGOTIATED, changed(BGP, "capabilities"), changed(BGP, "family_options"))
 
 
 class BgpSessions(Layer):
@@ -68,7 +71,7 @@ class BgpSessions(Layer):
         if what is BOUNCED:
             multihop = not ports_under(self.after, adjacency.ends)
             underlay = _underlay_bounced(self.after, *adjacency.nodes) if multihop else None
-            return any_of(happened(nodes, RENUMBERED), happened(adjacency.ends, RENEGOTIATED), underlay)
+            return any_of(happened(nodes, RENUMBERED), happened(adjacency.ends, *_TAKE_A_RESET), underlay)
         fabric, direction = (self.before, LOSS) if what is DOWN else (self.after, GAIN)
         # A session between loopbacks needs a route to the far one.
         between_loopbacks = (end for end in adjacency.ends if fabric.session_port(end) is None)

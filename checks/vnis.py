@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 
 from snapval.checks.agreement.route_targets import Imports, only_respelt
 from snapval.compare import Difference
-from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
+from snapval.explain import Batch, Check, FieldChange, Observation, Reason, Rule, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_place
 from snapval.explain.observation import shown
 from snapval.explain.paths import GAIN, LOSS, Direction
+from snapval.explain.rules import unknown_at_one_end
 from snapval.fabric import Service, Subject, service, subjects
 from snapval.fabric.events import (
     ADDED,
@@ -16,15 +17,19 @@ from snapval.fabric.events import (
     DOWN,
     IMPORT_TARGETS,
     MASTER,
+    NOT_ADVERTISING,
     NOT_JOINED_UP,
     REMOVED,
+    RENUMBERED,
+    REPLACED,
     UNDELIVERED,
     UP,
     Event,
     changed,
 )
 from snapval.result import Severity
-from snapval.state import VNIS, Vni
+from snapval.state import EVPN_ROUTES, INTERFACES, VNIS, Vni
+from snapval.state.evpn import originator_of
 
 _EXISTENCE = {
     ADDED: Batch("{what} {was} added on {devices}", "VNI", by_place),
@@ -40,26 +45,91 @@ _FLOODING = {
 }
 _NOT_FLOODING = Batch("{what} on {devices} {is} not joined up with {others}: check the route targets", "VNI", by_place)
 
+_COVERED = ("type", "vrf", "state", "vtep", "interface", "svi", "import_targets", "export_targets", "remote_vteps")
+
+Change = FieldChange[Vni]
+
+
+def _not_told_while_down(change: Change) -> bool:
+    return unknown_at_one_end(change) or "state" in _news(change.rows.fields)
+
+
+def _follows_its_interfaces(change: Change) -> Reason:
+    return happened(_interfaces(change.subject, change.row), MASTER, changed(INTERFACES, "vlan"))
+
+
+def _outage_unless_on(change: Change) -> Severity:
+    return Severity.NOTICE if change.after else Severity.OUTAGE
+
+
+def _flooding_severity(change: Change) -> Severity:
+    """VTEPs that flood in different ways do not hear each other's broadcasts."""
+    rows = (vnis.get(change.row.vni) for vnis in change.window.after.vnis.values())
+    agreed = all(row.flooding in (None, change.after) for row in rows if row)
+    return Severity.NOTICE if agreed and change.after != "off" else Severity.OUTAGE
+
+
+def _follows_the_router_id(change: Change) -> Reason:
+    return change.device.fact(RENUMBERED)
+
+
+def _rd_was_renumbered(change: Change) -> bool:
+    """An automatic one is the router ID and a number, which is given out again at a restart."""
+    if _not_told_while_down(change):
+        return True
+    same_owner = originator_of(change.before) == originator_of(change.after)
+    return same_owner and change.window.events.restarted(change.subject.device)
+
+
+def _is_still_advertised(change: Change) -> bool:
+    """Other VTEPs then send routed traffic to a MAC that this one no longer answers to."""
+    routes = change.window.after.snapshot.rows(change.subject.device, EVPN_ROUTES)
+    targets = set(change.row.export_targets)
+    return any(row.originated and row.router_mac == change.before and targets & {*row.targets} for row in routes)
+
+
+def _mac_severity(change: Change) -> Severity:
+    return Severity.OUTAGE if change.after is None or _is_still_advertised(change) else Severity.NOTICE
+
+
+def _mac_follows(change: Change) -> Reason:
+    ports = _interfaces(change.subject, change.row)
+    return any_of(
+        happened(change.device, REPLACED),
+        happened(ports, changed(INTERFACES, "gateway_mac"), MASTER, ADDED, REMOVED, DOWN, UP),
+        change.subject.fact(changed(VNIS, "router_mac")),
+    )
+
+
+def _mac_was_drawn_again(change: Change) -> bool:
+    """An SVI whose MAC nobody set gets another at each boot, and its routes follow."""
+    if "svi" in change.rows.fields or "state" in _news(change.rows.fields) or change.before is None:
+        return True
+    return bool(change.window.events.rebooted(change.subject.device)) and _mac_severity(change) is Severity.NOTICE
+
 
 class Vnis(Check):
     """A VNI came, went or changed, or its list of remote VTEPs did. A new one must reach the others of its number."""
 
     tables = (VNIS,)
-    covers = {
-        VNIS: (
-            ADDED,
-            REMOVED,
-            "type",
-            "vrf",
-            "state",
-            "vtep",
-            "interface",
-            "svi",
-            "import_targets",
-            "export_targets",
-            "remote_vteps",
-        )
-    }
+    covers = {VNIS: (ADDED, REMOVED, *_COVERED)}
+    rules = (
+        Rule(VNIS, "vlan", Severity.OUTAGE, label="VLAN", because=_follows_its_interfaces, unless=unknown_at_one_end),
+        Rule(
+            VNIS,
+            "advertised",
+            _outage_unless_on,
+            label="BGP advertisement",
+            because=lambda change: change.device.fact(NOT_ADVERTISING),
+            unless=unknown_at_one_end,
+        ),
+        Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_told_while_down),
+        Rule(VNIS, "rd", label="Route distinguisher", because=_follows_the_router_id, unless=_rd_was_renumbered),
+        *(
+            Rule(VNIS, field, _mac_severity, label=label, because=_mac_follows, unless=_mac_was_drawn_again)
+            for field, label in (("router_mac", "Router MAC"), ("system_mac", "System MAC"))
+        ),
+    )
 
     def changes(self, window: Window) -> Iterator[Observation]:
         imports = Imports(window.before), Imports(window.after)
@@ -70,7 +140,7 @@ class Vnis(Check):
             for field, difference in _news(change.fields).items():
                 if field == "remote_vteps":
                     yield from _flooding(window, vni, change.row, difference)
-                elif field != "import_targets" or not only_respelt(change, *imports):
+                elif field in _COVERED and (field != "import_targets" or not only_respelt(change, *imports)):
                     yield _setting(vni, change.row, field, difference)
         yield from _not_joined_up(window)
 

@@ -11,7 +11,7 @@ from snapval.explain.reasons import Planned, any_of, happened
 from snapval.explain.rules import subject_of, without_rule
 from snapval.explain.window import Window
 from snapval.fabric import Subject, subjects
-from snapval.fabric.events import CONFIGURED, DOWN, RECABLED, REPLACED, UP, Event
+from snapval.fabric.events import CONFIGURED, DOWN, RECABLED, RENEGOTIATED, RENUMBERED, REPLACED, UP, Event
 from snapval.state import CONFIG, LLDP, Snapshot, Table
 from snapval.state.details import DETAILS, UNDECLARED, decode_details
 
@@ -32,7 +32,7 @@ class DetailChanges:
         }
         edited = [subjects.device(each).fact(CONFIGURED) for each in devices if self._may_be_edited(subject, each)]
         replaced = [each.fact(REPLACED) for each in (subject, *map(subjects.device, devices))]
-        row_changed = happened(subject, DOWN, UP, RECABLED, *map(Event, change.fields))
+        row_changed = happened(subject, DOWN, UP, RECABLED, RENEGOTIATED, *map(Event, change.fields))
         named_by_the_plan = any_of(*map(Planned, edited), *replaced)
         # A row that goes down, or into another bridge, prints other fields. It keeps the values of the rest.
         for differences, excuse in (
@@ -41,7 +41,9 @@ class DetailChanges:
         ):
             if differences:
                 observation = without_rule(self._table, subject, differences)
-                observation.because, observation.harm_unless = any_of(row_changed, *replaced, *edited), excuse
+                renumbered = subjects.device(change.device).fact(RENUMBERED)
+                observation.because = any_of(row_changed, *replaced, renumbered, *edited)
+                observation.harm_unless = excuse
                 yield observation
 
     def _devices_behind(self, subject: Subject) -> list[str]:
@@ -52,11 +54,16 @@ class DetailChanges:
         return [end.device for end in after.link(subject)] if self._table is LLDP else [subject.device]
 
     def _is_format(self, name: str, holder: str, device: str) -> bool:
-        """Whether a field may have come or gone with new software. After a reboot, that is so if no row had it."""
+        """Whether a field may have come or gone with new software, or with a command that did not answer one time.
+
+        After a reboot, or without that command, this is so only if no row had the field.
+        """
         old, new = (side.systems.get(device) for side in (self._window.before, self._window.after))
         if old and new and old.version != new.version:
             return True
-        return bool(self._window.events.rebooted(device)) and name not in self._printed_both_times(holder)
+        was, now = (side.snapshot.reading(holder, self._table) for side in (self._window.before, self._window.after))
+        other_format = self._window.events.rebooted(device) or was.without != now.without
+        return bool(other_format) and name not in self._printed_both_times(holder)
 
     def _find_printed_both_times(self, device: str) -> set[str]:
         def printed(snapshot: Snapshot) -> set[str]:

@@ -54,6 +54,8 @@ class Rule:
     because: Callable[[FieldChange[Any]], Reason | None] | None = None
     harmful: bool = False
     """The plan does not excuse it just by causing it."""
+    excuse: Callable[[FieldChange[Any]], Reason] | None = None
+    """The plan excuses it only if this holds too."""
     unless: Callable[[FieldChange[Any]], bool] | None = None
     """True where the difference is no change, or is reported in another way."""
     words: Callable[[FieldChange[Any]], Sequence[object]] | None = None
@@ -69,7 +71,7 @@ class Rule:
         observation = about_row(self.table, change.subject, [self.field], self._batch(change, whole_row))
         observation.severity = self.severity(change) if callable(self.severity) else self.severity
         observation.because = self.because(change) if self.because else None
-        observation.harm_unless = NOTHING if self.harmful else None
+        observation.harm_unless = self.excuse(change) if self.excuse else NOTHING if self.harmful else None
         if self.words:
             observation.words = [subjects.word(change.subject.device, str(word)) for word in self.words(change) if word]
         if whole_row:

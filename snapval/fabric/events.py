@@ -85,6 +85,8 @@ UNDELIVERED = Event("undelivered")
 """New routes did not reach a device that needs them."""
 NOT_JOINED_UP = Event("not joined up")
 """A new VNI and the other VTEPs in it do not flood to each other."""
+NOT_ADVERTISING = Event("not advertising VNIs")
+"""Of a device whose BGP is not set to advertise them."""
 UNLIKE_SIBLINGS = Event("unlike its siblings")
 """A device that entered service lacks routes that its siblings have."""
 

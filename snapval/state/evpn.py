@@ -57,6 +57,12 @@ class Vni(Struct, frozen=True):
     rd: str | None = None
     """Of its routes, on a platform that tells this and not the route targets."""
     details: str | None = None
+    router_mac: str | None = None
+    """Of a layer-3 VNI. The two halves of an MLAG pair may share it."""
+    system_mac: str | None = None
+    """The router MAC that is this device's alone."""
+    flooding: str | None = None
+    """Of a layer-2 VNI: `head-end`, `off`, or the address of its multicast group."""
 
 
 class LocalMac(Struct, frozen=True):
@@ -99,7 +105,7 @@ EVPN_ROUTES = Table(
     key=("originator", "type", "tag", "mac", "ip", "segment", "targets"),
     local=("originated", "via", "stale", "as_path_length", "preference", "path_problems"),
 )
-VNIS = Table("vnis", Vni, key=("vni",), uncompared=("vlan", "advertised", "rd"), noun="VNI", about=("vni", "vni"))
+VNIS = Table("vnis", Vni, key=("vni",), unshared=("vlan", "advertised", "rd"), noun="VNI", about=("vni", "vni"))
 MACS = Table("macs", LocalMac, key=("vni", "mac"))
 REMOTE_MACS = Table("remote_macs", RemoteMac, key=("vni", "mac"), local=("duplicate",))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))

@@ -44,6 +44,37 @@ class Interface(Struct, frozen=True):
     packets: int | None = None
     """Received and sent."""
     details: str | None = None
+    # Each of the following is None where it does not apply, or the device does not tell it.
+    held_down: bool | None = None
+    """The device itself keeps the port down: protodown, or error-disabled."""
+    arp: bool | None = None
+    gateway_mac: str | None = None
+    """Of a virtual interface that has addresses, unless it only borrows a port's MAC."""
+    unusable_addresses: tuple[str, ...] | None = None
+    """Tentative or duplicate, on an interface that is up."""
+    has_link_local: bool | None = None
+    routing_table: int | None = None
+    """Of a VRF and of its members."""
+    routing_mismatch: tuple[str, ...] | None = None
+    """The fields of this row for which the routing daemon has another value."""
+    udp_port: int | None = None
+    ttl: int | None = None
+    vni: int | None = None
+    tunnel_source: str | None = None
+    tunnel_destination: str | None = None
+    """A VXLAN device's multicast group or fixed remote address. Empty if it has none."""
+    stp_state: Literal["forwarding", "blocking", "disabled"] | None = None
+    """Of a bridge port that is up. Listening, learning and discarding count as blocking."""
+    restrictions: tuple[str, ...] | None = None
+    """Of a bridge port: `isolated`, `locked`, `no learning`, and `no broadcast`, `no multicast` or `no unicast` for
+    what it does not flood."""
+    stp: bool | None = None
+    vlan_filtering: bool | None = None
+    tag_protocol: str | None = None
+    """`802.1Q` or `802.1ad`."""
+    bond_mode: str | None = None
+    bundled: bool | None = None
+    """Whether a member of a load-sharing bond, which is up, carries traffic."""
 
 
 class LldpNeighbor(Struct, frozen=True):

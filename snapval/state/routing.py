@@ -42,6 +42,21 @@ class BgpSession(Struct, frozen=True):
     stale_time_ipv6: int | None = None
     """Seconds for which a restarting peer's routes are kept."""
     details: str | None = None
+    # Each of the following is None if the device does not tell it.
+    capabilities: tuple[str, ...] | None = None
+    """Agreed by both ends of an established session: any of `4-byte AS`, `add-path`, `extended next hop`,
+    `graceful restart` and `route refresh`."""
+    bfd: Literal["up", "down", "off"] | None = None
+    family_options: tuple[str, ...] | None = None
+    """A family and then one of `allowas-in`, `as-override`, `default-originate`, `extended communities`,
+    `standard communities`, `next-hop-self`, `next-hop-unchanged` and `route-reflector-client`."""
+    policies: tuple[str, ...] | None = None
+    """A family, `in` or `out`, and a filter or a limit: `ipv4 in route-map FROM-WAN`, `ipv4 in maximum-prefix 100`."""
+    receiving: tuple[str, ...] | None = None
+    sending: tuple[str, ...] | None = None
+    """The families in which at least one prefix was accepted, or sent."""
+    queued: int | None = None
+    """Messages in the input and output queues."""
 
     @property
     def up(self) -> bool:
@@ -77,12 +92,18 @@ class Route(Struct, frozen=True):
     """Whether the switching hardware has the route. `trapped` sends its traffic to the CPU."""
 
 
-_SESSION_FIELDS = BgpSession.__struct_fields__
 BGP = Table(
     "bgp",
     BgpSession,
     key=("vrf", "peer"),
-    uncompared=_SESSION_FIELDS[_SESSION_FIELDS.index("configured_families") : _SESSION_FIELDS.index("details")],
+    uncompared=(
+        *("local_router_id", "address", "local_address", "awaiting", "established_at", "times_established"),
+        *("prefixes_received", "prefixes_sent", "receiving", "sending", "queued"),
+    ),
+    unshared=(
+        *("configured_families", "hostname", "router_id", "graceful_restart"),
+        *("configured_hold_time", "configured_keepalive", "stale_time_ipv4", "stale_time_ipv6"),
+    ),
     noun="BGP session",
     about=("session", "peer", "vrf"),
 )

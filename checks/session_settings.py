@@ -1,0 +1,155 @@
+"""Rules for what a BGP session is set to do, and for the families in which it has stopped carrying prefixes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from snapval.checks.sessions import nodes_of, words_for
+from snapval.explain import Batch, FieldChange, Observation, Planned, Reason, Rule, Window, any_of, evidence, happened
+from snapval.explain.paths import GAIN, LOSS
+from snapval.explain.rules import unknown_at_one_end, worse_if_less
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import (
+    CONFIGURED,
+    HOLD_TIME,
+    LEFT_SERVICE,
+    RECABLED,
+    RENUMBERED,
+    REPLACED,
+    VERSION,
+    Event,
+    changed,
+)
+from snapval.result import Severity
+from snapval.state import BGP, EVPN_ROUTES, ROUTES, ROUTES6, SYSTEM, BgpSession
+from snapval.state.routing import EVPN, IPV4, IPV6
+
+Change = FieldChange[BgpSession]
+
+_NOTHING_ACCEPTED, _NOTHING_SENT = Event("accepts nothing"), Event("sends nothing")
+_FAMILY_NAMES = {EVPN: "EVPN", IPV4: "IPv4", IPV6: "IPv6"}
+_EMPTY = {
+    _NOTHING_ACCEPTED: Batch("{what} {is} established but no {family} prefix is accepted any more", "BGP session"),
+    _NOTHING_SENT: Batch("{what} {is} established but no {family} prefix is sent any more", "BGP session"),
+}
+
+
+def family_name(family: str) -> str:
+    return _FAMILY_NAMES.get(family, family)
+
+
+def _nodes(change: Change) -> list[Subject]:
+    return nodes_of(change.window.after.peering(change.subject))
+
+
+def _is_another_session(change: Change) -> bool:
+    """It went down, came up or leads elsewhere, which is reported. A device tells less of a session that is down."""
+    old, new, window = change.rows.before, change.row, change.window
+    moved = window.before.neighbor(change.subject) != window.after.neighbor(change.subject)
+    return old is None or old.up != new.up or moved
+
+
+def _not_comparable(change: Change) -> bool:
+    return unknown_at_one_end(change) or _is_another_session(change)
+
+
+def _planned(change: Change) -> Reason:
+    """New software may also offer more than the old did."""
+    nodes = _nodes(change)
+    gained = (change.added and not change.removed) or change.after is True
+    planned = [Planned(node.fact(CONFIGURED)) for node in nodes]
+    return any_of(*planned, happened(nodes, VERSION) if gained else None)
+
+
+def _edited(change: Change) -> Reason:
+    """A setting may come from a peer group, whose lines do not name the session."""
+    ends = change.window.after.peering(change.subject).ends
+    families = (each.family(name) for each in (LOSS, GAIN) for name in _FAMILY_NAMES)
+    return any_of(_planned(change), happened(ends, HOLD_TIME, *families), happened(_nodes(change), CONFIGURED))
+
+
+def _peer_changed(change: Change) -> Reason:
+    peer = subjects.device(change.window.after.neighbor(change.subject))
+    return any_of(happened(peer, RENUMBERED, REPLACED, changed(SYSTEM, "hostname")), change.subject.fact(RECABLED))
+
+
+def _options_of_a_family_that_came_or_went(change: Change) -> bool:
+    families = change.rows.fields.get("configured_families")
+    toggled = {*families.added, *families.removed} if families else set()
+    return unknown_at_one_end(change) or all(each.split()[0] in toggled for each in (*change.added, *change.removed))
+
+
+def _timer(field: str, label: str) -> Rule:
+    """When the two ends begin or cease to differ in it, that is reported as a fault."""
+
+    def ends_differ(fabric: Fabric, end: Subject) -> bool:
+        return len({getattr(row, field) for row in fabric.rows(fabric.peering(end))} - {None}) > 1
+
+    def unless(change: Change) -> bool:
+        before, after = (ends_differ(side, change.subject) for side in (change.window.before, change.window.after))
+        return _not_comparable(change) or before != after
+
+    return _setting(field, label=label, unless=unless)
+
+
+_setting = partial(Rule, BGP, because=_edited, excuse=_planned, unless=_not_comparable)
+
+RULES = (
+    _setting("capabilities", worse_if_less, label="Capabilities"),
+    _setting(
+        "graceful_restart",
+        worse_if_less,
+        label="Graceful restart",
+        unless=lambda change: _not_comparable(change) or not change.row.up,
+    ),
+    _setting("bfd", lambda change: Severity.DEGRADED if change.after != "up" else Severity.NOTICE, label="BFD"),
+    _setting("family_options", worse_if_less, label="Options", unless=_options_of_a_family_that_came_or_went),
+    _setting("policies", label="Policies", unless=_options_of_a_family_that_came_or_went),
+    _setting(
+        "configured_families",
+        label="Enabled families",
+        unless=lambda change: "families" in change.rows.fields or _is_another_session(change),
+    ),
+    _timer("configured_hold_time", "Configured hold time (s)"),
+    _timer("configured_keepalive", "Configured keepalive time (s)"),
+    _timer("stale_time_ipv4", "IPv4 stale-path time (s)"),
+    _timer("stale_time_ipv6", "IPv6 stale-path time (s)"),
+    Rule(BGP, "router_id", label="Peer's router ID", because=_peer_changed, unless=_not_comparable),
+    Rule(BGP, "hostname", label="Peer's name", because=_peer_changed, unless=_not_comparable),
+)
+
+
+def emptied_families(window: Window, end: Subject, old: BgpSession, new: BgpSession) -> Iterator[Observation]:
+    """Between two inventory devices the route tables show a loss. There, only a count that they contradict is news."""
+    after, peering = window.after, window.after.peering(end)
+    inside = after.in_inventory(after.neighbor(end))
+    for what, was, now in (
+        (_NOTHING_ACCEPTED, old.receiving, new.receiving),
+        (_NOTHING_SENT, old.sending, new.sending),
+    ):
+        for family in sorted({*(was or ())}.intersection(new.families).difference((was or ()) if now is None else now)):
+            if what is _NOTHING_SENT:
+                far_rows = (after.sessions.get(each) for each in peering.ends if each != end)
+                news = not inside or any(row and family in (row.receiving or ()) for row in far_rows)
+            else:
+                news = _has_routes_by(after, end, family) or not (inside or _has_routes_by(window.before, end, family))
+            if news:
+                yield Observation(
+                    [end.fact(what.of(family))],
+                    _EMPTY[what].about(family=family_name(family)),
+                    Severity.OUTAGE if what is _NOTHING_SENT and not inside else Severity.DEGRADED,
+                    because=happened(nodes_of(peering), *LEFT_SERVICE),
+                    words=words_for([end]),
+                    items=[str(end)],
+                    vrfs=[end.scope],
+                    reread=[each.device for each in peering.ends if after.in_inventory(each.device)],
+                    evidence=[evidence(end, "families with prefixes", was, now)],
+                )
+
+
+def _has_routes_by(fabric: Fabric, end: Subject, family: str) -> bool:
+    names = {end.name, fabric.sessions[end].address}
+    if family == EVPN:
+        return any(not names.isdisjoint(row.via) for row in fabric.snapshot.rows(end.device, EVPN_ROUTES))
+    routes = fabric.snapshot.rows(end.device, ROUTES6 if family == IPV6 else ROUTES)
+    hops = (hop for row in routes if row.protocol == "bgp" and row.vrf == end.scope for hop in row.next_hops)
+    return any(hop.interface in names or hop.address in names for hop in hops)
