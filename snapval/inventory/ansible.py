@@ -8,11 +8,11 @@ from typing import Any
 import yaml
 
 from snapval.errors import InputError
-from snapval.inventory import ssh_arguments, values
+from snapval.inventory import ssh_arguments
 from snapval.inventory.ansible_command import ansible_list
 from snapval.inventory.ansible_variables import Variables
 from snapval.inventory.files import Mistake
-from snapval.inventory.listing import PREFIX, Host, Listing, Setting, list_hosts, renamed
+from snapval.inventory.listing import PREFIX, Host, Listing, Setting, list_hosts, own_groups, renamed
 from snapval.inventory.platform_names import CONTAINERLAB_KINDS
 from snapval.inventory.yaml_nodes import entries
 
@@ -49,7 +49,7 @@ def read_ansible(path: Path) -> Listing:
 
 
 def refuse_repeats(groups: yaml.Node, what: str = "groups") -> None:
-    """Of two equal keys Ansible keeps the last, and so drops whatever hosts the first one held."""
+    """If a key is repeated, Ansible keeps the last one and silently drops the hosts under the first."""
     if isinstance(groups, yaml.MappingNode):
         for name, group in entries(groups, what).items():
             parts = entries(group.value, f"group {name}") if isinstance(group.value, yaml.MappingNode) else {}
@@ -58,7 +58,7 @@ def refuse_repeats(groups: yaml.Node, what: str = "groups") -> None:
 
 
 def _groups_by_host(listed: Mapping[str, Any]) -> dict[str, list[str]]:
-    """With the parents of its groups, and theirs."""
+    """Each host's groups, with all their ancestors."""
     parents = defaultdict(list)
     for name, group in listed.items():
         for child in group.get("children", ()):
@@ -87,14 +87,13 @@ def _name(listed: Any) -> str:
 
 def _more_groups(host: str, variables: Variables) -> list[str]:
     try:
-        given = variables.value(_GROUPS) if variables.first_set(_GROUPS) else []
-        return values.group_names(",".join(map(str, given)) if isinstance(given, list) else str(given))
+        return own_groups(variables.value(_GROUPS)) if variables.first_set(_GROUPS) else []
     except InputError as error:
         raise Mistake(f"device {host}: {error}") from None
 
 
 def _settings(host: str, given: Mapping[str, Any]) -> Iterator[Setting]:
-    """A variable that snapval's own replaces is not even rendered, which is the way round one that cannot be."""
+    """A variable is not rendered if a `snapval_` variable replaces it, so users can work around any template."""
     variables = Variables(given)
     own = {name[len(PREFIX) :].lower(): name for name in given if name.lower().startswith(PREFIX) and name != _GROUPS}
     for key, name in own.items():

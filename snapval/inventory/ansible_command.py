@@ -1,4 +1,4 @@
-"""Asking `ansible-inventory` what an inventory holds, and not believing it when it has skipped a part."""
+"""Running `ansible-inventory`. An inventory of which it skips or would lose a part is refused."""
 
 import codecs
 import json
@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from snapval.inventory import values
-from snapval.inventory.files import Mistake, decoded, mistakes_in, place, read_bytes
-from snapval.inventory.yaml_nodes import YAML_SUFFIXES, parse
+from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes
+from snapval.inventory.yaml_nodes import YAML_SUFFIXES
 from snapval.words import duration
 
 PROGRAM = "ansible-inventory"
@@ -29,7 +29,7 @@ _ENVIRONMENT = {
     "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
     "ANSIBLE_INVENTORY_UNPARSED_FAILED": "true",
     "ANSIBLE_INVENTORY_EXPORT": "false",
-    # Ansible logs what it prints, passwords and all.
+    # Ansible logs what it prints, including passwords.
     "ANSIBLE_LOG_PATH": os.devnull,
     "ANSIBLE_VERBOSITY": "0",
     "ANSIBLE_DEBUG": "false",
@@ -38,12 +38,8 @@ _ENVIRONMENT = {
 }
 _MESSAGE = re.compile(r"^(?:\[WARNING\]:|\[ERROR\]:|ERROR!)(.*?)(?=^\[[A-Z ]+\]:|^ERROR!|\Z)", re.MULTILINE | re.DOTALL)
 _SKIPPED = re.compile(r"\s*(?:Skipping|Unable to parse)")
-_WRONG_PLUGIN = re.compile(r"no root 'plugin' key|Exec format error")
-_FAILED_SOURCE = re.compile(r"Completely failed to parse inventory source (.*)()")
-_COMPLAINT = re.compile(r"fail|skipping|unable|error", re.IGNORECASE)
-_AS_YAML = re.compile(r"with '?yaml'? plugin")
-_PREAMBLE = re.compile(r"(?:\* )?Failed to parse (?:.*? plugin|inventory): ")
-_QUOTATION = re.compile(r"""['"]|\bgot\b|had an execution error|://|\S*(?:pass|secret|token)""", re.IGNORECASE)
+_PREAMBLE = re.compile(r"(?:\* +)?Failed to parse (?:.*? plugin|inventory): ")
+_QUOTATION = re.compile(r"""['"]|\bgot\b|had an execution error|://|\S*(?:pass|secret|token)\w*\s*[=:]""", re.I)
 _ADDRESSED = re.compile(r"""\s*(\w[\w.-]*)(?=\s)[^#]*?\sansible_(?:ssh_)?host=["']?([^\s"']+)""")
 _RANGE = re.compile(r"\[([0-9]{0,18}|[a-zA-Z]):([0-9]{1,18}|[a-zA-Z])(?::([1-9][0-9]{0,17}))?\]")
 
@@ -52,14 +48,13 @@ def ansible_list(path: Path) -> dict[str, Any]:
     """What `ansible-inventory --list` prints. It holds passwords, so none of it may reach a message."""
     for file in _static_files(path):
         with mistakes_in(file):
-            _look_over(file, is_alone=file == path)
+            _check_file(file, is_alone=file == path)
     with _readable(path) as source:
         status, output, errors = _run(source)
-    messages = [text for text in _MESSAGE.findall(errors) if not _WRONG_PLUGIN.search(text)]
-    if status or (messages := [text for text in messages if _SKIPPED.match(text)]):
-        if "YAML parsing failed" in errors:
-            _find_bad_variables(path if path.is_dir() else path.parent)
-        raise Mistake(f"Ansible cannot read all of this inventory: {_cause(messages, status, path)}")
+    messages = [text for text in _MESSAGE.findall(errors) if status or _SKIPPED.match(text)]
+    if status or messages:
+        causes = "; ".join(dict.fromkeys(filter(None, map(_cause, messages)))) or f"it exited with {status}"
+        raise Mistake(f"Ansible cannot read all of it: {causes}; for details run `{PROGRAM} -i {path} --list`")
     try:
         listed = json.loads(output)
     except ValueError:
@@ -88,7 +83,7 @@ def _is_misread(file: Path, content: bytes) -> bool:
 
 
 def _run(path: Path) -> tuple[int, str, str]:
-    # Beside the interpreter is where pip puts it, in an environment that was not activated.
+    # In a virtual environment that is not activated, it is beside the interpreter and not on PATH.
     if not (program := shutil.which(PROGRAM) or shutil.which(PROGRAM, path=Path(sys.executable).parent)):
         raise Mistake(f"taken for an Ansible inventory, but {PROGRAM} is not installed: pip install ansible-core")
     try:
@@ -117,28 +112,10 @@ def _run(path: Path) -> tuple[int, str, str]:
     return process.returncode, output, errors
 
 
-def _cause(messages: list[str], status: int, path: Path) -> str:
-    """Ansible's first complaint, up to where it begins to quote the file."""
-    if any(re.search(r"vault secrets|Decryption failed", text) for text in messages):
-        return "a file of it is in a vault; set ANSIBLE_VAULT_PASSWORD_FILE"
-    everything = "\n".join(messages)
-    source = re.search(r"^Origin: (/.*?):(\d+)", everything, re.MULTILINE) or _FAILED_SOURCE.search(everything)
-    file = Path(source[1]) if source else path
-    # Ansible tries a file with no suffix as YAML before it tries it as INI.
-    is_ini = not file.suffix and not file.is_dir()
-    complaints = (text for text in messages if _COMPLAINT.search(text) and not (is_ini and _AS_YAML.search(text)))
-    sentence = _PREAMBLE.sub("", " ".join(next(complaints, "").strip().partition("\n\n")[0].split()))
-    cause = _QUOTATION.split(sentence)[0].strip(" ,:.(") or f"{PROGRAM} exited with {status}"
-    where = f" ({place(Path(file.name), int(source[2] or 0))})" if source else ""
-    return f"{cause}{where}; for details run `{PROGRAM} -i {path} --list`"
-
-
-def _find_bad_variables(folder: Path) -> None:
-    """Ansible does not say which file of variables it could not parse."""
-    for file in sorted(file for kind in _VARIABLE_FOLDERS for file in (folder / kind).rglob("[!.]*")):
-        if file.is_file() and file.suffix in ("", *YAML_SUFFIXES):
-            with mistakes_in(file):
-                parse(read_bytes(file))
+def _cause(message: str) -> str:
+    """The first paragraph, up to where it begins to quote the file, which may hold a password."""
+    sentence = _PREAMBLE.sub("", " ".join(message.strip().partition("\n\n")[0].split()))
+    return _QUOTATION.split(sentence)[0].strip(" ,:.(")
 
 
 def _static_files(path: Path) -> Iterator[Path]:
@@ -152,8 +129,8 @@ def _static_files(path: Path) -> Iterator[Path]:
                 yield file
 
 
-def _look_over(file: Path, *, is_alone: bool) -> None:
-    """For what Ansible would misread, or would take hours to write out."""
+def _check_file(file: Path, *, is_alone: bool) -> None:
+    """Refuse what Ansible would silently misread, or would take hours to expand."""
     content = read_bytes(file)
     if content.startswith((b"#!", b"\x7fELF", b"$ANSIBLE_VAULT")):
         return

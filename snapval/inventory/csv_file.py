@@ -60,7 +60,7 @@ def _headings(text: str) -> _Headings | None:
 
 
 def _refuse_devices_above(text: str, headings: _Headings, keys: list[str]) -> None:
-    """Sorting a sheet moves its headings down among the devices, which must not then pass for titles."""
+    """Sorting a sheet moves its headings down. The devices above them must not be skipped as titles."""
     for number, line in enumerate(islice(io.StringIO(text), headings.line - 1), start=1):
         given = dict(zip(keys, _cells(line, headings.separator), strict=False))
         try:
@@ -90,7 +90,7 @@ def _keys(headings: _Headings, known: Collection[str], *, skip_unknown: bool) ->
 
 
 def _rows(text: str, headings: _Headings) -> Iterator[tuple[int, list[str]]]:
-    """Those below the headings that are neither blank nor comments, each with the line that it starts on."""
+    """The rows below the headings that are neither blank nor comments, each with the line that it starts on."""
     below = islice(io.StringIO(text), headings.line, None)
     # Only a strict reader notices a quote that is never closed, which would swallow every row below it.
     reader = csv.reader(below, delimiter=headings.separator, skipinitialspace=True, strict=True)

@@ -72,7 +72,7 @@ def line_at(content: bytes, offset: int) -> int:
 
 
 def tidy(text: str) -> str:
-    """Without what a word processor or a web page puts around a value."""
+    """Remove the spaces, invisible characters and smart quotes that come with pasted text."""
     text = text.strip() if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
     if len(text) > 1 and text[0] in _SMART_QUOTES and text[-1] in _SMART_QUOTES:
         return text[1:-1].strip()

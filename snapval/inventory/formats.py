@@ -1,15 +1,15 @@
-"""Telling the kinds of inventory apart, by the rule that docs/inventory.md gives."""
+"""Detecting the format of an inventory, by the rules in docs/inventory.md."""
 
 import re
 from pathlib import Path
 
 import yaml
 
-from snapval.inventory import ansible, csv_file, nornir, values, yaml_file
-from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes, tidy
+from snapval.inventory import ansible, csv_file, nornir, yaml_file
+from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes
 from snapval.inventory.listing import Listing
 from snapval.inventory.model import Inventory
-from snapval.inventory.yaml_nodes import YAML_SUFFIXES, parse
+from snapval.inventory.yaml_nodes import YAML_SUFFIXES, children, parse
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
@@ -22,7 +22,7 @@ def load_inventory(path: Path) -> Inventory:
 
 
 def list_inventory(path: Path) -> Listing:
-    """As `load_inventory`, for a caller that will choose among the hosts and then refuse the unusable."""
+    """As `load_inventory`, but unusable hosts are not refused yet, so that `--limit` can leave them out."""
     with mistakes_in(path):
         try:
             path.stat()
@@ -34,7 +34,7 @@ def list_inventory(path: Path) -> Listing:
 
 
 def _folder(path: Path) -> Listing:
-    if hosts := nornir.beside(path, "hosts"):
+    if (hosts := nornir.beside(path, "hosts")).is_file():
         with mistakes_in(hosts):
             top = parse(read_bytes(hosts))
             if top and _kind(top) == "nornir hosts":
@@ -74,8 +74,8 @@ def _yaml(top: yaml.Node | None, path: Path) -> Listing:
 
 
 def _kind(top: yaml.Node) -> str:
-    """What fits no rule is snapval's own, whose reader then says what it expected."""
-    outline = {key: set(_children(node)) for key, node in _children(top).items()}
+    """A file that fits no rule is taken as snapval's own format, whose reader gives the best error message."""
+    outline = {key: set(children(node)) for key, node in children(top).items()}
     below = set().union(*outline.values())
     # An Ansible group may well be called `devices`.
     is_a_group = bool(outline.get("devices")) and outline["devices"] <= {*ansible.GROUP_KEYS}
@@ -86,8 +86,3 @@ def _kind(top: yaml.Node) -> str:
     if outline.get("inventory", set()) & {"plugin", "options"}:
         return "nornir config"
     return "nornir hosts" if below & {*nornir.HOST_KEYS} else "snapval"
-
-
-def _children(node: yaml.Node) -> dict[str, yaml.Node]:
-    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
-    return {values.plain_key(tidy(key.value)): value for key, value in pairs if isinstance(key, yaml.ScalarNode)}

@@ -1,7 +1,7 @@
 """From the hosts that a file lists to devices.
 
-Other tools' inventories also hold servers, firewalls and whatever else. Such a host is a mistake only if it is chosen,
-so what is wrong with it is kept until `--limit` has had its say.
+Other tools' inventories also hold servers, firewalls and other hosts. Such a host is an error only if it is selected,
+so its error is kept until `--limit` has been applied.
 """
 
 import re
@@ -27,7 +27,7 @@ class Setting(NamedTuple):
     key: str
     text: str
     label: str
-    """What the file calls it."""
+    """The file's own name for the key."""
 
 
 class Host(NamedTuple):
@@ -88,8 +88,13 @@ def _read(settings: Iterable[Setting], readers: Mapping[str, values.Reader]) -> 
     return found
 
 
+def own_groups(value: object) -> list[str]:
+    """The groups in `snapval_groups`, which is a list or text."""
+    return values.group_names(",".join(map(str, value)) if isinstance(value, list) else str(value or ""))
+
+
 def renamed(hosts: Sequence[Host]) -> list[Host]:
-    """With names that a plan can use, since Ansible and Nornir allow any, and the same for a group as for a host."""
+    """Give hosts and groups names that a plan can use. Other tools allow any name, even one for a host and a group."""
     names = {_word(host.name).casefold(): host.name for host in hosts}
     members = defaultdict(set)
     for host in hosts:
@@ -98,7 +103,7 @@ def renamed(hosts: Sequence[Host]) -> list[Host]:
     words = {}
     for group, hosts_in_it in members.items():
         word = _word(group)
-        # A group of its namesake alone says nothing that the name does not.
+        # Drop a group whose only member is the host of the same name.
         if hosts_in_it != {names.get(word.casefold())}:
             words[group] = f"{word}_group" if word.casefold() in names else word
     return [

@@ -1,16 +1,17 @@
-"""Nornir's SimpleInventory: hosts, with the groups and the defaults that they inherit from."""
+"""Nornir's SimpleInventory, read by Nornir's own loader."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import json
 from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
 
 import yaml
 
-from snapval.errors import did_you_mean
+from snapval.errors import InputError
 from snapval.inventory import values
 from snapval.inventory.files import Mistake, mistakes_in, read_bytes
-from snapval.inventory.listing import PREFIX, Host, Listing, Setting, list_hosts, refuse_too_many, renamed
-from snapval.inventory.yaml_nodes import DEEPEST, entries, is_null, items, known_entries, parse, scalar
+from snapval.inventory.listing import PREFIX, Host, Listing, Setting, list_hosts, own_groups, refuse_too_many, renamed
+from snapval.inventory.yaml_nodes import children, entries, items, known_entries, parse, scalar
 
 _ATTRIBUTES = {"hostname": "host", "port": "port", "username": "username", "platform": "platform"}
 HOST_KEYS = (*_ATTRIBUTES, "password", "groups", "data", "connection_options")
@@ -18,136 +19,79 @@ _NETMIKO_EXTRAS = {"device_type": "platform", "key_file": "key_file", "ssh_confi
 _FILES = {"host_file": "hosts.yaml", "group_file": "groups.yaml", "defaults_file": "defaults.yaml"}
 
 
-@dataclass(frozen=True, eq=False)
-class _Element:
-    """What one host, one group or the defaults say themselves. No password gets this far."""
-
-    line: int | None
-    parents: Sequence[str]
-    attributes: Sequence[Setting]
-    variables: Sequence[Setting]
-    more_groups: Sequence[str]
-    netmiko: Sequence[Setting]
-    extras: Sequence[Setting] | None
-    """Inherited as a whole."""
-
-
 def read_hosts(top: yaml.Node, path: Path) -> Listing:
     if path.stem in ("groups", "defaults"):
         raise Mistake(f"these are Nornir's {path.stem}; name its hosts.yaml or its config.yaml")
-    return _listing(top, path, beside(path.parent, "groups"), beside(path.parent, "defaults"), Path())
+    groups, defaults = beside(path.parent, "groups"), beside(path.parent, "defaults")
+    if path.stem != "nornir-simple-inventory" or groups.exists():
+        return _load(path, groups, defaults, Path())
+    # containerlab names groups but writes no file for them, which Nornir needs.
+    lists = (children(host).get("groups") for host in children(top).values())
+    with NamedTemporaryFile("w") as file:
+        json.dump({group.value: {} for each in lists if each for group in items(each)}, file)
+        file.flush()
+        return _load(path, Path(file.name), defaults, Path())
 
 
-def beside(folder: Path, stem: str) -> Path | None:
-    return next(filter(Path.is_file, (folder / f"{stem}.yaml", folder / f"{stem}.yml")), None)
+def beside(folder: Path, stem: str) -> Path:
+    path = folder / f"{stem}.yaml"
+    return path if path.exists() else path.with_suffix(".yml")
 
 
 def read_config(top: yaml.Node, path: Path) -> Listing:
-    section = _mapping(_mapping(top, "the configuration").get("inventory"), "inventory")
-    if "plugin" in section and (plugin := scalar(section["plugin"], "plugin", str)) != "SimpleInventory":
+    section = entries(children(top)["inventory"], "inventory")
+    if "plugin" in section and (plugin := scalar(section["plugin"].value, "plugin", str)) != "SimpleInventory":
         raise Mistake(f"of Nornir's inventory plugins snapval reads only SimpleInventory, not {plugin}")
-    options = known_entries(section.get("options"), "inventory: options", [*_FILES, "encoding"])
+    options = known_entries(section["options"].value, "options", [*_FILES, "encoding"]) if "options" in section else {}
     named = _FILES | {key: scalar(node, key, values.not_blank) for key, node in options.items()}
     hosts, groups, defaults = (Path(named[key]).expanduser() for key in _FILES)
     # Nornir starts from the current folder, which is usually, but not always, the configuration's.
     folder = Path() if hosts.exists() and not (path.parent / hosts).exists() else path.parent
     with mistakes_in(folder / hosts):
-        group_file, defaults_file = (file if file.exists() else None for file in (folder / groups, folder / defaults))
-        return _listing(_document(folder / hosts), folder / hosts, group_file, defaults_file, folder)
+        return _load(folder / hosts, folder / groups, folder / defaults, folder)
 
 
-def _listing(top: yaml.Node | None, path: Path, groups: Path | None, defaults: Path | None, folder: Path) -> Listing:
-    with mistakes_in(defaults or path):
-        family = _Family(_element(_document(defaults), "defaults", None))
-    listed = _elements(top, "host")
-    # containerlab names groups, but writes no file of them.
-    named = [group for each in listed.values() for group in each.parents if path.stem == "nornir-simple-inventory"]
-    with mistakes_in(groups or path):
-        family.add_groups(dict.fromkeys(named, _element(None, "", None)) | _elements(_document(groups), "group"))
-    hosts = [family.host(name, element) for name, element in listed.items()]
-    return list_hosts(renamed(hosts), path, folder, f"give it or one of its groups 'platform', or {PREFIX}platform")
+def _load(hosts: Path, groups: Path, defaults: Path, folder: Path) -> Listing:
+    from nornir.plugins.inventory.simple import SimpleInventory  # Slow to import.
 
-
-class _Family:
-    """Nornir's order of inheritance: depth first through the groups as they are listed, and then the defaults."""
-
-    def __init__(self, defaults: _Element) -> None:
-        self._defaults = defaults
-        self._groups: dict[str, _Element] = {}
-        self._lines: dict[str, list[str]] = {}
-
-    def add_groups(self, groups: dict[str, _Element]) -> None:
-        self._groups = groups
-        for name, group in groups.items():
-            self._ancestors(group, f"group {name}", (name,))
-
-    def host(self, name: str, own: _Element) -> Host:
-        groups = self._ancestors(own, f"host {name}", ())
-        line = [own, *(self._groups[group] for group in groups), self._defaults]
-        # For a connection's options Nornir turns to the defaults as soon as it meets a group that has no parent.
-        root = next(index for index, each in enumerate(line) if not each.parents) + 1
-        for_netmiko = [*line[:root], self._defaults, *line[root:]]
-        settings = [
-            *(setting for each in line for setting in each.variables),
-            *next((each.extras for each in for_netmiko if each.extras is not None), ()),
-            *(setting for each in for_netmiko for setting in each.netmiko),
-            *(setting for each in line for setting in each.attributes),
-            Setting("host", name, "hostname"),
-        ]
-        return Host(name, [*groups, *(group for each in line for group in each.more_groups)], settings, own.line)
-
-    def _ancestors(self, element: _Element, what: str, below: tuple[str, ...]) -> list[str]:
-        for parent in element.parents:
-            if parent not in self._groups:
-                hint = did_you_mean(parent, self._groups) or "; Nornir's groups are in groups.yaml"
-                raise Mistake(f"{what}: there is no group {parent!r}{hint}", element.line)
-            if parent in below or len(below) > DEEPEST:
-                raise Mistake(f"{what}: its groups include itself, or nest too deeply", element.line)
-            if parent not in self._lines:
-                above = self._ancestors(self._groups[parent], f"group {parent}", (*below, parent))
-                self._lines[parent] = [parent, *above]
-        return list(dict.fromkeys(name for parent in element.parents for name in self._lines[parent]))
-
-
-def _elements(top: yaml.Node | None, kind: str) -> dict[str, _Element]:
-    listed = entries(top, f"Nornir's {kind}s") if top else {}
+    # snapval's own parser goes first. It enforces the limits, and its messages never quote a password.
+    for file in filter(Path.exists, (groups, defaults)):
+        with mistakes_in(file):
+            parse(read_bytes(file))
+    listed = entries(top, "Nornir's hosts") if (top := parse(read_bytes(hosts))) else {}
     refuse_too_many(len(listed))
-    return {name: _element(entry.value, f"Nornir's {kind} {name}", entry.line) for name, entry in listed.items()}
+    for name, entry in listed.items():
+        # Nornir ignores a misspelt key, so the device would be looked for at the wrong address.
+        if ignored := known_entries(entry.value, name, [*HOST_KEYS, "name"]).keys() - entries(entry.value, name).keys():
+            raise Mistake(f"{name}: Nornir needs the key spelt as {min(ignored)!r}", entry.line)
+    try:
+        loaded = SimpleInventory(str(hosts), str(groups), str(defaults), "utf-8-sig").load().hosts.values()
+        # The names are taken as they are written, because Nornir reads `010` as a number.
+        found = [_host(name, entry.line, host) for (name, entry), host in zip(listed.items(), loaded, strict=True)]
+    except KeyError as error:
+        raise Mistake(f"there is no group {error} in {groups}") from None
+    except RecursionError:
+        raise Mistake(f"a group in {groups} includes itself") from None
+    except InputError as error:
+        raise Mistake(str(error)) from None
+    except Exception as error:  # Its message may quote a password.
+        mark = getattr(error, "problem_mark", None)
+        cause = f"in {mark.name}, line {mark.line + 1}" if mark else "each host and group must be 'key: value' entries"
+        raise Mistake(f"Nornir cannot read this inventory ({type(error).__name__}); {cause}") from None
+    return list_hosts(renamed(found), hosts, folder, f"give it or one of its groups 'platform', or {PREFIX}platform")
 
 
-def _element(node: yaml.Node | None, what: str, line: int | None) -> _Element:
-    given = known_entries(node, what, [*HOST_KEYS, "name"])
-    data = _mapping(given.get("data"), f"{what}: data")
-    keys = {label: label[len(PREFIX) :] for label in data if label.lower().startswith(PREFIX)}
-    keys.pop(f"{PREFIX}groups", None)
-    netmiko = _mapping(_mapping(given.get("connection_options"), what).get("netmiko"), f"{what}: netmiko")
-    extras = _mapping(netmiko["extras"], f"{what}: extras") if "extras" in netmiko else None
-    more_groups = _each(data.get(f"{PREFIX}groups"))
-    return _Element(
-        line=line,
-        parents=[scalar(item, f"{what}: groups", str) for item in _each(given.get("groups"))],
-        attributes=_settings(given, _ATTRIBUTES, what),
-        variables=_settings(data, keys, what),
-        more_groups=[name for item in more_groups for name in scalar(item, what, values.group_names)],
-        netmiko=_settings(netmiko, _ATTRIBUTES, what),
-        extras=None if extras is None else _settings(extras, _NETMIKO_EXTRAS, what),
-    )
+def _host(name: str, line: int, host: Any) -> Host:
+    groups = host.extended_groups()
+    more = [group for each in (host, *groups, host.defaults) for group in own_groups(each.data.get(f"{PREFIX}groups"))]
+    settings = [*_settings(host), Setting("host", name, "hostname")]
+    return Host(name, [*(str(group.name) for group in groups), *more], settings, line)
 
 
-def _settings(given: dict[str, yaml.Node], keys: dict[str, str], what: str) -> list[Setting]:
-    present = (label for label in keys if label in given and not is_null(given[label]))
-    return [Setting(keys[label], scalar(given[label], f"{what}: {label}", str), label) for label in present]
-
-
-def _mapping(node: yaml.Node | None, what: str) -> dict[str, yaml.Node]:
-    """Without the keys that have no value, which Nornir takes as absent."""
-    found = entries(node, what) if node else {}
-    return {key: entry.value for key, entry in found.items() if not is_null(entry.value)}
-
-
-def _each(node: yaml.Node | None) -> Iterable[yaml.Node]:
-    return items(node) if node else ()
-
-
-def _document(path: Path | None) -> yaml.Node | None:
-    return parse(read_bytes(path)) if path else None
+def _settings(host: Any) -> list[Setting]:
+    netmiko = host.get_connection_parameters("netmiko")
+    own = (label for label in map(str, host.extended_data()) if label.lower().startswith(PREFIX))
+    given = [(label[len(PREFIX) :], host.get(label), label) for label in own if label != f"{PREFIX}groups"]
+    given += [(key, netmiko.extras.get(label), label) for label, key in _NETMIKO_EXTRAS.items()]
+    given += [(key, getattr(netmiko, label), label) for label, key in _ATTRIBUTES.items()]
+    return [Setting(key, str(value), label) for key, value, label in given if value is not None]

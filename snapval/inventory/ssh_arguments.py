@@ -1,4 +1,4 @@
-"""The device keys that a command line of `ssh` amounts to."""
+"""Translating ssh's command-line options into device keys."""
 
 import getopt
 import re

@@ -1,4 +1,4 @@
-"""What the text of an inventory may say, whichever format it came in.
+"""Reading single values, for every format of inventory.
 
 Each reader turns text into a value, or raises InputError. Its caller adds the file, the line and the key.
 """
@@ -140,7 +140,7 @@ def flag(text: str) -> bool:
 
 
 def whole_number(text: str) -> int | None:
-    """A spreadsheet writes 22 as 22.0 or 22,00. Three zeros may be thousands, so they make no number."""
+    """A spreadsheet writes 22 as 22.0 or 22,00. 22,000 is ambiguous, so it is not accepted."""
     match = re.fullmatch(r"([0-9]{1,18})(?:[.,]00?)?", text.strip())
     return int(match[1]) if match else None
 
@@ -170,7 +170,7 @@ def _percentage(text: str) -> float:
 
 
 def _number(text: str) -> float:
-    """NaN, which lies in no range, for text that is no number. 1,5 is 1.5, but 1,500 could be either."""
+    """NaN for text that is not a number, so that every range check fails. 1,5 is 1.5, but 1,500 could be either."""
     try:
         return float(re.sub(r",(?=[0-9]{1,2}$)", ".", text))
     except ValueError:

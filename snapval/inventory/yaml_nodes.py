@@ -48,7 +48,7 @@ def parse(content: bytes) -> yaml.Node | None:
     # Text that is pasted from a web page comes indented with non-breaking spaces.
     content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")
     try:
-        _refuse_if_endless(content)
+        _check_limits(content)
         top: yaml.Node | None = yaml.compose(content, Loader=_LOADER)
     except yaml.MarkedYAMLError as error:
         raise _syntax_mistake(error, content) from None
@@ -68,8 +68,8 @@ def _syntax_mistake(error: yaml.MarkedYAMLError, content: bytes) -> Mistake:
     return Mistake(f"not valid YAML: {cause}", line)
 
 
-def _refuse_if_endless(content: bytes) -> None:
-    """Before any tree is built: deep nesting overflows libyaml's stack, and a few aliases can stand for billions."""
+def _check_limits(content: bytes) -> None:
+    """Call before building the tree. Deep nesting overflows libyaml's stack, and aliases can expand to billions."""
     total = 0
     sizes: dict[str | None, int] = {}
     unfinished = [_Collection(None, 0, math.inf)]
@@ -135,8 +135,14 @@ def _own_entries(node: yaml.Node, what: str) -> tuple[dict[str, Entry], list[yam
     return own, merged
 
 
+def children(node: yaml.Node) -> dict[str, yaml.Node]:
+    """A mapping's values by their plain keys, with no checks. Empty for any other node."""
+    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    return {values.plain_key(tidy(key.value)): value for key, value in pairs if isinstance(key, yaml.ScalarNode)}
+
+
 def known_entries(node: yaml.Node | None, owner: str, known: Collection[str]) -> dict[str, yaml.Node]:
-    """By each key as `known` spells it."""
+    """The entries, with each key spelt as in `known`. Raises for any other key."""
     found: dict[str, Entry] = {}
     for text, entry in ({} if node is None else entries(node, owner)).items():
         try:
@@ -166,7 +172,7 @@ def scalar(node: yaml.Node, what: str, read: Callable[[str], T]) -> T:
 
 
 def _text(node: yaml.ScalarNode) -> str:
-    """What stands in real quotes is meant as it is."""
+    """Text in YAML quotes is left unchanged."""
     return str(node.value) if node.style else tidy(node.value)
 
 

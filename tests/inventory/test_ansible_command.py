@@ -69,10 +69,14 @@ def test_a_file_as_notepad_saves_it_keeps_its_variables_but_cannot_be_one_of_a_f
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"a.yml": "a: {hosts: {x: }}", "b": "y ansible_password='hunter2"}, "Error parsing host definition (b)"),
+        (
+            {"a.yml": "a: {hosts: {x: }}", "b": "y ansible_password='hunter2"},
+            "Error parsing host definition; Completely",
+        ),
         ({"a.yml": "a: {hosts: {x: }}\nb: {host: {y: }}"}, "Skipping unexpected key (host) in group (b)"),
-        ({"a": "x", "group_vars/all.yml": "a: 1\nansible_password: hunter2: b"}, "all.yml, line 2: not valid YAML"),
-        ({"a": "x", "group_vars/all.yml": "$ANSIBLE_VAULT;1.1;AES256\n3030"}, "set ANSIBLE_VAULT_PASSWORD_FILE"),
+        ({"a": "x", "group_vars/all.yml": "a: 1\nansible_password: hunter2: b"}, "YAML parsing failed: Colons"),
+        ({"a": "x", "group_vars/all.yml": "$ANSIBLE_VAULT;1.1;AES256\n3030"}, "no vault secrets found"),
+        ({"a.ini": "[a]\nx ansible_password=my hunter2"}, "Expected key=value host variable assignment"),
     ],
 )
 def test_an_inventory_that_ansible_reads_in_part_is_refused(write, tmp_path, files, message):

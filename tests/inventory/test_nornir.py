@@ -1,6 +1,3 @@
-import json
-import random
-
 import pytest
 
 from snapval.errors import InputError
@@ -45,46 +42,13 @@ def test_hosts_inherit_from_groups_and_defaults(site, tmp_path, name, keys):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_inheritance_is_as_in_nornir_itself(write, seed):
-    simple = pytest.importorskip("nornir.plugins.inventory.simple")
-    chance = random.Random(seed)
-
-    def attributes():
-        number = chance.randrange(1, 9999)
-        choices = {"hostname": f"h{number}", "port": number, "username": f"u{number}"}
-        return {key: value for key, value in choices.items() if chance.random() < 0.25}
-
-    def element(groups):
-        netmiko = attributes() | ({"extras": {"key_file": f"/{chance.random()}"}} if chance.random() < 0.2 else {})
-        return attributes() | {
-            "groups": chance.sample(groups, min(len(groups), chance.randrange(4))),
-            "connection_options": {"netmiko": netmiko} if chance.random() < 0.5 else {},
-            "data": {"snapval_timeout": chance.randrange(1, 200)} if chance.random() < 0.3 else {},
-        }
-
-    groups = {}
-    for number in range(6):
-        groups[f"g{number}"] = element(list(groups))
-    write("groups.yaml", json.dumps(groups))
-    write("defaults.yaml", json.dumps(element([]) | {"platform": "eos"}))
-    path = write("hosts.yaml", json.dumps({f"leaf{number}": element(list(groups)) for number in range(8)}))
-    expected = []
-    for name, host in simple.SimpleInventory().load().hosts.items():
-        theirs = host.get_connection_parameters("netmiko")
-        expected.append(
-            Device(
-                name=name,
-                host=theirs.hostname or name,
-                platform=theirs.platform,
-                port=theirs.port,
-                username=theirs.username,
-                key_file=theirs.extras.get("key_file"),
-                timeout=host.get("snapval_timeout", 300),
-                groups=tuple(group.name for group in host.extended_groups()),
-            )
-        )
-    assert list(load_inventory(path).devices) == expected
+def test_snapvals_variables_come_first_then_netmikos_extras_then_its_options(write):
+    write("groups.yaml", "a: {connection_options: {netmiko: {port: 2, platform: eos, extras: {device_type: junos}}}}")
+    write("defaults.yaml", "data: {snapval_username: ro, snapval_groups: b}")
+    path = write("hosts.yaml", "\ufeff010: {hostname: h, port: 1, username: rw, platform: frr, groups: [a]}\r\n")
+    assert load_inventory(path).devices == (
+        Device(name="010", host="h", platform="junos", port=2, username="ro", groups=("a", "b")),
+    )
 
 
 def test_odd_names_become_words_of_a_plan(write):
@@ -97,14 +61,17 @@ def test_odd_names_become_words_of_a_plan(write):
 
 
 REFUSALS = [
-    ("hosts", "a: {groups: [leafs]}", "hosts.yaml, line 1: host a: there is no group 'leafs'; did you mean 'leaves'?"),
-    ("hosts", "a: {platform: eos, host: b}", "line 1: Nornir's host a: unknown key 'host'; did you mean 'hostname'?"),
+    ("hosts", "a: {groups: [leafs]}", "hosts.yaml: there is no group 'leafs' in"),
+    ("hosts", "a: {Hostname: b}", "line 1: a: Nornir needs the key spelt as 'hostname'"),
+    ("hosts", "a: {platform: eos}\nb:", "each host and group must be 'key: value' entries"),
+    ("defaults", "password: hunter2\npassword: hunter2", "defaults.yaml, line 2"),
+    ("hosts", "a: {platform: eos, host: b}", "line 1: a: unknown key 'host'; did you mean 'hostname'?"),
     ("hosts", "a: {hostname: b}", "hosts.yaml, line 1: device a: no platform"),
     ("hosts", "a b: {platform: eos}", "device a_b: hostname: expected only a name or an address"),
     ("hosts", "a b: {platform: eos}\na_b: {platform: eos}", "line 2: devices: 'a_b' appears twice"),
     ("hosts", "a: {platform: eos, data: {snapval_sudoo: 1}}", "snapval_sudoo: unknown key 'sudoo'; did you mean"),
     ("hosts", "a: {platform: eos, data: {snapval_password: hunter2}}", "set SNAPVAL_PASSWORD"),
-    ("groups", "a: {groups: [b]}\nb: {groups: [a]}", "groups.yaml, line 2: group b: its groups include itself"),
+    ("groups", "leaves: {groups: [spine1]}\nspine1: {groups: [leaves]}", "groups.yaml includes itself"),
     ("defaults", "password: 'hunter2", "defaults.yaml, line 2: not valid YAML"),
     ("config", "inventory: {plugin: NetBoxInventory2}", "config.yaml: of Nornir's inventory plugins"),
     ("config", "inventory: {options: {host_file: none.yaml}}", "none.yaml: cannot read the inventory"),
