@@ -27,9 +27,11 @@ _FRR_ROUTES6 = {"default": {"2001:db8::/64": [_ROUTE | {"prefix": "2001:db8::/64
 _SEGMENT = {"esi": "03:aa:01", "accessPort": "bond7", "flags": ["local"], "dfPreference": 9, "vteps": [{"vtep": "::2"}]}
 _CUMULUS = {
     "nv_show_qos_roce_o_json": releases.roce(enable="on"),
-    "ethtool_S_swp": "# swp1\nNIC statistics:\n  HwIfInBufferDrops: 0\n  HwIfInPfc3Pkt: 12\n  HwIfOutPfc3Pkt: 34\n",
+    "ethtool_S_swp": "# swp1\nNIC statistics:\n  HwIfInBufferDrops: 0\n  HwIfOutQDrops: 0\n"
+    "  HwIfInPfc3Pkt: 12\n  HwIfOutPfc3Pkt: 34\n",
     "show_evpn_es_detail_json": [_SEGMENT],
 }
+_SONIC_COUNTERS = sonic_leaf.COUNTERS.replace("N/A", "  0")
 _DOMAINS = {"bridge_domain": {"domain_id": 10010, "vlan_id": 10, "irb_interface": "irb.0"}}
 _INSTANCE = {"evpn_encap_type": "VXLAN", "evpn_router_id": "10.1.0.1", "bridge_domain_status_table": _DOMAINS}
 _JUNOS = {
@@ -95,7 +97,7 @@ def samples():
     answers = {
         "frr": frr,
         "cumulus": frr | _by_name(releases.leaf().answers | _CUMULUS),
-        "sonic": frr | _by_name(sonic_leaf.LEAF.answers),
+        "sonic": frr | _by_name(sonic_leaf.LEAF.answers | {"show_interfaces_counters": _SONIC_COUNTERS}),
         "eos": _by_command(eos.answers()),
         "nxos": _by_command(nxos.ANSWERS),
         "junos": _by_command(junos.ANSWERS | _JUNOS),

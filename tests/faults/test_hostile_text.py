@@ -16,7 +16,7 @@ from tests.windows import unpack
 
 # What devices call their ports and adapters, which is what a parser would ask about next.
 NAME = re.compile(rb"\b(?:swp|mlx5_|ibsim|Ethernet|Eth|bond|ae|et-|IB)\d[\d/]*")
-DROPPING = b"# swp1\n  HwIfInBufferDrops: 7\n"
+DROPPING = b"# swp1\n  HwIfInBufferDrops: 7\n  HwIfOutQDrops: 0\n"
 
 
 def asked_of(sample):
