@@ -10,7 +10,7 @@ SWAP = ["move spine1:swp1 to spine1:swp2", "move spine1:swp2 to spine1:swp1"]
 
 CASES = [
     ("quiet", [], "pass", []),
-    ("multihoming_quiet", [], "pass", []),
+    ("multihoming_quiet", [], "pass", ["background: 1 MAC/IP binding aged out"]),
     ("quiet", ["restart spine1"], "fail", ["missing: Not done: spine1 did not restart"]),
     ("spine_restart", ["restart spine1"], "pass", [RESTARTED]),
     ("spine_restart", [], "fail", ["unintended: spine1 restarted its routing"]),
