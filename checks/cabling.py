@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 
-from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
+from snapval.explain import Batch, Check, FieldChange, Observation, Reason, Rule, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
+from snapval.explain.rules import unknown_at_one_end, worse_if_less
 from snapval.fabric import Subject, subjects
-from snapval.fabric.events import ADDED, DOWN, LEFT_SERVICE, RECABLED, REMOVED, REPLACED, Event
+from snapval.fabric.events import ADDED, DOWN, LEFT_SERVICE, MTU, RECABLED, REMOVED, REPLACED, Event
 from snapval.fabric.wiring import same_end
 from snapval.result import Severity
-from snapval.state import LLDP
+from snapval.state import LLDP, LldpNeighbor
 
 _FELL_SILENT = Event("silent")
 _MOVED = Batch("{what} {was} moved", "cable", by_other)
 _SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_other)
+
+
+def _far_mtu_changed(change: FieldChange[LldpNeighbor]) -> Reason:
+    return happened(change.window.after.link(change.subject)[1:], MTU)
 
 
 class Cabling(Check):
@@ -20,6 +25,16 @@ class Cabling(Check):
 
     tables = (LLDP,)
     covers = {LLDP: (ADDED, REMOVED)}
+    rules = (
+        Rule(
+            LLDP,
+            "max_frame_size",
+            worse_if_less,
+            label="The maximum frame size",
+            because=_far_mtu_changed,
+            unless=unknown_at_one_end,
+        ),
+    )
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.wiring.cables, window.after.wiring.cables

@@ -123,6 +123,7 @@ class Vnis(Check):
             because=lambda change: change.device.fact(NOT_ADVERTISING),
             unless=unknown_at_one_end,
         ),
+        Rule(VNIS, "svi_up", _outage_unless_on, label="VLAN interface state", unless=unknown_at_one_end),
         Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_told_while_down),
         Rule(VNIS, "rd", label="Route distinguisher", because=_follows_the_router_id, unless=_rd_was_renumbered),
         *(

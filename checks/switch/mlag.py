@@ -8,6 +8,7 @@ from snapval.api import (
     Fabric,
     Observation,
     RowChange,
+    Rule,
     Severity,
     Subject,
     Window,
@@ -59,6 +60,14 @@ class Mlag(Check):
         ),
         MLAG_BONDS: (ADDED, REMOVED, "name", "state", "conflicts", "held_down"),
     }
+    rules = (
+        Rule(
+            MLAG,
+            "problems",
+            lambda change: Severity.DEGRADED if change.added else Severity.NOTICE,
+            title="What MLAG reports as wrong on {devices} changed from {old} to {new}",
+        ),
+    )
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(MLAG):

@@ -74,7 +74,10 @@ class DetailChanges:
 
     def _may_be_edited(self, subject: Subject, device: str) -> bool:
         """A session's settings may come from a peer group. A port's come from lines that name it, or from elsewhere."""
-        return subject.kind != "port" or subject.name.lower() in self._edited_words[device]
+        if subject.kind != "port":
+            return True
+        ends = self._window.after.link(subject) if self._table is LLDP else [subject]
+        return any(end.device == device and end.name.lower() in self._edited_words[device] for end in ends)
 
     @cached_property
     def _edited_words(self) -> dict[str, set[str]]:

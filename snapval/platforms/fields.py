@@ -78,7 +78,8 @@ class Fields:
             if not inside and key.kind is None and any(_matches(key.path, pattern) for pattern in self._entries):
                 key, inside = self._root, True
             for name, member in value.items():
-                if _is_leaf(member):
+                # An empty list that nobody declared may be one of objects, whose fields are declared.
+                if _is_leaf(member) and (member != [] or key[name].kind):
                     yield key[name].path, key[name].kind, value
                 else:
                     yield from self._leaves(key[name], member, inside=inside)
@@ -120,7 +121,7 @@ def _is_leaf(value: Any) -> bool:
 def _is_word_or_flag(value: Any) -> bool:
     """A number or a time that nobody declared is more likely a counter than state."""
     if isinstance(value, list):
-        return all(map(_is_word_or_flag, value))
+        return bool(value) and all(map(_is_word_or_flag, value))
     return isinstance(value, bool) or (isinstance(value, str) and _WORDS.fullmatch(value) is not None)
 
 

@@ -36,7 +36,7 @@ from snapval.state.mlag import MLAG, MLAG_BONDS, SEGMENTS, MlagBond, MlagPair, S
 from snapval.state.pool import Pool
 from snapval.state.ports import INTERFACES, LLDP, Interface, LldpNeighbor
 from snapval.state.roce import ROCE, ROCE_COUNTERS, Roce, RoceCounters
-from snapval.state.routing import BGP, ROUTES, ROUTES6, BgpSession, NextHop, Route
+from snapval.state.routing import BGP, ROUTES, ROUTES6, VRFS, BgpSession, NextHop, Route, Vrf
 from snapval.state.snapshot import DeviceState, Reading, Snapshot, Status
 from snapval.state.switching import BONDS, VLANS, Bond, BridgePort
 from snapval.state.table import TABLES, Table
@@ -79,6 +79,7 @@ __all__ = [
     "TABLES",
     "VLANS",
     "VNIS",
+    "VRFS",
     "BgpSession",
     "Bond",
     "Boot",
@@ -118,4 +119,5 @@ __all__ = [
     "System",
     "Table",
     "Vni",
+    "Vrf",
 ]

@@ -63,6 +63,8 @@ class Vni(Struct, frozen=True):
     """The router MAC that is this device's alone."""
     flooding: str | None = None
     """Of a layer-2 VNI: `head-end`, `off`, or the address of its multicast group."""
+    svi_up: bool | None = None
+    """Of a layer-3 VNI whose VLAN interface has no row of its own."""
 
 
 class LocalMac(Struct, frozen=True):

@@ -26,6 +26,8 @@ class MlagPair(Struct, frozen=True):
     conflicts: tuple[str, ...] = ()
     """What the device itself finds inconsistent with its peer."""
     details: str | None = None
+    problems: tuple[str, ...] = ()
+    """What else the device says is wrong, such as lost heartbeats from a peer that is alive."""
 
 
 class MlagBond(Struct, frozen=True):

@@ -75,6 +75,10 @@ class Interface(Struct, frozen=True):
     bond_mode: str | None = None
     bundled: bool | None = None
     """Whether a member of a load-sharing bond, which is up, carries traffic."""
+    duplex: Literal["full", "half"] | None = None
+    """Of a port that is up."""
+    mode: str | None = None
+    """What a switch's port does with a frame: `routed`, `bridged`, or `looped back` for a test."""
 
 
 class LldpNeighbor(Struct, frozen=True):
@@ -84,6 +88,8 @@ class LldpNeighbor(Struct, frozen=True):
     chassis_id: str = ""
     addresses: tuple[str, ...] = ()
     details: str | None = None
+    max_frame_size: int | None = None
+    """As the neighbour announces it."""
 
 
 INTERFACES = Table(

@@ -63,6 +63,13 @@ class BgpSession(Struct, frozen=True):
         return self.state == ESTABLISHED
 
 
+class Vrf(Struct, frozen=True):
+    name: str
+    routed: tuple[str, ...] = ()
+    """The families that it routes. None are routed in a VRF that is down, or that is only for management."""
+    rd: str | None = None
+
+
 class NextHop(Struct, frozen=True, order=True):
     interface: str = ""
     address: str = ""
@@ -107,5 +114,6 @@ BGP = Table(
     noun="BGP session",
     about=("session", "peer", "vrf"),
 )
+VRFS = Table("vrf_routing", Vrf, key=("name",), noun="VRF")
 ROUTES = Table("routes", Route, key=("vrf", "prefix"), local=Route.__struct_fields__[2:])
 ROUTES6 = Table("routes6", Route, key=ROUTES.key, local=ROUTES.local)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from snapval import state
-from snapval.platforms.eos import bgp, config, device, evpn_routes, interfaces, ip_routes, mlag, vnis
+from snapval.platforms.eos import bgp, config, device, evpn_routes, interfaces, ip_routes, lldp, macs, mlag, vnis, vrfs
 from snapval.platforms.eos.cli import TERMINAL
 from snapval.platforms.eos.ip_routes import IPV4_ROUTES, IPV6_ROUTES
 from snapval.platforms.platform import Platform, Reader
@@ -27,8 +27,8 @@ PLATFORM = Platform(
     },
     readers=(
         Reader(state.SYSTEM, (device.VERSION, device.HOSTNAME), device.parse_system, required=True),
-        Reader(state.INTERFACES, (interfaces.INTERFACES, interfaces.VRFS), interfaces.parse_interfaces, required=True),
-        Reader(state.LLDP, (interfaces.LLDP, interfaces.BRIEF_LLDP), interfaces.parse_lldp, prefetch=False),
+        Reader(state.INTERFACES, (interfaces.INTERFACES, vrfs.VRFS), interfaces.parse_interfaces, required=True),
+        Reader(state.LLDP, (lldp.LLDP, lldp.BRIEF_LLDP), lldp.parse_lldp, prefetch=False),
         Reader(state.CONFIG, (config.CONFIG, config.PLAIN_CONFIG), config.parse_config, prefetch=False),
         Reader(state.MAINTENANCE, (device.MAINTENANCE,), device.parse_maintenance),
         Reader(
@@ -38,10 +38,11 @@ PLATFORM = Platform(
             required=True,
             prefetch=False,
         ),
-        Reader(state.VNIS, (interfaces.INTERFACES, interfaces.VRFS), vnis.parse_vnis),
+        Reader(state.VNIS, (interfaces.INTERFACES, vrfs.VRFS), vnis.parse_vnis),
+        Reader(state.VRFS, (vrfs.VRFS,), vrfs.parse_vrfs),
         Reader(state.MLAG, (mlag.PAIR,), mlag.parse_pair),
         Reader(state.MLAG_BONDS, (mlag.BONDS,), mlag.parse_bonds),
-        Reader(state.MACS, (vnis.MACS, interfaces.INTERFACES), vnis.parse_macs, heavy=True),
+        Reader(state.MACS, (macs.MACS, interfaces.INTERFACES), macs.parse_macs, heavy=True),
         Reader(
             state.EVPN_ROUTES,
             (evpn_routes.ROUTES, evpn_routes.DETAIL),

@@ -1,7 +1,7 @@
 """EOS's command line: its refusals, and its JSON."""
 
 import re
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -42,6 +42,12 @@ def document(outputs: Outputs, command: Command, shape: type[T]) -> T:
     # Output that was saved from eAPI is a list of one answer.
     decoded = msgspec.json.decode(text, type=shape | tuple[shape], strict=False)  # type: ignore[valid-type]
     return cast(T, decoded[0] if isinstance(decoded, tuple) else decoded)
+
+
+def whole_document(output: bytes) -> Any:
+    """Every field of an answer in JSON, for `Fields`."""
+    decoded = msgspec.json.decode(_WARNINGS.sub(b"", output, 1).decode(errors="replace"))
+    return decoded[0] if isinstance(decoded, list) else decoded
 
 
 def known(outputs: Outputs, command: Command, *older: Command) -> Command:

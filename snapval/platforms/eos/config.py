@@ -6,6 +6,7 @@ from collections import defaultdict
 from snapval.platforms.commands import Command
 from snapval.platforms.config_text import config_entries, mask_secrets
 from snapval.platforms.eos.cli import answer, known
+from snapval.platforms.fields import EVERY_LINE
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.platforms.ranges import numbers_in
 from snapval.state import ConfigEntry
@@ -28,8 +29,8 @@ def mask(config: bytes) -> bytes:
 
 
 # With `sanitized`, the device itself leaves out the secrets that it knows of.
-CONFIG = Command("show running-config sanitized", mask=mask)
-PLAIN_CONFIG = Command("show running-config", mask=mask)
+CONFIG = Command("show running-config sanitized", mask=mask, fields=EVERY_LINE)
+PLAIN_CONFIG = Command("show running-config", mask=mask, fields=EVERY_LINE)
 
 
 def parse_config(outputs: Outputs) -> list[ConfigEntry]:

@@ -1,17 +1,38 @@
 """The device itself: version and start time, and maintenance mode."""
 
 from collections.abc import Iterator
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from snapval.platforms.commands import Command
-from snapval.platforms.eos.cli import document
+from snapval.platforms.eos.cli import document, whole_document
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Maintenance, System
 
-VERSION = Command("show version | json")
-HOSTNAME = Command("show hostname | json")
-MAINTENANCE = Command("show maintenance | json")
+_VERSION_FIELDS = Fields(
+    document=whole_document,
+    columns="version serialNumber",
+    details="modelName hardwareRevision *MacAddress",
+    counters="bootupTimestamp uptime memFree",
+    noise={"follows the image": "internal* image* architecture kernelVersion isIntlVersion mfgName memTotal"},
+)
+_HOSTNAME_FIELDS = Fields(document=whole_document, columns="hostname", noise={"is in the configuration": "fqdn"})
+_MAINTENANCE_FIELDS = Fields(
+    document=whole_document,
+    columns="units.*.state",
+    counters="units.*.stateChangeTime units.*.agg*Rate units.*.intfsViolatingTrafficThreshold",
+    noise={
+        "repeats the state": "units.*.adminState warnings",
+        "is in the configuration": "units.*.onBootMaintenance",
+        "shows as changed configuration and routes": "interfaces vrfs",
+    },
+)
+VERSION = Command("show version | json", fields=_VERSION_FIELDS)
+HOSTNAME = Command("show hostname | json", fields=_HOSTNAME_FIELDS)
+MAINTENANCE = Command("show maintenance | json", fields=_MAINTENANCE_FIELDS)
 
 _WHOLE_DEVICE = "System"
 
@@ -40,7 +61,8 @@ class _Maintenance(Struct):
 
 
 def parse_system(outputs: Outputs) -> Iterator[System]:
-    said = document(outputs, VERSION, _Version)
+    entry = document(outputs, VERSION, dict[str, Any])
+    said = msgspec.convert(entry, _Version, strict=False)
     yield System(
         version=said.version.partition(" ")[0],  # cEOS adds "(engineering build)".
         hostname=document(outputs, HOSTNAME, _Hostname).hostname if outputs.optional(HOSTNAME) is not None else None,
@@ -48,6 +70,7 @@ def parse_system(outputs: Outputs) -> Iterator[System]:
         clock=_whole(said.clock),
         uptime=_whole(said.uptime),
         boot_time=_whole(said.bootup_timestamp),
+        details=_VERSION_FIELDS.details(entry),
     )
 
 

@@ -1,19 +1,36 @@
 """The EVPN table. Only the detail gives a path's peer and route targets; without it, both are worked out."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from snapval.platforms.commands import Command
-from snapval.platforms.eos.bgp import as_number
-from snapval.platforms.eos.cli import document, mac_address
+from snapval.platforms.eos.cli import document, mac_address, whole_document
 from snapval.platforms.eos.evpn_context import RouteContext
+from snapval.platforms.eos.evpn_paths import Path, weigh
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs
 from snapval.state import EvpnRoute
-from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
+from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
 
-ROUTES = Command("show bgp evpn | json")
-DETAIL = Command("show bgp evpn detail | json")
+_FIELDS = Fields(
+    document=whole_document,
+    entries="evpnRoutes.*.evpnRoutePaths",
+    columns="""nextHop weight localPreference med asPathEntry peerEntry.peerAddr routeDetail.extCommunities
+        routeType.valid routeType.stale routeType.active routeType.suppressed routeType.waitForConvergence
+        routeType.origin""",
+    counters="timestamp evpnRoutes.*.total*Paths",
+    noise={
+        "repeats the route's key": "evpnRoutes.*.routeKeyDetail",
+        "repeats the sessions": "vrf asn routerId peerEntry.peerRouterId",
+        "follows from the other paths": "reasonNotBestpath routeType.backup routeType.ecmp*",
+        "passes within seconds": "routeType.queued",
+        "does not affect forwarding": "routeType.atomicAggregator routeType.localAgg",
+    },
+)
+ROUTES = Command("show bgp evpn | json", fields=_FIELDS)
+DETAIL = Command("show bgp evpn detail | json", fields=_FIELDS)
 
 _AUTO_DISCOVERY_ROUTE = 1
 _TYPES = {
@@ -30,45 +47,8 @@ _TYPES = {
 }
 
 
-class _Flags(Struct, gc=False):
-    valid: bool = False
-    stale: bool = False
-
-
-class _AsPath(Struct, rename="camel", gc=False):
-    as_path: str | None = None
-    as_path_type: str | None = None
-
-
-class _Peer(Struct, rename="camel", gc=False):
-    peer_addr: str | None = None
-
-
-class _Detail(Struct, rename="camel", gc=False):
-    ext_communities: list[str] = []
-
-
-class _Path(Struct, rename="camel", gc=False):
-    route_type: _Flags
-    next_hop: str | None = None
-    weight: int | None = None
-    local_preference: int | None = None
-    as_path_entry: _AsPath = field(default_factory=_AsPath)
-    peer_entry: _Peer = field(default_factory=_Peer)
-    route_detail: _Detail | None = None
-
-    @property
-    def own(self) -> bool:
-        return self.next_hop in ("", "-") or (self.next_hop is None and self.as_path_entry.as_path_type == "Local")
-
-    @property
-    def hops(self) -> list[str]:
-        """The text ends in the origin's letter."""
-        return [word for word in (self.as_path_entry.as_path or "").split() if word[0].isdigit()]
-
-
 class _Route(Struct, rename="camel", gc=False):
-    evpn_route_paths: list[_Path]
+    evpn_route_paths: tuple[Path, ...]
 
 
 class _Table(Struct, rename="camel"):
@@ -78,60 +58,13 @@ class _Table(Struct, rename="camel"):
 def parse_routes(outputs: Outputs) -> Iterator[EvpnRoute]:
     command = DETAIL if outputs.optional(DETAIL) is not None else ROUTES
     table = document(outputs, command, _Table).evpn_routes
-    context = RouteContext(outputs)
+    weighed = cache(partial(weigh, context=RouteContext(outputs)))  # Most routes of one RD have the same paths.
     for key, route in table.items():
         if route.evpn_route_paths:
-            yield _route(key, route.evpn_route_paths, context)
-
-
-def _source(path: _Path) -> str | int | None:
-    if path.peer_entry.peer_addr:
-        return path.peer_entry.peer_addr
-    return as_number(path.hops[0]) if path.hops and path.as_path_entry.as_path_type != "Internal" else None
-
-
-def _preference(path: _Path) -> tuple[bool, bool, int, int, int, bool]:
-    """BGP's order of choice, down to where only tie-breaks remain."""
-    preference = 100 if path.local_preference is None else path.local_preference
-    external = path.as_path_entry.as_path_type != "Internal"
-    return path.route_type.valid, path.own, path.weight or 0, preference, -len(path.hops), external
-
-
-def _route(key: str, paths: list[_Path], context: RouteContext) -> EvpnRoute:
-    _, rd, kind, *words = key.split()
-    originator, top = originator_of(rd), max(map(_preference, paths))
-    best = [path for path in paths if _preference(path) == top]
-    valid, own = top[:2]
-    vtep, targets, router_mac = min(_attributes(path, rd) for path in best)
-    tag, mac, ip, segment = _identity(kind, words)
-    # What an MLAG peer passes on from the fabric is exported again, but nobody can take it.
-    echo = own and context.is_refused_by_all(map(as_number, best[0].hops))
-    return EvpnRoute(
-        rd=rd,
-        originator=originator,
-        type=_TYPES.get(kind, 0),
-        tag=tag,
-        mac=mac,
-        ip=ip,
-        segment=segment,
-        targets=targets,
-        vtep=context.vtep if own else vtep,
-        router_mac=router_mac,
-        originated=valid and own and not echo,
-        via=context.senders(map(_source, best), originator) if valid and not own else (),
-        stale=context.senders((_source(path) for path in paths if path.route_type.stale), originator),
-    )
-
-
-def _attributes(path: _Path, rd: str) -> tuple[str, tuple[str, ...], str]:
-    """The VTEP, route targets and router MAC."""
-    vtep = path.next_hop or ""
-    if path.route_detail is None:
-        # Something must tell one tenant's routes from another's. An RD's number is configured, and so lasts.
-        return vtep, (f"rd:{rd.rpartition(':')[2]}",), ""
-    communities = [each.partition(":") for each in path.route_detail.ext_communities]
-    targets = sorted(value for name, _, value in communities if name.startswith("Route-Target"))
-    return vtep, tuple(targets), next((value for name, _, value in communities if name == "EvpnRouterMac"), "")
+            _, rd, kind, *words = key.split()
+            tag, mac, ip, segment = _identity(kind, words)
+            paths = weighed(route.evpn_route_paths, rd)
+            yield EvpnRoute(rd=rd, type=_TYPES.get(kind, 0), tag=tag, mac=mac, ip=ip, segment=segment, **paths)
 
 
 def _identity(kind: str, words: list[str]) -> tuple[int, str, str, str]:

@@ -1,23 +1,46 @@
-"""Interfaces, and what LLDP hears on them."""
+"""Interfaces and port channels."""
 
-import re
 from collections.abc import Iterator
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct, field
 
 from snapval.platforms.commands import Command
-from snapval.platforms.eos.cli import document, known, mac_address
+from snapval.platforms.eos.cli import document, whole_document
+from snapval.platforms.eos.vrfs import vrf_of
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs, Unreadable
-from snapval.state import Interface, LldpNeighbor
+from snapval.state import Interface
 from snapval.state.ports import PHYSICAL
-from snapval.state.routing import DEFAULT_VRF
 
-INTERFACES = Command("show interfaces | json")
-VRFS = Command("show vrf | json")
-LLDP = Command("show lldp neighbors detail | json")
-BRIEF_LLDP = Command("show lldp neighbors | json")
+_FIELDS = Fields(
+    document=whole_document,
+    entries="interfaces.*",
+    columns="""lineProtocolStatus interfaceStatus hardware mtu bandwidth description burnedInAddress autoNegotiate
+        duplex interfaceMembership interfaceAddress.primaryIp interfaceAddress.virtualIp
+        interfaceAddress.*OrderedList interfaceAddressIp6.globalUnicastIp6s.address
+        interfaceAddressIp6.globalUnicastIp6s.subnet interfaceAddressIp6.*.dadfailed srcIpAddr dataPathLearningMode
+        vlanToVniMap vrfToVniMap vlanToVtepList vlanToLearnRestrict udpPort forwardingModel loopbackMode
+        physicalAddress""",
+    details="""l2Mru fallbackEnabledType interfaceAddress.dhcp
+        interfaceAddress.unnumberedIntf interfaceAddress.broadcastAddress interfaceAddressIp6.addrSource
+        interfaceAddressIp6.globalAddressesAreVirtual interfaceAddressIp6.*.leastpref
+        srcIpIntf replicationMode floodMcastGrp mcastGrpDecap mcastRouting staticFloodlists controller*
+        arpLocalAddress arpReplyRelayMode decapFilter* mlagSharedRouterMacAddr portDot1qVniMapping use32BitVni
+        vtepSetForSourcePruning vtepSourcePruningAll vtepToVtepBridging fallbackEnabled""",
+    counters="interfaceCounters interfaceStatistics lastStatusChangeTimestamp interfaceAddressIp6.linkLocalIp6.address",
+    noise={
+        "follows the link": "lanes interfaceAddressIp6.*.active",
+        "repeats the members' own rows": "memberInterfaces.*.bandwidth memberInterfaces.*.duplex",
+        "repeats another field": """name l3MtuConfigured vccImportVlan interfaceAddress.*econdaryIps
+            interfaceAddressIp6.linkLocalIp6.subnet""",
+        "how a value is written": "vniInDottedNotation",
+    },
+)
+INTERFACES = Command("show interfaces | json", fields=_FIELDS)
 
-_DOTTED_MAC = re.compile(r"[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}")
+_DUPLEX: dict[str, Literal["full", "half"]] = {"duplexFull": "full", "duplexHalf": "half"}
 _KINDS = {"ethernet": PHYSICAL, "portChannel": "bond", "subinterface": "vlan"}
 
 
@@ -37,6 +60,7 @@ class _Ipv4s(Struct, rename="camel"):
 class _Ipv6(Struct):
     address: str
     subnet: str = ""
+    dadfailed: bool = False
 
 
 class _Ipv6s(Struct, rename="camel"):
@@ -50,6 +74,19 @@ class _Counters(Struct, rename="camel"):
     total_out_errors: int = 0
     in_discards: int = 0
     out_discards: int = 0
+    in_ucast_pkts: int | None = None
+    in_multicast_pkts: int = 0
+    in_broadcast_pkts: int = 0
+    out_ucast_pkts: int = 0
+    out_multicast_pkts: int = 0
+    out_broadcast_pkts: int = 0
+
+    @property
+    def packets(self) -> int | None:
+        if self.in_ucast_pkts is None:
+            return None
+        received = self.in_ucast_pkts + self.in_multicast_pkts + self.in_broadcast_pkts
+        return received + self.out_ucast_pkts + self.out_multicast_pkts + self.out_broadcast_pkts
 
 
 class _Binding(Struct):
@@ -72,59 +109,68 @@ class Port(Struct, rename="camel"):
     burned_in_address: str = ""
     physical_address: str = ""
     auto_negotiate: str = "unknown"
+    duplex: str = ""
+    forwarding_model: str = ""
+    loopback_mode: str = "loopbackNone"
     interface_membership: str = ""
+    member_interfaces: dict[str, Any] = {}
+    """Of a port channel: only the members that carry traffic, and those of the MLAG peer."""
+    details: str | None = None
     interface_address: list[_Ipv4s] = []
     interface_address_ip6: _Ipv6s = field(default_factory=_Ipv6s)
     interface_counters: _Counters | None = None
     # The rest is of Vxlan1.
     src_ip_addr: str = "0.0.0.0"
+    udp_port: int | None = None
     vlan_to_vni_map: dict[int, _Binding] = {}
     vrf_to_vni_map: dict[str, int] = {}
     vlan_to_vtep_list: dict[int, _FloodList] = {}
+    vlan_to_learn_restrict: dict[int, dict[str, Any]] = {}
     data_path_learning_mode: bool | None = None
 
     @property
     def up(self) -> bool:
         return self.line_protocol_status == "up"
 
+    @property
+    def port_channel(self) -> str:
+        return self.interface_membership.rpartition(" ")[2]
+
 
 class _Ports(Struct):
-    interfaces: dict[str, Port]
-
-
-class _Vrf(Struct):
-    interfaces: list[str] = []
-
-
-class _Vrfs(Struct):
-    vrfs: dict[str, _Vrf]
+    interfaces: dict[str, dict[str, Any]]
 
 
 def ports(outputs: Outputs) -> dict[str, Port]:
     if not (found := document(outputs, INTERFACES, _Ports).interfaces):
         raise Unreadable(f"'{INTERFACES.text}' lists no interface")
-    return found
+    return {name: _port(entry) for name, entry in found.items()}
 
 
-def vrf_of(outputs: Outputs) -> dict[str, str]:
-    """For each interface outside the default VRF."""
-    vrfs = {} if outputs.optional(VRFS) is None else document(outputs, VRFS, _Vrfs).vrfs
-    return {name: vrf for vrf, members in vrfs.items() if vrf != DEFAULT_VRF for name in members.interfaces}
+def _port(entry: dict[str, Any]) -> Port:
+    port = msgspec.convert(entry, Port, strict=False, str_keys=True)
+    port.details = _FIELDS.details(entry)
+    return port
 
 
 def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
     found, vrfs = outputs.once(ports), outputs.once(vrf_of)
-    # EOS borrows a VLAN for each layer-3 VNI, and may borrow another after a restart.
-    # A file that is parsed alone is compared with nothing, and keeps them.
+    # EOS borrows a VLAN for each layer-3 VNI, and may borrow another after a restart, so these are left out.
+    # `snapval parse` compares nothing, and lists them.
     bindings = (each for port in found.values() for each in port.vlan_to_vni_map.items() if outputs.device)
     borrowed = {f"Vlan{vlan}" for vlan, binding in bindings if binding.source == "evpn"}
-    return (_interface(name, port, vrfs.get(name)) for name, port in found.items() if name not in borrowed)
+    return (
+        _interface(name, port, vrfs.get(name), found.get(port.port_channel))
+        for name, port in found.items()
+        if name not in borrowed
+    )
 
 
-def _interface(name: str, port: Port, vrf: str | None) -> Interface:
+def _interface(name: str, port: Port, vrf: str | None, bond: Port | None) -> Interface:
     kind, counters = _KINDS.get(port.hardware, port.hardware), port.interface_counters
     parent, dot, _ = name.partition(".")
-    link_local = port.interface_address_ip6.link_local_ip6
+    link_local, addresses = port.interface_address_ip6.link_local_ip6, tuple(sorted(_addresses(port)))
+    ipv6 = filter(None, (link_local, *port.interface_address_ip6.global_unicast_ip6s))
     return Interface(
         name=name,
         oper="up" if port.up else "down",
@@ -134,10 +180,10 @@ def _interface(name: str, port: Port, vrf: str | None) -> Interface:
         speed=(int(port.bandwidth) // 10**6 or None) if port.up and kind in (PHYSICAL, "bond") else None,
         # A routed port uses the system's MAC in place of its own.
         mac=(port.burned_in_address or port.physical_address or None) if kind == PHYSICAL else None,
-        master=port.interface_membership.rpartition(" ")[2] or vrf,
+        master=port.port_channel or vrf,
         parent=parent if dot else None,
         description=port.description or None,
-        addresses=tuple(sorted(_addresses(port))),
+        addresses=addresses,
         carrier_changes=counters.link_status_changes if counters else None,
         errors=counters.total_in_errors + counters.total_out_errors if counters else None,
         drops=counters.in_discards + counters.out_discards if counters else None,
@@ -145,7 +191,24 @@ def _interface(name: str, port: Port, vrf: str | None) -> Interface:
         autoneg={"off": False, "unknown": None}.get(port.auto_negotiate, True),
         learning=port.data_path_learning_mode,
         vlan=int(name.removeprefix("Vlan")) if port.hardware == "vlan" else None,
+        packets=counters.packets if counters else None,
+        details=port.details,
+        held_down=port.interface_status not in ("", "connected", "notconnect", "disabled"),
+        gateway_mac=(port.physical_address or None) if kind == "vlan" and addresses else None,
+        unusable_addresses=tuple(sorted(ip.address for ip in ipv6 if ip.dadfailed)) if port.up else None,
+        has_link_local=bool(link_local) if port.up else None,
+        udp_port=port.udp_port,
+        bundled=name in bond.member_interfaces if bond and port.up else None,
+        duplex=_DUPLEX.get(port.duplex) if port.up else None,
+        mode=_mode(port),
     )
+
+
+def _mode(port: Port) -> str | None:
+    if port.loopback_mode != "loopbackNone":
+        return "looped back"
+    # A member does what its port channel does.
+    return None if port.port_channel else port.forwarding_model or None
 
 
 def _addresses(port: Port) -> Iterator[str]:
@@ -157,55 +220,3 @@ def _addresses(port: Port) -> Iterator[str]:
             yield from (f"{ip.address}/{ip.mask_len}" for ip in every if ip.mask_len)
     for ip in port.interface_address_ip6.global_unicast_ip6s:
         yield f"{ip.address}/{ip.subnet.partition('/')[2] or 128}"
-
-
-class _RemotePort(Struct, rename="camel"):
-    interface_id: str
-    interface_id_type: str = ""
-    interface_description: str = ""
-
-
-class _ManagementAddress(Struct):
-    address: str
-
-
-class _Neighbor(Struct, rename="camel"):
-    chassis_id: str
-    neighbor_interface_info: _RemotePort
-    system_name: str = ""
-    management_addresses: list[_ManagementAddress] = []
-
-
-class _Heard(Struct, rename="camel"):
-    lldp_neighbor_info: list[_Neighbor]
-
-
-class _BriefNeighbor(Struct, rename="camel"):
-    port: str
-    neighbor_device: str
-    neighbor_port: str
-
-
-class _Lldp(Struct, rename="camel"):
-    lldp_neighbors: dict[str, _Heard] | list[_BriefNeighbor]
-
-
-def parse_lldp(outputs: Outputs) -> list[LldpNeighbor]:
-    heard = document(outputs, known(outputs, LLDP, BRIEF_LLDP), _Lldp).lldp_neighbors
-    if isinstance(heard, list):
-        return [LldpNeighbor(each.port, each.neighbor_device, each.neighbor_port) for each in heard]
-    return [_neighbor(port, neighbor) for port, each in heard.items() for neighbor in each.lldp_neighbor_info]
-
-
-def _neighbor(port: str, neighbor: _Neighbor) -> LldpNeighbor:
-    remote = neighbor.neighbor_interface_info
-    chassis, far_port = _identifier(neighbor.chassis_id), remote.interface_id.strip('"')
-    # lldpd identifies a port by its MAC, and Junos by its index. Both put the name in the description.
-    if remote.interface_id_type == "macAddress" or far_port.isdigit():
-        far_port = remote.interface_description or _identifier(far_port)
-    addresses = tuple(each.address for each in neighbor.management_addresses)
-    return LldpNeighbor(port, neighbor.system_name or chassis, far_port, chassis, addresses)
-
-
-def _identifier(text: str) -> str:
-    return mac_address(text) if _DOTTED_MAC.fullmatch(text) else text.strip('"')

@@ -1,36 +1,57 @@
 """The IPv4 and IPv6 routing tables of every VRF."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from snapval.platforms.commands import Command
-from snapval.platforms.eos.cli import document
+from snapval.platforms.eos.cli import document, whole_document
 from snapval.platforms.eos.vnis import TUNNEL
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs
 from snapval.state import NextHop, Route
 
-IPV4_ROUTES = Command("show ip route vrf all | json")
-IPV6_ROUTES = Command("show ipv6 route vrf all | json")
+_FIELDS = Fields(
+    document=whole_document,
+    entries="vrfs.*.routes.*",
+    columns="""routeType routeAction routeLeaked hardwareProgrammed kernelProgrammed preference metric vias
+        vrfs.*.routingDisabled""",
+    noise={"repeats other fields": "directlyConnected vrfs.*.allRoutesProgrammed* vrfs.*.defaultRouteState"},
+)
+IPV4_ROUTES = Command("show ip route vrf all | json", fields=_FIELDS)
+IPV6_ROUTES = Command("show ipv6 route vrf all | json", fields=_FIELDS)
 
 _LEARNED = ("bgp", "ospf", "isis", "rip")
+_NO_GATEWAY = ("", "0.0.0.0", "::")
 
 
-class _Via(Struct, rename="camel", gc=False):
+class _Via(Struct, rename="camel", gc=False, frozen=True):
     interface: str = ""
     nexthop_addr: str = ""
     vtep_addr: str = ""
+    vni: int | None = None
+    router_mac: str = ""
+    egress_vrf: str = ""
 
 
-class _Entry(Struct, rename="camel", gc=False):
+class _Entry(Struct, rename="camel", gc=False, frozen=True):
     route_type: str
+    route_action: str = "forward"
+    route_leaked: bool = False
     hardware_programmed: bool = True
     kernel_programmed: bool = True
-    vias: list[_Via] = []
+    preference: int | None = None
+    metric: int | None = None
+    vias: tuple[_Via, ...] = ()
 
 
-class _Table(Struct):
+class _Table(Struct, rename="camel"):
     routes: dict[str, _Entry]
+    routing_disabled: bool = False
 
 
 class _Tables(Struct):
@@ -38,28 +59,62 @@ class _Tables(Struct):
 
 
 def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
+    forwarding = cache(_forwarding)  # Most routes share theirs with many others.
     for vrf, table in document(outputs, command, _Tables).vrfs.items():
-        yield from (
-            _route(vrf, prefix, entry) for prefix, entry in table.routes.items() if not prefix.startswith("fe80:")
-        )
+        for prefix, entry in table.routes.items():
+            if not prefix.startswith("fe80:"):
+                yield Route(vrf, prefix, *forwarding(entry, _on_link(prefix, entry), table.routing_disabled))
 
 
-def _route(vrf: str, prefix: str, entry: _Entry) -> Route:
+def _on_link(prefix: str, entry: _Entry) -> str:
+    """Over an unnumbered link, the route to the neighbour's loopback has no gateway but that address itself."""
+    if prefix.endswith("/128" if ":" in prefix else "/32"):
+        for via in entry.vias:
+            if not via.vtep_addr and via.nexthop_addr in _NO_GATEWAY:
+                return prefix.partition("/")[0]
+    return ""
+
+
+def _forwarding(entry: _Entry, on_link: str, routing_disabled: bool) -> tuple[Any, ...]:
+    """The fields of a route that follow its VRF and prefix."""
     kind = entry.route_type.lower()
     protocol = next((name for name in _LEARNED if name in kind), "static" if kind == "droproute" else kind)
-    # Over an unnumbered link, the route to the neighbour's loopback has no gateway but that address itself.
-    address, _, length = prefix.partition("/")
-    on_link = address if protocol in _LEARNED and length == ("128" if ":" in address else "32") else ""
-    hops = {_next_hop(via, on_link) for via in entry.vias}
-    # The management port is not on the switching chip.
+    vias = defaultdict(list)
+    for via in entry.vias:
+        vias[_next_hop(via, on_link if protocol in _LEARNED else "")].append(via)
+    hops = tuple(sorted(vias))
+    vrfs = tuple(vias[hop][0].egress_vrf for hop in hops)
+    tunnels = tuple(_encapsulation(vias[hop]) for hop in hops)
+    # The management port is not on the switching chip, and works in a VRF that does not route.
     by_kernel = bool(hops) and all(hop.interface.startswith("Management") for hop in hops)
-    installed = entry.kernel_programmed if by_kernel else entry.hardware_programmed
-    return Route(vrf, prefix, protocol, installed, tuple(sorted(hops)))
+    flags = {"leaked": entry.route_leaked, "not in the kernel": not entry.kernel_programmed and not by_kernel}
+    route = Route(
+        vrf="",
+        prefix="",
+        protocol=protocol,
+        installed=entry.kernel_programmed if by_kernel else entry.hardware_programmed,
+        next_hops=hops,
+        discard=entry.route_action == "drop" or kind == "droproute" or any(hop.interface == "Null0" for hop in hops),
+        next_hop_vrfs=vrfs if any(vrfs) else (),
+        next_hop_attributes=tunnels if any(tunnels) else (),
+        unusable=hops if routing_disabled and not by_kernel else (),
+        # Only newer releases give these for a connected route.
+        distance=None if protocol == "connected" else entry.preference,
+        metric=None if protocol == "connected" else entry.metric,
+        attributes=", ".join(name for name, is_set in flags.items() if is_set),
+        hardware="offloaded" if entry.hardware_programmed and not by_kernel else "",
+    )
+    return astuple(route)[2:]
+
+
+def _encapsulation(vias: list[_Via]) -> str:
+    """The members of an MLAG pair share a VTEP, and each may have its own router MAC."""
+    return ", ".join(sorted({f"VNI {via.vni} to {via.router_mac or 'no MAC'}" for via in vias if via.vtep_addr}))
 
 
 def _next_hop(via: _Via, on_link: str) -> NextHop:
     if via.vtep_addr:
         return NextHop(TUNNEL, via.vtep_addr)
-    gateway = "" if via.nexthop_addr in ("0.0.0.0", "::") else via.nexthop_addr
+    gateway = "" if via.nexthop_addr in _NO_GATEWAY else via.nexthop_addr
     cabled = via.interface.startswith(("Ethernet", "Port-Channel"))
     return NextHop(via.interface, gateway or (on_link if cabled else ""))

@@ -1,24 +1,59 @@
-"""What EOS says of a BGP neighbour, in JSON or, where a release has none for it, in text."""
+"""The fields of a BGP neighbour, in JSON or in text."""
 
-import re
-from collections.abc import Iterator
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from snapval.platforms.commands import Command
-from snapval.platforms.eos.cli import answer, document
+from snapval.platforms.eos.cli import answer, document, whole_document
+from snapval.platforms.eos.neighbor_text import OPENING, tokenise
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs, Unreadable
 
-_OPENING = "BGP neighbor is "
+
+def _json_or_text(output: bytes) -> Any:
+    text = output.decode(errors="replace").strip()
+    return tokenise(text) if text.startswith(OPENING) else whole_document(output)
 
 
-class Capability(Struct):
-    advertised: bool = False
-    enabled: bool = False
-
-
-class Capabilities(Struct, rename="camel"):
-    multiprotocol_caps: dict[str, Capability] = {}
+# Names with underscores are those of the text.
+FIELDS = Fields(
+    document=_json_or_text,
+    entries="vrfs.*.peerList peerList",
+    columns="""peerAddress state asn localAsn routerId holdTime conf*HoldTime config*KeepaliveTime idleReason bfdState
+        neighborCapabilities.multiprotocolCaps.*.enabled neighborCapabilities.multiprotocolCaps.*.advertised
+        neighborCapabilities.fourOctetAsnCap.enabled neighborCapabilities.routeRefreshCap.enabled
+        neighborCapabilities.addPathsCaps.*.*.enabled neighborCapabilities.extendedNextHopCaps.*.enabled
+        neighborCapabilities.four_octet_asn neighborCapabilities.route_refresh neighborCapabilities.additional_paths*
+        neighborCapabilities.extended_next_hop* neighbor_a_route_reflector_client
+        warning_sending_extended_community*""",
+    details="""linkType peerGroupName peerFilter description keepaliveTime minHoldTime configMinHoldTime
+        sendFailureHoldTime ttl maxTtlHops maxTotalRoutes maximumRoutes totalRoutesWarnLimit bgpSoftReconfigInbound
+        prependOwnDisabled aigpSession* *exthopLuOriginate* fwdFailoverTrigger* rejectAsSet* rpkiOrigin* routeMapInfo
+        inboundUpdateProcessingDelay enRRefreshstalePathRemoval outboundEnRRefreshEnabled *bound_route_map warning_*
+        disabledFamilies peerInUpdateErrors.disabledAfiSafi neighborCapabilities.negotiationDisabled
+        neighborCapabilities.grCaps.*.restartTime neighborCapabilities.grCaps.*.gracefulNotificationSupported
+        neighborCapabilities.graceful_restart*.restart_time""",
+    counters="""localRouterId updateSource establishedTime upFor establishedTransitions prefixesSent prefixesReceived
+        v6Prefixes* evpnSent evpnReceived v?Best*Paths rpkiIpv* endOfRibs endOfRibReceived *Messages *MessageStats
+        dropStats peerInUpdateErrors.inUpdErr* connectFailed *_statistics *_dropped_by_reason inbound_updates_with*""",
+    noise={
+        "the last reset or message": "last* establishFailHint peerInUpdateErrors.lastUpdErrTime",
+        "running timers": "*Left connectInterval inboundUpdateProcessingDelayState* *_timer",
+        "new with each connection": """localPort remotePort remote_tcp_address peerTcpInfo tcp_socket_information
+            updateGroupIndex""",
+        "says whether BGP has just restarted": """neighborCapabilities.grCaps.*.bgpRestarted
+            neighborCapabilities.graceful_restart*.restarting""",
+        "only what both ends agreed on counts": """neighborCapabilities.*Cap.advertised
+            neighborCapabilities.*Cap.received neighborCapabilities.*Caps.*.received
+            neighborCapabilities.extendedNextHopCaps.*.advertised neighborCapabilities.addPathsCaps.*.*.*Capability*""",
+        "follows the peer's release": """neighborCapabilities.unsupportedCapReceived neighborCapabilities.enhanced*
+            neighborCapabilities.sendEorMessages neighborCapabilities.send_end_of_rib*""",
+        "always 4": "version negotiatedVersion",
+        "repeats another table": "vrf ifName lldpNeighbors afiSafiInfo.*.localNexthop",
+    },
+)
 
 
 class Neighbor(Struct, rename="camel"):
@@ -26,7 +61,7 @@ class Neighbor(Struct, rename="camel"):
 
     peer_address: str
     state: str
-    vrf: str = ""
+    vrf: str | int = ""
     asn: int | str | None = None
     local_asn: int | str | None = None
     router_id: str | None = None
@@ -40,6 +75,7 @@ class Neighbor(Struct, rename="camel"):
     config_keepalive_time: int | None = None
     configured_keepalive_time: int | None = None
     established_time: float | None = None
+    up_for: str = ""
     established_transitions: int | None = None
     prefixes_received: int = 0
     prefixes_sent: int = 0
@@ -47,11 +83,24 @@ class Neighbor(Struct, rename="camel"):
     v6_prefixes_sent: int = 0
     evpn_received: int | None = None
     evpn_sent: int | None = None
-    neighbor_capabilities: Capabilities | None = None
+    neighbor_capabilities: dict[str, Any] | None = None
+    bfd_state: int | str | None = None
+    end_of_rib_received: dict[str, str] = {}
+    options: tuple[str, ...] | None = None
+    """Only the text tells these."""
+    details: str | None = None
+
+    @property
+    def age(self) -> float | None:
+        """The text gives an age of over a day in hours or coarser, which cannot tell one start from another."""
+        if self.up_for.count(":") != 2:
+            return self.established_time
+        hours, minutes, seconds = map(int, self.up_for.split(":"))
+        return hours * 3600 + minutes * 60 + seconds
 
 
 class _Vrf(Struct, rename="camel"):
-    peer_list: list[Neighbor]
+    peer_list: list[dict[str, Any]]
 
 
 class _Vrfs(Struct):
@@ -60,60 +109,28 @@ class _Vrfs(Struct):
 
 def neighbors(outputs: Outputs, command: Command) -> list[Neighbor]:
     output = answer(outputs, command).strip()
-    if output.startswith(_OPENING.encode()):
-        return list(_from_text(output.decode(errors="replace").replace("\r", ""), command))
-    found = []
-    for name, vrf in document(outputs, command, _Vrfs).vrfs.items():
-        for neighbor in vrf.peer_list:
-            neighbor.vrf = name
-            found.append(neighbor)
-    return found
+    if output.startswith(OPENING.encode()):
+        return [_from_text(entry, command) for entry in _json_or_text(output)["peerList"]]
+    vrfs = document(outputs, command, _Vrfs).vrfs
+    return [_neighbor(entry | {"vrf": name}) for name, vrf in vrfs.items() for entry in vrf.peer_list]
 
 
-def _from_text(text: str, command: Command) -> Iterator[Neighbor]:
-    for block in re.split(rf"(?m)^{_OPENING}", text)[1:]:
-        # The text has no total, but these lines come near the end of each neighbour's.
-        needed = ["Local AS is ", *(["Remote TCP address is "] if "BGP state is Established" in block else [])]
-        if not all(f"\n{line}" in block for line in needed):
-            raise Unreadable(f"'{command.text}' stops in the middle of neighbour {block.partition(',')[0][:60]}")
-        yield _neighbor(block)
+def _from_text(entry: dict[str, Any], command: Command) -> Neighbor:
+    # The text has no total, but these lines come near the end of each neighbour's.
+    if "localAsn" not in entry or (entry.get("state") == "Established" and "remote_tcp_address" not in entry):
+        raise Unreadable(f"'{command.text}' stops in the middle of neighbour {entry.get('peerAddress', '')!s:.60}")
+    neighbor = _neighbor(entry)
+    options = {
+        "extended communities": not any(name.startswith("warning_sending_extended_community") for name in entry),
+        "route-reflector-client": "neighbor_a_route_reflector_client" in entry,
+    }
+    neighbor.options = tuple(name for name, is_set in options.items() if is_set)
+    return neighbor
 
 
-def _neighbor(block: str) -> Neighbor:
-    def said(pattern: str) -> str:
-        found = re.search(rf"(?m)^ *{pattern}", block)
-        return found[1] if found else ""
-
-    def number(pattern: str) -> int | None:
-        return int(digits) if (digits := said(pattern)) else None
-
-    if not (state := said(r"BGP state is (\w+)")):
-        raise Unreadable(f"neighbour {block.partition(',')[0][:60]} has no state")
-    # An age of over a day is given in hours or coarser, which cannot tell one start from another.
-    age = said(r"BGP state is Established, up for (\d+:\d\d:\d\d)$").split(":")
-    families = re.findall(r"(?m)^ +Multiprotocol ([^:\n]+):(.*)", block)
-    return Neighbor(
-        peer_address=block.partition(",")[0],
-        state=state,
-        vrf=said(r"BGP version \d+, .*, VRF (\S+)"),
-        asn=said(r"\S+, remote AS ([\d.]+)"),
-        local_asn=said(r"Local AS is ([\d.]+)"),
-        router_id=said(r"BGP version \d+, remote router ID ([\d.]+)"),
-        local_router_id=said(r"Local AS is .*local router ID ([\d.]+)"),
-        update_source=said(r"Local TCP address is ([^,\s]+)"),
-        idle_reason=said(r"BGP state is Idle, (.*)"),
-        hold_time=number(r"Hold time is (\d+)"),
-        config_hold_time=number(r"Configured hold time is (\d+)"),
-        config_keepalive_time=number(r"Configured hold time is \d+, keepalive interval is (\d+)"),
-        established_time=int(age[0]) * 3600 + int(age[1]) * 60 + int(age[2]) if age[0] else None,
-        established_transitions=number(r"Number of transitions to established: (\d+)"),
-        prefixes_sent=number(r"IPv4 Unicast: +(\d+) ") or 0,
-        prefixes_received=number(r"IPv4 Unicast: +\d+ +(\d+)") or 0,
-        v6_prefixes_sent=number(r"IPv6 Unicast: +(\d+) ") or 0,
-        v6_prefixes_received=number(r"IPv6 Unicast: +\d+ +(\d+)") or 0,
-        evpn_sent=number(r"EVPN: +(\d+) "),
-        evpn_received=number(r"EVPN: +\d+ +(\d+)"),
-        neighbor_capabilities=Capabilities(
-            {name: Capability("advertised" in how, "negotiated" in how) for name, how in families}
-        ),
-    )
+def _neighbor(entry: dict[str, Any]) -> Neighbor:
+    neighbor = msgspec.convert(entry, Neighbor, strict=False)
+    # A session that is down shows zeros and defaults.
+    if neighbor.state == "Established":
+        neighbor.details = FIELDS.details(entry)
+    return neighbor

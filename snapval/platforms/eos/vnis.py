@@ -1,18 +1,15 @@
-"""VNIs, which EOS shows as part of its VXLAN interface, and the hosts in them."""
+"""VNIs, which EOS shows as part of its VXLAN interface."""
 
 from collections.abc import Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from snapval.platforms.commands import Command
-from snapval.platforms.eos.cli import document, mac_address
 from snapval.platforms.eos.config import route_targets
-from snapval.platforms.eos.interfaces import INTERFACES, Port, ports, vrf_of
+from snapval.platforms.eos.interfaces import Port, ports
+from snapval.platforms.eos.vrfs import vrf_of
 from snapval.platforms.platform import Outputs
-from snapval.state import LocalMac, Vni
-
-MACS = Command("show mac address-table | json")
+from snapval.state import Vni
+from snapval.state.details import encode_details
 
 TUNNEL = "Vxlan1"
 
@@ -30,42 +27,30 @@ def _vnis(outputs: Outputs, name: str, port: Port) -> Iterator[tuple[int | str, 
     """Each with its VLAN or its VRF."""
     vtep = None if port.src_ip_addr == "0.0.0.0" else port.src_ip_addr
     tunnel = Vni(0, "l2", state="up" if port.up else "down", vtep=vtep, interface=name)
-    for vlan, number in _bridged(port).items():
+    for vlan, number in bridged_vnis(port).items():
         gateway, floods = f"Vlan{vlan}", port.vlan_to_vtep_list.get(vlan)
         remote = (*floods.remote_vtep_addr, *floods.remote_vtep_addr6) if floods else ()
         svi, vrf = gateway if gateway in outputs.once(ports) else None, outputs.once(vrf_of).get(gateway)
-        yield vlan, replace(tunnel, vni=number, vrf=vrf, svi=svi, remote_vteps=tuple(sorted(remote)), vlan=vlan)
+        row = replace(tunnel, vni=number, vrf=vrf, svi=svi, remote_vteps=tuple(sorted(remote)), vlan=vlan)
+        yield vlan, replace(row, details=encode_details(port.vlan_to_learn_restrict.get(vlan, {})))
     for tenant, number in port.vrf_to_vni_map.items():
         # Its VLAN is only borrowed, so the tunnel stands in as the interface by which the tenant's routes leave.
-        yield tenant, replace(tunnel, vni=number, type="l3", vrf=tenant, svi=name)
+        row = replace(tunnel, vni=number, type="l3", vrf=tenant, svi=name)
+        yield tenant, _with_borrowed_vlan(outputs, row, port) if port.up else row
 
 
-def _bridged(port: Port) -> dict[int, int]:
+def _with_borrowed_vlan(outputs: Outputs, row: Vni, tunnel: Port) -> Vni:
+    """That VLAN's interface has no row of its own, since its number may change at a restart."""
+    vlan = next((vlan for vlan, each in tunnel.vlan_to_vni_map.items() if each.vni == row.vni), None)
+    if vlan is None:
+        return replace(row, svi_up=False)
+    if (svi := outputs.once(ports).get(f"Vlan{vlan}")) is None:  # The output of Vxlan1 alone.
+        return row
+    details = encode_details({"mtu": svi.mtu, **tunnel.vlan_to_learn_restrict.get(vlan, {})})
+    return replace(row, svi_up=svi.up, system_mac=svi.physical_address or None, details=details)
+
+
+def bridged_vnis(port: Port) -> dict[int, int]:
     routed = set(port.vrf_to_vni_map.values())
     bindings = port.vlan_to_vni_map.items()
     return {vlan: each.vni for vlan, each in bindings if each.source != "evpn" and each.vni not in routed}
-
-
-class _Entry(Struct, rename="camel", gc=False):
-    mac_address: str
-    vlan_id: int
-    interface: str = ""
-
-
-class _Entries(Struct, rename="camel"):
-    table_entries: list[_Entry]
-
-
-class _Macs(Struct, rename="camel"):
-    unicast_table: _Entries
-
-
-def parse_macs(outputs: Outputs) -> Iterator[LocalMac]:
-    entries = document(outputs, MACS, _Macs).unicast_table.table_entries
-    if outputs.device is None and outputs.optional(INTERFACES) is None:  # A saved table does not name the VNIs.
-        vnis = {entry.vlan_id: 0 for entry in entries}
-    else:
-        vnis = {vlan: vni for port in outputs.once(ports).values() for vlan, vni in _bridged(port).items()}
-    for entry in entries:
-        if entry.vlan_id in vnis and entry.interface.startswith(("Ethernet", "Port-Channel")):
-            yield LocalMac(vnis[entry.vlan_id], mac_address(entry.mac_address), entry.interface)

@@ -1,22 +1,29 @@
 """Other people's captures of EOS. They are read where they lie, and may be absent."""
 
 import csv
-import json
 import re
-from dataclasses import replace
-from functools import cache
 
 import pytest
 
 import snapval
-from snapval.collect.collector import Collector, Watcher
-from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric
 from snapval.fabric.tiers import tiers
-from snapval.inventory import Device, Inventory
 from snapval.platforms.eos import PLATFORM
-from snapval.state import EVPN_ROUTES, INTERFACES, MLAG, Pool
-from tests.judging import Staged, lines
+from snapval.state import EVPN_ROUTES, INTERFACES, MLAG
+from tests.judging import lines
+from tests.platforms.eos.labs import (
+    DESIGN_GUIDE,
+    EVPN,
+    NEIGHBORS,
+    PAIR,
+    PORTS,
+    ROUTES,
+    SUZIEQ,
+    change_sessions,
+    lab,
+    news,
+    rebooted,
+)
 from tests.platforms.test_frr_corpus import CORPUS, pytestmark  # noqa: F401
 
 # Output of narrower commands has the same form as that of the one that is run.
@@ -66,57 +73,6 @@ def test_every_capture_parses_and_agrees_with_the_recorded_facts():
     assert {key for key, agrees in found.items() if not agrees} == set(DIFFERS)
 
 
-class Lab:
-    """The corpus folders with one prefix, as a window in which files can be edited."""
-
-    def __init__(self, prefix, folder):
-        self._prefix, self._folder, self._pool = prefix, folder, Pool()
-        names = sorted(path.name.removeprefix(prefix) for path in CORPUS.glob(f"eos/{prefix}*"))
-        self._devices = {name: Device(name=name, host=name, platform="eos") for name in names}
-        snapshot = self._read(dict.fromkeys(names, ()))
-        self.quiet = Staged(snapshot, snapshot, Inventory(devices=tuple(self._devices.values())))
-
-    def edited(self, edits):
-        """For each device, pairs of a file's name and a function that changes its JSON or returns its new text."""
-        return replace(self.quiet, after=self.quiet.after.updated(self._read(edits).devices))
-
-    def _read(self, edits):
-        for name, changes in edits.items():
-            texts = {path.name: path.read_text() for path in (CORPUS / "eos" / f"{self._prefix}{name}").iterdir()}
-            for file, change in changes:
-                content = json.loads(texts[file]) if "json" in file else texts[file]
-                changed = change(content)
-                texts[file] = json.dumps(content) if "json" in file else changed
-            (self._folder / name).mkdir(exist_ok=True)
-            for file, text in texts.items():
-                (self._folder / name / file).write_text(text)
-        return Collector(Replay(self._folder), self._pool, Watcher()).snapshot([self._devices[name] for name in edits])
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    return cache(lambda prefix: Lab(prefix, tmp_path_factory.mktemp("lab")))
-
-
-SUZIEQ, DESIGN_GUIDE, PAIR = "suzieq-eos-fabric-", "batfish-eos-l3evpn-DC1-", "batfish-ceos-ebgp-"
-NEIGHBORS, EVPN = "show_ip_bgp_neighbors_vrf_all_json.txt", "show_bgp_evpn_json.txt"
-VERSION, PORTS, ROUTES = "show_version_json.txt", "show_interfaces_json.txt", "show_ip_route_vrf_all_json.txt"
-
-
-def news(result):
-    return [line for line in lines(result) if not line.startswith(("preexisting", "resolved"))]
-
-
-def sessions(document):
-    return [peer for vrf in document["vrfs"].values() for peer in vrf["peerList"]]
-
-
-def change_sessions(address, **values):
-    return NEIGHBORS, lambda doc: [
-        each.update(values) for each in sessions(doc) if address in (each["peerAddress"], "*")
-    ]
-
-
 @pytest.mark.parametrize(
     ("prefix", "spines", "leaves", "cables"),
     [
@@ -125,7 +81,7 @@ def change_sessions(address, **values):
         ("batfish-eos-vlanbased-H-", ["SPINE1"], ["LEAF2A"], 1),
     ],
 )
-def test_each_fabric_has_the_right_graph(lab, prefix, spines, leaves, cables):
+def test_each_fabric_has_the_right_graph(prefix, spines, leaves, cables):
     fabric = Fabric(lab(prefix).quiet.before)
     inside = [(near.device, far.device) for near, far in fabric.cables.items() if fabric.in_inventory(far.device)]
     assert len([pair for pair in inside if fabric.in_inventory(pair[0])]) == 2 * cables
@@ -136,17 +92,17 @@ def test_each_fabric_has_the_right_graph(lab, prefix, spines, leaves, cables):
 
 
 @pytest.mark.parametrize("prefix", [DESIGN_GUIDE, PAIR, "batfish-eos-vlanbased-H-", "batfish-ceos-unnumbered-"])
-def test_each_fabric_passes_against_itself(lab, prefix):
+def test_each_fabric_passes_against_itself(prefix):
     result = lab(prefix).quiet.judge()
     assert (result.verdict, news(result)) == ("pass", [])
 
 
-def test_a_fabric_whose_evpn_routes_were_not_captured_passes_only_with_them(lab):
+def test_a_fabric_whose_evpn_routes_were_not_captured_passes_only_with_them():
     assert lab(SUZIEQ).quiet.judge().verdict == "inconclusive"
     assert lab(SUZIEQ).quiet.rows("*", EVPN_ROUTES, list, "both").judge().verdict == "pass"
 
 
-def test_a_session_edited_out_of_the_text_is_one_finding(lab):
+def test_a_session_edited_out_of_the_text_is_one_finding():
     def without_the_first(text):
         return text[text.index("\nBGP neighbor is ") + 1 :]
 
@@ -157,25 +113,25 @@ def test_a_session_edited_out_of_the_text_is_one_finding(lab):
 
 
 @pytest.mark.parametrize(("near", "far"), [("172.31.255.0", "172.31.255.1"), ("192.168.255.1", "192.168.255.3")])
-def test_a_session_that_is_down_is_one_finding(lab, near, far):
+def test_a_session_that_is_down_is_one_finding(near, far):
     window = lab(DESIGN_GUIDE).edited({"LEAF1A": [change_sessions(near, state="Active")]})
     assert news(window.judge()) == [f"unintended: BGP session LEAF1A:{near} - SPINE1:{far} went down"]
 
 
-def test_a_tenants_only_session_edited_out_is_one_finding(lab):
+def test_a_tenants_only_session_edited_out_is_one_finding():
     window = lab(DESIGN_GUIDE).edited({"LEAF2A": [(NEIGHBORS, lambda doc: doc["vrfs"].pop("Tenant_A_DB_Zone"))]})
     (found,) = news(window.judge())
     assert re.match(r"unintended: BGP session LEAF2A.*Tenant_A_DB_Zone.*LEAF2B.* was removed", found)
 
 
-def test_an_evpn_route_that_one_leaf_lost_is_one_finding(lab):
+def test_an_evpn_route_that_one_leaf_lost_is_one_finding():
     key = "RD: 192.168.255.6:15003 ip-prefix 10.255.3.7/32"
     window = lab(DESIGN_GUIDE).edited({"LEAF2A": [(EVPN, lambda doc: doc["evpnRoutes"].pop(key))]})
     (found,) = news(window.judge())
     assert re.match(r"unintended: LEAF2A .*10\.255\.3\.7/32", found)
 
 
-def test_a_prefix_that_its_origin_withdrew_from_one_tenant_is_one_finding(lab):
+def test_a_prefix_that_its_origin_withdrew_from_one_tenant_is_one_finding():
     key = "RD: 192.168.255.4:15002 ip-prefix 10.255.251.2/31"
     edit = [(EVPN, lambda doc: doc["evpnRoutes"].pop(key, None))]
     window = lab(DESIGN_GUIDE).edited(dict.fromkeys(lab(DESIGN_GUIDE).quiet.before.devices, edit))
@@ -184,7 +140,7 @@ def test_a_prefix_that_its_origin_withdrew_from_one_tenant_is_one_finding(lab):
     ]
 
 
-def test_an_ip_route_that_one_leaf_lost_is_one_finding(lab):
+def test_an_ip_route_that_one_leaf_lost_is_one_finding():
     window = lab(SUZIEQ).edited(
         {"leaf01": [(ROUTES, lambda doc: doc["vrfs"]["default"]["routes"].pop("10.0.0.134/32"))]}
     )
@@ -192,38 +148,20 @@ def test_an_ip_route_that_one_leaf_lost_is_one_finding(lab):
     assert re.match(r"unintended: leaf01 .*10\.0\.0\.134/32", found)
 
 
-def rebooted(lab, **version):
-    def boot(doc):
-        doc.update(bootupTimestamp=doc["bootupTimestamp"] + doc["uptime"] + 60, uptime=300, **version)
-
-    def flap(doc):
-        doc["interfaces"]["Ethernet1"]["interfaceCounters"]["linkStatusChanges"] += 2
-
-    def wait(doc):
-        doc["uptime"] += 360
-
-    return lab(PAIR).edited(
-        {
-            "r1": [(VERSION, boot), change_sessions("*", establishedTime=200)],
-            "r2": [(VERSION, wait), (PORTS, flap), change_sessions("*", establishedTime=200, establishedTransitions=2)],
-        }
-    )
-
-
-def test_a_restart_passes_only_if_it_was_planned_and_happened(lab):
-    assert rebooted(lab).judge("restart r1").verdict == "pass"
-    assert news(rebooted(lab).judge()) == ["unintended: r1 rebooted"]
+def test_a_restart_passes_only_if_it_was_planned_and_happened():
+    assert rebooted().judge("restart r1").verdict == "pass"
+    assert news(rebooted().judge()) == ["unintended: r1 rebooted"]
     assert lab(PAIR).quiet.judge("restart r1").verdict == "fail"
 
 
-def test_an_upgrade_passes_only_on_the_version_named(lab):
-    window = rebooted(lab, version="4.37.1F")
+def test_an_upgrade_passes_only_on_the_version_named():
+    window = rebooted(version="4.37.1F")
     assert window.judge("upgrade r1 to 4.37.1F").verdict == "pass"
     assert window.judge("upgrade r1 to 4.37.2F").verdict == "fail"
     assert window.judge("restart r1").verdict == "fail"
 
 
-def test_a_shut_port_takes_its_session_and_routes_with_it(lab):
+def test_a_shut_port_takes_its_session_and_routes_with_it():
     def dark(status):
         def unroute(doc):
             table = doc["vrfs"]["default"]
@@ -240,7 +178,7 @@ def test_a_shut_port_takes_its_session_and_routes_with_it(lab):
     assert [line.partition(":")[0] for line in sorted(news(window.judge("shut r1:Et1")))] == ["intended", "unintended"]
 
 
-def test_a_planned_shut_of_one_of_two_uplinks_passes(lab):
+def test_a_planned_shut_of_one_of_two_uplinks_passes():
     def dark(name, status):
         def unroute(doc):
             for route in doc["vrfs"]["default"]["routes"].values():
@@ -255,7 +193,7 @@ def test_a_planned_shut_of_one_of_two_uplinks_passes(lab):
     assert window.judge("shut leaf01:Et1").verdict == "fail"
 
 
-def test_removing_one_vni_does_not_excuse_the_tunnel_that_all_share(lab):
+def test_removing_one_vni_does_not_excuse_the_tunnel_that_all_share():
     def removed(state):
         def edit(doc):
             doc["interfaces"]["Vxlan1"]["vlanToVniMap"].pop("160")
@@ -266,7 +204,7 @@ def test_removing_one_vni_does_not_excuse_the_tunnel_that_all_share(lab):
     assert (removed("up").verdict, removed("down").verdict) == ("pass", "fail")
 
 
-def test_a_port_channel_that_goes_down_with_its_members_has_not_changed_its_mtu(lab):
+def test_a_port_channel_that_goes_down_with_its_members_has_not_changed_its_mtu():
     def edit(doc):
         doc["interfaces"]["Port-Channel3"].update(lineProtocolStatus="lowerLayerDown", mtu=0)
         for member in ("Ethernet3", "Ethernet4"):
@@ -275,11 +213,11 @@ def test_a_port_channel_that_goes_down_with_its_members_has_not_changed_its_mtu(
     assert lab(DESIGN_GUIDE).edited({"LEAF2A": [(PORTS, edit)]}).judge("shut LEAF2A:Et3,Et4").verdict == "pass"
 
 
-def test_what_a_member_exports_again_from_its_mlag_peer_is_owed_to_nobody(lab):
+def test_what_a_member_exports_again_from_its_mlag_peer_is_owed_to_nobody():
     assert lines(lab(DESIGN_GUIDE).quiet.health()) == []
 
 
-def test_leaves_outside_the_inventory_are_still_leaves(lab):
+def test_leaves_outside_the_inventory_are_still_leaves():
     tier = tiers(Fabric(lab(DESIGN_GUIDE).quiet.without("LEAF1A").before))
     assert [tier[node] for node in ("192.168.255.3", "192.168.255.7", "SPINE1", "10.255.2.7")] == [0, 0, 1, -1]
 
@@ -305,7 +243,7 @@ def darkened(window, device, *names, side="after", **more):
     return window.set(device, INTERFACES, {"name": lambda name: name in names}, side, oper="down", **more)
 
 
-def test_ports_in_the_reload_delay_fold_under_it(lab):
+def test_ports_in_the_reload_delay_fold_under_it():
     def delayed(side):
         window = lab(SUZIEQ).quiet.rows("*", EVPN_ROUTES, list, "both").set("leaf02", MLAG, {}, side, starting=True)
         return darkened(window, "leaf02", "Ethernet3", "Port-Channel3", side=side)
@@ -317,7 +255,7 @@ def test_ports_in_the_reload_delay_fold_under_it(lab):
     assert len(news(darkened(delayed("after"), "leaf02", "Ethernet5").judge())) == 2
 
 
-def test_only_the_vlan_between_the_members_follows_the_peer_link(lab):
+def test_only_the_vlan_between_the_members_follows_the_peer_link():
     window = lab(SUZIEQ).quiet.rows("*", EVPN_ROUTES, list, "both").set("leaf01 leaf02", MLAG, {}, peer_alive=False)
     window = darkened(window, "leaf01 leaf02", "Ethernet5", "Ethernet6", "Port-Channel1", "Vlan4094", "Vlan10")
     found = " ".join(news(window.judge()))

@@ -22,9 +22,9 @@ MAIN_COMMANDS = [(reader.table.name, reader.commands[0].text) for reader in PLAT
 
 
 def test_the_small_tables():
-    assert rows("system") == [System("4.32.1F", "leaf1", None, clock=10000, uptime=9000, boot_time=1000)]
-    assert rows("lldp") == [LldpNeighbor("Ethernet1", "spine1", "Et7", "02:00:00:00:00:aa")]
-    assert rows("macs") == [LocalMac(10010, "02:00:00:00:01:00", "Port-Channel2")]
+    assert rows("system") == [System("4.32.1F", "leaf1", None, clock=10000, uptime=9000, boot_time=1000, details="{}")]
+    assert rows("lldp") == [LldpNeighbor("Ethernet1", "spine1", "Et7", "02:00:00:00:00:aa", details="{}")]
+    assert rows("macs") == [LocalMac(10010, "02:00:00:00:01:00", "Port-Channel2", 10)]
     assert [(row.role, row.peer_alive) for row in rows("mlag")] == [("primary", True)]
     assert rows("mlag", {"show mlag detail | json": {"state": "disabled"}}) == []
     assert rows("mlag_bonds") == [MlagBond(2, "Port-Channel2", "dual")]
@@ -44,18 +44,30 @@ def test_interfaces_leave_out_the_vlans_that_eos_borrows():
 def test_vnis_have_their_route_targets_from_the_configuration():
     tunnel = ("up", "10.0.1.11", "Vxlan1")
     assert rows("vnis") == [
-        Vni(10010, "l2", "red", *tunnel, "Vlan10", ("1:10",), ("1:10",), ("10.0.1.12",), vlan=10),
-        Vni(10020, "l2", None, *tunnel, None, ("1:20",), (), vlan=20),
-        Vni(99, "l3", "red", *tunnel, "Vxlan1", ("1:99",), ("2:99",)),
+        Vni(10010, "l2", "red", *tunnel, "Vlan10", ("1:10",), ("1:10",), ("10.0.1.12",), vlan=10, details="{}"),
+        Vni(10020, "l2", None, *tunnel, None, ("1:20",), (), vlan=20, details="{}"),
+        Vni(
+            99,
+            "l3",
+            "red",
+            *tunnel,
+            "Vxlan1",
+            ("1:99",),
+            ("2:99",),
+            details='{"mtu":9214}',
+            svi_up=True,
+        ),
     ]
 
 
 def test_routes_name_their_vtep_and_an_unnumbered_neighbour():
-    assert rows("routes")[1] == Route("red", "10.9.0.0/24", "bgp", True, (NextHop("Vxlan1", "10.0.1.12"),))
+    tenant = rows("routes")[1]
+    assert (tenant.vrf, tenant.protocol, tenant.next_hops) == ("red", "bgp", (NextHop("Vxlan1", "10.0.1.12"),))
+    assert (tenant.discard, tenant.hardware) == (False, "offloaded")
     entry = {"routeType": "OSPF", "hardwareProgrammed": False, "vias": [{"interface": "Ethernet1"}]}
     table = {"vrfs": {"default": {"routes": {"10.0.0.1/32": entry}}}}
     assert rows("routes", {"show ip route vrf all | json": table}) == [
-        Route("default", "10.0.0.1/32", "ospf", False, (NextHop("Ethernet1", "10.0.0.1"),))
+        Route("default", "10.0.0.1/32", "ospf", False, (NextHop("Ethernet1", "10.0.0.1"),), discard=False)
     ]
 
 
