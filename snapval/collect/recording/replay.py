@@ -61,7 +61,11 @@ class RecordedDevice:
         return [self._replay(command) for command in commands]
 
     def _replay(self, command: Command) -> Output:
-        if (name := next_file_name(command, self._times_run)) not in self._manifest.commands:
+        name, recorded = next_file_name(command, self._times_run), self._manifest.commands
+        # The recording may hold variants that this run does not ask for.
+        while name in recorded and command.is_other_variant(recorded[name].command):
+            name = next_file_name(command, self._times_run)
+        if name not in recorded:
             name = command.file_name
         if (stdout := read_file(self._folder / name, self._received)) is None:
             return Output(b"", exit_status=NOT_FOUND)
