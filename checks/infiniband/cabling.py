@@ -25,6 +25,7 @@ class Cabling(Check):
     """A cable leads to another port than before. It is worse if that takes an adapter to another rail."""
 
     tables = (IB_LINKS,)
+    covers = {IB_LINKS: ("peer_guid", "peer_port")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband

@@ -1,36 +1,65 @@
 """LIDs. They are no part of a port's identity, but running jobs hold on to them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.explain import Batch, Check, Observation, Window, evidence
-from snapval.fabric import Subject
-from snapval.fabric.events import REPLACED
-from snapval.fabric.infiniband import Port
+from snapval.explain import Batch, Check, Observation, Window, any_of, evidence
+from snapval.fabric import Fabric, Subject
+from snapval.fabric.events import REPLACED, Event, changed
+from snapval.fabric.infiniband import InfiniBand
+from snapval.fabric.infiniband.managers import port_of
 from snapval.result import Severity
-from snapval.state import IB_LINKS
-from snapval.state.infiniband import is_unicast
+from snapval.state import IB_LINKS, IB_PORTS, IB_SM
+from snapval.state.infiniband import ACTIVE, is_unicast
+from snapval.words import listing
+
+LID, NO_LID, DUPLICATE = changed(IB_LINKS, "lid"), Event("no LID"), Event("duplicate LID")
 
 _REASSIGNED = Batch("LIDs were reassigned on {what}", "node")
+_LOST = Batch("{what} {is} active, but no longer has a LID", "node")
 
 
 class Lids(Check):
-    """Switches or adapters have other LIDs. That is one finding, and new hardware predicts its own."""
+    """Switches or adapters have other LIDs, as one finding; or an active port lost its LID, or two nodes share one."""
 
     tables = (IB_LINKS,)
+    covers = {IB_LINKS: ("lid",), IB_PORTS: ("lid",), IB_SM: ("lid",)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband
-        changed: dict[Subject, tuple[Port, Port]] = {
-            after.unit_of[port]: (old, new)
-            for port, new in after.ports.items()
-            if (old := before.ports.get(port)) and old.lid != new.lid and is_unicast(old.lid) and is_unicast(new.lid)
-        }
-        for unit, (was, now) in changed.items():
-            yield Observation(
-                [unit.fact("lid")],
-                _REASSIGNED,
-                Severity.DEGRADED,
-                because=unit.fact(REPLACED) if was.end != now.end else None,
-                items=[str(unit)],
-                evidence=[evidence(unit, "LID", was.lid, now.lid)],
-            )
+        differing = {after.unit_of[port]: (port, old, new) for port, old, new in _lids(before, after) if old != new}
+        for unit, (port, old, new) in differing.items():
+            lost = not is_unicast(new)
+            if is_unicast(old) and (not lost or after.ports[port].state == ACTIVE):
+                yield Observation(
+                    [unit.fact(NO_LID if lost else LID)],
+                    _LOST if lost else _REASSIGNED,
+                    Severity.OUTAGE if lost else Severity.DEGRADED,
+                    because=None if lost else any_of(unit.fact(DUPLICATE), unit.fact(REPLACED)),
+                    items=[str(unit)],
+                    evidence=[evidence(unit, "LID", old, new)],
+                )
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        network = fabric.infiniband
+        holders: dict[tuple[Subject, int], dict[str, Subject]] = defaultdict(dict)
+        for port, row in network.ports.items():
+            if row.state == ACTIVE and is_unicast(row.lid) and row.end in network.survey.links:
+                holders[network.managers.subnet_key(port), row.lid][row.end.node] = network.unit_of[port]
+        for (_, lid), nodes in holders.items():
+            if len(nodes) > 1:
+                facts = [unit.fact(DUPLICATE) for unit in sorted(nodes.values())]
+                yield Observation(facts, f"{listing(nodes.values())} have the same LID, {lid}", Severity.OUTAGE)
+
+
+def _lids(before: InfiniBand, after: InfiniBand) -> Iterator[tuple[Subject, int, int]]:
+    """Each port's LID before and after: by the manager that runs on it, by its host, and by discovery."""
+    for manager, row in after.managers.alive.items():
+        if (old := before.managers.alive.get(manager)) and port_of(manager) in after.ports:
+            yield port_of(manager), old.lid, row.lid
+    for port in before.own_ports.keys() & after.own_ports.keys():
+        yield port, before.own_ports[port].lid, after.own_ports[port].lid
+    for port, new in after.ports.items():
+        # A managed switch does not give its LID.
+        if port in before.ports and (new.end in after.survey.links or port in after.own_ports):
+            yield port, before.ports[port].lid, new.lid

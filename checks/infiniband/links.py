@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from snapval.checks.infiniband import rates
+from snapval.checks.infiniband.adapters import RocePorts
+from snapval.checks.infiniband.fields import detail_changes, field_change
 from snapval.checks.infiniband.wording import STUCK, devices_of, ends, link_facts, link_name, own_table
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
@@ -11,6 +13,7 @@ from snapval.explain.layers import ABSENT_END, Adjacency, EndState, Layer, Wordi
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import (
     ADDED,
+    ADMIN,
     BOUNCED,
     DARK,
     DOWN,
@@ -25,13 +28,16 @@ from snapval.fabric.events import (
     SLOWER,
     UP,
     Event,
+    changed,
 )
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.managers import NO_MASTER
 from snapval.fabric.infiniband.topology import Link
 from snapval.result import FindingClass, Severity
-from snapval.state import IB_LINKS, IB_PORTS, IB_SWITCH_PORTS
-from snapval.state.infiniband import ACTIVE, DISABLED, LINK_DOWNED, NO_LINK
+from snapval.state import IB_LINKS, IB_PORTS, IB_SWITCH_PORTS, SYSTEM
+from snapval.state.infiniband import ACTIVE, DISABLED, LINK_DOWNED, LINK_UP, NO_LINK
+
+UNTRAINED = Event("untrained")
 
 _STUCK = Batch("{what} {is} stuck in Initialize", "link")
 _MUTE = Batch("{others} does not answer, and {count} to it {is} stuck in Initialize", "link", by_other)
@@ -103,36 +109,26 @@ class InfiniBandLinks(Layer):
 
 
 class Links(Check):
-    """A link went down, came up or flapped, runs narrower or slower, or is stuck short of Active."""
+    """A link or a host's RoCE port went down, came up or runs slower. A link flapped, runs narrower or is stuck short
+    of Active. A switch port was disabled, or has another MTU, other virtual lanes or other settings."""
 
     tables = (IB_LINKS, IB_PORTS, IB_SWITCH_PORTS)
-    layers = (InfiniBandLinks,)
+    layers = (InfiniBandLinks, RocePorts)
     covers = {
-        IB_LINKS: (ADDED, REMOVED, "state", "physical", "lid", "width", "speed", "peer_guid", "peer_port"),
-        IB_PORTS: (
-            ADDED,
-            REMOVED,
-            "guid",
-            "node_guid",
-            "system_guid",
-            "state",
-            "physical",
-            "rate",
-            "firmware",
-            "link_layer",
-            "lid",
-            "sm_lid",
-            "runs_sm",
-        ),
-        IB_SWITCH_PORTS: (ADDED, REMOVED, "state", "physical", "width", "speed"),
+        IB_LINKS: (ADDED, REMOVED, "state", "physical", "width", "speed"),
+        IB_PORTS: ("state", "physical", "rate"),
+        IB_SWITCH_PORTS: (ADDED, REMOVED, "state", "physical", "width", "speed", "mtu", "lanes", "details"),
     }
 
     def changes(self, window: Window) -> Iterator[Observation]:
-        return rates.changes(window.before.infiniband, window.after.infiniband)
+        before, after = window.before.infiniband, window.after.infiniband
+        yield from rates.changes(before, after)
+        yield from _unused_ports(before, after)
+        yield from _managed_ports(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
-        found = [*_stuck(network), *rates.below_the_usual(network)]
+        found = [*_stuck(network), *_untrained(network), *rates.below_the_usual(network)]
         for fault in found:
             if all(network.baseline.is_up(fact.subject) is None for fact in fault.facts):
                 fault.unexplained = FindingClass.UNVERIFIED  # It may be as old as the baseline, which did not see it.
@@ -140,6 +136,33 @@ class Links(Check):
         for fault in found:
             fault.table = own_table(fabric, fault.subject.device)
             yield fault
+
+
+def _unused_ports(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
+    """A switch port without a link was disabled or enabled. An adapter's says `disabled` if it only has no cable."""
+    for port, new in after.ports.items():
+        if new.state == NO_LINK and (old := before.ports.get(port)) and old.state == NO_LINK:
+            values = old.physical, new.physical
+            if DISABLED in values and after.kind(port) == "switch":
+                replaced = subjects.device(port.device).fact(REPLACED)
+                yield from field_change(port, ADMIN, "physical state", values, because=replaced)
+
+
+def _managed_ports(window: Window) -> Iterator[Observation]:
+    before, after = window.before.infiniband, window.after.infiniband
+    upgraded = {change.device for change in window.changes(SYSTEM) if "version" in change.fields}
+    for port, (_, new) in after.switch_ports.items():
+        if port not in before.switch_ports or (old := before.switch_ports[port][1]) == new:
+            continue
+        for field, label in (
+            (("mtu", "MTU"), ("lanes", "number of virtual lanes")) if old.state == new.state == ACTIVE else ()
+        ):
+            was, now = getattr(old, field), getattr(new, field)
+            severity = Severity.DEGRADED if (now or 0) < (was or 0) else Severity.NOTICE
+            yield from field_change(port, changed(IB_SWITCH_PORTS, field), label, (was, now), severity)
+        same_format = old.state == new.state and port.device not in upgraded
+        replaced = subjects.device(port.device).fact(REPLACED)
+        yield from detail_changes(port, (old.details, new.details), same_format=same_format, because=replaced)
 
 
 def _without_link(network: InfiniBand) -> Iterator[Observation]:
@@ -163,6 +186,20 @@ def _without_link(network: InfiniBand) -> Iterator[Observation]:
 def _harm_without(network: InfiniBand, link: Link) -> Severity:
     """An adapter's port has an address of its own, and no other link leads to it."""
     return Severity.OUTAGE if any(network.kind(end) == "adapter" for end in link) else Severity.DEGRADED
+
+
+def _untrained(network: InfiniBand) -> Iterator[Observation]:
+    """A link that is recovering from errors stays Active for a while, but carries nothing."""
+    odd = {
+        network.link(port): row
+        for port, row in network.ports.items()
+        if row.state == ACTIVE and row.physical != LINK_UP
+    }
+    for link, row in odd.items():
+        title = f"{link_name(link)} is active, but its physical state is {row.physical}"
+        yield Observation(
+            link_facts(link, UNTRAINED), title, _harm_without(network, link), because=happened(link, DOWN)
+        )
 
 
 def _stuck(network: InfiniBand) -> Iterator[Observation]:

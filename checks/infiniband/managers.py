@@ -3,29 +3,51 @@
 from collections.abc import Iterator, Sequence
 
 from snapval.checks.infiniband import readiness
-from snapval.checks.infiniband.wording import CUT_OFF
+from snapval.checks.infiniband.fields import field_change
+from snapval.checks.infiniband.lids import LID
+from snapval.checks.infiniband.wording import CUT_OFF, devices_of
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ADDED, BOUNCED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, RESTARTED, UP
+from snapval.fabric.events import (
+    ADDED,
+    BOUNCED,
+    DARK,
+    DOWN,
+    GONE,
+    JOINED,
+    REMOVED,
+    REPLACED,
+    RESTARTED,
+    UP,
+    Event,
+    changed,
+)
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.managers import DEMOTED, NO_MASTER, PRIORITY, PROMOTED, Subnet, port_of
 from snapval.result import Evidence, Severity
-from snapval.state import IB_PORTS, IB_SM, IbManager
+from snapval.state import IB_PORTS, IB_SM, IbManager, IbPort
 from snapval.state.infiniband import MASTER, STANDBY
 from snapval.words import listing
 
 PRIORITY_OF_A_NEW_MASTER = 14
 """NVIDIA's OpenSM raises its own priority to this as it takes over."""
 
+RIVAL, UNREADY, INCONSISTENT = Event("rival"), Event("unready"), Event("inconsistent")
+WRONG_SM_LID, UNANSWERED = Event("wrong SM LID"), Event("unanswered")
+SM_LID, RUNS_SM = changed(IB_PORTS, "sm_lid"), changed(IB_PORTS, "runs_sm")
+
+_WRONG_SM_LID = Batch("The SM LID of {what} is not the master's", "port")
+_UNANSWERED = Batch("The subnet manager does not answer {what}", "port")
 _RESTARTED = Batch("The subnet manager restarted on {devices}", "manager")
 
 
 class Managers(Check):
-    """A subnet has no master or several, or a manager stopped, started, took over or has another priority."""
+    """A subnet has no master or several, or a manager stopped, started, took over or has another priority.
+    A host's port does not reach the master."""
 
     tables = (IB_SM,)
-    covers = {IB_SM: (ADDED, REMOVED, "lid", "state", "priority", "listed")}
+    covers = {IB_SM: (ADDED, REMOVED, "state", "priority", "listed"), IB_PORTS: ("sm_lid", "runs_sm")}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband
@@ -41,11 +63,13 @@ class Managers(Check):
             masters = before.managers.subnets[key].masters
             if len(masters) == len(subnet.masters) == 1 and masters != subnet.masters:
                 yield _failover(masters[0], subnet.masters[0])
+        for port in sorted(before.own_ports.keys() & after.own_ports.keys()):
+            yield from _of_a_port(after, port, before.own_ports[port], after.own_ports[port])
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
         for subnet in network.managers.subnets.values():
-            for fault in _faults(network, subnet):
+            for fault in (*_faults(network, subnet), *_without_master(network, subnet)):
                 fault.table = IB_PORTS.name
                 yield fault
 
@@ -68,7 +92,7 @@ def _faults(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
         )
     if len(subnet.masters) > 1:
         yield Observation(
-            [master.fact("rival") for master in subnet.masters],
+            [master.fact(RIVAL) for master in subnet.masters],
             f"The subnet has {len(subnet.masters)} master subnet managers: {listing(m.device for m in subnet.masters)}",
             Severity.OUTAGE,
             because=happened((unit for unit in subnet.units if unit.kind == "device"), GONE, DARK, CUT_OFF),
@@ -81,9 +105,51 @@ def _faults(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
     for manager, row in subnet.alive.items():
         if row.state not in (MASTER, STANDBY):
             title = f"The subnet manager on {manager.device} is {row.state}, neither master nor standby"
+            yield Observation([manager.fact(UNREADY)], title, Severity.DEGRADED, because=subnet.subject.fact(NO_MASTER))
+    for manager, answers in subnet.answers.items():
+        if len(answers) > 1:
+            said = " and as ".join(f"{state} with priority {priority}" for state, priority in sorted(answers))
             yield Observation(
-                [manager.fact("unready")], title, Severity.DEGRADED, because=subnet.subject.fact(NO_MASTER)
+                [manager.fact(INCONSISTENT)],
+                f"The subnet manager on {manager.device} answered as {said}",
+                Severity.DEGRADED,
+                reread=sorted({asker.device for asker in subnet.askers}),
             )
+
+
+def _without_master(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
+    """A host needs the master for every new path and multicast group, though its port stays active without one."""
+    lids = {subnet.alive[master].lid for master in subnet.masters}
+    for port in subnet.units if lids and not subnet.is_private else ():
+        if (row := network.own_ports.get(port)) is None or not row.works:
+            continue
+        wrong = row.sm_lid not in lids
+        if wrong or (port in subnet.askers and port not in subnet.answered):
+            yield Observation(
+                [port.fact(WRONG_SM_LID if wrong else UNANSWERED)],
+                _WRONG_SM_LID if wrong else _UNANSWERED,
+                Severity.DEGRADED,
+                because=any_of(port.fact(DOWN), happened(devices_of(network.link(port)), GONE, DARK, CUT_OFF)),
+                harm_unless=NOTHING,
+                only_if_new=not wrong,  # A virtual function may not ask.
+                items=[str(port)],
+                evidence=[evidence(port, "SM LID", None, row.sm_lid)],
+                reread=[port.device],
+            )
+
+
+def _of_a_port(after: InfiniBand, port: Subject, old: IbPort, new: IbPort) -> Iterator[Observation]:
+    if not (old.works and new.works):
+        return
+    manager, subnet = port._replace(kind="manager"), after.managers.subnet_of(port)
+    because = any_of(happened(manager, DOWN, UP), subnet.subject.fact(NO_MASTER))
+    severity = Severity.NOTICE if new.runs_sm else Severity.DEGRADED
+    yield from field_change(port, RUNS_SM, "IsSM flag", (int(old.runs_sm), int(new.runs_sm)), severity, because)
+    # On a subnet whose master is known, a wrong SM LID is a fault. A virtual function's subnet is not known.
+    if old.sm_lid != new.sm_lid and not subnet.masters:
+        managers = list(after.managers.alive)
+        moved = any_of(happened(managers, PROMOTED, UP), happened(map(port_of, managers), LID), because)
+        yield from field_change(port, SM_LID, "SM LID", (old.sm_lid, new.sm_lid), Severity.DEGRADED, moved)
 
 
 def _lost(after: InfiniBand, manager: Subject, old: IbManager) -> Observation:
@@ -109,7 +175,7 @@ def _started(manager: Subject, new: IbManager) -> Observation:
         [manager.fact(UP)],
         f"A subnet manager now runs on {manager.device}, as {new.state} with priority {new.priority}",
         because=any_of(
-            manager.fact("rival"), Planned(subjects.device(manager.device).fact(JOINED)), port_of(manager).fact(UP)
+            manager.fact(RIVAL), Planned(subjects.device(manager.device).fact(JOINED)), port_of(manager).fact(UP)
         ),
         repairs=[manager.fact(DOWN)],
         evidence=[Evidence(str(manager), "state", None, new.state)],

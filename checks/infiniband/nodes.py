@@ -3,30 +3,48 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from snapval.checks.infiniband import readiness
+from snapval.checks.infiniband import adapters, readiness
+from snapval.checks.infiniband.fields import detail_changes, field_change
 from snapval.checks.infiniband.wording import CUT_OFF
-from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
+from snapval.explain import Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.reasons import NOTHING
+from snapval.explain.rules import Rule
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ADDED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, UP
+from snapval.fabric.events import ADDED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, Event, changed
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.survey import islands
 from snapval.result import Severity
 from snapval.state import IB_CHIPS, IB_NODES, IB_PORTS, SYSTEM
+from snapval.state.infiniband import ACTIVE
 from snapval.words import listing
 
-_NEW_ADAPTERS = Batch("{what} {is} new hardware: the GUID changed", "adapter")
-_ADDED = Batch("{what} {was} added", "adapter")
-_REMOVED = Batch("{what} {is} no longer an InfiniBand port of its host", "adapter")
+KIND, DESCRIPTION, PORT_COUNT, PORT_GUID = (
+    changed(IB_NODES, field) for field in ("kind", "description", "port_count", "port_guids")
+)
 
 
 class Nodes(Check):
-    """A switch left, joined or was cut off, a switch or adapter is new hardware, or an adapter's firmware changed."""
+    """A switch left, joined or was cut off. A switch or adapter is new hardware, or has another description, firmware
+    or other settings. Two ports share a GUID."""
 
     tables = (IB_NODES, IB_PORTS)
+    rules = tuple(
+        Rule(IB_CHIPS, what, because=lambda change: change.device.fact(REPLACED)) for what in (ADDED, REMOVED)
+    )
     covers = {
-        IB_NODES: (ADDED, REMOVED, "kind", "description", "port_count", "port_guids"),
-        IB_CHIPS: (ADDED, REMOVED, "module"),
+        IB_NODES: (ADDED, REMOVED, "kind", "description", "port_count", "port_guids", "lmc", "details"),
+        IB_PORTS: (
+            ADDED,
+            REMOVED,
+            "link_layer",
+            "guid",
+            "node_guid",
+            "system_guid",
+            "firmware",
+            "lmc",
+            "capabilities",
+            "details",
+        ),
     }
 
     def changes(self, window: Window) -> Iterator[Observation]:
@@ -35,13 +53,17 @@ class Nodes(Check):
         yield from _switches(after, before, JOINED)
         yield from _split(before, after)
         yield from _new_hardware(before, after, _with_new_serial(window))
-        yield from _own_adapters(before, after)
+        yield from _changed_nodes(before, after)
+        yield from adapters.changes(window)
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        return adapters.duplicate_guids(fabric)
 
     def objections(self, fabric: Fabric, devices: Sequence[str], hitless: bool) -> Iterator[Observation]:
         return readiness.cut_off(fabric.infiniband, set(devices))
 
 
-def _switches(holding: InfiniBand, lacking: InfiniBand, what: str) -> Iterator[Observation]:
+def _switches(holding: InfiniBand, lacking: InfiniBand, what: Event) -> Iterator[Observation]:
     absent = {unit.device for unit in lacking.detached if unit.kind == "device"}
     for switch in sorted(absent):
         neighbors = {holding.cables[port].device for port in holding.nodes[switch] if port in holding.cables}
@@ -124,25 +146,30 @@ def _new_hardware(before: InfiniBand, after: InfiniBand, reported: set[str]) -> 
                 yield Observation([unit.fact(REPLACED)], title, evidence=shown)
         else:
             because = subjects.device(unit.device).fact(REPLACED)
-            yield Observation([unit.fact(REPLACED)], _NEW_ADAPTERS, because=because, items=[str(unit)], evidence=shown)
+            yield Observation(
+                [unit.fact(REPLACED)], adapters.NEW_ADAPTERS, because=because, items=[str(unit)], evidence=shown
+            )
 
 
-def _own_adapters(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
-    for port in sorted(before.own_ports.keys() | after.own_ports.keys()):
-        old, new = before.own_ports.get(port), after.own_ports.get(port)
-        host = subjects.device(port.device)
-        if old and new and old.firmware != new.firmware:
-            yield Observation(
-                [port.fact("firmware")],
-                Batch("The firmware of {what} changed", "adapter"),
-                because=any_of(port.fact(REPLACED), host.fact("version")),
-                items=[str(port)],
-                evidence=[evidence(port, "firmware", old.firmware, new.firmware)],
-            )
-        elif not (old and new) and all(side.survey.snapshot.has(port.device, IB_PORTS) for side in (before, after)):
-            yield Observation(
-                [port.fact(REMOVED if old else ADDED)],
-                _REMOVED if old else _ADDED,
-                because=any_of(port.fact(DOWN if old else UP), host.fact(REPLACED)),
-                items=[str(port)],
-            )
+def _changed_nodes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
+    """Of the same hardware at both times. Names follow GUIDs, so a new description renames nothing."""
+    nodes = before.survey.nodes
+    differing = {guid for guid, new in after.survey.nodes.items() if nodes.get(guid, new) != new}
+    ports = defaultdict(list)
+    for port, row in after.ports.items():
+        if row.end.node in differing:
+            ports[row.end.node].append(port)
+    for guid, own in sorted(ports.items()):
+        old, new, unit = nodes[guid], after.survey.nodes[guid], after.unit_of[min(own)]
+        device = subjects.device(unit.device)
+        renamed = device.fact(changed(SYSTEM, "hostname"))
+        yield from field_change(unit, DESCRIPTION, "description", (old.description, new.description), because=renamed)
+        yield from field_change(unit, KIND, "kind", (old.kind, new.kind), Severity.DEGRADED)
+        fewer = Severity.DEGRADED if new.port_count < old.port_count else Severity.NOTICE
+        yield from field_change(unit, PORT_COUNT, "number of ports", (old.port_count, new.port_count), fewer)
+        for number, port_guid in new.port_guids:
+            yield from field_change(unit, PORT_GUID, "port GUID", (dict(old.port_guids).get(number), port_guid))
+        # The subnet manager sets the LMC as it makes a port active.
+        if any(port in before.ports and before.ports[port].state == after.ports[port].state == ACTIVE for port in own):
+            yield from field_change(unit, adapters.LMC, "LMC", (old.lmc, new.lmc), Severity.DEGRADED)
+        yield from detail_changes(unit, (old.details, new.details), same_format=False)

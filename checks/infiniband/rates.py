@@ -21,7 +21,7 @@ def changes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
         old, new = _rate_before(before, link), after.rate(link)
         if old and new and old != new:
             yield _changed(link, old, new)
-    # A host's own figure counts where nobody discovered its link, and where it disagrees with whoever did.
+    # A device's own figure counts where nobody discovered its link, and where it disagrees with whoever did.
     for port, row in after.own_ports.items():
         was, link = before.own_ports.get(port), after.link(port)
         if (
@@ -39,6 +39,11 @@ def changes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
                 repairs=[] if slower else link_facts(link, SLOWER),
                 evidence=[evidence(port, "rate", was.rate, row.rate)],
             )
+    for port in sorted(before.switch_ports.keys() & after.switch_ports.keys()):
+        link = after.link(port)
+        old, new = (Rate.of(side.switch_ports[port][1]) for side in (before, after))
+        if old and new and old != new and _rate_before(before, link) == after.rate(link):
+            yield _changed(link, old, new)
 
 
 def below_the_usual(network: InfiniBand) -> Iterator[Observation]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from snapval.checks.infiniband.wording import CUT_OFF
 from snapval.explain import Batch, Observation
 from snapval.fabric import Subject, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.managers import NO_MASTER, port_of
 from snapval.fabric.infiniband.survey import islands
@@ -13,6 +14,7 @@ from snapval.result import FindingClass, Severity
 from snapval.state.infiniband import ACTIVE, MASTER, STANDBY
 from snapval.words import listing
 
+WILL_BE_DOWN = Event("will be down")
 _ADAPTERS = Batch("{what} {is} on {others} alone, and will be down", "adapter")
 
 
@@ -29,7 +31,7 @@ def cut_off(network: InfiniBand, out: set[str]) -> Iterator[Observation]:
     for port, far in network.cables.items():
         if far.device in out and port.device not in out and network.kind(port) == "adapter":
             yield Observation(
-                [port.fact("will be down")],
+                [port.fact(WILL_BE_DOWN)],
                 _ADAPTERS,
                 Severity.OUTAGE,
                 unexplained=FindingClass.INTENDED,

@@ -11,7 +11,7 @@ from snapval.fabric.subjects import Subject
 from snapval.fabric.tables import Tables
 from snapval.fabric.tiers import Graph, ethernet_tiers
 from snapval.state import IB_PORTS, IbPort
-from snapval.state.infiniband import ACTIVE, INFINIBAND
+from snapval.state.infiniband import INFINIBAND
 
 ERROR_COUNTER, DROP_COUNTER = "errors", "drops"
 _ALL_ONES = (2**32 - 1, 2**64 - 1)
@@ -53,7 +53,7 @@ class Ethernet(Network):
 
     def is_up(self, port: Subject) -> bool | None:
         if port in self.roce_ports:
-            return self.roce_ports[port].state == ACTIVE
+            return self.roce_ports[port].works
         if port in self.baseline.roce_ports:
             return False if self._tables.has(port.device, IB_PORTS) else None
         return self._tables.interface_is_up(port)

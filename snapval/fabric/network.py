@@ -91,6 +91,10 @@ class Network(ABC):
     def blind_spots(self) -> Iterable[BlindSpot]:
         return ()
 
+    def not_checked(self) -> Iterable[tuple[str, str, str]]:
+        """What the window may hide though everything was read: what, why, and on which node."""
+        return ()
+
     def has_port(self, port: Subject) -> bool:
         return port in self.nodes.get(port.device, ())
 

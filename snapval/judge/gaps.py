@@ -69,6 +69,8 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
         asked = {table for fabric in fabrics for state in fabric.snapshot.devices.values() for table in state.readings}
         for table in set(network.pooled_tables) - asked if hosts else ():
             skipped[table, "no host was asked for it"] += hosts
+        for what, reason, node in sorted(set(network.not_checked())) if fabrics[1:] else ():
+            skipped[what, reason].append(node)
     not_checked = [NotChecked(what, reason, tuple(on)) for (what, reason), on in sorted(skipped.items())]
     unseen = [gap for when, fabric in sides.items() for gap in _blind_spots(when, fabric)]
     doubted = {name for gap in unseen for name in gap.devices}

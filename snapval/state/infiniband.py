@@ -71,6 +71,15 @@ class IbPort(Struct, frozen=True):
     lid: int
     sm_lid: int
     runs_sm: bool
+    lmc: int | None = None
+    """The port has 2 to this power LIDs."""
+    capabilities: str | None = None
+    """The capability mask, without the bit that is `runs_sm`."""
+    details: str | None = None
+
+    @property
+    def works(self) -> bool:
+        return self.state == ACTIVE and self.physical == LINK_UP
 
     @property
     def linked(self) -> bool:
@@ -104,6 +113,8 @@ class IbNode(Struct, frozen=True):
     port_count: int
     port_guids: tuple[tuple[int, str], ...]
     """By port number. A switch has one for all its ports, that of port 0."""
+    lmc: int | None = None
+    details: str | None = None
 
 
 class IbLink(Struct, frozen=True):
@@ -127,6 +138,8 @@ class IbPartition(Struct, frozen=True):
     pkey: str
     """Without the membership bit: `0x0010`."""
     membership: Literal["full", "limited"]
+    index: int | None = None
+    """Its place in the port's table. Many applications use index 0 whatever key is there."""
 
 
 class IbCounters(Struct, frozen=True):
@@ -158,6 +171,10 @@ class IbSwitchPort(Struct, frozen=True):
     physical: str
     width: int | None = None
     speed: str | None = None
+    mtu: int | None = None
+    lanes: int | None = None
+    """How many virtual lanes are operational."""
+    details: str | None = None
 
 
 LANE_GBPS = {
@@ -186,5 +203,5 @@ IB_ERRORS = Table(
     key=("guid", "port"),
     uncompared=("counters", "extended", "packets_sent", "packets_received"),
 )
-IB_CHIPS = Table("ib_chips", IbChip, key=("guid",))
+IB_CHIPS = Table("ib_chips", IbChip, key=("guid",), noun="switch chip")
 IB_SWITCH_PORTS = Table("ib_switch_ports", IbSwitchPort, key=("name",))

@@ -132,12 +132,12 @@ def test_upgrade_means_the_firmware(tmp_path):
     assert_objections(recording.read().judge("upgrade gpu02 to 2"))
 
 
-def test_an_ethernet_port_going_down_is_no_infiniband_fault():
+def test_an_ethernet_port_going_down_is_one_finding():
     staged = window("quiet")
     (own,) = staged.before.rows("gpu02", IB_PORTS)
     roce = changed(own, adapter="mlx5_9", guid="0x1", node_guid="0x1", link_layer="ethernet")
     staged = staged.add("gpu02", IB_PORTS, roce, side="before").add("gpu02", IB_PORTS, changed(roce, state="down"))
-    assert_objections(staged.judge())
+    assert_objections(staged.judge(), "unintended: RoCE port gpu02:mlx5_9 went down")
 
 
 def test_a_second_master_is_one_finding():

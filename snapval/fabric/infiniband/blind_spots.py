@@ -11,7 +11,7 @@ from snapval.state.infiniband import ACTIVE, NO_LINK
 from snapval.words import count, listing
 
 
-def find(network: Topology, managers: Managers) -> Iterator[BlindSpot]:
+def find_blind_spots(network: Topology, managers: Managers) -> Iterator[BlindSpot]:
     failed: dict[str, list[BlindSpot]] = defaultdict(list)
     for spot in _failed_views(network):
         failed[spot.what].append(spot)

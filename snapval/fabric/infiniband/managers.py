@@ -9,12 +9,14 @@ from snapval.fabric.events import Event, changed
 from snapval.fabric.infiniband.survey import islands
 from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.subjects import Subject
-from snapval.state import IB_SM, IbManager
+from snapval.state import IB_PKEYS, IB_SM, IbManager
 from snapval.state.infiniband import MASTER, SILENT
 
 # What happens to managers and subnets, besides going down, coming up and restarting.
 PROMOTED, DEMOTED, PRIORITY = Event("promoted"), Event("demoted"), changed(IB_SM, "priority")
 NO_MASTER = Event("no master")
+MEMBERSHIP = changed(IB_PKEYS, "membership")
+"""Of a partition, which the manager sets: `MEMBERSHIP.of(key, "full")`, or `None` for a port that left it."""
 
 
 def port_of(manager: Subject) -> Subject:
@@ -35,6 +37,10 @@ class Subnet:
     silent: set[Subject] = field(default_factory=set)
     """On the master's list, or flagged by their own port, yet not answering."""
     askers: set[Subject] = field(default_factory=set)
+    answered: set[Subject] = field(default_factory=set)
+    """The askers that some manager answered."""
+    answers: dict[Subject, set[tuple[str, int | None]]] = field(default_factory=dict)
+    """Each state and priority that a manager gave to any of the askers."""
     listed: bool = False
     is_leaderless: bool = False
     """It was asked, and no master answered."""
@@ -83,8 +89,11 @@ class Managers:
 
     def subnet_of(self, subject: Subject) -> Subnet:
         """Of a port, a manager or a switch."""
+        return self.subnets.get(self.subnet_key(subject)) or Subnet()
+
+    def subnet_key(self, subject: Subject) -> Subject:
         port = port_of(subject) if subject.name else subject._replace(kind="device")
-        return self.subnets.get(self._key.get(self._network.unit_of.get(port, port), port)) or Subnet()
+        return self._key.get(self._network.unit_of.get(port, port), port)
 
     def is_alive(self, manager: Subject) -> bool | None:
         """None if nobody who could tell was asked."""
@@ -117,8 +126,11 @@ class Managers:
         elif is_hearsay(row):
             if manager not in subnet.silent:
                 subnet.alive.setdefault(manager, row)
-        elif manager not in subnet.alive or row.listed:
-            subnet.alive[manager] = row
+        else:
+            subnet.answered.add(asker)
+            subnet.answers.setdefault(manager, set()).add((row.state, row.priority))
+            if manager not in subnet.alive or row.listed:
+                subnet.alive[manager] = row
 
     @staticmethod
     def _unit(side: Topology, guid: str) -> Subject:

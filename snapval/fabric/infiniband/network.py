@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from snapval.fabric.infiniband import blind_spots
+from snapval.fabric.infiniband.blind_spots import find_blind_spots
 from snapval.fabric.infiniband.managers import Managers
 from snapval.fabric.infiniband.names import Names
 from snapval.fabric.infiniband.survey import End, Survey
@@ -86,7 +86,16 @@ class InfiniBand(Topology, Network):
         return ports.pop() if len(ports) == 1 else None
 
     def blind_spots(self) -> Iterable[BlindSpot]:
-        return blind_spots.find(self, self.managers)
+        return find_blind_spots(self, self.managers)
+
+    def not_checked(self) -> Iterator[tuple[str, str, str]]:
+        for link in self.links if self.baseline.counting else ():
+            rises = {end: rise for end in link if self.baseline.is_up(end) and (rise := self.rise(end))}
+            if rises and all(self.flaps(end) is None for end in rises):
+                yield "link flaps", "the counters were cleared or are saturated", link[0].device
+            for end, rise in rises.items():
+                if set(rise.old.saturated) & set(rise.new.saturated):
+                    yield "new errors and discards", "a counter was already saturated", end.device
 
     def _ends_with_guid(self, text: str) -> list[End]:
         if not re.fullmatch(r"0x[0-9a-f]{1,16}|[0-9a-f]{16}", text, re.IGNORECASE):

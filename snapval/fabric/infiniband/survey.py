@@ -16,6 +16,7 @@ from snapval.state import (
     IbCounters,
     IbLink,
     IbNode,
+    IbPartition,
     IbPort,
     Snapshot,
     Table,
@@ -127,12 +128,12 @@ class Survey:
         return {end: row for _, row in self.snapshot.all_rows(IB_ERRORS) if (end := self.end(row.guid, row.port))}
 
     @cached_property
-    def partitions(self) -> dict[End, dict[str, str]]:
-        """For each port that answered, its membership by key."""
-        partitions: dict[End, dict[str, str]] = defaultdict(dict)
+    def partitions(self) -> dict[End, dict[str, IbPartition]]:
+        """For each port that answered, its partitions by key."""
+        partitions: dict[End, dict[str, IbPartition]] = defaultdict(dict)
         for row in self.snapshot.distinct_rows(IB_PKEYS):
             if row.guid in self.ends:
-                partitions[self.ends[row.guid]][row.pkey] = row.membership
+                partitions[self.ends[row.guid]][row.pkey] = row
         return dict(partitions)
 
     @cached_property

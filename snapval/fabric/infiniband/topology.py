@@ -11,8 +11,17 @@ from snapval.fabric.infiniband.presence import detached
 from snapval.fabric.infiniband.survey import End, Survey
 from snapval.fabric.network import any_up
 from snapval.fabric.subjects import Subject
-from snapval.state import IB_PORTS, IbPort, IbSwitchPort
-from snapval.state.infiniband import ACTIVE, INFINIBAND, LANE_GBPS, NO_LINK, NOMINAL_LANE_GBPS, firmware_of
+from snapval.state import IB_PORTS, IbLink, IbPartition, IbPort, IbSwitchPort
+from snapval.state.infiniband import (
+    ACTIVE,
+    DISABLED,
+    INFINIBAND,
+    LANE_GBPS,
+    LINK_UP,
+    NO_LINK,
+    NOMINAL_LANE_GBPS,
+    firmware_of,
+)
 
 Link = tuple[Subject, ...]
 """Its ends, a switch's first. It has one if the other is not known."""
@@ -21,6 +30,10 @@ Link = tuple[Subject, ...]
 class Rate(NamedTuple):
     width: int
     speed: str | None
+
+    @classmethod
+    def of(cls, row: IbLink | IbSwitchPort) -> "Rate | None":
+        return cls(row.width, row.speed) if row.width else None
 
     @property
     def gbps(self) -> float:
@@ -76,30 +89,33 @@ class Topology:
         for device, rows in self.survey.managed.ports.items():
             if device not in self.names.chassis.values():
                 node = nodes.get(device)
-                for number, row in numbered(rows, node.port_count if node else None):
-                    found[subjects.port(device, str(number))] = End(node.guid if node else device, number), row
+                ports = [
+                    (str(number), number, row) for number, row in numbered(rows, node.port_count if node else None)
+                ]
+                # The ports of a chassis that nobody discovered go by their names on the front panel.
+                for name, number, row in ports or ([] if node else [(row.name, 0, row) for row in rows]):
+                    found[subjects.port(device, name)] = End(node.guid if node else device, number), row
         return found
 
     @cached_property
     def ports(self) -> dict[Subject, Port]:
         ports = {
-            self.names.port(end): Port(
-                end, row.state, row.physical, row.lid, Rate(row.width, row.speed) if row.width else None
-            )
+            self.names.port(end): Port(end, row.state, row.physical, row.lid, Rate.of(row))
             for end, row in self.survey.links.items()
         }
         told = {
             self.names.port(end): Port(end, row.state, row.physical, row.lid)
             for end, (_, row) in self.survey.own.items()
         } | {
-            name: Port(end, row.state, row.physical, 0, Rate(row.width, row.speed) if row.width else None)
-            for name, (end, row) in self.switch_ports.items()
+            name: Port(end, row.state, row.physical, 0, Rate.of(row)) for name, (end, row) in self.switch_ports.items()
         }
         for name, own in told.items():
             port = ports.setdefault(name, own)
             # The device and the subnet were asked at different moments. The worse answer counts.
             if own.state != ACTIVE and port.state != NO_LINK:
                 ports[name] = port._replace(state=own.state, physical=own.physical)
+            elif own.physical != LINK_UP and (port.physical == LINK_UP or own.physical == DISABLED):
+                ports[name] = port._replace(physical=own.physical)
         return ports
 
     @cached_property
@@ -149,7 +165,7 @@ class Topology:
         """The ports with an error counter above zero."""
         return {port for port, row in self.ports.items() if row.end in self.survey.counter_rows}
 
-    def partitions(self, port: Subject) -> dict[str, str] | None:
+    def partitions(self, port: Subject) -> dict[str, IbPartition] | None:
         return self.survey.partitions.get(self.ports[port].end) if port in self.ports else None
 
     # What both ends of the window know

@@ -6,7 +6,7 @@ from snapval.errors import InputError
 from snapval.explain import Window
 from snapval.fabric import Subject
 from snapval.fabric.events import DOWN, RESTARTED, UP
-from snapval.fabric.infiniband.managers import DEMOTED, PRIORITY, PROMOTED, port_of
+from snapval.fabric.infiniband.managers import DEMOTED, MEMBERSHIP, PRIORITY, PROMOTED, port_of
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.terms import Outcome, Promise, Terms, unseen
@@ -151,14 +151,17 @@ def _is_member(port: Subject, key: str, wanted: bool, full: bool, window: Window
     network = window.after.infiniband
     if (partitions := network.partitions(port)) is None:
         return unseen(f"the partitions of {port}")
-    membership = partitions.get(key)
+    membership = partitions[key].membership if key in partitions else None
     if not wanted:
         if membership:
             return Outcome(False, f"{port} is still in partition {key}")
-        return Outcome(True, f"{port} is not in partition {key}", [port.fact(f"{key} none")])
+        return Outcome(True, f"{port} is not in partition {key}", [port.fact(MEMBERSHIP.of(key, None))])
     if membership is None:
         return Outcome(False, f"{port} is not in partition {key}")
-    was_full = (network.baseline.partitions(port) or {}).get(key) == "full"
+    old = (network.baseline.partitions(port) or {}).get(key)
+    was_full = old is not None and old.membership == "full"
     if membership == "limited" and (full or was_full):
         return Outcome(False, f"{port} is only a limited member of partition {key}")
-    return Outcome(True, f"{port} is a {membership} member of partition {key}", [port.fact(f"{key} {membership}")])
+    return Outcome(
+        True, f"{port} is a {membership} member of partition {key}", [port.fact(MEMBERSHIP.of(key, membership))]
+    )

@@ -2,20 +2,15 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
 from snapval.platforms.infiniband.discovery import last_words
 from snapval.platforms.infiniband.vantage import from_port, links_by_port, views
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import IbCounters
 from snapval.state.infiniband import ACTIVE, ACTIVE_PORT_FAILURES, NODES_MISSED, QUERY_FAILURES, guid_of
-
-# --skip-sl: otherwise it asks the subnet manager for paths first, and gives up if there is none.
-# --data: the traffic counters come in the same replies, so they cost no query.
-# --threshold-file: otherwise the site's error_thresholds file hides small counts.
-IBQUERYERRORS = Command(
-    "ibqueryerrors --skip-sl --data --threshold-file /dev/null", privileged=True, recorded_as="ibqueryerrors --skip-sl"
-)
 
 _PORT = re.compile(r"^\s*GUID 0x(\w+) port (\d+):(.*)", re.MULTILINE)
 # Only a 64-bit error counter is followed by a rounded value in brackets.
@@ -25,6 +20,25 @@ _THRESHOLD = re.compile(r"\[(\w+) = ([1-9]\d*)\]")
 _NODES_CHECKED = re.compile(r"## Summary: (\d+) nodes checked")
 _FAILURES = re.compile(r"^##\s+(\d+) PMA query failures", re.MULTILINE)
 _FAILED_LID = re.compile(r"query failed on .*, Lid (\d+)")
+
+
+def _ports(text: str) -> list[dict[str, Any]]:
+    """A switch's line for `port ALL` is left out. It only adds up the others."""
+    return [
+        {"guid": guid, "port": port, "counters": _COUNTER.findall(line)} for guid, port, line in _PORT.findall(text)
+    ]
+
+
+_FIELDS = Fields(counters="guid port counters", document=lambda output: _ports(output.decode(errors="replace")))
+# --skip-sl: otherwise it asks the subnet manager for paths first, and gives up if there is none.
+# --data: the traffic counters come in the same replies, so they cost no query.
+# --threshold-file: otherwise the site's error_thresholds file hides small counts.
+IBQUERYERRORS = Command(
+    "ibqueryerrors --skip-sl --data --threshold-file /dev/null",
+    privileged=True,
+    recorded_as="ibqueryerrors --skip-sl",
+    fields=_FIELDS,
+)
 
 
 def read_counters(outputs: Outputs) -> list[IbCounters]:
@@ -38,7 +52,7 @@ def read_counters(outputs: Outputs) -> list[IbCounters]:
         found_some = output.exit_status == 1 and output.stdout
         text = output.stdout.decode(errors="replace") if found_some else outputs.text(command)
         summary = _summary(text)
-        rows += (_port_counters(*found) for found in _PORT.findall(text))
+        rows += (_port_counters(**each) for each in _ports(text))
         # It makes a discovery of its own, and says nothing of a node that this missed.
         unread[NODES_MISSED] += max(0, node_count - sum(map(int, _NODES_CHECKED.findall(summary))))
         unread[QUERY_FAILURES] += sum(map(int, _FAILURES.findall(summary)))
@@ -62,14 +76,13 @@ def _summary(text: str) -> str:
     return summary
 
 
-def _port_counters(guid: str, port: str, line: str) -> IbCounters:
-    found = _COUNTER.findall(line)
-    traffic = {name: int(value) for name, value, _ in found if name.endswith(_TRAFFIC)}
+def _port_counters(guid: str, port: str, counters: list[tuple[str, str, str]]) -> IbCounters:
+    traffic = {name: int(value) for name, value, _ in counters if name.endswith(_TRAFFIC)}
     return IbCounters(
         guid_of(guid),
         int(port),
-        tuple((name, int(value)) for name, value, _ in found if name not in traffic),
-        extended=any(rounded for name, _, rounded in found if name not in traffic),
+        tuple((name, int(value)) for name, value, _ in counters if name not in traffic),
+        extended=any(rounded for name, _, rounded in counters if name not in traffic),
         packets_sent=traffic.get("PortXmitPkts", 0) if traffic else None,
         packets_received=traffic.get("PortRcvPkts", 0) if traffic else None,
     )

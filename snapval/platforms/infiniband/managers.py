@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from snapval.platforms.commands import NOT_FOUND, Command
+from snapval.platforms.fields import Fields
 from snapval.platforms.infiniband.discovery import last_words
 from snapval.platforms.infiniband.ibstat import read_ports
 from snapval.platforms.infiniband.vantage import from_port, linked_ports
@@ -15,25 +16,54 @@ from snapval.state import IbManager, IbPort
 from snapval.state.infiniband import MASTER, SILENT, guid_of, is_unicast
 from snapval.state.nvlink import bridge_ports
 
-SMINFO = Command("sminfo", privileged=True)
-RECORDS = Command("saquery SMIR", privileged=True, mask=mask_management_keys)
-SM_PORTS = Command("saquery -s", privileged=True, mask=mask_management_keys)
-
 _ANSWER = re.compile(
-    r"sm lid (\d+) sm guid 0x(\w+), activity count (\d+) priority (\d+) state ([0-3]) SMINFO_\w+",
+    r"sm lid (?P<lid>\d+) sm guid 0x(?P<guid>\w+), activity count (?P<activity>\d+) priority (?P<priority>\d+) "
+    r"state (?P<state>[0-3]) SMINFO_\w+",
 )
-_STATES = ("notactive", "discovering", "standby", MASTER)
+_STATES = {"0": "notactive", "1": "discovering", "2": "standby", "3": MASTER}
 _NO_ANSWER = "iberror: failed: query"
-_RECORD = re.compile(
-    r"\bLID\.+(\d+)\s+SMInfo dump:\s+GUID\.+0x(\w+)\s+SM_Key.*?Priority\.+(\d+)\s+SMState\.+([0-3])", re.DOTALL
+_DOTTED = re.compile(r"^[ \t]*(\w+)\.{2,}(\S+)", re.MULTILINE)
+
+
+def _answers(text: str) -> list[dict[str, str]]:
+    return [answer.groupdict() for answer in _ANSWER.finditer(text)]
+
+
+def _records(output: bytes) -> list[dict[str, str]]:
+    return [dict(_DOTTED.findall(block)) for block in output.decode(errors="replace").split("Record dump:")[1:]]
+
+
+_ANSWER_FIELDS = Fields(
+    columns="lid guid priority state",
+    counters="activity",
+    document=lambda output: _answers(output.decode(errors="replace")),
 )
+# Both lists say whom to ask. What a manager answers itself is compared, and not the master's cached copy.
+_LIST_FIELDS = Fields(
+    counters="LID GUID ActCount Priority SMState EndPortLid",
+    noise={
+        "masked": "SM_Key",
+        "sminfo and ibstat tell them": "PortNum base_lid master_sm_base_lid capability_mask Options",
+    },
+    document=_records,
+)
+SMINFO = Command("sminfo", privileged=True, fields=_ANSWER_FIELDS)
+RECORDS = Command("saquery SMIR", privileged=True, mask=mask_management_keys, fields=_LIST_FIELDS)
+SM_PORTS = Command("saquery -s", privileged=True, mask=mask_management_keys, fields=_LIST_FIELDS)
 
 
 def parse_answers(text: str, asked_from: str = "") -> list[IbManager]:
     """Raises Stopped if the text shows that no manager answered."""
     answers = [
-        IbManager(guid_of(guid), int(lid), asked_from, _STATES[int(state)], int(priority), activity=int(activity))
-        for lid, guid, activity, priority, state in _ANSWER.findall(text)
+        IbManager(
+            guid_of(each["guid"]),
+            int(each["lid"]),
+            asked_from,
+            _STATES[each["state"]],
+            int(each["priority"]),
+            activity=int(each["activity"]),
+        )
+        for each in _answers(text)
     ]
     if any(int(answer.guid, 16) == 0 for answer in answers):
         raise Stopped("no subnet manager answered: 'sminfo' shows GUID 0")
@@ -88,15 +118,19 @@ def _listed(outputs: Outputs, port: IbPort, master: IbManager) -> dict[int, IbMa
     """Nothing if the list cannot be had whole, and then no row says `listed`."""
     queries = [from_port(RECORDS, port), from_port(SM_PORTS, port)]
     outputs.fetch(queries)
-    records, flagged = (outputs.raw(query).stdout.decode(errors="replace") for query in queries)
-    cached = {
-        int(lid): IbManager(guid_of(guid), int(lid), port.guid, _STATES[int(state)], int(priority))
-        for lid, guid, priority, state in _RECORD.findall(records)
-    }
-    if any(outputs.raw(query).exit_status for query in queries) or "IsSMdisabled" not in flagged:
+    records, flagged = (outputs.raw(query).stdout for query in queries)
+    enabled, whole, _ = flagged.partition(b"IsSMdisabled")
+    if any(outputs.raw(query).exit_status for query in queries) or not whole:
         return {}
+    cached = {
+        int(each["LID"]): IbManager(
+            guid_of(each["GUID"]), int(each["LID"]), port.guid, _STATES[each["SMState"]], int(each["Priority"])
+        )
+        for each in _records(records)
+        if each.keys() >= {"LID", "GUID", "Priority"} and each.get("SMState") in _STATES
+    }
     # A manager that has just started flags its port before the master has a record of it.
-    lids = {master.lid, *cached, *map(int, re.findall(r"EndPortLid\.+(\d+)", flagged.partition("IsSMdisabled")[0]))}
+    lids = {master.lid, *cached, *(int(each["EndPortLid"]) for each in _records(enabled) if "EndPortLid" in each)}
     others = sorted(filter(is_unicast, lids - {master.lid}))
     outputs.fetch(from_port(SMINFO, port, lid) for lid in others)
     answers = {lid: _confirm(outputs, port, lid, cached.get(lid)) for lid in others} | {master.lid: master}

@@ -2,17 +2,29 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
 from snapval.platforms.infiniband.discovery import last_words
 from snapval.platforms.infiniband.vantage import from_port, links_by_port, read_nodes
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import IbPartition
 from snapval.state.infiniband import ACTIVE, FULL_MEMBER, guid_of, is_unicast, pkey_of
 
-PKEYS = Command("smpquery pkeys", privileged=True)
-
 _LINE = re.compile(r"^\s*\d+:((?: 0x[0-9a-f]{4})+)", re.MULTILINE)
+
+
+def _entries(text: str) -> list[dict[str, Any]]:
+    """The entries in use, each with its index."""
+    entries = enumerate(entry for line in _LINE.findall(text) for entry in line.split())
+    return [{"index": index, "key": entry} for index, entry in entries if int(entry, 16) & ~FULL_MEMBER]
+
+
+_FIELDS = Fields(columns="index key", document=lambda output: _entries(output.decode(errors="replace")))
+PKEYS = Command("smpquery pkeys", privileged=True, fields=_FIELDS)
 
 
 def read_partitions(outputs: Outputs) -> Iterator[IbPartition]:
@@ -41,8 +53,10 @@ def read_partitions(outputs: Outputs) -> Iterator[IbPartition]:
 def parse_partitions(text: str, guid: str) -> list[IbPartition]:
     if "pkeys capacity" not in text:
         raise Unreadable(f"'smpquery pkeys' did not reach its end: {last_words(text)}")
-    entries = {int(entry, 16) for line in _LINE.findall(text) for entry in line.split()}
-    return [
-        IbPartition(guid, pkey_of(key), "full" if key | FULL_MEMBER in entries else "limited")
-        for key in sorted({entry & ~FULL_MEMBER for entry in entries} - {0})
-    ]
+    rows: dict[str, IbPartition] = {}
+    # A table may hold a key twice, as a limited and as a full member. Full membership counts, at the first index.
+    for entry in _entries(text):
+        key, full = pkey_of(int(entry["key"], 16)), int(entry["key"], 16) & FULL_MEMBER
+        row = rows.setdefault(key, IbPartition(guid, key, "limited", entry["index"]))
+        rows[key] = replace(row, membership="full") if full else row
+    return [rows[key] for key in sorted(rows)]

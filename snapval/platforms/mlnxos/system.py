@@ -5,12 +5,9 @@ import re
 import msgspec
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.state import System
-
-VERSION = Command("show version")
-VERSION_JSON = Command("show version | json-print")
-HOSTS = Command("show hosts")
 
 _SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _UPTIME = re.compile(r"(?:\d+[ywdhm] +)*[\d.]+s")
@@ -22,12 +19,36 @@ def fields(text: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, colon, value in pairs if colon}
 
 
+def _document(output: bytes) -> dict[str, str]:
+    text = output.decode(errors="replace")
+    return msgspec.json.decode(text, type=dict[str, str]) if text.lstrip().startswith("{") else fields(text)
+
+
+_VERSION_FIELDS = Fields(
+    columns="Product?release System?serial?num",
+    details="Host?ID System?UUID Number?of?CPUs",
+    counters="Uptime",
+    noise={
+        "goes with the release": "Product?name Product?model Build?* Built?by Target?* Version?summary",
+        "load": "CPU?load?averages System?memory Swap",
+    },
+    document=_document,
+)
+_HOSTS_FIELDS = Fields(
+    columns="Hostname",
+    noise={"name resolution on the management network": "Name?server* Domain?name* Static?* IP* Automatically?map*"},
+    document=_document,
+)
+VERSION = Command("show version", fields=_VERSION_FIELDS)
+VERSION_JSON = Command("show version | json-print", fields=_VERSION_FIELDS)
+HOSTS = Command("show hosts", fields=_HOSTS_FIELDS)
+
+
 def parse_system(outputs: Outputs) -> list[System]:
     try:
-        command, text = VERSION, outputs.text(VERSION)
+        command, said = VERSION, _document(outputs.stdout(VERSION))
     except Unsupported:
-        command, text = VERSION_JSON, outputs.text(VERSION_JSON)
-    said = msgspec.json.decode(text, type=dict[str, str]) if text.lstrip().startswith("{") else fields(text)
+        command, said = VERSION_JSON, _document(outputs.stdout(VERSION_JSON))
     # The uptime comes after the release and ends in its seconds, so it shows that the release is whole.
     if not said.get("Product release") or not _UPTIME.fullmatch(said.get("Uptime", "")):
         raise Unreadable(f"'{command.text}' does not give a release and an uptime")
@@ -38,10 +59,11 @@ def parse_system(outputs: Outputs) -> list[System]:
     serial = said.get("System serial num", "").strip('\\"')
     system = System(
         version=said["Product release"],
-        hostname=fields((outputs.optional(HOSTS) or b"").decode(errors="replace")).get("Hostname"),
+        hostname=_document(outputs.optional(HOSTS) or b"").get("Hostname"),
         serial=serial if serial not in ("", "N/A") else None,
         clock=clock,
         uptime=uptime,
         boot_time=None if clock is None else clock - uptime,
+        details=_VERSION_FIELDS.details(said),
     )
     return [system]

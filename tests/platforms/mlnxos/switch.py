@@ -18,6 +18,8 @@ def version(release="3.11.1004", uptime="41d 3h 7m 12.504s", serial="MT0000X0000
 def ib_port(name, up=True, width="4X"):
     state = ("Active", "LinkUp", "hdr", width) if up else ("Down", "Polling", "-", "-")
     names = ("Logical port state", "Physical port state", "Speed", "Width")
+    names += ("Supported speeds", "MTU", "Operational VLs", "IB Subnet")
+    state += ("sdr, edr, hdr", *(("4096", "VL0 - VL3") if up else ("-", "-")), "infiniband-default")
     return f"{name} state:\n" + "".join(f"\t{a:<28}: {b}\n" for a, b in zip(names, state, strict=True)) + "\n"
 
 
@@ -44,7 +46,7 @@ def ethernet(state="Up", changes=1):
         "MTU": "9216 bytes (Maximum packet size 9238 bytes)",
         "Actual speed": "25G",
     }
-    counters = [{way: [{"error packets": "2", "discard packets": "5"}]} for way in ("Rx", "Tx")]
+    counters = [{way: [{"error packets": "2", "discard packets": "5", "packets": "70"}]} for way in ("Rx", "Tx")]
     return json.dumps([{"Eth1/7": [fields, *counters]}])
 
 

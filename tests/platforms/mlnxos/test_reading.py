@@ -1,6 +1,7 @@
 """The parsers, on output of our own and on other people's captures, which may be absent."""
 
 import pytest
+from msgspec.structs import replace
 
 from snapval.collect.device import Job, read_device
 from snapval.collect.recording.replay import Replay
@@ -29,8 +30,8 @@ def test_an_infiniband_switch(tmp_path):
     assert (system.version, system.hostname, system.serial) == ("3.11.1004", "leaf02", "MT0000X00002")
     assert system.uptime == 41 * 86400 + 3 * 3600 + 7 * 60 + 12
     assert tables["ib_chips"] == [IbChip("0x0002c90300b00020", "MGMT")]
-    assert tables["ib_switch_ports"][3:5] == [
-        IbSwitchPort("IB1/4", "active", "linkup", 4, "HDR"),
+    assert [replace(row, details=None) for row in tables["ib_switch_ports"][3:5]] == [
+        IbSwitchPort("IB1/4", "active", "linkup", 4, "HDR", mtu=4096, lanes=4),
         IbSwitchPort("IB1/5", "down", "polling"),
     ]
     assert tables["interfaces"] == "unsupported"
@@ -38,7 +39,7 @@ def test_an_infiniband_switch(tmp_path):
 
 def test_an_ethernet_switch(tmp_path):
     tables = read(tmp_path, {"show version": version(), ETHERNET: ethernet(changes=3)})
-    counters = {"carrier_changes": 3, "errors": 4, "drops": 10}
+    counters = {"carrier_changes": 3, "errors": 4, "drops": 10, "packets": 140, "details": "{}"}
     assert tables["interfaces"] == [
         Interface("Eth1/7", "up", mtu=9216, speed=25000, mac="02:00:00:00:01:07", **counters)
     ]
