@@ -2,40 +2,68 @@
 
 from collections.abc import Iterator
 
-from snapval.api import (
+from snapval.checks.switch import mlag_agreement, mlag_bonds, mlag_ports
+from snapval.checks.switch.mlag_peers import ALONE, STARTING, half, pairs
+from snapval.checks.switch.ports import came_up, went_down
+from snapval.explain import (
     Batch,
     Check,
-    Fabric,
+    FieldChange,
     Observation,
-    RowChange,
+    Reason,
     Rule,
-    Severity,
-    Subject,
     Window,
     all_of,
     any_of,
     evidence,
-    happened,
 )
-from snapval.checks.switch import mlag_agreement, mlag_bonds, mlag_ports
-from snapval.checks.switch.mlag_peers import ALONE, STARTING, STOPPED, half, pairs
-from snapval.checks.switch.ports import came_up, went_down
-from snapval.checks.switch.rows import about, altered, device_did, existence, over, put_right, text, words
-from snapval.fabric import events
-from snapval.fabric.events import ADDED, REMOVED, TO_BE_UPGRADED
+from snapval.explain.batch import by_device
+from snapval.explain.observation import observed, resolved
+from snapval.explain.reasons import device_did, happened
+from snapval.explain.rules import unknown_at_one_end
+from snapval.fabric import Fabric, Subject, events
+from snapval.fabric.events import ADDED, REMOVED, STOPPED, Event, changed
+from snapval.result import Severity
 from snapval.state import BONDS, INTERFACES, MLAG, MLAG_BONDS, VLANS, MlagPair, Status
 
-_NO_BACKUP = "without a backup path"
-_GONE = (*events.LEFT_SERVICE, events.REMOVED)
+Change = FieldChange[MlagPair]
+
+_NO_BACKUP, _CONFLICT = Event("without a backup path"), Event("conflict:")
+_BACKUP_ADDRESS = changed(MLAG, "backup_address")
+_GONE = (*events.LEFT_SERVICE, REMOVED)
 _WORDS = ("mlag", "clag", "vpc")
-_ROLES = Batch("The MLAG role of {devices} changed")
-_SETTINGS = {
-    "system_mac": "system MAC",
-    "priority": "priority",
-    "peer_link": "peer link",
-    "backup_address": "backup address",
-    "anycast_vtep": "anycast VTEP",
-}
+
+
+def _members(change: Change) -> list[str]:
+    """The device, and then its peer."""
+    return [change.subject.device, *pairs(change.window.after).peer_of(change.subject.device)]
+
+
+def _both_values(change: Change) -> tuple[object, object]:
+    return change.before, change.after
+
+
+def _while_upgrading(change: Change) -> Reason:
+    """To upgrade a pair, the primary role is handed over by priority, which is restored at the end."""
+    return all_of([device_did(_members(change), events.TO_BE_UPGRADED), device_did(_members(change), events.VERSION)])
+
+
+def _why_another_role(change: Change) -> Reason:
+    return any_of(
+        happened(map(half, _members(change)), changed(MLAG, "priority"), ALONE, ALONE.ended, ADDED),
+        device_did(_members(change), events.RESTARTED, *events.LEFT_SERVICE, *events.ENTERED_SERVICE),
+    )
+
+
+def _why_peer_is_back(change: Change) -> Reason:
+    after = change.window.after
+    link = pairs(after).peer_link(change.subject.device)
+    return any_of(device_did(_members(change)[::-1], *events.ENTERED_SERVICE), came_up(after, link) if link else None)
+
+
+def _why_backup_works(change: Change) -> Reason:
+    ports = _backup_ports(change.window.after, change.subject.device)
+    return any_of(change.subject.fact(_BACKUP_ADDRESS), _why_peer_is_back(change), happened(ports, events.UP))
 
 
 class Mlag(Check):
@@ -43,52 +71,91 @@ class Mlag(Check):
     down; or its members differ in version, system MAC, anycast VTEP, bonds, MTUs or VLAN interfaces."""
 
     tables = (MLAG, MLAG_BONDS, BONDS, VLANS, INTERFACES)
-    covers = {
-        MLAG: (
-            ADDED,
-            REMOVED,
-            "system_mac",
-            "role",
-            "peer_alive",
-            "starting",
-            "priority",
-            "peer_link",
-            "backup_address",
-            "backup_active",
-            "anycast_vtep",
-            "conflicts",
-        ),
-        MLAG_BONDS: (ADDED, REMOVED, "name", "state", "conflicts", "held_down"),
-    }
+    covers = {MLAG: ("conflicts",), MLAG_BONDS: ("state", "conflicts", "held_down")}
     rules = (
+        Rule(
+            MLAG,
+            ADDED,
+            Severity.DEGRADED,
+            title=Batch("{devices} joined an MLAG pair", split=by_device),
+            because=lambda change: device_did(_members(change)[1:], events.JOINED),
+            words=_WORDS,
+        ),
+        Rule(
+            MLAG,
+            REMOVED,
+            Severity.DEGRADED,
+            title=Batch("{devices} left its MLAG pair", split=by_device),
+            because=lambda change: device_did(_members(change)[1:], REMOVED),
+            words=_WORDS,
+        ),
+        # Some platforms derive it from a member's own MAC.
+        Rule(
+            MLAG,
+            "system_mac",
+            label="The MLAG system MAC",
+            because=lambda change: device_did(_members(change), events.REPLACED),
+            words=_both_values,
+        ),
+        Rule(
+            MLAG, "priority", label="The MLAG priority", because=_while_upgrading, words=("priority", "clagd-priority")
+        ),
+        Rule(MLAG, "peer_link", label="The MLAG peer link", words=_both_values),
+        Rule(MLAG, "backup_address", label="The MLAG backup address", words=_both_values),
+        Rule(MLAG, "anycast_vtep", label="The MLAG anycast VTEP", words=_both_values),
+        Rule(MLAG, "role", title=Batch("The MLAG role of {devices} changed"), because=_why_another_role),
+        # The opposite changes are new faults.
+        Rule(
+            MLAG,
+            "peer_alive",
+            title="The MLAG peer of {devices} is back",
+            ends=ALONE,
+            because=_why_peer_is_back,
+            to=True,
+        ),
+        Rule(MLAG, "starting", title="The MLAG init-delay is over on {devices}", ends=STARTING, to=False),
+        Rule(
+            MLAG,
+            "backup_active",
+            title="The MLAG backup path of {devices} works",
+            ends=_NO_BACKUP,
+            because=_why_backup_works,
+            unless=lambda change: _both_values(change) != (False, True),
+        ),
+        Rule(
+            MLAG,
+            "backup_active",
+            title="Whether the MLAG backup path of {devices} works changed from {old} to {new}",
+            because=_BACKUP_ADDRESS,
+            unless=lambda change: change.after is False or not unknown_at_one_end(change),
+        ),
         Rule(
             MLAG,
             "problems",
             lambda change: Severity.DEGRADED if change.added else Severity.NOTICE,
             title="What MLAG reports as wrong on {devices} changed from {old} to {new}",
         ),
+        *mlag_bonds.RULES,
     )
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(MLAG):
-            if what := existence(change):
-                yield _came_or_went(window.after, change.device, what)
-            else:
-                yield from _settings(window.after, change)
-                yield from _states(window.after, change)
+            for conflict in change.fields["conflicts"].removed if "conflicts" in change.fields else ():
+                title = Batch("MLAG on {devices} no longer reports a conflict: {conflict}").about(conflict=conflict)
+                yield resolved(half(change.device), _CONFLICT.of(conflict), title)
         yield from mlag_bonds.changes(window)
         yield from mlag_ports.changes(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for name in fabric.snapshot.devices:
             if (reading := fabric.snapshot.reading(name, MLAG)).status is Status.STOPPED:
-                shown = [evidence(name, "answer", None, reading.reason)]
-                yield about(half(name), STOPPED, f"MLAG has stopped on {name}", Severity.DEGRADED, evidence=shown)
+                answer = [evidence(name, "answer", None, reading.reason)]
+                yield observed(half(name), STOPPED, f"MLAG has stopped on {name}", Severity.DEGRADED, evidence=answer)
         for name, row in pairs(fabric).rows.items():
             if not row.peer_alive:
                 yield _alone(fabric, name)
             if row.starting:
-                yield about(half(name), STARTING, f"{name} is still in its MLAG init-delay", Severity.DEGRADED)
+                yield observed(half(name), STARTING, f"{name} is still in its MLAG init-delay", Severity.DEGRADED)
             if row.backup_active is False:
                 yield _no_backup(fabric, name, row)
             yield from (_conflict(fabric, name, conflict) for conflict in row.conflicts)
@@ -96,69 +163,17 @@ class Mlag(Check):
         yield from mlag_agreement.faults(fabric)
 
 
-def _came_or_went(after: Fabric, name: str, what: str) -> Observation:
-    title = f"{name} {'joined an' if what == events.ADDED else 'left its'} MLAG pair"
-    because = device_did(pairs(after).peer_of(name), events.JOINED if what == events.ADDED else events.REMOVED)
-    return about(half(name), what, title, Severity.DEGRADED, because, words=words(name, *_WORDS))
-
-
-def _settings(after: Fabric, change: RowChange[MlagPair]) -> Iterator[Observation]:
-    name = change.device
-    both = [name, *pairs(after).peer_of(name)]
-    reasons = {
-        # Some platforms derive it from a member's own MAC.
-        "system_mac": device_did(both, events.REPLACED),
-        # The way to upgrade a pair is to hand the primary role over by priority, and to restore that at the end.
-        "priority": all_of([device_did(both, TO_BE_UPGRADED), device_did(both, "version")]),
-    }
-    for field, label in _SETTINGS.items():
-        if difference := change.fields.get(field):
-            values = (difference.before, difference.after)
-            named = ("priority", "clagd-priority") if field == "priority" else values
-            opening = f"The MLAG {label} of {{devices}}"
-            yield altered(half(name), change, field, opening, because=reasons.get(field), words=words(name, *named))
-    if difference := change.fields.get("role"):
-        halves = [half(each) for each in both]
-        because = any_of(
-            happened(halves, "priority", ALONE, over(half(name).fact(ALONE)).what, events.ADDED),
-            device_did(both, events.RESTARTED, *events.LEFT_SERVICE, *events.ENTERED_SERVICE),
-        )
-        shown = [evidence(name, "role", difference.before, difference.after)]
-        yield about(half(name), "role", _ROLES, because=because, evidence=shown)
-
-
-def _states(after: Fabric, change: RowChange[MlagPair]) -> Iterator[Observation]:
-    """A state that went wrong is one of the faults. Here is what came right, or is no longer said."""
-    name, row, fields = change.device, change.row, change.fields
-    member, peer, link = half(name), pairs(after).peer_of(name), pairs(after).peer_link(name)
-    back = any_of(device_did([*peer, name], *events.ENTERED_SERVICE), came_up(after, link) if link else None)
-    if "peer_alive" in fields and row.peer_alive:
-        yield put_right([member.fact(ALONE)], Batch("The MLAG peer of {devices} is back"), back)
-    if "starting" in fields and not row.starting:
-        yield put_right([member.fact(STARTING)], Batch("The MLAG init-delay is over on {devices}"))
-    if "backup_active" in fields and row.backup_active is not False:
-        if fields["backup_active"].before is False and row.backup_active:
-            because = any_of(member.fact("backup_address"), back, happened(_backup_ports(after, name), events.UP))
-            yield put_right([member.fact(_NO_BACKUP)], Batch("The MLAG backup path of {devices} works"), because)
-        else:
-            opening = "Whether the MLAG backup path of {devices} works"
-            yield altered(member, change, "backup_active", opening, because=member.fact("backup_address"))
-    for conflict in fields["conflicts"].removed if "conflicts" in fields else ():
-        title = Batch(f"MLAG on {{devices}} no longer reports a conflict: {text(conflict)}")
-        yield put_right([member.fact(f"conflict: {conflict}")], title)
-
-
 def _alone(fabric: Fabric, name: str) -> Observation:
     peer, link = pairs(fabric).peer_of(name), pairs(fabric).peer_link(name)
     halves = [half(each) for each in peer]
     because = any_of(
         device_did(peer, *_GONE),
-        happened(halves, STOPPED, events.REMOVED),
+        happened(halves, STOPPED, REMOVED),
         went_down(fabric, link) if link else None,
         happened(halves, ALONE),
         device_did(name, events.DRAINED),
     )
-    return about(half(name), ALONE, f"{name} has lost its MLAG peer", Severity.DEGRADED, because)
+    return observed(half(name), ALONE, f"{name} has lost its MLAG peer", Severity.DEGRADED, because)
 
 
 def _backup_ports(fabric: Fabric, name: str) -> list[Subject]:
@@ -177,10 +192,10 @@ def _no_backup(fabric: Fabric, name: str, row: MlagPair) -> Observation:
     member, peer = half(name), pairs(fabric).peer_of(name)
     halves = [half(each) for each in peer]
     because = any_of(
-        happened(member, "backup_address", mlag_agreement.STRAY_BACKUP),
+        happened(member, _BACKUP_ADDRESS, mlag_agreement.STRAY_BACKUP),
         # It often runs between loopbacks, and then needs the routing of both.
         device_did([*peer, name], *_GONE),
-        happened(halves, STOPPED, STARTING, events.REMOVED),
+        happened(halves, STOPPED, STARTING, REMOVED),
         member.fact(STARTING),
         happened(_backup_ports(fabric, name), events.DOWN),
         happened(halves, _NO_BACKUP),
@@ -188,10 +203,10 @@ def _no_backup(fabric: Fabric, name: str, row: MlagPair) -> Observation:
     )
     where = f"at the backup address {row.backup_address}" if row.backup_address else "by any backup path"
     title = f"{name} cannot reach its MLAG peer {where}"
-    return about(member, _NO_BACKUP, title, Severity.DEGRADED, because)
+    return observed(member, _NO_BACKUP, title, Severity.DEGRADED, because)
 
 
 def _conflict(fabric: Fabric, name: str, conflict: str) -> Observation:
-    title = Batch(f"MLAG on {{devices}} reports a conflict with the peer: {text(conflict)}")
+    title = Batch("MLAG on {devices} reports a conflict with the peer: {conflict}").about(conflict=conflict)
     because = mlag_agreement.known_difference(fabric, name, conflict)
-    return about(half(name), f"conflict: {conflict}", title, Severity.DEGRADED, because)
+    return observed(half(name), _CONFLICT.of(conflict), title, Severity.DEGRADED, because)

@@ -4,31 +4,37 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from snapval.api import (
+from snapval.checks.switch.mlag_peers import ALONE, BOND_ADDED, BOND_REMOVED, SKEWED, half, pairs
+from snapval.checks.switch.vlan_agreement import pair_differs, pair_differs_in
+from snapval.checks.switch.vlan_sets import BRIDGE_REMOVED, as_set, bridging
+from snapval.explain import (
     NOTHING,
     Batch,
-    Fabric,
     Observation,
     Reason,
-    Severity,
-    Subject,
-    Table,
     any_of,
-    by_device,
     evidence,
-    happened,
-    subjects,
 )
-from snapval.checks.switch.mlag_peers import ALONE, SKEWED, half, pairs
-from snapval.checks.switch.rows import about, device_did
-from snapval.checks.switch.vlan_agreement import pair_differs, pair_differs_in
-from snapval.checks.switch.vlan_sets import as_set, bridging
-from snapval.fabric import events
-from snapval.fabric.events import TO_BE_UPGRADED
-from snapval.state import BONDS, INTERFACES, MLAG, MLAG_BONDS, VLANS
+from snapval.explain.batch import by_device
+from snapval.explain.observation import observed
+from snapval.explain.reasons import device_did, happened
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import TO_BE_UPGRADED, Event, changed
+from snapval.result import Severity
+from snapval.state import BONDS, INTERFACES, MLAG, MLAG_BONDS, VLANS, Table
 from snapval.words import listing
 
-NO_TWIN, STRAY_BACKUP = "mlag without a twin", "stray backup address"
+NO_TWIN, STRAY_BACKUP = Event("mlag without a twin"), Event("stray backup address")
+_SVI_WITHOUT_TWIN, _SAME_ROLE = Event("mlag svi without a twin"), Event("same role")
+_UNBRIDGED, _BLOCKED = Event("mlag unbridged"), Event("mlag blocked")
+_SHARED_MAC = Event("system MAC of another pair")
+_DIFFERS = {
+    "system_mac": Event("mlag system_mac differs"),
+    "anycast_vtep": Event("mlag anycast_vtep differs"),
+    "mtu": Event("mlag mtu differs"),
+    "partner": Event("mlag partner differs"),
+    "blocking": Event("mlag blocking differs"),
+}
 
 _NO_TWIN = Batch("{what} {is} not configured on the peer, {others}", "MLAG bond", by_device)
 _NO_SVI = Batch("{what} {is} not configured on the MLAG peer, {others}", "VLAN interface", by_device)
@@ -71,13 +77,13 @@ def _version_skew(fabric: Fabric, one: str, other: str) -> Iterator[Observation]
 def _differ(
     table: Table[Any], field: str, label: str, values: dict[Subject, Any], excuse: Reason = NOTHING
 ) -> Observation:
-    """A difference goes under the change that made it, but no plan excuses it by predicting that."""
+    """A difference folds under the change that made it, and fails even if that change was planned."""
     return Observation(
-        [subject.fact(f"mlag {field} differs") for subject in values],
+        [subject.fact(_DIFFERS[field]) for subject in values],
         f"The MLAG peers differ in {label}: "
         + ", ".join(f"{value or 'none'} on {subject}" for subject, value in values.items()),
         Severity.DEGRADED,
-        because=happened(values, field),
+        because=happened(values, changed(table, field)),
         harm_unless=excuse,
         evidence=[evidence(subject, field, None, value) for subject, value in values.items()],
         table=table.name,
@@ -90,15 +96,15 @@ def _settings(fabric: Fabric, one: str, other: str) -> Iterator[Observation]:
     for field, label in (("system_mac", "system MAC"), ("anycast_vtep", "anycast VTEP")):
         values = {member: getattr(row, field) for member, row in rows.items()}
         # A member that is not in touch with its peer may withhold the shared address.
-        told = all(values.values()) or (settled and field == "anycast_vtep")
-        if told and len(set(values.values())) > 1:
+        comparable = all(values.values()) or (settled and field == "anycast_vtep")
+        if comparable and len(set(values.values())) > 1:
             yield _differ(MLAG, field, label, values)
     if settled and len(roles := {row.role for row in rows.values()}) == 1:
         yield Observation(
-            [member.fact("same role") for member in rows],
+            [member.fact(_SAME_ROLE) for member in rows],
             f"The MLAG peers {one} and {other} are both {roles.pop()}",
             Severity.DEGRADED,
-            because=happened(rows, "role"),
+            because=happened(rows, changed(MLAG, "role")),
             harm_unless=NOTHING,
             reread=[one, other],
         )
@@ -107,12 +113,14 @@ def _settings(fabric: Fabric, one: str, other: str) -> Iterator[Observation]:
 def _backup_address(fabric: Fabric, name: str, peer: str) -> Iterator[Observation]:
     row = pairs(fabric).rows[name]
     owner = fabric.directory.owner(row.backup_address or "")
-    # Another VRF may use the address too, so a path that works is believed.
+    # Another VRF may use the address too, so this is a fault only if the path does not work.
     if owner and owner != peer and not row.backup_active and fabric.has(peer, INTERFACES):
         title = (
             f"The MLAG backup address of {name}, {row.backup_address}, belongs to {owner} and not to its peer {peer}"
         )
-        yield about(half(name), STRAY_BACKUP, title, Severity.DEGRADED, half(name).fact("backup_address"))
+        yield observed(
+            half(name), STRAY_BACKUP, title, Severity.DEGRADED, half(name).fact(changed(MLAG, "backup_address"))
+        )
 
 
 def _bonds_without_twins(fabric: Fabric, name: str, peer: str) -> Iterator[Observation]:
@@ -120,13 +128,13 @@ def _bonds_without_twins(fabric: Fabric, name: str, peer: str) -> Iterator[Obser
     for number, row in bonds.get(name, {}).items():
         if peer in bonds and number not in bonds[peer]:
             bond = subjects.port(name, row.name)
-            gone = subjects.port(peer, earlier[number].name).fact("mlag removed") if number in earlier else None
-            yield about(
+            gone = subjects.port(peer, earlier[number].name).fact(BOND_REMOVED) if number in earlier else None
+            yield observed(
                 bond,
                 NO_TWIN,
                 _NO_TWIN,
                 Severity.DEGRADED,
-                any_of(gone, bond.fact("mlag added")),
+                any_of(gone, bond.fact(BOND_ADDED)),
                 harm_unless=NOTHING,
                 others=[peer],
                 table=MLAG_BONDS.name,
@@ -155,9 +163,9 @@ def _vlan_interfaces(fabric: Fabric, name: str, peer: str) -> Iterator[Observati
             vnis = [
                 number for number, row in fabric.known_vnis(name).items() if port.name == row.svi or key == row.vlan
             ]
-            yield about(
+            yield observed(
                 port,
-                "mlag svi without a twin",
+                _SVI_WITHOUT_TWIN,
                 _NO_SVI,
                 Severity.DEGRADED,
                 any_of(
@@ -204,15 +212,13 @@ def _peer_link(fabric: Fabric, name: str) -> Iterator[Observation]:
     bridges = {port.name for port, row in rows.items() if row.kind == "bridge"}
     can_tell = bridges or any(port in bridged for port in rows)
     if can_tell and not any(port in bridged or rows[port].master in bridges for port in carriers):
-        because = happened(link, "master", "bridge removed")
+        because = happened(link, events.MASTER, BRIDGE_REMOVED)
         title = f"The MLAG peer link {link} is in no bridge"
-        yield about(
-            link, "mlag unbridged", title, Severity.DEGRADED, because, harm_unless=NOTHING, table=INTERFACES.name
-        )
+        yield observed(link, _UNBRIDGED, title, Severity.DEGRADED, because, harm_unless=NOTHING, table=INTERFACES.name)
     if link in bridged and bridged[link].blocking:
         title = f"Spanning tree blocks the MLAG peer link {link}"
-        because = any_of(link.fact("blocking"), half(name).fact(ALONE))
-        yield about(link, "mlag blocked", title, Severity.DEGRADED, because, harm_unless=NOTHING, table=VLANS.name)
+        because = any_of(link.fact(changed(VLANS, "blocking")), half(name).fact(ALONE))
+        yield observed(link, _BLOCKED, title, Severity.DEGRADED, because, harm_unless=NOTHING, table=VLANS.name)
 
 
 def _shared_system_macs(fabric: Fabric) -> Iterator[Observation]:
@@ -229,7 +235,7 @@ def _shared_system_macs(fabric: Fabric) -> Iterator[Observation]:
     for mac, names in clashes.items():
         halves = [half(name) for name in sorted(names)]
         yield Observation(
-            [member.fact("system MAC of another pair") for member in halves],
+            [member.fact(_SHARED_MAC) for member in halves],
             f"{listing(names)} are bridged to another MLAG pair with the same system MAC, {mac}",
             Severity.DEGRADED,
             because=happened(halves, "system_mac"),

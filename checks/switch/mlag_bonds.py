@@ -2,37 +2,58 @@
 
 from collections.abc import Iterator
 
-from snapval.api import (
+from snapval.checks.switch.mlag_agreement import NO_TWIN, known_difference
+from snapval.checks.switch.mlag_peers import ALONE, BOND_ADDED, BOND_REMOVED, STARTING, half, pairs
+from snapval.checks.switch.ports import brought_up_as_planned, came_up, ends, members, went_down
+from snapval.compare import RowChange
+from snapval.explain import (
     Batch,
-    Fabric,
-    Fact,
+    FieldChange,
     Observation,
     Planned,
     Reason,
-    RowChange,
-    Severity,
-    Subject,
+    Rule,
     Window,
     any_of,
-    by_device,
     evidence,
-    happened,
-    subjects,
 )
-from snapval.checks.switch.mlag_agreement import NO_TWIN, known_difference
-from snapval.checks.switch.mlag_peers import ALONE, STARTING, STOPPED, half, pairs
-from snapval.checks.switch.ports import brought_up_as_planned, came_up, ends, members, went_down
-from snapval.checks.switch.rows import about, altered, device_did, existence, over, put_right, text, words
-from snapval.fabric import events
+from snapval.explain.batch import by_device
+from snapval.explain.observation import observed, resolved
+from snapval.explain.reasons import device_did, happened
+from snapval.fabric import Fabric, Fact, Subject, events, subjects
+from snapval.fabric.events import Event
+from snapval.result import Severity
 from snapval.state import MLAG_BONDS, MlagBond
 
-_NOUN = "MLAG bond"
-_SINGLE, _DOWN, _DUAL, _IN_CONFLICT = "mlag single", "mlag down", "mlag dual", "mlag conflict"
-_CAME, _WENT = f"mlag {events.ADDED}", f"mlag {events.REMOVED}"
+_SINGLE, _DOWN, _DUAL = Event("mlag single"), Event("mlag down"), Event("mlag dual")
+_CONFLICT = Event("mlag conflict:")
+_RENAMED = Batch("The bond with MLAG ID {id} on {devices} changed from {old} to {new}")
 
 
 def _batch(template: str) -> Batch:
-    return Batch(template, _NOUN, by_device)
+    return Batch(template, MLAG_BONDS.noun, by_device)
+
+
+def _with_its_port_or_pair(change: FieldChange[MlagBond]) -> Reason:
+    return happened([change.subject, half(change.subject.device)], events.ADDED if change.after else events.REMOVED)
+
+
+RULES = (
+    Rule(MLAG_BONDS, events.ADDED, event=BOND_ADDED, because=_with_its_port_or_pair),
+    Rule(
+        MLAG_BONDS,
+        events.REMOVED,
+        lambda change: Severity.NOTICE if change.row.state == "down" else Severity.DEGRADED,
+        event=BOND_REMOVED,
+        because=_with_its_port_or_pair,
+    ),
+    Rule(
+        MLAG_BONDS,
+        "name",
+        title=lambda change: _RENAMED.about(id=change.row.mlag_id, old=change.before, new=change.after),
+        words=lambda change: (change.before, change.after),
+    ),
+)
 
 
 def changes(window: Window) -> Iterator[Observation]:
@@ -53,22 +74,11 @@ def faults(fabric: Fabric) -> Iterator[Observation]:
 def _changes(after: Fabric, change: RowChange[MlagBond]) -> Iterator[Observation]:
     row, fields = change.row, change.fields
     bond = subjects.port(change.device, row.name)
-    named = words(bond.device, bond.name)
-    if what := existence(change):
-        severity = Severity.DEGRADED if change.before and row.state != "down" else Severity.NOTICE
-        because = happened([bond, half(bond.device)], what)
-        shown = [evidence(bond, "MLAG ID", *((row.mlag_id, None) if change.before else (None, row.mlag_id)))]
-        yield about(
-            bond, f"mlag {what}", _batch(f"{{what}} {{was}} {what}"), severity, because, words=named, evidence=shown
-        )
-    if "name" in fields:
-        opening = f"The bond with MLAG ID {row.mlag_id} on {{devices}}"
-        yield altered(bond, change, "name", opening, words=[*named, *words(bond.device, fields["name"].before)])
     if "state" in fields:
         yield _new_state(after, bond, row, fields["state"].before)
     for conflict in fields["conflicts"].removed if "conflicts" in fields else ():
-        title = _batch(f"{{what}} {{is}} no longer in conflict: {text(conflict)}")
-        yield put_right([bond.fact(f"{_IN_CONFLICT}: {conflict}")], title)
+        title = _batch("{what} {is} no longer in conflict: {conflict}").about(conflict=conflict)
+        yield resolved(bond, _CONFLICT.of(conflict), title)
     if "held_down" in fields:
         yield _held(after, bond, row) if row.held_down else _released(after, bond)
 
@@ -77,11 +87,10 @@ def _faults(fabric: Fabric, bond: Subject, row: MlagBond) -> Iterator[Observatio
     if row.state != "dual":
         yield (_single if row.state == "single" else _down)(fabric, bond, row)
     for conflict in row.conflicts:
-        twins = _twin(fabric, bond, row)
-        what = f"{_IN_CONFLICT}: {conflict}"
-        title = _batch(f"{{what}} {{is}} in conflict: {text(conflict)}")
+        what, twins = _CONFLICT.of(conflict), _twin(fabric, bond, row)
+        title = _batch("{what} {is} in conflict: {conflict}").about(conflict=conflict)
         because = any_of(known_difference(fabric, bond.device, conflict), happened(twins, what))
-        yield about(bond, what, title, Severity.DEGRADED, because)
+        yield observed(bond, what, title, Severity.DEGRADED, because)
     if row.held_down:
         yield _held(fabric, bond, row)
 
@@ -102,22 +111,22 @@ def _twin_state(fabric: Fabric, bond: Subject, row: MlagBond) -> str | None:
 
 
 def _conflicts(bond: Subject, row: MlagBond) -> Reason:
-    return happened(bond, *(f"{_IN_CONFLICT}: {conflict}" for conflict in row.conflicts))
+    return happened(bond, *map(_CONFLICT.of, row.conflicts))
 
 
 def _new_state(after: Fabric, bond: Subject, row: MlagBond, old: str) -> Observation:
     peer = pairs(after).peer_of(bond.device)
     if row.state == "down":
         observation = _down(after, bond, row)
-    # Not every platform sees the peer's leg, and then it says `dual` of a bond that is up on this member alone.
+    # A platform that cannot see the peer's half says `dual` also if the bond is up on this member alone.
     elif row.state == "dual" and _twin_state(after, bond, row) != "down":
         because = any_of(
             came_up(after, bond) if old == "down" else None,
-            over(half(bond.device).fact(ALONE)),
+            half(bond.device).fact(ALONE.ended),
             device_did([bond.device, *peer], *events.ENTERED_SERVICE),
-            happened(_twin(after, bond, row), _DUAL, _CAME),
+            happened(_twin(after, bond, row), _DUAL, BOND_ADDED),
         )
-        observation = about(bond, _DUAL, _batch("{what} {is} up on both members"), because=because)
+        observation = observed(bond, _DUAL, _batch("{what} {is} up on both members"), because=because)
         observation.repairs = [bond.fact(_SINGLE), bond.fact(_DOWN)]
     else:
         observation = _single(after, bond, row)
@@ -131,16 +140,16 @@ def _new_state(after: Fabric, bond: Subject, row: MlagBond, old: str) -> Observa
 def _single(fabric: Fabric, bond: Subject, row: MlagBond) -> Observation:
     twins, peer = _twin(fabric, bond, row), pairs(fabric).peer_of(bond.device)
     because = any_of(
-        happened(twins, _DOWN, _WENT),
+        happened(twins, _DOWN, BOND_REMOVED),
         happened(half(bond.device), ALONE),
         happened(map(half, peer), STARTING),
         _conflicts(bond, row),
         bond.fact(NO_TWIN),
-        # A peer that gave its bonds has said what became of this one, whatever was done to the peer.
+        # If the peer's bonds were read, only the state of the twin explains this.
         device_did((each for each in peer if not fabric.has(each, MLAG_BONDS)), *events.LEFT_SERVICE),
         happened(twins, _SINGLE),
     )
-    return about(bond, _SINGLE, _batch("{what} {is} single-homed"), Severity.DEGRADED, because)
+    return observed(bond, _SINGLE, _batch("{what} {is} single-homed"), Severity.DEGRADED, because)
 
 
 def _down(fabric: Fabric, bond: Subject, row: MlagBond) -> Observation:
@@ -151,15 +160,15 @@ def _down(fabric: Fabric, bond: Subject, row: MlagBond) -> Observation:
         half(bond.device).fact(STARTING),
         _conflicts(bond, row),
         device_did(bond.device, events.DRAINED),
-        any_of(bond.fact(_CAME), device_did(bond.device, events.JOINED)) if unused else None,
+        any_of(bond.fact(BOND_ADDED), device_did(bond.device, events.JOINED)) if unused else None,
     )
     title = _batch("{what} {is} down" if unused else "{what} {is} down, and up on the peer alone")
     was_used = pairs(fabric.other).bonds.get(bond.device, {}).get(row.mlag_id, row).state != "down"
     severity = Severity.OUTAGE if twin == "down" and was_used else Severity.DEGRADED
-    return about(bond, _DOWN, title, severity, because, only_if_new=unused)
+    return observed(bond, _DOWN, title, severity, because, only_if_new=unused)
 
 
-def _with_members(fabric: Fabric, bond: Subject, what: str) -> list[Fact]:
+def _with_members(fabric: Fabric, bond: Subject, what: Event) -> list[Fact]:
     return [port.fact(what) for port in (bond, *members(fabric, bond))]
 
 
@@ -167,13 +176,13 @@ def _held(fabric: Fabric, bond: Subject, row: MlagBond) -> Observation:
     member, link = half(bond.device), pairs(fabric).peer_link(bond.device)
     own_doing = device_did(bond.device, events.DRAINED, events.ISOLATED)
     cut_as_planned = (Planned(end.fact(events.DOWN)) for end in (ends(fabric, link) if link else ()))
-    observation = about(
+    observation = observed(
         bond,
         events.HELD,
-        _batch(f"{{what}} {{is}} held down: {text(row.held_down)}"),
+        _batch("{what} {is} held down: {reasons}").about(reasons=", ".join(row.held_down)),
         Severity.DEGRADED,
-        any_of(happened(member, STARTING, STOPPED), _conflicts(bond, row), own_doing, member.fact(ALONE)),
-        # With the peer taken out, this member is the one that must go on working.
+        any_of(happened(member, STARTING, events.STOPPED), _conflicts(bond, row), own_doing, member.fact(ALONE)),
+        # Draining the peer does not excuse it: this member must then carry the traffic.
         harm_unless=any_of(own_doing, *cut_as_planned),
     )
     observation.facts = _with_members(fabric, bond, events.HELD)
@@ -181,10 +190,8 @@ def _held(fabric: Fabric, bond: Subject, row: MlagBond) -> Observation:
 
 
 def _released(after: Fabric, bond: Subject) -> Observation:
-    member = half(bond.device)
-    because = any_of(
-        over(member.fact(STARTING)), over(member.fact(ALONE)), device_did(bond.device, *events.ENTERED_SERVICE)
-    )
-    observation = put_right([bond.fact(events.HELD)], _batch("{what} {is} no longer held down"), because)
+    recovered = happened(half(bond.device), STARTING.ended, ALONE.ended)
+    because = any_of(recovered, device_did(bond.device, *events.ENTERED_SERVICE))
+    observation = resolved(bond, events.HELD, _batch("{what} {is} no longer held down"), because)
     observation.facts = _with_members(after, bond, events.RELEASED)
     return observation

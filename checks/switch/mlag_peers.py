@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
-from snapval.api import Fabric, Subject, subjects
 from snapval.checks.switch.ports import members
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import Event
 from snapval.state import MLAG, MLAG_BONDS, MlagBond, MlagPair
 
-ALONE, STARTING, STOPPED, SKEWED = "alone", "starting", "stopped", "skewed"
+ALONE, STARTING, SKEWED = Event("alone"), Event("starting"), Event("skewed")
+"""Of a member: it has lost its peer; it is in its init-delay; it runs another version than its peer."""
+BOND_ADDED, BOND_REMOVED = Event("mlag added"), Event("mlag removed")
 
 
 def half(device: str) -> Subject:
@@ -23,7 +26,7 @@ class Pairs:
         self._known = dict(fabric.other.snapshot.all_rows(MLAG)) | self.rows
 
     def peer_of(self, device: str) -> list[str]:
-        """Its peer, or nobody if that is not known."""
+        """Its peer, or an empty list if that is not known."""
         return [self._peers[device]] if device in self._peers else []
 
     def each(self) -> Iterator[tuple[str, str]]:
@@ -55,7 +58,7 @@ class Pairs:
 
     @cached_property
     def _peers(self) -> dict[str, str]:
-        """The best evidence first. Every pair of a fabric may have the same system MAC, so it counts only for two."""
+        """The best evidence first. All pairs may share a system MAC, so it counts only if just two have it."""
         peers: dict[str, str] = {}
         for group in (
             *self._by_cable(),

@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 from ipaddress import ip_interface
 
-from snapval.api import Batch, Fabric, Observation, Reason, Subject, Window, by_device
 from snapval.checks.switch.mlag_peers import STARTING, half, pairs
 from snapval.checks.switch.ports import came_up, members, went_down
-from snapval.checks.switch.rows import over
-from snapval.fabric import events
+from snapval.explain import (
+    Batch,
+    Observation,
+    Reason,
+    Window,
+)
+from snapval.explain.batch import by_device
+from snapval.explain.observation import observed
+from snapval.fabric import Fabric, Subject, events
 from snapval.fabric.tiers import is_point_to_point
 from snapval.state import MLAG
 
@@ -26,21 +32,20 @@ def _of_the_delay(window: Window, link: Subject, *, held: bool) -> Iterator[Obse
     delayed = window.after if held else window.before
     if not any(row.held_down for row in pairs(delayed).bonds.get(link.device, {}).values()):
         spared = {link, *members(delayed, link)}
-        ports = [port for port in _turned(window, link.device, held) if port not in spared]
-        starting = half(link.device).fact(STARTING)
+        ports = [port for port in _changed_state(window, link.device, held) if port not in spared]
         how = "held down by the MLAG init-delay" if held else "no longer held down by the MLAG init-delay"
-        yield from _told(ports, held, how, starting if held else over(starting))
+        yield from _observations(ports, held, how, half(link.device).fact(STARTING if held else STARTING.ended))
 
 
 def _of_the_peer_link(window: Window, link: Subject, *, held: bool) -> Iterator[Observation]:
     """A VLAN interface that only joins the two members has no port but the peer link to keep it up."""
-    if link in _turned(window, link.device, held):
-        ports = [port for port in _turned(window, link.device, held) if _joins_the_pair(window.after, port)]
+    if link in _changed_state(window, link.device, held):
+        ports = [port for port in _changed_state(window, link.device, held) if _joins_the_pair(window.after, port)]
         how = f"{'down' if held else 'up'} with the MLAG peer link"
-        yield from _told(ports, held, how, (went_down if held else came_up)(window.after, link))
+        yield from _observations(ports, held, how, (went_down if held else came_up)(window.after, link))
 
 
-def _turned(window: Window, device: str, held: bool) -> list[Subject]:
+def _changed_state(window: Window, device: str, held: bool) -> list[Subject]:
     """The interfaces that went down, or that came up, though nobody shut or enabled them."""
     up, down = (window.before, window.after) if held else (window.after, window.before)
     rows = ((port, down.interfaces.get(port)) for port in up.ports_of(device) if up.is_up(port))
@@ -62,9 +67,7 @@ def _joins_the_pair(fabric: Fabric, port: Subject) -> bool:
     )
 
 
-def _told(ports: list[Subject], held: bool, how: str, because: Reason) -> Iterator[Observation]:
-    title = Batch(f"{{what}} {{is}} {how}", "interface", by_device)
+def _observations(ports: list[Subject], held: bool, how: str, because: Reason) -> Iterator[Observation]:
+    title = Batch("{what} {is} {how}", "interface", by_device).about(how=how)
     for port in ports:
-        yield Observation(
-            [port.fact(events.HELD if held else events.RELEASED)], title, because=because, items=[str(port)]
-        )
+        yield observed(port, events.HELD if held else events.RELEASED, title, because=because)

@@ -2,66 +2,68 @@
 
 from collections.abc import Iterator
 
-from snapval.api import (
+from snapval.checks.switch.services import NOT_RUNNING, services_named
+from snapval.explain import (
     Batch,
     Check,
-    Fabric,
     Observation,
-    Severity,
-    Subject,
+    Rule,
     Window,
-    any_of,
     evidence,
-    happened,
 )
-from snapval.checks.switch.rows import about, altered, existence, over, put_right, words
-from snapval.checks.switch.services import NOT_RUNNING, services_named
-from snapval.fabric import events
-from snapval.fabric.events import ADDED, REMOVED
+from snapval.explain.observation import observed, resolved
+from snapval.explain.reasons import happened
+from snapval.fabric import Fabric, Subject
+from snapval.fabric.events import ADDED, REMOVED, Event, changed
+from snapval.result import FindingClass, Severity
 from snapval.state import NTP
 from snapval.state import Ntp as Clock
 
-_ADRIFT = "adrift"
+_UNSYNCHRONISED = Event("adrift")
 _DAEMONS = ("ntp", "chrony", "systemd-timesyncd")
+_NEW_SERVER = Batch("The clock of {devices} now follows another NTP server")
 
 
 class Ntp(Check):
     """NTP is not running or not synchronised. A restart does not excuse it, so `--wait` waits for the clock."""
 
     tables = (NTP,)
-    covers = {NTP: (ADDED, REMOVED, "running", "synchronized")}
+    covers = {NTP: ("running", "server")}
+    rules = (
+        Rule(NTP, ADDED, title="NTP is now set up on {devices}", words=["ntp"]),
+        Rule(NTP, REMOVED, title="NTP is no longer set up on {devices}", words=["ntp"]),
+        Rule(NTP, "synchronized", unless=lambda change: change.row.running or "running" in change.rows.fields),
+    )
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(NTP):
-            name, clock = change.device, Subject("ntp", change.device)
-            if what := existence(change):
-                title = Batch(f"NTP is {'now' if change.after else 'no longer'} set up on {{devices}}")
-                yield about(clock, what, title, words=words(name, "ntp"))
+            if not change.before or not change.after:
                 continue
-            was, now = (_drift(row) for row in (change.before, change.after) if row)
+            clock, was, now = Subject("ntp", change.device), _sync_severity(change.before), _sync_severity(change.after)
             if now < was:
-                title = Batch(f"NTP {'runs' if now else 'is synchronised'} again on {{devices}}")
-                daemons = services_named(window.after, name, _DAEMONS)
-                started = any_of(happened(daemons, events.ADDED), *(over(each.fact(NOT_RUNNING)) for each in daemons))
-                yield put_right([clock.fact(_ADRIFT)], title, started)
-            elif now == was:
-                yield altered(clock, change, "synchronized", "Whether the clock of {devices} is synchronised")
+                title = Batch("NTP {state} again on {devices}").about(state="runs" if now else "is synchronised")
+                started = happened(services_named(window.after, change.device, _DAEMONS), ADDED, NOT_RUNNING.ended)
+                yield resolved(clock, _UNSYNCHRONISED, title, started)
+            elif now == was and (server := change.fields.get("server")):
+                # NTP moves between its servers by itself.
+                values = [evidence(clock, "server", server.before, server.after)]
+                event = changed(NTP, "server")
+                yield observed(clock, event, _NEW_SERVER, unexplained=FindingClass.BACKGROUND, evidence=values)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for name, row in fabric.snapshot.all_rows(NTP):
-            if drift := _drift(row):
-                daemons = services_named(fabric, name, _DAEMONS)
-                yield about(
+            if severity := _sync_severity(row):
+                yield observed(
                     Subject("ntp", name),
-                    _ADRIFT,
-                    Batch(f"NTP is not {'synchronised' if row.running else 'running'} on {{devices}}"),
+                    _UNSYNCHRONISED,
+                    Batch("NTP is not {state} on {devices}").about(state="synchronised" if row.running else "running"),
                     Severity.DEGRADED,
-                    happened(daemons, NOT_RUNNING),
-                    amount=drift,
+                    happened(services_named(fabric, name, _DAEMONS), NOT_RUNNING),
+                    amount=severity,
                     evidence=[evidence(name, "server", None, row.server)] if row.server else [],
                 )
 
 
-def _drift(row: Clock) -> int:
-    """How far it is from keeping time: a daemon that does not run is worse than one that has no server yet."""
+def _sync_severity(row: Clock) -> int:
+    """0 if it is synchronised, 1 if it has no server yet, and 2 if it does not run."""
     return 2 if not row.running else 0 if row.synchronized else 1

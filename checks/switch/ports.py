@@ -1,13 +1,19 @@
-"""What a bond's state rests on: its links, and the work that was done on them."""
+"""The links of a bond, and the events on them that explain its state."""
 
 from functools import lru_cache
 
-from snapval.api import Fabric, Planned, Reason, Subject, all_of, any_of, happened, subjects
-from snapval.checks.switch.rows import device_did
-from snapval.fabric import events
+from snapval.explain import (
+    Planned,
+    Reason,
+    all_of,
+    any_of,
+)
+from snapval.explain.reasons import device_did, happened
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import Event
 from snapval.state import BONDS
 
-IDLE, ACTIVE = "idle in its bond", "no longer idle in its bond"
+IDLE = Event("idle in its bond")
 
 
 def members(fabric: Fabric, bond: Subject) -> list[Subject]:
@@ -39,10 +45,10 @@ def went_down(fabric: Fabric, bond: Subject) -> Reason:
 
 
 def came_up(fabric: Fabric, bond: Subject) -> Reason:
-    return happened([bond, *members(fabric, bond)], events.RELEASED, events.UP, ACTIVE, events.ADDED)
+    return happened([bond, *members(fabric, bond)], events.RELEASED, events.UP, IDLE.ended, events.ADDED)
 
 
 def brought_up_as_planned(fabric: Fabric, bond: Subject) -> Reason:
-    """The plan names this leg or its switch. One that names only the host has promised it all its legs."""
+    """The plan names this link or its switch. A plan that names only the host promises all of the host's links."""
     named = (Planned(end.fact(events.UP)) for end in ends(fabric, bond))
     return any_of(*named, device_did(bond.device, *events.ENTERED_SERVICE))

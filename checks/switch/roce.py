@@ -1,4 +1,4 @@
-"""RoCE settings. A lossless fabric is only as lossless as its least switch."""
+"""RoCE settings. One switch with other settings is enough to make a lossless fabric lose packets."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -6,26 +6,29 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from snapval.api import (
+from snapval.checks.switch import roce_counters
+from snapval.checks.switch.roce_counters import EDITS, is_lossless, settings_of
+from snapval.compare import RowChange
+from snapval.explain import (
     NOTHING,
     Batch,
     Check,
-    Fabric,
+    FieldChange,
     Observation,
-    RowChange,
-    Severity,
+    Reason,
+    Rule,
     Window,
     any_of,
-    by_device,
     evidence,
-    happened,
-    subjects,
 )
-from snapval.checks.switch import roce_counters
-from snapval.checks.switch.roce_counters import EDITED, is_lossless, settings_of
-from snapval.checks.switch.rows import about, altered, device_did, existence, text, words
-from snapval.fabric import events
-from snapval.fabric.events import ADDED, REMOVED
+from snapval.explain.batch import by_device
+from snapval.explain.observation import observed, shown
+from snapval.explain.reasons import happened
+from snapval.explain.rules import with_an_upgrade
+from snapval.fabric import Fabric, subjects
+from snapval.fabric.events import ADDED, REMOVED, Event, changed
+from snapval.fabric.subjects import words
+from snapval.result import Severity
 from snapval.state import LLDP, ROCE, ROCE_COUNTERS
 from snapval.state import Roce as Settings
 from snapval.words import count, natural
@@ -53,34 +56,40 @@ _LISTS = ("classification", "ets", "exceptions")
 """Too long for a title, which gives only the entries that differ."""
 _WORDS = ("roce", "qos", "pfc", "priority-flow-control", "ecn", "adaptive-routing")
 
+_WRONG_MODE, _NO_PFC, _OFF, _ODD = Event("wrong mode"), Event("no PFC"), Event("off"), Event("odd one out")
+_QOS_ADDED, _QOS_REMOVED = Event("qos added"), Event("qos removed")
+_DIFFERS = Batch("RoCE on {devices} differs from the other switches in {label} ({own}, not {usual}){more}")
+
+
+def _why_it_changed(change: FieldChange[Settings]) -> Reason:
+    """Settings that changed together on one switch are one finding."""
+    if change.before is None:
+        return any_of(change.subject.fact(changed(ROCE, "mode")), with_an_upgrade(change))
+    fields = change.rows.fields
+    first = next(field for field in _LABELS if field in fields and fields[field].before is not None)
+    return change.subject.fact(changed(ROCE, first))
+
+
+def _severity(change: FieldChange[Settings]) -> Severity:
+    return Severity.NOTICE if change.before is None else Severity.DEGRADED
+
 
 class Roce(Check):
     """A switch's RoCE settings changed, or differ from most switches' in mode, PFC, ECN, trust, classification, ETS,
-    adaptive routing or profile exceptions; or a lossless switch has PFC off, or discarded for want of buffer."""
+    adaptive routing or profile exceptions; or a lossless switch has PFC off, discarded for want of buffer, or does
+    not count its discards."""
 
     tables = (ROCE, ROCE_COUNTERS)
-    covers = {
-        ROCE: (
-            ADDED,
-            REMOVED,
-            "mode",
-            "trust",
-            "classification",
-            "pfc_priorities",
-            "pfc_rx",
-            "pfc_tx",
-            "congestion_mode",
-            "ecn_classes",
-            "ecn_min",
-            "ecn_max",
-            "ecn_probability",
-            "ets",
-            "adaptive_routing",
-            "exceptions",
-            "ports",
+    covers = {ROCE: ("ports",)}
+    rules = (
+        Rule(ROCE, ADDED, Severity.DEGRADED, title="RoCE was switched on on {devices}", words=_WORDS),
+        Rule(ROCE, REMOVED, Severity.DEGRADED, title="RoCE was switched off on {devices}", words=_WORDS),
+        *(
+            Rule(ROCE, field, _severity, label=f"The RoCE {label}", because=_why_it_changed, words=_WORDS)
+            for field, label in _LABELS.items()
         ),
-        ROCE_COUNTERS: (ADDED, REMOVED),
-    }
+        *roce_counters.RULES,
+    )
 
     mode: str = ""
     """The mode that every switch with RoCE must be in, such as `lossless`. By default, that of most switches."""
@@ -91,7 +100,6 @@ class Roce(Check):
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.changes(ROCE):
-            yield from _changes(change)
             yield from _ports(change)
         yield from roce_counters.changes(window, self.discards)
 
@@ -105,27 +113,25 @@ class Roce(Check):
     def _own_faults(self, name: str, row: Settings) -> Iterator[Observation]:
         wrong = {}
         if self.mode and row.mode != self.mode.lower():
-            wrong["wrong mode"] = f"is {text(row.mode)}, not {text(self.mode.lower())}"
+            title = Batch("RoCE on {devices} is {mode}, not {wanted}")
+            wrong[_WRONG_MODE] = title.about(mode=row.mode, wanted=self.mode.lower())
         if is_lossless(row) and (row.pfc_priorities == () or False in (row.pfc_rx, row.pfc_tx)):
-            wrong["no PFC"] = "is lossless, but PFC is off"
+            wrong[_NO_PFC] = Batch("RoCE on {devices} is lossless, but PFC is off")
         switch = settings_of(name)
-        for what, ending in wrong.items():
-            because = happened(switch, EDITED, "odd one out")
-            yield about(
-                switch, what, Batch(f"RoCE on {{devices}} {ending}"), Severity.DEGRADED, because, harm_unless=NOTHING
-            )
+        for what, title in wrong.items():
+            yield observed(switch, what, title, Severity.DEGRADED, happened(switch, *EDITS, _ODD), harm_unless=NOTHING)
 
     def _odd_ones_out(self, fabric: Fabric, rows: dict[str, Settings]) -> Iterator[Observation]:
         fields = [field for field in _LABELS if self.same_thresholds or field not in _THRESHOLDS]
         differences: dict[str, dict[str, tuple[Any, Any]]] = defaultdict(dict)
-        # Where the fabric is evenly split, the first switch by name stands for the rule.
+        # Where the fabric is evenly split, the value of the first switch by name counts as usual.
         names = sorted(rows, key=natural)
         if self.mode:
             names = [name for name in names if rows[name].mode == self.mode.lower()]
         for field in fields:
             groups: dict[str, dict[str, Any]] = defaultdict(dict)
             for name in names:
-                # A switch in another mode differs in all that follows from the mode, which need not be said.
+                # Of a switch in another mode, only the mode is reported. The other settings follow from it.
                 if (value := getattr(rows[name], field)) is not None and "mode" not in differences.get(name, ()):
                     groups[fabric.snapshot.devices[name].platform if field in _BY_PLATFORM else ""][name] = value
             for values in groups.values():
@@ -133,19 +139,18 @@ class Roce(Check):
                 for name in (name for name, value in values.items() if value != usual):
                     differences[name][field] = (values[name], usual)
         # A switch that was left behind is the odd one out because the others changed.
-        anywhere = happened(map(settings_of, names), EDITED) if differences else None
+        anywhere = happened(map(settings_of, names), *EDITS) if differences else None
         for name, differing in differences.items():
             switch, (field, (own, usual)) = settings_of(name), next(iter(differing.items()))
             if field in _LISTS:
                 own, usual = _only(own, usual), _only(usual, own)
             more = f", and in {count(len(differing) - 1, 'more setting')}" if len(differing) > 1 else ""
-            how = f"{_LABELS[field]} ({text(own)}, not {text(usual)}){more}"
-            yield about(
+            yield observed(
                 switch,
-                "odd one out",
-                Batch(f"RoCE on {{devices}} differs from the other switches in {how}"),
+                _ODD,
+                _DIFFERS.about(label=_LABELS[field], own=shown(own), usual=shown(usual), more=more),
                 Severity.DEGRADED,
-                any_of(switch.fact(EDITED), anywhere),
+                any_of(happened(switch, *EDITS), anywhere),
                 harm_unless=NOTHING,
                 amount=len(differing),
                 evidence=[
@@ -160,44 +165,21 @@ def _only(entries: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(entry for entry in entries if entry not in others)
 
 
-def _changes(change: RowChange[Settings]) -> Iterator[Observation]:
-    name, switch = change.device, settings_of(change.device)
-    edits = []
-    if what := existence(change):
-        title = Batch(f"RoCE was switched {'on' if change.after else 'off'} on {{devices}}")
-        edits.append(about(switch, what, title, Severity.DEGRADED))
-    for field in (field for field in _LABELS if field in change.fields):
-        if change.fields[field].before is None:
-            # A later release may tell of a setting that the earlier did not.
-            because = any_of(switch.fact("mode"), device_did(name, "version"))
-            yield altered(switch, change, field, f"The RoCE {_LABELS[field]} of {{devices}}", because=because)
-            continue
-        # What was changed on one switch at one time is one piece of work.
-        first = edits[0].facts[0] if edits else None
-        edits.append(
-            altered(switch, change, field, f"The RoCE {_LABELS[field]} of {{devices}}", "", Severity.DEGRADED, first)
-        )
-    for observation in edits:
-        observation.facts = [*observation.facts, switch.fact(EDITED)]
-        observation.words = words(name, *_WORDS)
-        yield observation
-
-
 def _ports(change: RowChange[Settings]) -> Iterator[Observation]:
-    """A port with no settings at all differs from none of the rest, so only this shows that it lost them."""
+    """A port with no settings is not listed under `exceptions`, so their loss shows only here."""
     if difference := change.fields.get("ports"):
         before, after = set(difference.before or ()), set(difference.after or ())
-        for names, what, title, severity in (
-            (before - after, events.REMOVED, "{what} lost all QoS settings", Severity.DEGRADED),
-            (after - before, events.ADDED, "{what} {was} given QoS settings", Severity.NOTICE),
+        for names, what, cause, title, severity in (
+            (before - after, _QOS_REMOVED, REMOVED, "{what} lost all QoS settings", Severity.DEGRADED),
+            (after - before, _QOS_ADDED, ADDED, "{what} {was} given QoS settings", Severity.NOTICE),
         ):
             for port in (subjects.port(change.device, name) for name in sorted(names)):
                 batch = Batch(title, "port", by_device)
-                yield about(port, f"qos {what}", batch, severity, port.fact(what), words=words(port.device, port.name))
+                yield observed(port, what, batch, severity, port.fact(cause), words=words(port.device, port.name))
 
 
 def _switched_off(fabric: Fabric, rows: dict[str, Settings]) -> Iterator[Observation]:
-    """Only where RoCE is the rule: it may be meant for one rack, and a management switch has no part in it."""
+    """Only if most switches have RoCE. It may be meant for one rack, and management switches need none."""
     off = [
         name
         for name in fabric.snapshot.holders(ROCE)
@@ -206,4 +188,4 @@ def _switched_off(fabric: Fabric, rows: dict[str, Settings]) -> Iterator[Observa
     for name in off if len(off) <= len(rows) else ():
         title = Batch("RoCE is off on {devices}, unlike the other switches")
         switch = settings_of(name)
-        yield about(switch, "off", title, Severity.DEGRADED, switch.fact(EDITED), harm_unless=NOTHING)
+        yield observed(switch, _OFF, title, Severity.DEGRADED, happened(switch, *EDITS), harm_unless=NOTHING)

@@ -1,40 +1,59 @@
-"""For the RoCE check: pauses and marks are how it works, and discards are how it fails."""
+"""For the RoCE check: pause frames and ECN marks are normal, and discards are not."""
 
 from collections.abc import Iterator
 
-from snapval.api import (
+from snapval.explain import (
     NOTHING,
     Batch,
-    FindingClass,
+    FieldChange,
     Observation,
     Reason,
-    Severity,
-    Subject,
+    Rule,
     Window,
     any_of,
-    by_device,
     evidence,
-    happened,
-    subjects,
 )
-from snapval.checks.switch.rows import about, device_did, existence
-from snapval.fabric import events
-from snapval.result import Evidence
+from snapval.explain.batch import by_device
+from snapval.explain.observation import observed
+from snapval.explain.reasons import device_did, happened
+from snapval.explain.rules import with_an_upgrade
+from snapval.fabric import Subject, events, subjects
+from snapval.fabric.events import Event, changed
+from snapval.result import Evidence, FindingClass, Severity
 from snapval.state import ROCE, ROCE_COUNTERS, Roce, RoceCounters, Status
 from snapval.state.ports import PHYSICAL
 
-EDITED = "edited"
-"""Said of a switch any of whose RoCE settings changed."""
+EDITS = (events.ADDED, events.REMOVED, *(changed(ROCE, field) for field in ROCE.compared if field != "details"))
+"""Any change in a switch's RoCE settings."""
+_UNKNOWN, _RESET = Event("roce uncounted"), Event("roce cleared")
+_PAUSED, _DISCARDED = Event("roce congested"), Event("roce discards")
+_COUNTING, _NOT_COUNTING = Event("roce counters added"), Event("roce counters removed")
 
 _CONGESTED = Batch("{what} paused or marked RoCE traffic", "port")
 _CLEARED = Batch("The RoCE counters of {what} were cleared", "port")
 _FEW_DISCARDS = Batch("{what} discarded RoCE packets, as the mode or the threshold allows", "port")
 _UNCOUNTED = Batch("{what} did not give RoCE discards at both ends of the window", "port")
 _NO_COUNTERS = Batch("Discards on {devices} are not verified: RoCE is lossless, and no port gave its discards")
-_EXISTENCE = {
-    events.ADDED: Batch("{what} began to count RoCE traffic", "port", by_device),
-    events.REMOVED: Batch("{what} stopped counting RoCE traffic", "port", by_device),
-}
+_TOO_MANY = Batch(
+    "{what} discarded lossless traffic for want of buffer, over the threshold of {most}", "port", by_device
+)
+
+
+def _why_it_came_or_went(change: FieldChange[RoceCounters]) -> Reason:
+    what, state = (events.ADDED, events.UP) if change.after else (events.REMOVED, events.DOWN)
+    switch = settings_of(change.subject.device)
+    return any_of(happened(change.subject, what, state), switch.fact(what), with_an_upgrade(change))
+
+
+RULES = [
+    Rule(
+        ROCE_COUNTERS, what, title=Batch(title, "port", by_device), event=event, because=_why_it_came_or_went, words=()
+    )
+    for what, event, title in (
+        (events.ADDED, _COUNTING, "{what} began to count RoCE traffic"),
+        (events.REMOVED, _NOT_COUNTING, "{what} stopped counting RoCE traffic"),
+    )
+]
 
 
 def settings_of(device: str) -> Subject:
@@ -46,21 +65,9 @@ def is_lossless(row: Roce) -> bool:
 
 
 def changes(window: Window, most_discards: int) -> Iterator[Observation]:
-    for observation in (*_rows(window), *_without_counters(window), *_counters(window, most_discards)):
+    for observation in (*_without_counters(window), *_counters(window, most_discards)):
         observation.table = ROCE_COUNTERS.name
         yield observation
-
-
-def _rows(window: Window) -> Iterator[Observation]:
-    for change in window.changes(ROCE_COUNTERS):
-        port = subjects.port(change.device, change.row.port)
-        if what := existence(change):
-            because = any_of(
-                happened(port, what, events.UP if change.after else events.DOWN),
-                settings_of(port.device).fact(what),
-                device_did(port.device, "version") if change.after else None,
-            )
-            yield about(port, f"roce counters {what}", _EXISTENCE[what], because=because)
 
 
 def _without_counters(window: Window) -> Iterator[Observation]:
@@ -73,63 +80,62 @@ def _without_counters(window: Window) -> Iterator[Observation]:
         ports = (port for port in after.ports_of(device) if after.interfaces[port].kind == PHYSICAL)
         in_use = (after.is_up(port) and not after.is_management(port) for port in ports)
         if is_lossless(row) and (never_given or empty) and any(in_use):
-            shown = [evidence(device, ROCE_COUNTERS.name, None, readings[1].reason or "no rows")]
+            reason = [evidence(device, ROCE_COUNTERS.name, None, readings[1].reason or "no rows")]
             subject = settings_of(device)
-            yield about(subject, "roce uncounted", _NO_COUNTERS, unexplained=FindingClass.UNVERIFIED, evidence=shown)
+            yield observed(subject, _UNKNOWN, _NO_COUNTERS, unexplained=FindingClass.UNVERIFIED, evidence=reason)
 
 
 def _counters(window: Window, most_discards: int) -> Iterator[Observation]:
     before, after = window.before.snapshot, window.after.snapshot
     for device in window.comparison.devices(ROCE_COUNTERS):
         earlier = {row.port: row for row in before.rows(device, ROCE_COUNTERS)}
-        afresh = bool(window.events.rebooted(device))
-        # A switch whose mode is not known gets no benefit of the doubt.
+        rebooted = bool(window.events.rebooted(device))
+        # A switch whose mode is not known is treated as lossless.
         lossy = any(not is_lossless(row) for row in after.rows(device, ROCE))
         for new in after.rows(device, ROCE_COUNTERS):
             old = earlier.get(new.port, RoceCounters(new.port))
-            if afresh or old != new or new.discards is None:
-                yield from _port(subjects.port(device, new.port), old, new, afresh, None if lossy else most_discards)
+            if rebooted or old != new or new.discards is None:
+                yield from _port(subjects.port(device, new.port), old, new, rebooted, None if lossy else most_discards)
 
 
 def _port(
-    port: Subject, old: RoceCounters, new: RoceCounters, afresh: bool, most_discards: int | None
+    port: Subject, old: RoceCounters, new: RoceCounters, rebooted: bool, most_discards: int | None
 ) -> Iterator[Observation]:
     values = {name: (getattr(old, name), getattr(new, name)) for name in ROCE_COUNTERS.uncompared}
     known = {name: pair for name, pair in values.items() if None not in pair}
     cleared = [name for name, (was, now) in known.items() if now < was]
-    # A reboot counts from nought, even if it has since overtaken the old count.
-    rises = {name: now if afresh or now < was else now - was for name, (was, now) in known.items()}
+    # A reboot counts from zero, even if it has since overtaken the old count.
+    rises = {name: now if rebooted or now < was else now - was for name, (was, now) in known.items()}
     discards, of_any_kind = rises.pop("discards", 0), rises.pop("all_discards", None)
 
-    def shown(names: list[str]) -> list[Evidence]:
+    def counts(names: list[str]) -> list[Evidence]:
         return [evidence(port, name.replace("_", " "), *known[name]) for name in names]
 
-    def background(what: str, title: Batch, names: list[str], because: Reason | None = None) -> Observation:
-        return about(port, what, title, because=because, unexplained=FindingClass.BACKGROUND, evidence=shown(names))
+    def background(what: Event, title: Batch, names: list[str], because: Reason | None = None) -> Observation:
+        return observed(port, what, title, because=because, unexplained=FindingClass.BACKGROUND, evidence=counts(names))
 
     if most_discards is not None and _may_hide_discards(old.discards, new.discards, of_any_kind, most_discards):
-        shown_discards = [evidence(port, "discards", old.discards, new.discards)]
-        shown_discards += shown(["all_discards"] if of_any_kind else [])
-        yield about(port, "roce uncounted", _UNCOUNTED, unexplained=FindingClass.UNVERIFIED, evidence=shown_discards)
+        unknown = [evidence(port, "discards", old.discards, new.discards)]
+        unknown += counts(["all_discards"] if of_any_kind else [])
+        yield observed(port, _UNKNOWN, _UNCOUNTED, unexplained=FindingClass.UNVERIFIED, evidence=unknown)
     if cleared:
-        yield background("roce cleared", _CLEARED, cleared, device_did(port.device, events.RESTARTED))
+        yield background(_RESET, _CLEARED, cleared, device_did(port.device, events.RESTARTED))
     if risen := [name for name, rise in rises.items() if rise]:
-        yield background("roce congested", _CONGESTED, risen)
+        yield background(_PAUSED, _CONGESTED, risen)
     if most_discards is not None and discards > most_discards:
-        title = f"{{what}} discarded lossless traffic for want of buffer, over the threshold of {most_discards:,}"
-        # "errors" marks what is over, so that no one waits for it to clear.
-        yield Observation(
-            [Subject("roce", port.device, port.name).fact("errors")],
-            Batch(title, "port", by_device),
+        yield observed(
+            Subject("roce", port.device, port.name),
+            events.ERRORS,
+            _TOO_MANY.about(most=f"{most_discards:,}"),
             Severity.DEGRADED,
-            because=settings_of(port.device).fact(EDITED),
+            because=happened(settings_of(port.device), *EDITS),
             harm_unless=NOTHING,
             items=[str(port)],
             amount=discards,
-            evidence=shown(["discards"]),
+            evidence=counts(["discards"]),
         )
     elif discards:
-        yield background("roce discards", _FEW_DISCARDS, ["discards"])
+        yield background(_DISCARDED, _FEW_DISCARDS, ["discards"])
 
 
 def _may_hide_discards(old: int | None, new: int | None, of_any_kind: int | None, most: int) -> bool:

@@ -4,100 +4,105 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from snapval.api import (
+from snapval.explain import (
     Batch,
     Check,
-    Fabric,
-    Fact,
+    FieldChange,
     Observation,
     Reason,
-    RowChange,
-    Severity,
-    Subject,
-    Window,
+    Rule,
     any_of,
-    by_device,
     evidence,
 )
-from snapval.checks.switch.rows import about, altered, device_did, existence, over, put_right, text
-from snapval.fabric import events
-from snapval.fabric.events import ADDED, REMOVED
-from snapval.state import SENSORS, Sensor
+from snapval.explain.batch import by_device
+from snapval.explain.observation import observed
+from snapval.explain.reasons import device_did, happened
+from snapval.fabric import Fabric, Subject
+from snapval.fabric.events import ADDED, JOINED, REMOVED, REPLACED, VERSION, Event, changed
+from snapval.result import Severity
+from snapval.state import HARDWARE, SENSORS, Sensor
 
-_OK, _ABSENT, _FAULTY = "ok", "absent", "faulty"
+Change = FieldChange[Sensor]
+
+_FAULTY = Event("faulty")
 _NOUNS = {"power": "power supply unit", "fan": "fan", "temperature": "temperature sensor", "other": "sensor"}
 
 
+def _title(row: Sensor, state: str) -> Batch:
+    return Batch("{what} {is} {state}", _NOUNS[row.kind], by_device).about(state=state)
+
+
+def _supplies(fabric: Fabric, sensor: Subject) -> list[Subject]:
+    """The power supply that a sensor is part of, as PSU2Fan1 is of PSU2."""
+    rows = (row for row in fabric.snapshot.rows(sensor.device, SENSORS) if row.kind == "power")
+    return [sensor._replace(name=row.name) for row in rows if re.match(rf"{re.escape(row.name)}\D", sensor.name)]
+
+
+def _why_listed_otherwise(change: Change) -> Reason:
+    """Another model has other sensors. A new release or box may rename them, but must have as many that work."""
+    window, old = change.window, change.rows.before
+    before, after = (
+        Counter(row.kind for row in side.snapshot.rows(change.subject.device, SENSORS) if row.state == "ok")
+        for side in (window.before, window.after)
+    )
+    return any_of(
+        change.device.fact(changed(HARDWARE, "model")),
+        happened(change.device, VERSION, REPLACED) if not old or after[old.kind] >= before[old.kind] else None,
+        happened(_supplies(window.after, change.subject), _FAULTY),
+    )
+
+
+def _why_in_order(change: Change) -> Reason:
+    return any_of(change.device.fact(REPLACED), happened(_supplies(change.window.after, change.subject), _FAULTY.ended))
+
+
 class Sensors(Check):
-    """A power supply, fan or temperature sensor is not in order, came or went. A bay that stays empty is no fault."""
+    """A power supply, fan or temperature sensor is not in order, came, went or has another maximum. A bay that stays
+    empty is no fault."""
 
     tables = (SENSORS,)
-    covers = {SENSORS: (ADDED, REMOVED, "kind", "state")}
-
-    def changes(self, window: Window) -> Iterator[Observation]:
-        for change in window.changes(SENSORS):
-            name, row = change.device, change.row
-            sensor, noun = _subject(name, row), _NOUNS[row.kind]
-            if what := existence(change):
-                severity = Severity.DEGRADED if change.before and row.state == _OK else Severity.NOTICE
-                title = Batch(f"{{what}} {{is}} {'now' if change.after else 'no longer'} listed", noun, by_device)
-                yield about(sensor, what, title, severity, _relisted(window, change))
-            if "kind" in change.fields:
-                yield altered(sensor, change, "kind", "The kind of {what}", "sensor", because=_relisted(window, change))
-            if difference := change.fields.get("state"):
-                if row.state == _OK:
-                    because = any_of(device_did(name, events.REPLACED), *map(over, _supply(window.after, name, row)))
-                    observation = put_right(
-                        [sensor.fact(_FAULTY)], Batch("{what} {is} in order again", noun, by_device), because
-                    )
-                else:
-                    observation = _fault(window.after, name, row)
-                observation.evidence = [evidence(sensor, "state", difference.before, row.state)]
-                yield observation
+    rules = (
+        Rule(SENSORS, ADDED, title=lambda change: _title(change.row, "now listed"), because=_why_listed_otherwise),
+        Rule(
+            SENSORS,
+            REMOVED,
+            lambda change: Severity.DEGRADED if change.row.state == "ok" else Severity.NOTICE,
+            title=lambda change: _title(change.row, "no longer listed"),
+            because=_why_listed_otherwise,
+        ),
+        Rule(SENSORS, "kind", because=_why_listed_otherwise),
+        Rule(SENSORS, "maximum", because=_why_listed_otherwise, unless=lambda change: "state" in change.rows.fields),
+        Rule(
+            SENSORS,
+            "state",
+            title=lambda change: _title(change.row, "in order again"),
+            ends=_FAULTY,
+            because=_why_in_order,
+            to="ok",
+        ),
+        Rule(
+            SENSORS,
+            "state",
+            Severity.DEGRADED,
+            title=lambda change: _title(change.row, f"not in order: {change.after}"),
+            event=_FAULTY,
+            because=lambda change: happened(_supplies(change.window.after, change.subject), _FAULTY),
+            unless=lambda change: change.after == "ok",
+        ),
+    )
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for name, row in fabric.snapshot.all_rows(SENSORS):
-            if row.state != _OK:
-                observation = _fault(fabric, name, row)
-                if row.state == _ABSENT:
-                    observation.only_if_new = True
-                    listed = any_of(observation.subject.fact(events.ADDED), device_did(name, events.JOINED))
-                    observation.because = any_of(observation.because, listed)
-                yield observation
-
-
-def _subject(device: str, row: Sensor) -> Subject:
-    return Subject("sensor", device, row.name)
-
-
-def _supply(fabric: Fabric, device: str, row: Sensor) -> list[Fact]:
-    """The fault of the power supply that a sensor is part of, as PSU2Fan1 is of PSU2."""
-    return [
-        _subject(device, each).fact(_FAULTY)
-        for each in fabric.snapshot.rows(device, SENSORS)
-        if each.kind == "power" and re.match(rf"{re.escape(each.name)}\D", row.name)
-    ]
-
-
-def _fault(fabric: Fabric, device: str, row: Sensor) -> Observation:
-    sensor = _subject(device, row)
-    readings = (("state", row.state), ("value", row.value), ("maximum", row.maximum))
-    return about(
-        sensor,
-        _FAULTY,
-        Batch(f"{{what}} {{is}} not in order: {text(row.state)}", _NOUNS[row.kind], by_device),
-        Severity.DEGRADED,
-        any_of(*_supply(fabric, device, row)),
-        evidence=[evidence(sensor, field, None, value) for field, value in readings if value is not None],
-    )
-
-
-def _relisted(window: Window, change: RowChange[Sensor]) -> Reason:
-    """Another model has other sensors. A new release or box may name them otherwise, but not have fewer that work."""
-    name, kind = change.device, (change.before or change.row).kind
-    before, after = (
-        Counter(row.kind for row in side.snapshot.rows(name, SENSORS) if row.state == _OK)
-        for side in (window.before, window.after)
-    )
-    renamed = device_did(name, "version", events.REPLACED) if not change.before or after[kind] >= before[kind] else None
-    return any_of(device_did(name, "model"), renamed, *_supply(window.after, name, change.row))
+            if row.state != "ok":
+                sensor, empty = Subject("sensor", name, row.name), row.state == "absent"
+                readings = (("state", row.state), ("value", row.value), ("maximum", row.maximum))
+                is_new = any_of(sensor.fact(ADDED), device_did(name, JOINED)) if empty else None
+                yield observed(
+                    sensor,
+                    _FAULTY,
+                    _title(row, f"not in order: {row.state}"),
+                    Severity.DEGRADED,
+                    any_of(happened(_supplies(fabric, sensor), _FAULTY), is_new),
+                    only_if_new=empty,
+                    evidence=[evidence(sensor, field, None, value) for field, value in readings if value is not None],
+                )

@@ -2,31 +2,31 @@
 
 from collections.abc import Iterator
 
-from snapval.api import (
+from snapval.checks.switch.mlag_peers import pairs
+from snapval.checks.switch.vlan_sets import BRIDGE_ADDED, as_set, bridging, named, numbers, spelt, vlans_of
+from snapval.explain import (
     NOTHING,
     Batch,
-    Fabric,
     Observation,
     Reason,
-    Severity,
-    Subject,
     Window,
     all_of,
     any_of,
-    by_device,
     evidence,
-    happened,
-    subjects,
 )
-from snapval.checks.switch.mlag_peers import pairs
-from snapval.checks.switch.vlan_sets import as_set, bridging, named, numbers, spelt, vlans_of
-from snapval.fabric import events
-from snapval.state import BridgePort
+from snapval.explain.batch import by_device
+from snapval.explain.reasons import happened
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import Event, changed
+from snapval.result import Severity
+from snapval.state import VLANS, BridgePort
 
 _OPEN_TRUNK = 4000
 """A port that allows this many VLANs was left to allow all, and carries whichever its switch has."""
-_UNLIKE_ITS_TWIN = "unlike its MLAG twin in VLANs"
-_EDITS = ("vlans", "untagged", "bridge added")
+_UNLIKE, _UNLIKE_ITS_TWIN = Event("unlike"), Event("unlike its MLAG twin in VLANs")
+_UNLIKE_THE_LAST_PORT = Event("unlike the cable's last port in VLANs")
+_EDITS = (changed(VLANS, "vlans"), changed(VLANS, "untagged"), BRIDGE_ADDED)
+_MISMATCH = "The two {parts} of {what} differ in {vlans}"
 
 
 def faults(fabric: Fabric) -> Iterator[Observation]:
@@ -64,14 +64,14 @@ def pair_differs_in(fabric: Fabric, device: str, vlans: int) -> Reason | None:
 
 
 def moved_cables(window: Window) -> Iterator[Observation]:
-    """Neither port need change for a host to find itself in other VLANs."""
+    """A cable that is moved may put a host in other VLANs, though no port's settings changed."""
     before, after = bridging(window.before), bridging(window.after)
     for far, port in window.after.wiring.cables.items():
         source = window.before.wiring.cables.get(far, port)
         old, new = before.ports.get(before.carrier(source)), after.ports.get(after.carrier(port))
         if source != port and old and new and (difference := _difference(old, new)):
             yield Observation(
-                [port.fact("unlike the cable's last port in VLANs")],
+                [port.fact(_UNLIKE_THE_LAST_PORT)],
                 f"The cable from {source} is now in {port}, which differs in {named(difference)}",
                 Severity.DEGRADED,
                 because=port.fact(events.RECABLED),
@@ -83,7 +83,7 @@ def moved_cables(window: Window) -> Iterator[Observation]:
 def _difference(one: BridgePort, other: BridgePort) -> int:
     """The VLANs that only one carries, or that only one carries untagged."""
     sets = vlans_of(one), vlans_of(other)
-    # A bridge that does not filter by VLAN, as on many a host, passes them all.
+    # A bridge that does not filter by VLAN, as on many hosts, passes them all.
     if not all(sets):
         return 0
     untagged = as_set([one.untagged]) ^ as_set([other.untagged])
@@ -99,12 +99,12 @@ def _mismatch(fabric: Fabric, ports: tuple[Subject, Subject], parts: str, noun: 
     rows = bridging(fabric).ports
     if one not in rows or other not in rows or not (difference := _difference(rows[one], rows[other])):
         return None
-    facts = [one.fact(f"unlike {other} in VLANs"), other.fact(f"unlike {one} in VLANs")]
+    facts = [one.fact(_UNLIKE.of(other, "in VLANs")), other.fact(_UNLIKE.of(one, "in VLANs"))]
     if pairs(fabric).peer_of(one.device) == [other.device]:
         facts += [port.fact(_UNLIKE_ITS_TWIN) for port in ports]
     return Observation(
         facts,
-        Batch(f"The two {parts} of {{what}} differ in {named(difference)}", noun, by_device),
+        Batch(_MISMATCH, noun, by_device).about(parts=parts, vlans=named(difference)),
         Severity.DEGRADED,
         because=happened(ports, *_EDITS),
         harm_unless=_yet_to_be_done(fabric, ports, difference),

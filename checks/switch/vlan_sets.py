@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
-from snapval.api import Fabric, Subject, subjects
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import Event
 from snapval.state import BONDS, VLANS, BridgePort
 
 DEFAULT_VLAN = 1
+BRIDGE_ADDED, BRIDGE_REMOVED = Event("bridge added"), Event("bridge removed")
 
 
 def vlans_of(row: BridgePort | None) -> int:
@@ -42,6 +44,7 @@ class Bridging:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
         self.ports = {subjects.port(device, row.port): row for device, row in fabric.snapshot.all_rows(VLANS)}
+        self.with_own_vni = cache(self._find_with_own_vni)
 
     def carrier(self, port: Subject) -> Subject:
         """What a cable's VLANs are set on: its port, or the bond that the port is in."""
@@ -50,6 +53,14 @@ class Bridging:
     def vnis(self, device: str) -> dict[int, Subject]:
         """By VLAN."""
         return self._vnis.get(device, {})
+
+    def ports_of(self, device: str) -> list[Subject]:
+        return [subjects.port(device, row.port) for row in self._fabric.snapshot.rows(device, VLANS)]
+
+    def _find_with_own_vni(self, device: str) -> int:
+        """The VLANs whose VNI the other snapshot does not have."""
+        theirs = self._fabric.other.vnis.get(device, {})
+        return as_set(vlan for vlan, vni in self.vnis(device).items() if int(vni.name) not in theirs)
 
     @cached_property
     def _bonds(self) -> dict[Subject, Subject]:

@@ -1,43 +1,78 @@
 """Which VLANs each bridge port carries."""
 
 from collections.abc import Iterator
-from functools import cache
 
-from snapval.api import (
+from snapval.checks.switch import vlan_agreement
+from snapval.checks.switch.vlan_sets import (
+    BRIDGE_ADDED,
+    BRIDGE_REMOVED,
+    DEFAULT_VLAN,
+    Bridging,
+    as_set,
+    bridging,
+    named,
+    numbers,
+    spelt,
+    vlans_of,
+)
+from snapval.compare import RowChange
+from snapval.explain import (
     NOTHING,
     Batch,
     Check,
-    Fabric,
+    FieldChange,
     Observation,
     Reason,
-    RowChange,
-    Severity,
-    Subject,
+    Rule,
     Window,
     all_of,
     any_of,
-    by_device,
     evidence,
-    happened,
-    subjects,
 )
-from snapval.checks.switch import vlan_agreement
-from snapval.checks.switch.rows import about, altered, existence, words
-from snapval.checks.switch.vlan_sets import DEFAULT_VLAN, as_set, bridging, named, numbers, spelt, vlans_of
-from snapval.fabric import events
-from snapval.fabric.events import ADDED, REMOVED, Event
+from snapval.explain.batch import by_device
+from snapval.explain.observation import observed
+from snapval.explain.reasons import happened
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import ADDED, REMOVED, Event, changed
+from snapval.fabric.subjects import words
+from snapval.result import Severity
 from snapval.state import BONDS, LLDP, MLAG_BONDS, VLANS, BridgePort
 
+Change = FieldChange[BridgePort]
+
 _MOST_WORDS = 64
-"""More VLANs than this at once are written as ranges, and their numbers would only claim lines by chance."""
-_MEMBERSHIP = {
-    ADDED: Batch("{what} joined a bridge", "port", by_device),
-    REMOVED: Batch("{what} left the bridge", "port", by_device),
-}
-_BLOCKING = {
-    True: Batch("Spanning tree now blocks {what}", "port", by_device),
-    False: Batch("Spanning tree no longer blocks {what}", "port", by_device),
-}
+"""More VLANs than this are configured as ranges, so their numbers would match lines only by chance."""
+_JOINED, _LEFT = Batch("{what} joined a bridge", "port", by_device), Batch("{what} left the bridge", "port", by_device)
+_VLANS = Batch("{what} {verb} {vlans}", "port")
+_TUNNEL = Batch("VLAN {vlan} is {when} mapped to VNI {vni} on {devices}")
+_BLOCKED = Batch("Spanning tree now blocks {what}", "port", by_device)
+_UNBLOCKED = Batch("Spanning tree no longer blocks {what}", "port", by_device)
+
+
+def _why_another_bridge(change: Change) -> Reason:
+    return any_of(change.subject.fact(events.MASTER), _followed_a_cable(change.window, change.subject))
+
+
+def _why_untagged(change: Change) -> Reason:
+    window, device = change.window, change.subject.device
+    left = _vnis_did(window, device, as_set([change.before]), REMOVED)
+    joined = _vnis_did(window, device, as_set([change.after]), ADDED)
+    return any_of(all_of(filter(None, (left, joined))), _followed_a_cable(window, change.subject))
+
+
+def _why_blocking(change: Change) -> Reason:
+    """The port's own link changed state, or another path round the loop did."""
+    port, others = change.subject, bridging(change.window.before).ports_of(change.subject.device)
+    if change.after:
+        return happened([port, *others], events.UP)
+    return any_of(happened(port, events.DOWN, events.UP), happened(others, events.DOWN) if change.before else None)
+
+
+def _blocking_title(change: Change) -> Batch:
+    if change.before or change.after:
+        return _BLOCKED if change.after else _UNBLOCKED
+    title = Batch("Whether spanning tree blocks {what} is {when} given", "port")
+    return title.about(when="no longer" if change.after is None else "now")
 
 
 class Vlans(Check):
@@ -45,131 +80,92 @@ class Vlans(Check):
     an MLAG bond carry different VLANs."""
 
     tables = (VLANS, BONDS, MLAG_BONDS, LLDP)
-    covers = {VLANS: (ADDED, REMOVED, "bridge", "untagged", "vlans", "tunnels", "blocking")}
+    covers = {VLANS: (ADDED, REMOVED, "vlans", "tunnels")}
+    rules = (
+        Rule(VLANS, "bridge", Severity.DEGRADED, because=_why_another_bridge),
+        Rule(VLANS, "untagged", Severity.DEGRADED, label="The untagged VLAN", because=_why_untagged),
+        Rule(
+            VLANS,
+            "blocking",
+            lambda change: Severity.DEGRADED if change.after else Severity.NOTICE,
+            title=_blocking_title,
+            because=_why_blocking,
+            words=(),
+        ),
+    )
 
     def changes(self, window: Window) -> Iterator[Observation]:
-        story = _Changes(window)
         for change in window.changes(VLANS):
-            yield from story.of(change)
+            port = subjects.port(change.device, change.row.port)
+            moved = _followed_a_cable(window, port)
+            for observation in (*_vlans(window, port, change), *_tunnels(port, change)):
+                observation.because = any_of(observation.because, moved)
+                observation.words = [*observation.words, *words(port.device, port.name)]
+                yield observation
         yield from vlan_agreement.moved_cables(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         return vlan_agreement.faults(fabric)
 
 
-class _Changes:
-    def __init__(self, window: Window) -> None:
-        self._window = window
-        self._sides = {REMOVED: bridging(window.before), ADDED: bridging(window.after)}
-        self._with_a_vni = cache(self._find_with_a_vni)
-        self._bridge_ports = cache(self._find_bridge_ports)
-        self._rerouted = cache(self._find_rerouted)
-
-    def of(self, change: RowChange[BridgePort]) -> Iterator[Observation]:
-        port, fields = subjects.port(change.device, change.row.port), change.fields
-        if "blocking" in fields:
-            yield self._blocking(port, change)
-        moved = self._followed_a_cable(port, change)
-        for observation in self._edits(port, change):
-            observation.because = any_of(observation.because, moved)
-            observation.words = [*observation.words, *words(port.device, port.name)]
-            yield observation
-
-    def _edits(self, port: Subject, change: RowChange[BridgePort]) -> Iterator[Observation]:
-        fields, old, new = change.fields, vlans_of(change.before), vlans_of(change.after)
-        shown = [
-            evidence(port, "VLANs", *(spelt(vlans_of(row)) if row else None for row in (change.before, change.after)))
-        ]
-        if what := existence(change):
-            because = any_of(happened(port, what, "master"), self._vnis_did(port.device, old | new, what))
-            severity = Severity.DEGRADED if what == REMOVED else Severity.NOTICE
-            yield about(port, f"bridge {what}", _MEMBERSHIP[what], severity, because, evidence=shown)
-            return
-        if "bridge" in fields:
-            yield altered(
-                port, change, "bridge", "The bridge of {what}", "port", Severity.DEGRADED, port.fact("master")
+def _vlans(window: Window, port: Subject, change: RowChange[BridgePort]) -> Iterator[Observation]:
+    old, new = vlans_of(change.before), vlans_of(change.after)
+    values = [evidence(port, "VLANs", spelt(old) if change.before else None, spelt(new) if change.after else None)]
+    if not change.before or not change.after:
+        what, event, title = (ADDED, BRIDGE_ADDED, _JOINED) if change.after else (REMOVED, BRIDGE_REMOVED, _LEFT)
+        because = any_of(happened(port, what, events.MASTER), _vnis_did(window, port.device, old | new, what))
+        yield observed(port, event, title, _severity(what), because, evidence=values)
+        return
+    untagged = as_set([change.before.untagged, change.after.untagged]) if "untagged" in change.fields else 0
+    for what, verb, vlans in ((REMOVED, "lost", old & ~new & ~untagged), (ADDED, "gained", new & ~old & ~untagged)):
+        # A VLAN that came or went with a VNI has its own cause, so it is an observation of its own.
+        with_vni = vlans & _side(window, what).with_own_vni(port.device)
+        for part in filter(None, [*(as_set([number]) for number in numbers(with_vni)), vlans & ~with_vni]):
+            yield observed(
+                port,
+                changed(VLANS, "vlans"),
+                _VLANS.about(verb=verb, vlans=named(part)),
+                _severity(what),
+                _vnis_did(window, port.device, part, what),
+                words=words(port.device, *numbers(part)) if part.bit_count() <= _MOST_WORDS else [],
+                evidence=values,
             )
-        told = 0
-        if difference := fields.get("untagged"):
-            left, joined = as_set([difference.before]), as_set([difference.after])
-            steps = (self._vnis_did(port.device, left, REMOVED), self._vnis_did(port.device, joined, ADDED))
-            because = all_of(step for step in steps if step)
-            yield altered(port, change, "untagged", "The untagged VLAN of {what}", "port", Severity.DEGRADED, because)
-            told = left | joined
-        for what, vlans in ((REMOVED, old & ~new & ~told), (ADDED, new & ~old & ~told)):
-            # A VLAN that came or went with a VNI has its own cause, and must not share a line with one that has none.
-            overlaid = vlans & self._with_a_vni(port.device, what)
-            for part in filter(None, [*(as_set([number]) for number in numbers(overlaid)), vlans & ~overlaid]):
-                yield about(
-                    port,
-                    "vlans",
-                    Batch(f"{{what}} {'lost' if what == REMOVED else 'gained'} {named(part)}", "port"),
-                    Severity.DEGRADED if what == REMOVED else Severity.NOTICE,
-                    self._vnis_did(port.device, part, what),
-                    words=words(port.device, *numbers(part)) if part.bit_count() <= _MOST_WORDS else [],
-                    evidence=shown,
-                )
-        if difference := fields.get("tunnels"):
-            for what, tunnels in ((REMOVED, difference.removed), (ADDED, difference.added)):
-                yield from (_tunnel(port, vlan, vni, what) for vlan, vni in tunnels)
-
-    def _vnis_did(self, device: str, vlans: int, what: Event) -> Reason | None:
-        """That the VNI of each of these VLANs came, or went. The default VLAN is where a port is until it has one."""
-        vlans &= ~as_set([DEFAULT_VLAN]) | self._with_a_vni(device, what)
-        if not vlans:
-            return None
-        if vlans & ~self._with_a_vni(device, what):
-            return NOTHING
-        return all_of(self._sides[what].vnis(device)[number].fact(what) for number in numbers(vlans))
-
-    def _find_with_a_vni(self, device: str, what: Event) -> int:
-        """The VLANs whose VNI is there at only one end of the window."""
-        lacking = self._window.before if what == ADDED else self._window.after
-        held = lacking.vnis.get(device, {})
-        return as_set(vlan for vlan, vni in self._sides[what].vnis(device).items() if int(vni.name) not in held)
-
-    def _followed_a_cable(self, port: Subject, change: RowChange[BridgePort]) -> Reason:
-        """A port that a cable was moved to may take on the VLANs of the port that it came from, which may lose them."""
-        before, new = self._sides[REMOVED].ports, change.after
-        far = self._window.after.seen_cables.get(port)
-        candidates = (
-            [*self._bridge_ports(port.device), *self._window.before.link(far)[1:]]
-            if far
-            else self._bridge_ports(port.device)
-        )
-        alike = (
-            each
-            for each in candidates
-            if new and each in before and (before[each].untagged, before[each].vlans) == (new.untagged, new.vlans)
-        )
-        arrived = all_of([port.fact(events.RECABLED), happened(alike, events.VACATED)])
-        return arrived if self._window.after.is_up(port) else port.fact(events.VACATED)
-
-    def _find_bridge_ports(self, device: str) -> list[Subject]:
-        return [subjects.port(device, row.port) for row in self._window.before.snapshot.rows(device, VLANS)]
-
-    def _blocking(self, port: Subject, change: RowChange[BridgePort]) -> Observation:
-        old, new = change.fields["blocking"].before, change.fields["blocking"].after
-        own = happened(port, events.UP) if new else happened(port, events.DOWN, events.UP)
-        if not old and not new:
-            return altered(port, change, "blocking", "Whether spanning tree blocks {what}", "port", because=own)
-        because = any_of(own, self._rerouted(port.device, events.UP if new else events.DOWN))
-        severity = Severity.DEGRADED if new else Severity.NOTICE
-        shown = [evidence(port, "blocking", old, new)]
-        return about(port, "blocking", _BLOCKING[bool(new)], severity, because, evidence=shown)
-
-    def _find_rerouted(self, device: str, what: str) -> Reason:
-        """Another way round the loop came up, or went down."""
-        return happened(self._bridge_ports(device), what)
 
 
-def _tunnel(port: Subject, vlan: int, number: int, what: str) -> Observation:
-    return about(
-        port,
-        "tunnels",
-        Batch(f"VLAN {vlan} is {'no longer' if what == REMOVED else 'now'} mapped to VNI {number} on {{devices}}"),
-        Severity.DEGRADED if what == REMOVED else Severity.NOTICE,
-        subjects.vni(port.device, number).fact(what),
-        words=words(port.device, number),
-        vnis=[number],
-    )
+def _tunnels(port: Subject, change: RowChange[BridgePort]) -> Iterator[Observation]:
+    if difference := change.fields.get("tunnels"):
+        for what, when, tunnels in ((REMOVED, "no longer", difference.removed), (ADDED, "now", difference.added)):
+            for vlan, vni in tunnels:
+                title, because = _TUNNEL.about(vlan=vlan, when=when, vni=vni), subjects.vni(port.device, vni).fact(what)
+                event, in_lines = changed(VLANS, "tunnels"), words(port.device, vni)
+                yield observed(port, event, title, _severity(what), because, words=in_lines, vnis=[vni])
+
+
+def _severity(what: Event) -> Severity:
+    return Severity.DEGRADED if what == REMOVED else Severity.NOTICE
+
+
+def _side(window: Window, what: Event) -> Bridging:
+    """The snapshot that has what was added or removed."""
+    return bridging(window.after if what == ADDED else window.before)
+
+
+def _vnis_did(window: Window, device: str, vlans: int, what: Event) -> Reason | None:
+    """That the VNI of each of these VLANs was added, or removed. The default VLAN needs no VNI."""
+    side = _side(window, what)
+    vlans &= ~as_set([DEFAULT_VLAN]) | side.with_own_vni(device)
+    if vlans & ~side.with_own_vni(device):
+        return NOTHING
+    return all_of(side.vnis(device)[number].fact(what) for number in numbers(vlans)) if vlans else None
+
+
+def _followed_a_cable(window: Window, port: Subject) -> Reason:
+    """When a cable is moved, its old port may lose its VLANs and its new port may gain them."""
+    if not window.after.is_up(port):
+        return port.fact(events.VACATED)
+    before, new = bridging(window.before), bridging(window.after).ports.get(port)
+    far = window.after.seen_cables.get(port)
+    sources = (*before.ports_of(port.device), *(window.before.link(far)[1:] if far else ()))
+    rows = {each: before.ports[each] for each in sources if each in before.ports}
+    alike = (each for each, old in rows.items() if new and (old.untagged, old.vlans) == (new.untagged, new.vlans))
+    return all_of([port.fact(events.RECABLED), happened(alike, events.VACATED)])

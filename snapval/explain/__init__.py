@@ -3,11 +3,12 @@
 from snapval.explain.batch import Batch
 from snapval.explain.check import Check
 from snapval.explain.observation import Observation, evidence
-from snapval.explain.reasons import Planned, Reason, all_of, any_of, happened
+from snapval.explain.reasons import NOTHING, Planned, Reason, all_of, any_of, happened
 from snapval.explain.rules import FieldChange, Rule
 from snapval.explain.window import Window
 
 __all__ = [
+    "NOTHING",
     "Batch",
     "Check",
     "FieldChange",

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from snapval.explain.batch import Batch
 from snapval.explain.reasons import Reason
 from snapval.fabric import Fact, Subject
+from snapval.fabric.events import Event
 from snapval.result import ConfigLine, Evidence, FindingClass, Severity
 
 
@@ -24,7 +26,7 @@ class Observation:
     gathers: Sequence[Fact] = ()
     """Makes it a cause that is only inferred: it stands if all these facts do and two lack any other cause."""
     repairs: Sequence[Fact] = ()
-    """Faults that it puts right. If the baseline had one of them, it is `resolved` and not a surprise."""
+    """Faults that it ends. If the baseline had one of them, it is `resolved` and not a surprise."""
     unexplained: FindingClass = FindingClass.UNINTENDED
     """Its class if it is nobody's effect and no statement accounts for it."""
     only_if_new: bool = False
@@ -57,6 +59,24 @@ class Observation:
     @property
     def devices(self) -> list[str]:
         return list(dict.fromkeys(fact.subject.device for fact in self.facts if fact.subject.device))
+
+
+def observed(
+    subject: Subject,
+    event: Event,
+    title: str | Batch,
+    severity: Severity = Severity.NOTICE,
+    because: Reason | None = None,
+    **fields: Any,
+) -> Observation:
+    """One event of one subject, which is also the item that a batch names."""
+    fields.setdefault("items", [str(subject)])
+    return Observation([subject.fact(event)], title, severity, because, **fields)
+
+
+def resolved(subject: Subject, fault: Event, title: Batch, because: Reason | None = None, **fields: Any) -> Observation:
+    """The end of a fault, as a change, so that it folds under whatever ended it."""
+    return observed(subject, fault.ended, title, because=because, repairs=[subject.fact(fault)], **fields)
 
 
 def evidence(subject: object, field: str, before: object, after: object) -> Evidence:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from snapval.fabric import Fact, Subject
+from snapval.fabric.subjects import device
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -44,3 +45,8 @@ def happened(subjects: Subject | Iterable[Subject], *whats: str) -> Reason:
     """Any of these things happened to any of these subjects."""
     listed = [subjects] if isinstance(subjects, Subject) else subjects
     return at_least(1, (subject.fact(what) for subject in listed for what in whats))
+
+
+def device_did(names: str | Iterable[str], *whats: str) -> Reason:
+    """Any of these things happened to any of these devices."""
+    return happened(map(device, [names] if isinstance(names, str) else names), *whats)

@@ -5,17 +5,17 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic
 
 from snapval.compare import Difference, RowChange
-from snapval.explain.batch import Batch, by_place, literal
+from snapval.explain.batch import Batch, by_place, literal, together
 from snapval.explain.observation import Observation, evidence, shown
 from snapval.explain.reasons import NOTHING, Reason
 from snapval.explain.window import Window
 from snapval.fabric import Subject, subjects
-from snapval.fabric.events import ADDED, REMOVED, Event
+from snapval.fabric.events import ADDED, REMOVED, VERSION, Event
 from snapval.result import Severity
 from snapval.state.table import Row, Table
 from snapval.words import listing
 
-_NAMED_WITH_THEIR_DEVICE = ("port", "session")
+_NAMED_WITH_THEIR_DEVICE = ("port", "session", "segment", "sensor")
 
 
 @dataclass(frozen=True)
@@ -49,31 +49,42 @@ class Rule:
     _: KW_ONLY
     label: str = ""
     """How the title begins, if not with "The" and the field's name."""
-    title: str | Batch = ""
+    title: str | Batch | Callable[[FieldChange[Any]], Batch] = ""
     """In place of the usual one. A text is the template of a batch, and may also use {old} and {new}."""
-    because: Callable[[FieldChange[Any]], Reason | None] | None = None
+    event: Event | None = None
+    """In place of the field's name, where another table reports that event for the same subject."""
+    to: Any = None
+    """Only for a change to this value. Another rule, or a new fault, must report the other changes."""
+    ends: Event | None = None
+    """A fault of the subject that is over with this change."""
+    because: Event | Callable[[FieldChange[Any]], Reason | None] | None = None
+    """An event is one of the same subject."""
     harmful: bool = False
     """The plan does not excuse it just by causing it."""
     excuse: Callable[[FieldChange[Any]], Reason] | None = None
     """The plan excuses it only if this holds too."""
     unless: Callable[[FieldChange[Any]], bool] | None = None
     """True where the difference is no change, or is reported in another way."""
-    words: Callable[[FieldChange[Any]], Sequence[object]] | None = None
+    words: Sequence[str] | Callable[[FieldChange[Any]], Sequence[object]] | None = None
     """How configuration lines would name it, if not by the row's name."""
 
     def __post_init__(self) -> None:
         refuse_unknown(self.table, [self.field])
 
     def observe(self, change: FieldChange[Any]) -> Iterator[Observation]:
-        if self.unless and self.unless(change):
+        if self.to not in (None, change.after) or (self.unless and self.unless(change)):
             return
         whole_row = self.field in (ADDED, REMOVED)
-        observation = about_row(self.table, change.subject, [self.field], self._batch(change, whole_row))
+        event = self.ends.ended if self.ends else self.event or self.field
+        observation = about_row(self.table, change.subject, [event], self._batch(change, whole_row))
+        observation.repairs = [change.subject.fact(self.ends)] if self.ends else []
         observation.severity = self.severity(change) if callable(self.severity) else self.severity
-        observation.because = self.because(change) if self.because else None
+        if self.because:
+            observation.because = self.because(change) if callable(self.because) else change.subject.fact(self.because)
         observation.harm_unless = self.excuse(change) if self.excuse else NOTHING if self.harmful else None
-        if self.words:
-            observation.words = [subjects.word(change.subject.device, str(word)) for word in self.words(change) if word]
+        if self.words is not None:
+            names = self.words(change) if callable(self.words) else self.words
+            observation.words = subjects.words(change.subject.device, *names)
         if whole_row:
             values = ((name, getattr(change.row, name)) for name in self.table.compared if name != "details")
             set_values = [(name, value) for name, value in values if value not in (None, ())]
@@ -86,17 +97,27 @@ class Rule:
     def _batch(self, change: FieldChange[Any], whole_row: bool) -> Batch:
         if isinstance(self.title, Batch):
             return self.title
+        if callable(self.title):
+            return self.title(change)
         if whole_row:
             rows = _rows(self.table, " {was} " + self.field)
-            return Batch(self.title or rows[0].upper() + rows[1:], _noun(self.table), by_place)
+            return Batch(
+                self.title or rows[0].upper() + rows[1:], _noun(self.table), by_place if self.table.key else together
+            )
         label = literal(self.label or f"The {self.field.replace('_', ' ')}")
-        template = self.title or f"{label} of {_rows(self.table)} changed from {{old}} to {{new}}"
+        rows = "{devices}" if self.label and not self.table.key else _rows(self.table)
+        template = self.title or f"{label} of {rows} changed from {{old}} to {{new}}"
         return Batch(template, _noun(self.table)).about(old=_text(change.before), new=_text(change.after))
 
 
 def unknown_at_one_end(change: FieldChange[Any]) -> bool:
     """For `unless`, where None means that the device did not say."""
     return change.before is None or change.after is None
+
+
+def with_an_upgrade(change: FieldChange[Any]) -> Reason | None:
+    """For `because`: a later release may give a row or a value that the earlier one did not."""
+    return change.device.fact(VERSION) if change.before is None else None
 
 
 def worse_if_less(change: FieldChange[Any]) -> Severity:
@@ -119,7 +140,7 @@ def subject_of(table: Table[Row], device: str, row: Row) -> Subject:
 def about_row(table: Table[Any], subject: Subject, fields: Sequence[str], title: Batch) -> Observation:
     """That these fields of a row changed."""
     return Observation(
-        [subject.fact(Event(field)) for field in fields],
+        [subject.fact(each if isinstance(each, Event) else Event(each)) for each in fields],
         title,
         words=[subjects.word(subject.device, word) for word in subject.name.split()],
         items=[str(subject) if subject.kind in _NAMED_WITH_THEIR_DEVICE else subject.name or subject.device],

@@ -26,6 +26,13 @@ class Event(str):
         event.name = self.name
         return event
 
+    @property
+    def ended(self) -> "Event":
+        """That this fault is over."""
+        event = Event(f"no longer {self}")
+        event.name = f"no longer {self.name}"
+        return event
+
 
 def changed(table: Table[Any], field: str) -> Event:
     """That a field of a row took another value."""

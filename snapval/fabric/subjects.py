@@ -65,3 +65,8 @@ def prefix(device: str, vrf: str, network: str) -> Subject:
 def word(device: str, text: str) -> Subject:
     """A word by which that device's configuration would name something that changed."""
     return Subject("word", device, text.lower())
+
+
+def words(device: str, *names: object) -> list[Subject]:
+    """Without those that are empty or None."""
+    return [word(device, str(name)) for name in names if name]

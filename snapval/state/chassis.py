@@ -40,8 +40,16 @@ class Daemon(Struct, frozen=True):
     state: Literal["running", "stopped", "failed"]
 
 
-HARDWARE = Table("hardware", Hardware, key=())
-BOOT = Table("boot", Boot, key=())
-SENSORS = Table("sensors", Sensor, key=("name",), uncompared=("value", "maximum"))
-NTP = Table("ntp", Ntp, key=(), uncompared=("server",))
-SERVICES = Table("services", Daemon, key=("name",))
+HARDWARE = Table("hardware", Hardware, key=(), noun="hardware", about=("device",))
+BOOT = Table("boot", Boot, key=(), noun="boot mode", about=("device",))
+SENSORS = Table(
+    "sensors",
+    Sensor,
+    key=("name",),
+    uncompared=("value",),
+    unshared=("maximum",),
+    noun="sensor",
+    about=("sensor", "name"),
+)
+NTP = Table("ntp", Ntp, key=(), unshared=("server",), noun="NTP client", about=("ntp",))
+SERVICES = Table("services", Daemon, key=("name",), noun="service", about=("service", "name"))

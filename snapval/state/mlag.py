@@ -57,8 +57,8 @@ class Segment(Struct, frozen=True):
     details: str | None = None
 
 
-MLAG = Table("mlag", MlagPair, key=())
+MLAG = Table("mlag", MlagPair, key=(), noun="MLAG pair", about=("mlag",))
 MLAG_BONDS = Table("mlag_bonds", MlagBond, key=("mlag_id",), noun="MLAG bond", about=("port", "name"))
 SEGMENTS = Table(
-    "segments", Segment, key=("esi",), uncompared=("forwarder",), noun="Ethernet segment", about=("segment", "esi")
+    "segments", Segment, key=("esi",), unshared=("forwarder",), noun="Ethernet segment", about=("segment", "esi")
 )

@@ -45,5 +45,12 @@ class RoceCounters(Struct, frozen=True):
     """Packets of any kind dropped so. Where `discards` is not known, it cannot have risen by more."""
 
 
-ROCE = Table("roce", Roce, key=())
-ROCE_COUNTERS = Table("roce_counters", RoceCounters, key=("port",), uncompared=RoceCounters.__struct_fields__[1:])
+ROCE = Table("roce", Roce, key=(), noun="RoCE profile", about=("roce",))
+ROCE_COUNTERS = Table(
+    "roce_counters",
+    RoceCounters,
+    key=("port",),
+    uncompared=RoceCounters.__struct_fields__[1:],
+    noun="port",
+    about=("port", "port"),
+)

@@ -31,5 +31,5 @@ class BridgePort(Struct, frozen=True):
     """Spanning tree keeps a port that is up from forwarding."""
 
 
-BONDS = Table("bonds", Bond, key=("name",), uncompared=("partner",), noun="bond", about=("port", "name"))
-VLANS = Table("vlans", BridgePort, key=("port",), noun="bridge port", about=("port", "port"))
+BONDS = Table("bonds", Bond, key=("name",), unshared=("partner",), noun="bond", about=("port", "name"))
+VLANS = Table("vlans", BridgePort, key=("port",), noun="port", about=("port", "port"))

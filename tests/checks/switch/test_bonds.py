@@ -48,5 +48,19 @@ def test_a_member_that_was_taken_out_is_one_finding_with_its_configuration():
     assert "The members of bond leaf1:peerlink changed from swp49, swp50 to swp49" in effects(result)
 
 
-def test_another_lacp_partner_is_no_change():
-    assert wrong(quiet().set(PAIR, BONDS, {"name": "bond1"}, partner="02:00:00:00:00:09").judge()) == []
+def test_another_lacp_partner_is_a_change_unless_the_far_end_restarted():
+    def repartnered(window):
+        return window.set("leaf1", BONDS, PEER_LINK, partner="02:00:00:00:00:09")
+
+    title = "The LACP partner of bond leaf1:peerlink changed from 02:00:00:00:00:01 to 02:00:00:00:00:09"
+    assert (
+        wrong(repartnered(quiet()).judge()) == wrong(repartnered(restarted("leaf1")).judge("restart leaf1")) == [title]
+    )
+    assert wrong(repartnered(restarted("leaf2")).judge("restart leaf2")) == []
+
+
+def test_a_host_may_come_back_from_a_bounce_with_another_system_mac():
+    window = quiet().set(PAIR, BONDS, {"name": "bond1"}, partner="02:00:00:00:00:09")
+    for side, changes in (("before", 2), ("after", 4)):
+        window = window.set(PAIR, INTERFACES, {"name": "swp1"}, side, carrier_changes=changes)
+    assert wrong(window.judge("bounce leaf1:swp1", "bounce leaf2:swp1")) == []

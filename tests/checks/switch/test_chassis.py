@@ -116,3 +116,23 @@ def test_stopping_routing_to_drain_a_switch_excuses_that_service_alone():
     assert wrong(window.judge("drain spine1")) == wrong(window.backwards().judge("undrain spine1")) == []
     window = window.set("spine1", SERVICES, {"name": "switchd"}, state="stopped")
     assert wrong(window.judge("drain spine1")) == ["Service switchd is stopped on spine1"]
+
+
+def test_another_ntp_server_is_background():
+    result = (
+        quiet().set("leaf1", NTP, {}, "before", server="192.0.2.1").set("leaf1", NTP, {}, server="192.0.2.2").judge()
+    )
+    assert (result.verdict, titles(result, "background")) == (
+        "pass",
+        ["The clock of leaf1 now follows another NTP server"],
+    )
+
+
+def test_a_sensors_maximum_may_change_with_an_upgrade_but_not_with_a_restart():
+    def hotter(window):
+        return window.set("spine1", SENSORS, {"name": "Temp1"}, maximum=120.0)
+
+    assert wrong(hotter(restarted("spine1", "2.0")).judge("upgrade spine1")) == []
+    assert wrong(hotter(restarted("spine1")).judge("restart spine1")) == [
+        "The maximum of sensor spine1:Temp1 changed from 85.0 to 120.0"
+    ]

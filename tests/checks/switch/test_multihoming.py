@@ -46,3 +46,10 @@ def test_a_segment_has_exactly_one_forwarder():
         window = quiet().set("leaf3 leaf4", SEGMENTS, {}, forwarder=forwarder)
         assert wrong(window.health()) == [f"Ethernet segment leaf3:{ESI}: {how_many} designated forwarder"]
     assert titles(quiet().lacking("leaf3", SEGMENTS, Status.FAILED).health(), "unintended") == []
+
+
+def test_a_forwarder_that_moves_for_no_reason_is_one_finding_and_a_restart_does_not_excuse_two():
+    moved = quiet().set("leaf3", SEGMENTS, {}, forwarder=False).set("leaf4", SEGMENTS, {}, forwarder=True)
+    assert len(wrong(moved.judge())) == 1
+    both = restarted("leaf4").set("leaf4", SEGMENTS, {}, forwarder=True)
+    assert wrong(both.judge("restart leaf4")) == [f"Ethernet segment leaf3:{ESI}: more than one designated forwarder"]

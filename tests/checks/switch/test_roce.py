@@ -145,3 +145,9 @@ def test_counters_that_a_lossy_switch_lacks_are_listed_as_not_checked():
         quiet().set("*", ROCE, {}, "both", mode="lossy").lacking("leaf1", ROCE_COUNTERS, Status.UNSUPPORTED, "both")
     )
     assert ("roce_counters", ("leaf1",)) in [(each.what, each.devices) for each in window.judge().not_checked]
+
+
+def test_a_setting_that_a_new_release_tells_excuses_no_other():
+    window = restarted("spine1", "2.0").set("*", ROCE, {}, "before", pfc_rx=None).set("*", ROCE, {}, pfc_rx=None)
+    window = window.set("spine1", ROCE, {}, pfc_rx=True, ecn_min=1)
+    assert wrong(window.judge("upgrade spine1")) == ["The RoCE ECN minimum of spine1 changed from 150000 to 1"]
