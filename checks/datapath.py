@@ -16,6 +16,7 @@ from snapval.fabric.events import (
     HELD,
     LEFT_SERVICE,
     MASTER,
+    MTU,
     RECABLED,
     RELEASED,
     REMOVED,
@@ -183,6 +184,10 @@ def _kernel_changed_too(change: Change) -> bool:
     return unknown_at_one_end(change) or {*change.added} <= {*change.rows.fields} or "oper" in change.rows.fields
 
 
+def _ip_mtu_fell(change: Change) -> bool:
+    return change.after is not None and change.after < (change.before or change.row.mtu or 0)
+
+
 def _has_unnumbered_session(change: Change) -> bool:
     return any(end.name == change.subject.name for end in change.window.after.sessions_of(change.subject.device))
 
@@ -203,6 +208,7 @@ RULES = (
         because=lambda change: change.subject.fact(changed(INTERFACES, "learning")),  # The vxlan check's fault.
     ),
     _rule("vlan", Severity.OUTAGE, label="VLAN"),
+    _rule("tags", Severity.OUTAGE, label="VLAN tags"),
     _rule("tag_protocol", Severity.OUTAGE, label="VLAN protocol"),
     _rule("vlan_filtering", Severity.OUTAGE, label="VLAN filtering"),
     _rule("stp", _degraded_if(lambda change: not change.after), label="Spanning tree"),
@@ -236,6 +242,13 @@ RULES = (
     ),
     _rule("duplex", _degraded_if(lambda change: change.after == "half"), label="Duplex"),
     _rule("mode", _outage_if(lambda change: change.row.oper == "up"), label="Mode"),
+    _rule(
+        "ip_mtu",
+        _degraded_if(_ip_mtu_fell),
+        label="Protocol MTU",
+        because=lambda change: happened(change.subject, MTU),
+        unless=lambda change: unknown_at_one_end(change) and "mtu" in change.rows.fields,
+    ),
     _rule("arp", _outage_if(lambda change: not change.after), label="ARP"),
     _rule(
         "gateway_mac",

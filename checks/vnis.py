@@ -125,6 +125,13 @@ class Vnis(Check):
         ),
         Rule(VNIS, "svi_up", _outage_unless_on, label="VLAN interface state", unless=unknown_at_one_end),
         Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_told_while_down),
+        Rule(
+            VNIS,
+            "problems",
+            lambda change: Severity.OUTAGE if change.added else Severity.NOTICE,
+            label="Problems",
+            unless=unknown_at_one_end,
+        ),
         Rule(VNIS, "rd", label="Route distinguisher", because=_follows_the_router_id, unless=_rd_was_renumbered),
         *(
             Rule(VNIS, field, _mac_severity, label=label, because=_mac_follows, unless=_mac_was_drawn_again)

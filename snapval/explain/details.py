@@ -22,6 +22,9 @@ class DetailChanges:
         self._printed_both_times = cache(self._find_printed_both_times)
 
     def observe(self, change: RowChange[Any]) -> Iterator[Observation]:
+        # A parser may leave out all the details of a row that is down, and the change of state is reported itself.
+        if change.fields and None in (getattr(change.before, DETAILS), getattr(change.after, DETAILS)):
+            return
         subject = subject_of(self._table, change.device, change.row)
         devices = self._devices_behind(subject)
         altered = {name: each for name, each in change.details.items() if None not in (each.before, each.after)}

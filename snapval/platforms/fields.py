@@ -102,7 +102,7 @@ def _collect(parent: _Key, members: Mapping[str, Any], prefix: str, found: dict[
     for name, value in members.items():
         if not (key := parent[name]).kept:
             continue
-        if type(value) is dict:
+        if isinstance(value, dict):
             _collect(key, value, f"{prefix}{name}.", found)
         elif type(value) is list and not _is_leaf(value):
             for position, item in enumerate(value):

@@ -65,6 +65,8 @@ class Vni(Struct, frozen=True):
     """Of a layer-2 VNI: `head-end`, `off`, or the address of its multicast group."""
     svi_up: bool | None = None
     """Of a layer-3 VNI whose VLAN interface has no row of its own."""
+    problems: tuple[str, ...] | None = None
+    """What the device says is down within the VNI, though the interfaces do not show it."""
 
 
 class LocalMac(Struct, frozen=True):

@@ -79,6 +79,10 @@ class Interface(Struct, frozen=True):
     """Of a port that is up."""
     mode: str | None = None
     """What a switch's port does with a frame: `routed`, `bridged`, or `looped back` for a test."""
+    ip_mtu: int | None = None
+    """Where a protocol has an MTU of its own, which does not follow `mtu`."""
+    tags: str | None = None
+    """The VLAN tags of a subinterface, and any rewriting of them, as the device prints them."""
 
 
 class LldpNeighbor(Struct, frozen=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from snapval.platforms.commands import Command
 from snapval.platforms.config_order import junos_member, with_positions
+from snapval.platforms.fields import EVERY_LINE
 from snapval.platforms.junos.replies import first_answer
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.platforms.secrets import MASK, mask_common
@@ -36,7 +37,9 @@ def mask_secrets(config: bytes) -> bytes:
     return mask_common(_SNMP.sub(lambda block: _COMMUNITY.sub(rb"\1" + MASK, block[0]), config))
 
 
-CONFIG = tuple(Command(f"show configuration{pipe}", mask=mask_secrets) for pipe in ("", " | except SECRET-DATA"))
+CONFIG = tuple(
+    Command(f"show configuration{pipe}", mask=mask_secrets, fields=EVERY_LINE) for pipe in ("", " | except SECRET-DATA")
+)
 
 
 def parse_config(outputs: Outputs) -> list[ConfigEntry]:
@@ -62,7 +65,7 @@ def parse_config(outputs: Outputs) -> list[ConfigEntry]:
 
 
 def shut_blocks(outputs: Outputs) -> set[tuple[str, ...]]:
-    """The blocks that hold a `shutdown`. None are known of a device whose configuration cannot be read."""
+    """The blocks that hold a `shutdown`. Empty if the configuration cannot be read."""
     try:
         return {entry.block for entry in outputs.once(parse_config) if entry.line == "shutdown"}
     except Unreadable:
@@ -70,6 +73,6 @@ def shut_blocks(outputs: Outputs) -> set[tuple[str, ...]]:
 
 
 def parse_maintenance(outputs: Outputs) -> Iterator[Maintenance]:
-    """For one group, neighbour or instance, the same statements drain only that."""
+    """Only statements directly under `protocols bgp` drain the whole device."""
     statements = {(*entry.block, entry.line) for entry in outputs.once(parse_config)}
     return (Maintenance(mode) for path, mode in _DRAINS.items() if ("protocols", "bgp", *path) in statements)

@@ -1,22 +1,50 @@
 """The EVPN routes of bgp.evpn.0. The tables of the instances hold only copies of them."""
 
 import re
+from collections.abc import Iterator
 from ipaddress import ip_address
+from typing import NamedTuple
 
 from snapval.platforms.junos.replies import Element, reply, show
-from snapval.platforms.junos.route_entries import ALL_ROUTES, by_name, destinations, protocol_of
+from snapval.platforms.junos.route_entries import (
+    ALL_ROUTES,
+    FIELDS,
+    by_name,
+    destinations,
+    is_active,
+    next_hop_type,
+    protocol_of,
+)
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import EvpnRoute
+from snapval.state.attributes import joined
 from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
 
 TABLE = "bgp.evpn.0"
-BRIEF = (*show(f"route table {TABLE}"), *ALL_ROUTES)
-DETAIL = show(f"route table {TABLE} detail")
+BRIEF = (*show(f"route table {TABLE}", fields=FIELDS), *ALL_ROUTES)
+DETAIL = show(f"route table {TABLE} detail", fields=FIELDS)
 """Asked for first, since only this has route targets, the VTEP and the router MAC."""
 
 _AUTO_DISCOVERY_ROUTE = 1
 _EVERY_TAG = 0xFFFFFFFF
 _DESTINATION = re.compile(r"(\d+):([^:]+:\d+)::(.*?)(?:/\d+.*)?")
+_PMSI = re.compile(r"Flags \w+: Label (\d+): Type INGRESS-REPLICATION (\S+)")
+_VXLAN = "encapsulation:vxlan"
+_BGP_DISTANCE, _LOCAL_PREFERENCE = 170, 100
+_BAD_STATES = {"Hidden", "Delete", "Unusable", "Looped", "Martian"}
+
+
+class _Advertised(NamedTuple):
+    """What the origin says of a route. Every path to it should say the same."""
+
+    vtep: str
+    targets: tuple[str, ...]
+    router_mac: str
+    esi: str
+    attributes: str
+
+
+_LABELS = ("VTEP", "route targets", "router MAC", "ESI", "attributes")
 
 
 def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
@@ -29,10 +57,12 @@ def evpn_route(destination: str, entries: list[Element]) -> EvpnRoute:
         raise Unreadable(f"'{destination}' is not an EVPN route")
     kind, rd = int(parts[1]), parts[2]
     tag, mac, ip, segment = _identity(kind, parts[3])
-    top = max(map(_preference, entries))
-    best = [entry for entry in entries if _preference(entry) == top]
+    ranks = list(map(rank, entries))
+    top = max(ranks)
+    best = [entry for entry, each in zip(entries, ranks, strict=True) if each == top]
     originated, originator = top[0], originator_of(rd)
-    vtep, targets, router_mac = min(map(_attributes, best))
+    versions = {_advertised(entry, tag) for entry in best}
+    vtep, targets, router_mac, esi, attributes = min(versions)
     return EvpnRoute(
         rd=rd,
         originator=originator,
@@ -48,15 +78,54 @@ def evpn_route(destination: str, entries: list[Element]) -> EvpnRoute:
         originated=originated,
         via=() if originated else tuple(sorted(map(_peer, best))),
         stale=tuple(sorted(_peer(entry) for entry in entries if _is_stale(entry))),
+        esi=esi,
+        attributes=attributes,
+        as_path_length=-top[3],
+        preference="" if originated else joined({each for entry in best for each in _preferences(entry)}),
+        path_problems=joined({*_problems(entries, best), *_differences(versions)}),
     )
 
 
-def _preference(entry: Element) -> tuple[bool, int, int, int]:
+def rank(entry: Element) -> tuple[bool, int, int, int]:
     """The order of choice, down to where only tie-breaks remain."""
-    path = entry.text("as-path").removeprefix("AS path:").strip().partition("\n")[0].partition("(Originator")[0]
-    hops = len(re.findall(r"\{[^}]*\}|\d[\d.]*", path))
+    hops = len(re.findall(r"\{[^}]*\}|\d[\d.]*", _as_path(entry)))
     own = protocol_of(entry) != "bgp"
     return own, -(entry.number("preference") or 0), entry.number("local-preference") or 0, -hops
+
+
+def _as_path(entry: Element) -> str:
+    """It ends with the origin: I, E or ?."""
+    return entry.text("as-path").removeprefix("AS path:").strip().partition("\n")[0].partition("(Originator")[0]
+
+
+def _preferences(entry: Element) -> Iterator[str]:
+    if med := entry.number("med") or entry.number("metric"):
+        yield f"MED {med}"
+    if (preference := entry.number("local-preference")) not in (None, _LOCAL_PREFERENCE):
+        yield f"local preference {preference}"
+    if (distance := entry.number("preference")) not in (None, _BGP_DISTANCE):
+        yield f"distance {distance}"
+
+
+def _problems(entries: list[Element], best: list[Element]) -> Iterator[str]:
+    if not any(map(is_active, entries)):
+        yield "no best path"
+    for entry in best:
+        yield from map(str.lower, _BAD_STATES.intersection(entry.text("rt-entry-state").split()))
+        if (kind := next_hop_type(entry)) in ("unusable", "discard", "reject"):
+            yield f"next hop {kind}"
+        if entry.text("validation-state") == "invalid":
+            yield "invalid origin"
+        if (flags := entry.texts("bgp-rt-flag")) and not any("Accepted" in flag or "Stale" in flag for flag in flags):
+            yield "not accepted"
+
+
+def _differences(versions: set[_Advertised]) -> Iterator[str]:
+    usual, *others = sorted(versions)
+    for other in others:
+        for label, expected, value in zip(_LABELS, usual, other, strict=True):
+            if value != expected:
+                yield f"a path has {label} {(value if isinstance(value, str) else ' '.join(value)) or 'none'}"
 
 
 def _peer(entry: Element) -> str:
@@ -66,16 +135,50 @@ def _peer(entry: Element) -> str:
 
 
 def _is_stale(entry: Element) -> bool:
-    return any("Stale" in flag.text() for flag in entry.every("bgp-rt-flag"))
+    return any("Stale" in flag for flag in entry.texts("bgp-rt-flag"))
 
 
-def _attributes(entry: Element) -> tuple[str, tuple[str, ...], str]:
-    listed = (*entry.every("communities", "extended-community"), *entry.every("communities", "community"))
-    communities = [each.text().partition(":") for each in listed]
+def _advertised(entry: Element, tag: int) -> _Advertised:
+    extended = entry.texts("communities", "extended-community")
+    communities = [each.partition(":") for each in (*extended, *entry.texts("communities", "community"))]
     # A four-byte AS number ends in L.
     targets = sorted(value.replace("L", "") for kind, _, value in communities if kind == "target")
     router_mac = next((value for kind, _, value in communities if kind == "router-mac"), "")
-    return entry.text("protocol-nh", "to"), tuple(targets), router_mac
+    vtep, esi = entry.text("protocol-nh", "to"), entry.text("mac-route-esi") or entry.text("rt-evpn-esi")
+    attributes = {*filter(None, map(_community, extended)), *_tunnel(entry, tag, vtep, extended)}
+    if origin := {"?": "incomplete", "E": "EGP"}.get(_as_path(entry).rstrip()[-1:]):
+        attributes.add(f"origin {origin}")
+    if (gateway := entry.text("overlay-gateway-address")).strip("0.:"):
+        attributes.add(f"gateway {gateway}")
+    return _Advertised(vtep, tuple(targets), router_mac, esi if esi.strip("0:") else "", joined(attributes))
+
+
+def _community(text: str) -> str:
+    """An extended community as an attribute. Empty for the usual ones, and for those that have a column."""
+    if text.startswith("mac-mobility:"):
+        return "sticky" if "sticky" in text else ""
+    if text.startswith("esi-label:"):
+        return "" if "all-active" in text else "single-active"
+    # The flags of neighbour discovery depend on which leaf of a segment learned the host.
+    if text.startswith(("target:", "router-mac:", _VXLAN, "evpn-nd", "bandwidth")):
+        return ""
+    return "default gateway" if text == "evpn-default-gateway" else text
+
+
+def _tunnel(entry: Element, tag: int, vtep: str, communities: list[str]) -> Iterator[str]:
+    """How traffic is sent to the origin, where that is not VXLAN to its VTEP with the route's tag as the VNI."""
+    if not any(each.startswith(_VXLAN) for each in communities):
+        if communities:  # MPLS labels are left out, because a restart allocates new ones.
+            yield "not VXLAN"
+        return
+    vni = entry.number("route-label") or tag
+    if vni != tag:
+        yield f"VNI {vni}"
+    if pmsi := entry.text("pmsi"):
+        usual = _PMSI.fullmatch(pmsi)
+        # Read as an MPLS label, the field lacks the last four bits of the VNI.
+        if not usual or usual[2] != vtep or (vni and int(usual[1]) not in (vni, vni >> 4)):
+            yield f"flooding {pmsi.partition(': ')[2] or pmsi}"
 
 
 def _identity(kind: int, text: str) -> tuple[int, str, str, str]:

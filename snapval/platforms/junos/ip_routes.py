@@ -7,14 +7,17 @@ from snapval.platforms.junos import evpn_routes
 from snapval.platforms.junos.bgp import vrf_name
 from snapval.platforms.junos.interfaces import interface_name
 from snapval.platforms.junos.replies import Element
-from snapval.platforms.junos.route_entries import all_tables, destinations, protocol_of
+from snapval.platforms.junos.route_entries import all_tables, destinations, is_active, next_hop_type, protocol_of
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import NextHop, Route
+from snapval.state.attributes import joined
 from snapval.state.evpn import PREFIX_ROUTE
 
 _PROTOCOLS = {"direct": "connected", "access-internal": "kernel", "evpn": "bgp"}
-_CHOSEN, _FORWARDING = ("*", "+", "@"), "#"
-"""The marks of an active entry. One that is for routing alone has a twin that is for forwarding alone."""
+_FORWARDING_ONLY = "#"
+
+_Vteps = dict[str, dict[str, tuple[int, ...]]]
+"""By prefix, the VTEPs that offer it, each with the rank of its best path. A prefix of the device's own has none."""
 
 
 def parse_routes(family: str, outputs: Outputs) -> Iterator[Route]:
@@ -33,37 +36,66 @@ def parse_routes(family: str, outputs: Outputs) -> Iterator[Route]:
                     yield route
 
 
-def _route(vrf: str, prefix: str, entries: list[Element], vteps: dict[str, set[str]]) -> Route | None:
-    active = [entry for entry in entries if entry.text("active-tag") in _CHOSEN]
-    forwarding = [entry for entry in entries if entry.text("active-tag") == _FORWARDING]
+def _route(vrf: str, prefix: str, entries: list[Element], vteps: _Vteps) -> Route | None:
+    active = list(filter(is_active, entries))
+    forwarding = [entry for entry in entries if entry.text("active-tag") == _FORWARDING_ONLY]
     chosen = (active or forwarding or entries)[0]
     protocol, network = protocol_of(chosen), ip_network(prefix)
-    hops = {
-        NextHop(interface_name(hop.text("via")), hop.text("to").partition("%")[0])
-        for entry in forwarding or [chosen]
-        for hop in entry.every("nh")
-    }
     # The interfaces table has the device's own addresses.
     if protocol == "local" or network.is_multicast or prefix.startswith("fe80:"):
         return None
-    if protocol == "evpn" and any(hop.address for hop in hops):
-        hops = {NextHop(address=vtep) for vtep in vteps.get(str(network), ())} or hops
-    # What is left of EVPN's are ARP entries, which age. One counts as a route only if it is advertised as a prefix.
-    elif protocol == "evpn" and str(network) not in vteps:
-        return None
-    installed = bool(active or forwarding)
-    return Route(vrf, str(network), _PROTOCOLS.get(protocol, protocol), installed, tuple(sorted(hops)))
+    used = forwarding or [chosen]
+    hops = {
+        NextHop(interface_name(hop.text("via")), hop.text("to").partition("%")[0]): _next_vrf(hop)
+        for entry in used
+        for hop in entry.every("nh")
+    }
+    types = set(map(next_hop_type, used))
+    attributes, unusable = types & {"reject", "receive"}, []
+    if protocol == "evpn":
+        offers, remote = vteps.get(str(network)), any(hop.address for hop in hops)
+        # The others are ARP entries, which age. One counts as a route only if it is advertised as a prefix.
+        if not remote and offers is None:
+            return None
+        if remote and offers:
+            hops, top = {NextHop(address=vtep): "" for vtep in offers}, max(offers.values())
+            unusable = [hop for hop in hops if offers[hop.address] < top]
+            # Junos adds an entry for forwarding when it shares the load among VTEPs.
+            if len(hops) - len(unusable) > 1 and not forwarding:
+                attributes.add("no multipath among VTEPs")
+    if types & {"unusable", "hold", "dead"}:
+        unusable = list(hops)
+    next_hops = tuple(sorted(hops))
+    return Route(
+        vrf=vrf,
+        prefix=str(network),
+        protocol=_PROTOCOLS.get(protocol, protocol),
+        installed=bool(active or forwarding),
+        next_hops=next_hops,
+        discard=bool(types & {"discard", "reject"}),
+        next_hop_vrfs=tuple(map(hops.__getitem__, next_hops)) if any(hops.values()) else (),
+        unusable=tuple(sorted(unusable)),
+        distance=chosen.number("preference"),
+        metric=chosen.number("metric") or chosen.number("med") or 0,
+        attributes=joined(attributes),
+    )
 
 
-def _vteps(outputs: Outputs, imported: Element) -> dict[str, set[str]]:
-    """By prefix, the VTEPs from which an instance has it: none for its own. Its IP table shows only underlay hops."""
-    vteps: dict[str, set[str]] = {}
+def _next_vrf(hop: Element) -> str:
+    """For a `next-table` route, the VRF in which the packet is looked up again."""
+    table = hop.text("nh-table")
+    return vrf_name(table.rpartition(".")[0].rpartition(".")[0]) if table else ""
+
+
+def _vteps(outputs: Outputs, imported: Element) -> _Vteps:
+    """From an instance's EVPN table, because its IP table shows only the next hops in the underlay."""
+    vteps: _Vteps = {}
     for destination, entries in destinations(imported):
         route = evpn_routes.evpn_route(destination, entries)
         if route.type == PREFIX_ROUTE or (route.ip and not route.originated):
-            remote = vteps.setdefault(str(ip_network(route.ip, strict=False)), set())
+            remote = vteps.setdefault(str(ip_network(route.ip, strict=False)), {})
             if not route.originated and (vtep := outputs.once(_vtep_by_rd).get(route.rd, route.vtep)):
-                remote.add(vtep)
+                remote[vtep] = max(remote.get(vtep, ()), *map(evpn_routes.rank, entries))
     return vteps
 
 

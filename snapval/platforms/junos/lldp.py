@@ -3,13 +3,27 @@
 from collections.abc import Iterator
 from html import unescape
 
+from snapval.platforms.fields import Fields
 from snapval.platforms.junos.interfaces import interface_name
-from snapval.platforms.junos.replies import Element, reply, show
+from snapval.platforms.junos.replies import Element, document, reply, show
 from snapval.platforms.platform import Outputs
 from snapval.state import LldpNeighbor
 
+_FIELDS = Fields(
+    document=document,
+    entries="*.lldp-neighbor-information",
+    columns="""lldp-local-interface lldp-local-port-id lldp-remote-system-name lldp-remote-port-id
+        lldp-remote-port-id-subtype lldp-remote-port-description""",
+    details="lldp-ttl lldp-remote-system-capabilities-*",
+    counters="lldp-age lldp-timemark lldp-local-port-ageout-count lldp-remote-chassis-id* lldp-remote-management-*",
+    noise={
+        "renumbered at a restart": "lldp-index",
+        "repeats the port's bond": "lldp-local-parent-interface-name",
+        "repeats the neighbour's version, serial number and port settings": "lldp-system-description lldp-org-*",
+    },
+)
 # Older releases have no `detail`.
-NEIGHBORS = show("lldp neighbors detail", "lldp neighbors")
+NEIGHBORS = show("lldp neighbors detail", "lldp neighbors", fields=_FIELDS)
 
 
 def parse_lldp(outputs: Outputs) -> Iterator[LldpNeighbor]:
@@ -21,7 +35,8 @@ def parse_lldp(outputs: Outputs) -> Iterator[LldpNeighbor]:
             neighbor=unescape(entry.text("lldp-remote-system-name")) or chassis,
             neighbor_port=interface_name(unescape(_remote_port(entry))),
             chassis_id=chassis,
-            addresses=tuple(sorted(filter(None, map(Element.text, entry.every("lldp-remote-management-address"))))),
+            addresses=tuple(sorted(filter(None, entry.texts("lldp-remote-management-address")))),
+            details=_FIELDS.details(entry),
         )
 
 

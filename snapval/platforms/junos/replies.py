@@ -1,13 +1,15 @@
-"""Asking Junos for `| display json`, and reading what it answers: XML, turned into JSON element by element."""
+"""Sending commands with `| display json`, and decoding the replies."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs, Terminal, Unreadable, Unsupported
 
 TERMINAL = Terminal(
@@ -24,40 +26,35 @@ _STRAY_COMMA = re.compile(r",(?=[ \r]*\n\s*[}\]])")
 
 
 class Element(dict[str, Any]):
-    """Its children by name, each a list, and its own text under `data`. A missing child reads as an empty one."""
+    """An XML element's children by name. Each is text, seconds, True for a flag, an Element, or a list of these."""
 
-    @classmethod
-    def of(cls, members: list[tuple[str, Any]]) -> Element:
-        """Children of one name that do not stand together come under a repeated key."""
-        element = cls()
-        for name, value in members:
-            if isinstance(value, list) and isinstance(element.get(name), list):
-                element[name] += value
-            else:
-                element[name] = value
-        return element
-
-    def every(self, *path: str) -> list[Element]:
-        found = [self]
+    def values_at(self, *path: str) -> list[Any]:
+        found: list[Any] = [self]
         for name in path:
-            found = [child for each in found for child in each.get(name, ()) if isinstance(child, Element)]
+            parents, found = found, []
+            for parent in parents:
+                if type(parent) is Element and (child := parent.get(name)) is not None:
+                    found += child if type(child) is list else (child,)
         return found
 
+    def every(self, *path: str) -> list[Element]:
+        return [each for each in self.values_at(*path) if type(each) is Element]
+
     def first(self, *path: str) -> Element:
+        """Empty if there is none."""
         return next(iter(self.every(*path)), Element())
 
+    def texts(self, *path: str) -> list[str]:
+        return [str(each) for each in self.values_at(*path) if type(each) in (str, int)]
+
     def text(self, *path: str) -> str:
-        data = self.first(*path).get("data")
-        return str(data).strip() if isinstance(data, str | int) else ""
+        if len(path) == 1 and type(value := self.get(path[0], "")) is str:
+            return value
+        return next(iter(self.texts(*path)), "")
 
     def number(self, *path: str) -> int | None:
         """None also for a word such as `Unlimited`."""
         return int(text) if (text := self.text(*path)).isdecimal() else None
-
-    def seconds(self, *path: str) -> int | None:
-        """The exact value behind a time or an age."""
-        value = self.first(*path).get("attributes", {}).get("junos:seconds")
-        return None if value is None else int(value)
 
     def required(self, name: str) -> str:
         if not (text := self.text(name)):
@@ -65,9 +62,44 @@ class Element(dict[str, Any]):
         return text
 
 
-def show(*commands: str) -> tuple[Command, ...]:
-    """Ways to ask for one thing, best first. Output that was saved by hand was often taken with `| no-more`."""
-    return tuple(Command(f"show {each} | display json{pager}") for each in commands for pager in ("", " | no-more"))
+def _simplified(members: list[tuple[str, Any]]) -> Any:
+    """Junos wraps each value as `[{"data": VALUE, "attributes": {...}}]`. Unwrap it. A time becomes seconds."""
+    if len(members) == 1 and members[0][0] == "data" and type(text := members[0][1]) is str:
+        return text.strip()
+    element = Element()
+    for name, value in members:
+        # Children of one name that are not next to each other come under a repeated key.
+        if name in element:
+            value = element.values_at(name) + (value if type(value) is list else [value])
+        element[name] = value[0] if type(value) is list and len(value) == 1 else value
+    attributes = element.pop("attributes", None)
+    if type(attributes) is Element and "junos:seconds" in attributes:
+        return int(attributes["junos:seconds"])
+    if "data" in element:
+        return True if element["data"] is None else str(element["data"]).strip()
+    return element
+
+
+def _decode(answer: str) -> Element:
+    # msgspec would keep only the last of a repeated key.
+    decoded: Element = json.loads(_STRAY_COMMA.sub("", answer), object_pairs_hook=_simplified, strict=False)
+    return decoded
+
+
+def document(output: bytes) -> Element:
+    """For `Fields`: the reply as the parsers see it."""
+    return _decode(_ROLE.sub("", output.decode(errors="replace")))
+
+
+def under(parent: str, patterns: str) -> str:
+    """For `Fields`: these patterns, each below `parent`."""
+    return "".join(f" {parent}.{pattern} " for pattern in patterns.split())
+
+
+def show(*commands: str, fields: Fields) -> tuple[Command, ...]:
+    """Alternative commands, best first. Output that was saved by hand was often taken with `| no-more`."""
+    pagers = ("", " | no-more")
+    return tuple(Command(f"show {each} | display json{pager}", fields=fields) for each in commands for pager in pagers)
 
 
 def first_answer(outputs: Outputs, commands: Sequence[Command]) -> tuple[Command, str]:
@@ -96,13 +128,15 @@ def if_known(outputs: Outputs, commands: Sequence[Command], root: str) -> list[E
 
 def roots(command: Command, answer: str, *names: str) -> list[Element]:
     """The answer's top element, which has one of these names; or one for each member of a Virtual Chassis."""
-    document = decoded(command, answer)
-    parts = document.every("multi-routing-engine-results", "multi-routing-engine-item") or [document]
-    found = [root for part in parts for name in names for root in part.every(name)]
+    whole = decoded(command, answer)
+    parts = whole.every("multi-routing-engine-results", "multi-routing-engine-item") or [whole]
+    listed = (root for part in parts for name in names for root in part.values_at(name))
+    found = [root if type(root) is Element else Element() for root in listed]
     errors = (error.text("message") for each in (*parts, *found) for error in each.every("error"))
+    errors = chain(errors, (text for each in (*parts, *found) for text in each.texts("error")))
     if (error := next(errors, None)) is None and found:
         return found
-    said = error or document.text("output") or document.text("warning", "message") or "something else"
+    said = error or whole.text("output") or whole.text("warning", "message") or "something else"
     worded = f"error: {said}"
     raise TERMINAL.refusal(command, worded.encode()) or Unreadable(f"the device answered '{command.text}' with: {said}")
 
@@ -112,8 +146,6 @@ def decoded(command: Command, answer: str) -> Element:
         said = " ".join(answer.split())[:200] or "nothing"
         raise Unreadable(f"the device answered '{command.text}' with: {said}")
     try:
-        # msgspec would keep only the last of a repeated key.
-        document: Element = json.loads(_STRAY_COMMA.sub("", answer), object_pairs_hook=Element.of, strict=False)
+        return _decode(answer)
     except json.JSONDecodeError as error:
         raise Unreadable(f"the output of '{command.text}' is cut short or damaged ({error})") from None
-    return document

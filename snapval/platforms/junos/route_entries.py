@@ -2,10 +2,31 @@
 
 from collections.abc import Iterator
 
-from snapval.platforms.junos.replies import Element, reply, show
+from snapval.platforms.fields import Fields
+from snapval.platforms.junos.replies import Element, document, reply, show, under
 from snapval.platforms.platform import Outputs, Unreadable
 
-ALL_ROUTES = show("route")
+FIELDS = Fields(
+    document=document,
+    entries="*.route-table.rt.rt-entry",
+    columns="""active-tag protocol-name preference metric med local-preference as-path learned-from gateway nh-type
+        nhh.nh-type nh.to nh.via nh.nh-table protocol-nh.to communities bgp-rt-flag rt-entry-state validation-state
+        route-label pmsi mac-route-esi rt-evpn-esi overlay-gateway-address"""
+    + under("route-information.route-table", "table-name rt.rt-destination rt.rt-prefix-length"),
+    counters="age" + under("route-information.route-table", "*-count rt.*-count"),
+    noise={
+        "internal to the routing daemon": """announce-* task-name thread-name nh.session nh.nh-string nhh.nh-index
+            nhh.nh-address nhh.nh-*-id nhh.nh-reference-count protocol-nh.indirect-nh"""
+        + under("route-information.route-table", "comment rt.rt-state"),
+        "repeats another field of the entry": """current-active last-active inactive-reason preference2
+            route-distinguisher bgp-path-attributes""",
+        "told by the sessions": "local-as peer-as peer-id",
+        "told by the interfaces": "nh.nh-local-interface",
+        "told by the route to the next hop": "metric2",
+        "chosen again at a restart": "nh.selected-next-hop nh.mpls-label",
+    },
+)
+ALL_ROUTES = show("route", fields=FIELDS)
 
 
 def all_tables(outputs: Outputs) -> dict[str, Element]:
@@ -19,19 +40,28 @@ def by_name(information: Element) -> dict[str, Element]:
 def destinations(table: Element) -> Iterator[tuple[str, list[Element]]]:
     """Each with its entries.
 
-    Real listings can be a little shorter than the totals above them, so those are not held against them exactly.
-    That the JSON closes shows that it is whole.
+    Real listings can be a little shorter than their totals, so only an empty listing is refused.
+    Output that is cut short is not valid JSON.
     """
     routes = table.every("rt")
     if not routes and (active := table.number("active-route-count")):
         raise Unreadable(f"the device counts {active} routes in {table.text('table-name')} and listed none")
     for route in routes:
         destination = route.required("rt-destination")
-        # The detailed form gives an IP prefix's length apart. That of an EVPN route says nothing.
+        # The detailed form gives an IP prefix's length apart. An EVPN route's length is of no use.
         if "/" not in destination and (length := route.number("rt-prefix-length")) is not None:
             destination += f"/{length}"
         if entries := route.every("rt-entry"):
             yield destination, entries
+
+
+def is_active(entry: Element) -> bool:
+    """An entry marked `@` is for routing only. Another, marked `#`, is then used for forwarding."""
+    return entry.text("active-tag") in ("*", "+", "@")
+
+
+def next_hop_type(entry: Element) -> str:
+    return (entry.text("nh-type") or entry.text("nhh", "nh-type")).lower()
 
 
 def protocol_of(entry: Element) -> str:

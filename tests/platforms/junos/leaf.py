@@ -122,6 +122,20 @@ PORTS = [
     port("vtep", unit("vtep.32769")),
     port("bme0", unit("bme0.0", "128.0.0.1", "128/2")),
 ]
+MC_AE_LISTING = """\
+ Member Link                  : ae1
+ Current State Machine's State: mcae active state
+ Configuration Error Status   : No Error
+ Local Status                 : active
+ Local State                  : up
+ Peer Status                  : active
+ Peer State                   : up
+     Logical Interface        : ae1.0
+     Topology Type            : bridge
+     Local State              : up
+     Peer State               : up
+     Peer Ip/MCP/State        : 192.0.2.7 ae0.0 up
+"""
 ANSWERS = {
     "show version | display json": displayed(software_information={"host_name": "leaf1", "junos_version": "23.4R2.13"}),
     "show system uptime | display json": displayed(system_uptime_information=UPTIME),

@@ -54,7 +54,7 @@ def test_the_detailed_form_names_the_same_routes_and_peers_as_the_brief_one():
         for form in ("", "_protocol_bgp_detail")
     )
     assert all(row["targets"] for row in detail)
-    assert [row | {"targets": [], "router_mac": ""} for row in detail] == brief
+    assert [row | {"targets": [], "router_mac": "", "esi": "", "attributes": ""} for row in detail] == brief
 
 
 def test_vnis():

@@ -3,6 +3,8 @@
 The edits and the expected findings are model-labelled.
 """
 
+from functools import cache
+
 import pytest
 
 from snapval.fabric import Fabric
@@ -36,14 +38,19 @@ def as_captured():
     return captured("suzieq-junos-fabric-", ("junos",))
 
 
-@pytest.fixture(scope="module")
-def fabric():
+@cache
+def with_ports():
     """Only the leaves' interfaces are in the corpus. The others are given the ports on which they hear LLDP."""
     window = as_captured()
     for device in window.before.devices.keys() - window.before.holders(INTERFACES):
         ports = [Interface(row.port, "up", mtu=9214) for row in window.before.rows(device, LLDP)]
         window = window.add(device, INTERFACES, *ports, side="both")
     return window
+
+
+@pytest.fixture
+def fabric():
+    return with_ports()
 
 
 def test_the_graph(fabric):

@@ -11,10 +11,10 @@ from snapval.platforms.junos.config import mask_secrets
 from snapval.state import NextHop, Pool, Route, System
 from tests.infiniband.recorded import assert_objections
 from tests.judging import Staged
-from tests.platforms.junos.leaf import ANSWERS, CONFIG, displayed, entry, peer, read, route, tables
+from tests.platforms.junos.leaf import ANSWERS, CONFIG, UPLINK, displayed, entry, peer, read, route, tables
 from tests.replay_server import JUNOS, serving
 
-MC_AE = "show interfaces mc-ae"
+MC_AE, ROUTES = "show interfaces mc-ae", "show route | display json"
 BGP, DETAIL = "show bgp neighbor | display json", "show route table bgp.evpn.0 detail | display json"
 
 
@@ -83,11 +83,41 @@ def test_evpn_destinations(tmp_path, destination, identity):
 
 
 def test_a_tenant_route_leads_to_its_vtep(leaf):
+    usual = {"discard": False, "distance": 170, "metric": 0}
     assert leaf["routes"] == [
-        Route("default", "10.1.9.2/32", "bgp", True, (NextHop("et-0/0/48", "192.0.2.0"),)),
-        Route("red", "198.51.100.0/24", "bgp", True, (NextHop("", "10.1.9.2"),)),
+        Route("default", "10.1.9.2/32", "bgp", True, (NextHop("et-0/0/48", "192.0.2.0"),), **usual),
+        Route("red", "198.51.100.0/24", "bgp", True, (NextHop("", "10.1.9.2"),), **usual),
     ]
-    assert leaf["routes6"] == [Route("red", "2001:db8::/64", "connected", True, (NextHop("irb.0"),))]
+    assert leaf["routes6"] == [Route("red", "2001:db8::/64", "connected", True, (NextHop("irb.0"),), **usual)]
+
+
+def test_routes_that_discard_or_lead_to_another_vrf(tmp_path):
+    listed = [
+        route("10.0.0.0/8", entry("Aggregate", nh_type="Reject")),
+        route("10.1.0.0/16", entry("Static", nh_type="Discard")),
+        route("10.2.0.0/16", entry("Static", nh={"nh_table": "inet.0"})),
+    ]
+    rows = read(tmp_path, {ROUTES: tables({"red.inet.0": listed})})["routes"].rows
+    assert [(row.discard, row.attributes, row.next_hop_vrfs) for row in rows] == [
+        (True, "reject", ()),
+        (True, "", ()),
+        (False, "", ("default",)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("preference", "multipath", "unusable", "attributes"),
+    [(100, True, [], ""), (100, False, [], "no multipath among VTEPs"), (0, False, ["10.1.0.3"], "")],
+)
+def test_which_of_two_vteps_forward(tmp_path, preference, multipath, unusable, attributes):
+    offers = [
+        route(f"5:{vtep}:50::0::0.0.0.0::0", entry("BGP", UPLINK, local_preference=value))
+        for vtep, value in (("10.1.0.2", 100), ("10.1.0.3", preference))
+    ]
+    entries = [entry("EVPN", UPLINK), *[entry("Multipath", UPLINK, tag="#")] * multipath]
+    answer = tables({"red.inet.0": [route("0.0.0.0/0", *entries)], "red.evpn.0": offers})
+    (row,) = read(tmp_path, {ROUTES: answer})["routes"].rows
+    assert ([hop.address for hop in row.unusable], row.attributes) == (unusable, attributes)
 
 
 def test_a_repeated_key_loses_nothing(tmp_path):
