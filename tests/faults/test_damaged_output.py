@@ -34,6 +34,7 @@ MAY_BE_BLANK = {"sonic": "sonic_cfggen", "nxos": "show_(bgp_all_summary|nve|ipv6
 REPORTED_ELSEWHERE = {
     ("cumulus", "system"): "decode_syseeprom",
     ("eos", "bgp"): "show_version",
+    ("junos", "vnis"): "show_interfaces",
     ("infiniband", "ib_sm"): "saquery|sminfo_",
     ("infiniband", "ib_pkeys"): "smpquery",
 }

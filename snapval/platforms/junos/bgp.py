@@ -25,7 +25,7 @@ _FIELDS = Fields(
         bgp-malformed-attributes.*.route-limit bgp-peer-iosession.iosession-state"""
     + under(
         _OPTIONS,
-        "bgp-options* local-address local-as local-system-as preference gshut-recv-* send-community-type *prefix-limit",
+        "bgp-options* local-address local-as preference gshut-recv-* send-community-type *prefix-limit",
     ),
     counters="""flap-count elapsed-time last-received last-sent last-checked input-* output-* bgp-traffic bgp-error
         bgp-family-stat bgp-output-queue bgp-rib.*-count bgp-rib.name peer-end-of-rib-* local-address""",
@@ -35,6 +35,7 @@ _FIELDS = Fields(
         "renumbered at a restart": """*-index bgp-rib.rib-bit bgp-peer-iosession.iosession-thread-name""",
         "changes while routes converge": "peer-flags rsync-flags bgp-rib.send-state bgp-rib.*-rib-state",
         "repeats the AS, and only its presence counts": "peer-4byte-as-capability-advertised",
+        "repeats the local AS, or is 0": f"{_OPTIONS}.local-system-as",
         "repeats the drain": f"{_OPTIONS}.gshut-send*",
         "says that there are no sessions": "output",
     },

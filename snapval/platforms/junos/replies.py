@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 from snapval.platforms.commands import Command
@@ -132,13 +131,16 @@ def roots(command: Command, answer: str, *names: str) -> list[Element]:
     parts = whole.every("multi-routing-engine-results", "multi-routing-engine-item") or [whole]
     listed = (root for part in parts for name in names for root in part.values_at(name))
     found = [root if type(root) is Element else Element() for root in listed]
-    errors = (error.text("message") for each in (*parts, *found) for error in each.every("error"))
-    errors = chain(errors, (text for each in (*parts, *found) for text in each.texts("error")))
+    errors = (text for each in (*parts, *found) for text in _errors(each))
     if (error := next(errors, None)) is None and found:
         return found
     said = error or whole.text("output") or whole.text("warning", "message") or "something else"
     worded = f"error: {said}"
     raise TERMINAL.refusal(command, worded.encode()) or Unreadable(f"the device answered '{command.text}' with: {said}")
+
+
+def _errors(element: Element) -> list[str]:
+    return [each.text("message") if type(each) is Element else str(each) for each in element.values_at("error")]
 
 
 def decoded(command: Command, answer: str) -> Element:

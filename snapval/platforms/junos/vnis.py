@@ -38,9 +38,9 @@ _CONTEXT_FIELDS = Fields(
     entries="*.evpn-l3-context",
     columns="context-name context-vni route-distinguisher context-router-mac context-source-vtep.vtep-address",
     details="""context-type context-advertisement-mode context-encapsulation context-*port-policy
-        context-composite-nexthop-support context-flags-descriptions""",
+        context-composite-nexthop-support""",
     counters="context-reference-count",
-    noise={"internal bits": "context-flags context-change-flags", "follows the address": "*.vtep-family"},
+    noise={"internal bits": "context-flags* context-change-flags", "follows the address": "*.vtep-family"},
 )
 _TUNNEL_FIELDS = Fields(
     document=document,
