@@ -4,7 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from ipaddress import ip_interface
 
-from snapval.api import NOTHING, Check, Fabric, Fact, Observation, Severity, Subject, evidence, happened, subjects
+from snapval.api import (
+    NOTHING,
+    Check,
+    Event,
+    Fabric,
+    Fact,
+    Observation,
+    Severity,
+    Subject,
+    evidence,
+    happened,
+    subjects,
+)
 from snapval.fabric import events
 from snapval.fabric.pairs import twins
 from snapval.fabric.prefixes import route_table
@@ -14,6 +26,7 @@ from snapval.state.ports import PHYSICAL
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import listing
 
+_DUPLICATE = Event("duplicate")
 _LOOPBACKS = ("loopback", "dummy", "vrf")
 _PORTS = (PHYSICAL, "bond")
 
@@ -39,29 +52,29 @@ class Addresses(Check):
 
 
 def duplicated(address: str, vrf: str) -> Fact:
-    return Subject("address", "", address, vrf).fact("duplicate")
+    return Subject("address", "", address, vrf).fact(_DUPLICATE)
 
 
 def _duplicates(fabric: Fabric, address: str, held: list[tuple[Subject, str]]) -> Iterator[Observation]:
-    # An unnumbered port borrows the loopback's address, so the loopback comes last and speaks for the device.
+    # An unnumbered port borrows the loopback's address, so the loopback is sorted last and is the one reported.
     ordered = sorted(held, key=lambda each: _kind(fabric, each[0]) in _LOOPBACKS)
     counted = [each for each in ordered if not fabric.is_management(each[0]) and not _joins_a_pair(fabric, *each)]
     devices = {port.device for port, _ in counted}
-    # Finding a VRF may take reading the routes, which every anycast VTEP is not worth.
-    if not any(_is_its_own(fabric, port, address, devices) for port, _ in counted):
+    # Finding the VRF may need the routes. That is too slow to do for every anycast VTEP.
+    if not any(_must_be_unique(fabric, port, address, devices) for port, _ in counted):
         return
     by_vrf: dict[str, dict[str, Subject]] = defaultdict(dict)
     for port, with_length in counted:
         by_vrf[_vrf(fabric, port, with_length)][port.device] = port
     for vrf, by_device in by_vrf.items():
         ports = sorted(by_device.values())
-        if ports[1:] and any(_is_its_own(fabric, port, address, set(by_device)) for port in ports):
+        if ports[1:] and any(_must_be_unique(fabric, port, address, set(by_device)) for port in ports):
             where = "" if vrf == DEFAULT_VRF else f" in vrf {vrf}"
             yield Observation(
-                [*(port.fact(f"duplicate {address}") for port in ports), duplicated(address, vrf)],
+                [*(port.fact(_DUPLICATE.of(address)) for port in ports), duplicated(address, vrf)],
                 f"Duplicate address {address}{where} on {listing(ports)}",
                 Severity.DEGRADED,
-                because=happened(ports, "addresses", "master", events.ADDED),
+                because=happened(ports, events.ADDRESSES, events.MASTER, events.ADDED),
                 harm_unless=NOTHING,
                 amount=len(ports),
                 vrfs=[vrf],
@@ -86,7 +99,7 @@ def _named_vrf(row: Interface) -> str:
 
 
 def _vrf(fabric: Fabric, port: Subject, address: str) -> str:
-    """An interface in a VRF that is a namespace has no master. Its connected route tells."""
+    """An interface in a VRF that is a namespace has no master. Its connected route shows the VRF."""
     named = _named_vrf(fabric.interfaces[port])
     routes = fabric.snapshot.run_samples(port.device, route_table(address)) if named == DEFAULT_VRF else ()
     connected = (row for row, _ in routes if row.protocol == "connected")
@@ -109,7 +122,7 @@ def _joins_a_pair(fabric: Fabric, port: Subject, address: str) -> bool:
     )
 
 
-def _is_its_own(fabric: Fabric, port: Subject, address: str, holders: set[str]) -> bool:
+def _must_be_unique(fabric: Fabric, port: Subject, address: str, holders: set[str]) -> bool:
     """Whether the device needs to be the only one with the address."""
     device = port.device
     if _kind(fabric, port) in _PORTS:

@@ -1,23 +1,12 @@
-"""BGP settings that a session comes up in spite of."""
+"""BGP settings that are wrong, though the session is established."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.api import (
-    NOTHING,
-    Batch,
-    Check,
-    Fabric,
-    Observation,
-    Planned,
-    Severity,
-    any_of,
-    evidence,
-    happened,
-    subjects,
-)
+from snapval.api import NOTHING, Batch, Check, Fabric, Observation, Planned, Severity, any_of, evidence, happened
 from snapval.checks.agreement.addresses import duplicated
-from snapval.fabric import Peering, events
+from snapval.fabric import Peering, events, subjects
+from snapval.fabric.events import Event, changed
 from snapval.state import BGP
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import listing
@@ -28,6 +17,8 @@ _TIMERS = {
     "stale_time_ipv4": "IPv4 stale time",
     "stale_time_ipv6": "IPv6 stale time",
 }
+_MISMATCH = {field: changed(BGP, field).of("mismatch") for field in _TIMERS}
+_SHARES_ROUTER_ID = Event("shares router ID")
 
 
 class BgpSettings(Check):
@@ -54,10 +45,10 @@ def _shared_router_ids(fabric: Fabric) -> Iterator[Observation]:
     for router_id, found in owners.items():
         if len(devices := sorted(found)) > 1:
             yield Observation(
-                [device.fact(f"shares router ID {router_id}") for device in devices],
+                [device.fact(_SHARES_ROUTER_ID.of(router_id)) for device in devices],
                 f"{listing(devices)} have the same router ID, {router_id}",
                 Severity.DEGRADED,
-                because=any_of(duplicated(router_id, DEFAULT_VRF), happened(devices, "router id")),
+                because=any_of(duplicated(router_id, DEFAULT_VRF), happened(devices, events.RENUMBERED)),
                 harm_unless=NOTHING,
                 amount=len(devices),
                 evidence=[evidence(device, "router ID", None, router_id) for device in devices],
@@ -75,13 +66,13 @@ def _timers(fabric: Fabric, peering: Peering) -> Iterator[Observation]:
     hidden = all(earlier) and all(any(getattr(row, field) is None for row in earlier) for field in differing)
     settings = (f"{_TIMERS[field]} ({min(pair)} s and {max(pair)} s)" for field, pair in differing.items())
     yield Observation(
-        [end.fact(f"{field} mismatch") for field in differing for end in peering.ends],
-        Batch(f"The ends of {{what}} differ in {listing(settings)}", "BGP session"),
+        [end.fact(_MISMATCH[field]) for field in differing for end in peering.ends],
+        Batch("The ends of {what} differ in {settings}", "BGP session").about(settings=listing(settings)),
         because=any_of(
-            happened(peering.ends, events.UP if hidden else "hold_time"),
+            happened(peering.ends, events.UP if hidden else events.HOLD_TIME),
             happened(map(subjects.device, peering.nodes), events.STILL_TO_COME, events.JOINED),
             # The ends negotiate, so a planned edit of one does no harm.
-            *(Planned(subjects.device(node).fact("config")) for node in peering.nodes),
+            *(Planned(subjects.device(node).fact(events.CONFIGURED)) for node in peering.nodes),
         ),
         words=[
             subjects.word(end.device, str(getattr(row, field)))

@@ -20,7 +20,7 @@ _PLAIN_CABLE = re.compile(
     \n [ \t]* (?P<one>{_NAME}:{_NAME}) [ \t]* -[->] [ \t]* (?P<other>{_NAME}:{_NAME}) [ \t]*
         (?: \[ (?: [\w \t,=] | "[^"\\\n]*" )* \] )? [ \t]* ;? [ \t\r]*
         (?= \n (?! \s* [-\[:;+] ) )  # The next line does not carry it on.
-    # Passed over, as what follows or stands in them only looks like a cable:
+    # Skipped, because text in or after these can look like a cable:
     | -[->] \s* | "(?:[^"\\]|\\.)*" | /\*.*?\*/ | (?://|\#) [^\n]*
     """,
     re.VERBOSE | re.DOTALL,
@@ -52,7 +52,7 @@ def planned_cables(plan: TextFile) -> list[Cable]:
 
 
 def _plain_cables_apart(text: str) -> tuple[list[tuple[object, object]], str]:
-    """pydot takes milliseconds for each cable, so it is given only the lines that are anything but one plain cable."""
+    """pydot takes milliseconds for each cable, so lines with one plain cable are parsed here, and it gets the rest."""
     edges: list[tuple[object, object]] = []
 
     def take(match: re.Match[str]) -> str:

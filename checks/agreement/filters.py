@@ -15,9 +15,9 @@ class Filters:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
         self._filters = cache(self._has_filter)
-        self.screen = cache(self._screen)
+        self.is_filtered = cache(self._is_filtered)
 
-    def _screen(self, device: str) -> bool:
+    def _is_filtered(self, device: str) -> bool:
         """Whether the device filters, or all its EVPN peers do."""
         fabric = self._fabric
         peers = {fabric.neighbor(end) for end in fabric.sessions_of(device) if EVPN in fabric.sessions[end].families}
@@ -25,11 +25,11 @@ class Filters:
 
     def _has_filter(self, device: str) -> bool:
         """A route map that only sets attributes, as one that keeps the next hop does, lets everything through."""
-        applied, choosy = set(), set()
+        applied, filtering = set(), set()
         for entry in self._fabric.snapshot.rows(device, CONFIG):
             if defined := _DEFINED.fullmatch(entry.block[0] if entry.block else entry.line):
                 if defined[2] == "deny" or entry.line.startswith("match "):
-                    choosy.add(defined[1])
+                    filtering.add(defined[1])
             elif (used := _APPLIED.search(entry.line)) and any(EVPN in line for line in (*entry.block, entry.line)):
                 applied.add(used[1])
-        return not applied.isdisjoint(choosy)
+        return not applied.isdisjoint(filtering)

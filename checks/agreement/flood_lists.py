@@ -5,19 +5,20 @@ from collections.abc import Iterable, Iterator
 
 from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened, subjects
 from snapval.checks.agreement.addresses import duplicated
-from snapval.checks.agreement.overlay import kept_apart, overlay_of, resting_on
-from snapval.explain.paths import GAIN, LOSS
+from snapval.checks.agreement.overlay import device_facts, kept_apart, overlay_of
 from snapval.fabric import events
+from snapval.fabric.events import Event
 from snapval.state import Vni
 from snapval.state.routing import DEFAULT_VRF
 
+_FLOODS_TO_TOO_FEW = Event("floods to too few in")
 _SHORT = Batch("The flood list of {what} on {devices} lacks {others}", "VNI", by_place)
 _STALE = Batch("The flood list of {what} on {devices} holds {others}, where there is no such VNI", "VNI", by_place)
 
 
 def flood_lists(fabric: Fabric) -> Iterator[Observation]:
     overlay, devices = overlay_of(fabric), fabric.snapshot.devices
-    listing = {devices[name].platform for name, vnis in fabric.vnis.items() if _has_lists(vnis.values())}
+    with_lists = {devices[name].platform for name, vnis in fabric.vnis.items() if _has_lists(vnis.values())}
     for (_, number), members in overlay.members.items():
         rows = {name: row for name, row in members.items() if row.type == "l2" and overlay.takes_part(name, row)}
         # A VNI that floods by multicast has no lists, and a platform may not give them.
@@ -30,7 +31,7 @@ def flood_lists(fabric: Fabric) -> Iterator[Observation]:
         wanted, listed = set(owners), set().union(*(row.remote_vteps for row in rows.values()))
         unwanted = {vtep for vtep in listed - wanted if _is_without(fabric, vtep, number)}
         for name, row in rows.items():
-            if devices[name].platform not in listing:
+            if devices[name].platform not in with_lists:
                 continue
             if missing := wanted.difference(row.remote_vteps, [row.vtep]):
                 yield _short(fabric, name, row, {vtep: owners[vtep] for vtep in sorted(missing)})
@@ -43,7 +44,7 @@ def _has_lists(rows: Iterable[Vni]) -> bool:
 
 
 def _is_without(fabric: Fabric, vtep: str, number: int) -> bool:
-    """A device that lists no VNI at all may only be keeping them to itself."""
+    """A device that lists no VNI at all may have some that it does not advertise."""
     theirs = [fabric.vnis.get(owner) for owner in fabric.vtep_owners.get(vtep, ())]
     return bool(theirs) and all(vnis and number not in vnis for vnis in theirs)
 
@@ -53,8 +54,8 @@ def _short(fabric: Fabric, device: str, row: Vni, missing: dict[str, list[str]])
     return Observation(
         [
             # The vnis check says the same of an entry that went during a window.
-            *(vni.fact(f"{LOSS.at_holder} {vtep}") for vtep in missing),
-            *resting_on([device, *others], f"{vni} floods to too few"),
+            *(vni.fact(events.LOST.of(vtep)) for vtep in missing),
+            *device_facts([device, *others], _FLOODS_TO_TOO_FEW.of(vni)),
         ],
         _SHORT,
         Severity.OUTAGE,
@@ -74,7 +75,7 @@ def _short(fabric: Fabric, device: str, row: Vni, missing: dict[str, list[str]])
 def _stale(fabric: Fabric, device: str, number: int, vteps: list[str]) -> Observation:
     vni, others = subjects.vni(device, number), sorted({name for vtep in vteps for name in fabric.vtep_owners[vtep]})
     return Observation(
-        [vni.fact(f"{GAIN.at_holder} {vtep}") for vtep in vteps],
+        [vni.fact(events.GAINED.of(vtep)) for vtep in vteps],
         _STALE,
         because=happened((subjects.vni(name, number) for name in others), events.REMOVED),
         harm_unless=NOTHING,

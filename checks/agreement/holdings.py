@@ -26,7 +26,7 @@ class Holdings(Generic[Row]):
         self._snapshot, self._table = snapshot, table
         self._keys = list(map(key, pool.shared.values))
         self._counts = list(map(counts, pool.local.values))
-        # Most devices hold the same rows and want the same, and are answered once.
+        # Most devices have and need the same rows, so the result is cached.
         self._lacking = lru_cache(maxsize=8)(self._subtract)
 
     def lacking(self, device: str, wanted: frozenset[Hashable]) -> frozenset[Hashable]:

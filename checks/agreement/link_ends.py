@@ -1,4 +1,4 @@
-"""For the checks that hold the two ends of a link against each other."""
+"""For the checks that compare the two ends of a link."""
 
 from collections.abc import Iterable, Iterator
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from snapval.api import NOTHING, Check, Fabric, Observation, Severity, happened, subjects
 from snapval.checks.agreement.link_ends import Ends, links, values_of, with_values
 from snapval.fabric import events
+from snapval.fabric.events import changed
 from snapval.state import INTERFACES, LLDP
 
 _LABELS = {"admin": "Administrative state", "oper": "State", "speed": "Speed", "autoneg": "Autonegotiation"}
@@ -17,7 +18,7 @@ class LinkSettings(Check):
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for ends in links(fabric):
-            # Each of these differences may bring those after it, so the first is the one to tell.
+            # Each of these differences may cause those after it, so only the first is reported.
             for field in _LABELS:
                 here, there = (getattr(fabric.interfaces[end], field) for end in ends)
                 if here != there and None not in (here, there):
@@ -27,18 +28,18 @@ class LinkSettings(Check):
 
 def _mismatch(fabric: Fabric, ends: Ends, field: str) -> Observation:
     observation = Observation(
-        [end.fact(f"{field} mismatch") for end in ends],
+        [end.fact(changed(INTERFACES, field).of("mismatch")) for end in ends],
         f"{_LABELS[field]} mismatch on link {with_values(fabric, ends, field)}",
         Severity.DEGRADED,
         evidence=values_of(fabric, ends, field),
     )
     if field == "speed":
-        observation.because, observation.harm_unless = happened(ends, "speed"), NOTHING
+        observation.because, observation.harm_unless = happened(ends, events.SPEED), NOTHING
     elif field == "autoneg":
         observation.severity = Severity.NOTICE
         observation.words = [subjects.word(end.device, end.name) for end in ends]
     else:
         # Behind a media converter or between virtual switches, a port stays up when the far one is shut.
-        observation.because = happened(ends, events.DOWN, "admin")
+        observation.because = happened(ends, events.DOWN, events.ADMIN)
         observation.reread = [end.device for end in ends]
     return observation

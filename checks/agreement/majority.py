@@ -9,11 +9,11 @@ from snapval.words import natural
 Value = TypeVar("Value", bound=Hashable)
 
 
-def odd_and_usual(values: Mapping[str, Value], elsewhen: Iterable[Value]) -> tuple[list[str], list[str]]:
+def odd_and_usual(values: Mapping[str, Value], other_snapshot: Iterable[Value]) -> tuple[list[str], list[str]]:
     """The devices that differ from most, and the rest.
 
-    The values at the window's other end vote too, so that both snapshots blame the same devices.
+    The values in the other snapshot count too, so that both snapshots report the same devices.
     """
-    votes = Counter([*values.values(), *elsewhen])
+    votes = Counter([*values.values(), *other_snapshot])
     usual = max(set(values.values()), key=lambda value: (votes[value], natural(value)))
     return [name for name in values if values[name] != usual], [name for name in values if values[name] == usual]

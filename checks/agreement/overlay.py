@@ -1,4 +1,4 @@
-"""For the overlay's checks: who is in each VNI, and of whom routes can be expected."""
+"""For the overlay's checks: the VTEPs in each VNI, and which of them should exchange routes."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,12 +7,13 @@ from functools import cached_property, lru_cache
 from snapval.api import Check, Fabric, Fact, Reason, Subject, any_of, happened, subjects
 from snapval.explain.paths import LOSS
 from snapval.fabric import Service, events, service
-from snapval.fabric.events import UNDELIVERED
+from snapval.fabric.events import NOT_JOINED_UP, UNDELIVERED, UNLIKE_SIBLINGS, Event
 from snapval.state import BGP, EVPN_ROUTES, ROUTES, ROUTES6, Vni
 from snapval.state.routing import EVPN
 
-MISTARGETED = "mistargeted"
-"""Said of a VNI whose route targets keep it apart from others of its number."""
+MISTARGETED = Event("mistargeted")
+"""Of a VNI whose route targets do not match those on other VTEPs."""
+UNLIKE_IN_TYPE = Event("unlike in type")
 
 _OUTSIDE = ""
 
@@ -73,7 +74,7 @@ class Overlay:
         for side in {self._fabric, self._fabric.other}:
             for end, row in side.sessions.items():
                 if EVPN in (*row.families, *row.configured_families):
-                    # Whatever was not read may join anything to anything.
+                    # A peer that was not read may connect any devices, so all such peers count as one.
                     far = node if side.has(node := side.neighbor(end), BGP) else _OUTSIDE
                     joined[end.device].add(far)
                     joined[far].add(end.device)
@@ -90,8 +91,8 @@ class Overlay:
 overlay_of = lru_cache(maxsize=2)(Overlay)
 
 
-def resting_on(devices: Iterable[str], what: str) -> list[Fact]:
-    """Facts by which a fault is neither new nor resolved merely because one of these was drained or not read."""
+def device_facts(devices: Iterable[str], what: Event) -> list[Fact]:
+    """With these facts, a fault is not taken for new or resolved just because a device was drained or not read."""
     return [subjects.device(device).fact(what) for device in devices]
 
 
@@ -102,25 +103,16 @@ def without_evpn(fabric: Fabric, device: str) -> Reason:
 
 def found_short(devices: Iterable[str], number: int) -> Reason:
     """That a check on changes found one of these devices, or its VNI, to be new and short of routes."""
-    return any_of(
-        *(
-            any_of(
-                happened(subjects.vni(device, number), "not joined up", UNDELIVERED),
-                happened(
-                    (Subject("routes", device, "", table.name) for table in (EVPN_ROUTES, ROUTES, ROUTES6)),
-                    "unlike its siblings",
-                ),
-            )
-            for device in devices
-        )
-    )
+    vnis = [subjects.vni(device, number) for device in devices]
+    tables = [Subject("routes", vni.device, "", each.name) for vni in vnis for each in (EVPN_ROUTES, ROUTES, ROUTES6)]
+    return any_of(happened(vnis, NOT_JOINED_UP, UNDELIVERED), happened(tables, UNLIKE_SIBLINGS))
 
 
 def kept_apart(fabric: Fabric, device: str, others: Iterable[str], number: int) -> Reason:
-    """Why a device would lack the routes of others in a VNI. A few of them speak for all."""
+    """Why a device would lack the routes of others in a VNI. Only the first few of the others are looked at."""
     devices = [device, *sorted(others)[:3]]
     return any_of(
-        happened((subjects.vni(each, number) for each in devices), MISTARGETED, "unlike in type"),
+        happened((subjects.vni(each, number) for each in devices), MISTARGETED, UNLIKE_IN_TYPE),
         found_short(devices, number),
         *(without_evpn(fabric, each) for each in devices),
     )

@@ -8,6 +8,7 @@ from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, b
 from snapval.checks.agreement.overlay import MISTARGETED, OverlayCheck, found_short, overlay_of
 from snapval.compare import RowChange
 from snapval.fabric import subjects
+from snapval.fabric.events import EXPORT_TARGETS, IMPORT_TARGETS
 from snapval.state import CONFIG, VNIS, ConfigEntry, Vni
 
 _APART = Batch("The route targets of {what} on {devices} do not match those on {others}", "VNI", by_place)
@@ -32,7 +33,7 @@ class RouteTargets(OverlayCheck):
         for (_, number), members in overlay_of(fabric).members.items():
             rows = {name: row for name, row in members.items() if row.import_targets and row.export_targets}
             apart = _apart(rows, imports)
-            # To blame are those that are apart from most members or, failing that, from the greatest number.
+            # Report those that do not match most members or, if there are none, those with the most mismatches.
             enough = min(max(map(len, apart.values()), default=0), (len(rows) + 1) // 2)
             blamed = {name for name, others in apart.items() if len(others) >= enough}
             for name in sorted(blamed):
@@ -115,7 +116,7 @@ def _apart(rows: dict[str, Vni], imports: Imports) -> dict[str, set[str]]:
     for targets, names in importers.items():
         unheard = set(rows).difference(*(exporters[target] for target in targets))
         for name in names if unheard else ():
-            # Whoever is in the flood list was imported, whatever the targets say. A twin need not be.
+            # A VTEP in the flood list was imported, whatever the targets say. An MLAG peer's routes need not be.
             heard = {*rows[name].remote_vteps, rows[name].vtep} - {None}
             for other in unheard:
                 if other != name and rows[other].vtep not in heard and rows[other].type == rows[name].type:
@@ -131,7 +132,7 @@ def _fault(fabric: Fabric, device: str, number: int, others: list[str]) -> Obser
         _APART,
         Severity.OUTAGE,
         because=any_of(
-            happened((subjects.vni(name, number) for name in sample), "import_targets", "export_targets"),
+            happened((subjects.vni(name, number) for name in sample), IMPORT_TARGETS, EXPORT_TARGETS),
             found_short(sample, number),
         ),
         harm_unless=NOTHING,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.api import Batch, Check, Fabric, FindingClass, Observation, Severity, Subject, TextFile
+from snapval.api import Batch, Check, Event, Fabric, FindingClass, Observation, Severity, Subject, TextFile
 from snapval.checks.agreement.cabling_plan import Cable, planned_cables
 from snapval.explain import any_of, evidence, happened
 from snapval.fabric import Service, service, subjects
@@ -13,11 +13,16 @@ from snapval.port_names import port_among, same_port
 from snapval.state import INTERFACES, LLDP, LldpNeighbor
 from snapval.words import listing
 
-_UNLIT = Batch("Planned {what} {is} without link", "cable")
+_CABLING_UNREAD = Event("cabling unread")
+_NOT_LINKED = Event("not linked as planned")
+_CABLE_UNVERIFIED = Event("cable unverified")
+_NOT_PLANNED = Event("not in the cabling plan")
+_MISCABLED = Event("miscabled to")
+_NO_LINK = Batch("Planned {what} {is} without link", "cable")
 _UNPLANNED = Batch("{what} {is} not in the cabling plan", "cable")
 _UNCONFIRMED = Batch("Planned {what} {is} up, but LLDP does not say where to", "cable")
 _UNREAD = Batch("Planned {what} {is} not verified: neither end was read", "cable")
-_DEAF = Batch("The cabling of {devices} is not verified: LLDP is not running or was not read")
+_NO_LLDP = Batch("The cabling of {devices} is not verified: LLDP is not running or was not read")
 
 
 class Topology(Check):
@@ -42,22 +47,22 @@ class Topology(Check):
             return
         cables = [(_known_as(fabric, one), _known_as(fabric, other)) for one, other in planned_cables(self.plan)]
         devices = {end.device for cable in cables for end in cable if fabric.in_inventory(end.device)}
-        astray: dict[Subject, tuple[Subject, Subject]] = {}
+        wrong_ends: dict[Subject, tuple[Subject, Subject]] = {}
         for cable in cables:
             found = {near: (far, seen) for near, far in (cable, cable[::-1]) if (seen := _leads_to(fabric, near, far))}
             wrong = {near: (far, seen) for near, (far, seen) in found.items() if not _may_be(far, seen)}
-            astray |= wrong
+            wrong_ends |= wrong
             if not wrong and not any(seen.name for _, seen in found.values()):
                 yield from _unseen(fabric, cable)
-        yield from _miscabled(astray)
-        accounted = {*(end for cable in cables for end in cable), *(seen for _, seen in astray.values())}
+        yield from _miscabled(wrong_ends)
+        accounted = {*(end for cable in cables for end in cable), *(seen for _, seen in wrong_ends.values())}
         yield from _unplanned(fabric, devices, accounted)
         for device in sorted(devices):
             # The cables of a device that is not there are seen, from their other ends, to have no link.
             if not fabric.has(device, LLDP) and service(fabric, device) not in (Service.GONE, Service.UNSEEN):
-                facts = [subjects.device(device).fact("cabling unread")]
+                facts = [subjects.device(device).fact(_CABLING_UNREAD)]
                 reason = evidence(device, "LLDP", None, fabric.snapshot.reading(device, LLDP).reason)
-                yield Observation(facts, _DEAF, unexplained=FindingClass.UNVERIFIED, evidence=[reason])
+                yield Observation(facts, _NO_LLDP, unexplained=FindingClass.UNVERIFIED, evidence=[reason])
 
 
 def _known_as(fabric: Fabric, end: Subject) -> Subject:
@@ -91,8 +96,8 @@ def _unseen(fabric: Fabric, cable: Cable) -> Iterator[Observation]:
     ends = sorted(cable, key=lambda end: not fabric.has(end.device, INTERFACES))
     if any(fabric.is_up(end) is False for end in ends):
         yield Observation(
-            [end.fact("not linked as planned") for end in ends],
-            _UNLIT,
+            [end.fact(_NOT_LINKED) for end in ends],
+            _NO_LINK,
             Severity.DEGRADED,
             because=any_of(
                 happened((subjects.device(end.device) for end in ends), GONE, REMOVED),
@@ -104,7 +109,7 @@ def _unseen(fabric: Fabric, cable: Cable) -> Iterator[Observation]:
     # A device that was reached and gave no LLDP is one gap, not one for each of its cables.
     elif not any(fabric.snapshot.reached(end.device) and not fabric.has(end.device, LLDP) for end in ends):
         yield Observation(
-            [end.fact("cable unverified") for end in ends],
+            [end.fact(_CABLE_UNVERIFIED) for end in ends],
             _UNCONFIRMED if fabric.is_up(ends[0]) else _UNREAD,
             unexplained=FindingClass.UNVERIFIED,
             items=[_name(cable)],
@@ -116,40 +121,40 @@ def _state(fabric: Fabric, port: Subject) -> str:
     return "no such port" if row is None else "shut" if row.admin == "down" else row.oper
 
 
-def _miscabled(astray: dict[Subject, tuple[Subject, Subject]]) -> Iterator[Observation]:
-    """Cables that took each other's ports are one mistake. `astray` has each port's planned and real far end."""
-    tangled = defaultdict(set)
-    for port, ends in astray.items():
+def _miscabled(wrong_ends: dict[Subject, tuple[Subject, Subject]]) -> Iterator[Observation]:
+    """Cables that took each other's ports are one mistake. `wrong_ends` has each port's planned and real far end."""
+    related = defaultdict(set)
+    for port, ends in wrong_ends.items():
         for end in ends:
             if end.name:
-                tangled[port].add(end)
-                tangled[end].add(port)
-    left = set(tangled)
-    for first in sorted(astray):
+                related[port].add(end)
+                related[end].add(port)
+    left = set(related)
+    for first in sorted(wrong_ends):
         ports, waiting = [], [first]
         while waiting:
             if (port := waiting.pop()) in left:
                 left.remove(port)
                 ports.append(port)
-                waiting += tangled[port]
+                waiting += related[port]
         if ports:
-            yield _tangle(sorted(ports), astray)
+            yield _one_mistake(sorted(ports), wrong_ends)
 
 
-def _tangle(ports: list[Subject], astray: dict[Subject, tuple[Subject, Subject]]) -> Observation:
-    told: dict[frozenset[Subject], str] = {}
-    witnesses = [port for port in ports if port in astray]
-    # The end that still faces the planned device tells it best.
-    for port in sorted(witnesses, key=lambda port: astray[port][0].device != astray[port][1].device):
-        planned, seen = astray[port]
-        told.setdefault(frozenset((port, seen)), f"{port} leads to {seen} (planned: {planned})")
+def _one_mistake(ports: list[Subject], wrong_ends: dict[Subject, tuple[Subject, Subject]]) -> Observation:
+    descriptions: dict[frozenset[Subject], str] = {}
+    witnesses = [port for port in ports if port in wrong_ends]
+    # The end that still faces the planned device gives the clearest description.
+    for port in sorted(witnesses, key=lambda port: wrong_ends[port][0].device != wrong_ends[port][1].device):
+        planned, seen = wrong_ends[port]
+        descriptions.setdefault(frozenset((port, seen)), f"{port} leads to {seen} (planned: {planned})")
     return Observation(
-        [port.fact(f"miscabled to {astray[port][1]}") for port in witnesses],
-        f"Cabling differs from the plan: {listing(told.values(), 2)}",
+        [port.fact(_MISCABLED.of(wrong_ends[port][1])) for port in witnesses],
+        f"Cabling differs from the plan: {listing(descriptions.values(), 2)}",
         Severity.DEGRADED,
         because=happened(ports, RECABLED),
-        amount=len(told),
-        evidence=[evidence(port, "planned, and found", *astray[port]) for port in witnesses],
+        amount=len(descriptions),
+        evidence=[evidence(port, "planned, and found", *wrong_ends[port]) for port in witnesses],
     )
 
 
@@ -160,5 +165,5 @@ def _unplanned(fabric: Fabric, devices: set[str], accounted: set[Subject]) -> It
             end.device in devices and end.name and end not in accounted and not fabric.is_management(end)
             for end in cable
         ):
-            facts = [end.fact("not in the cabling plan") for end in cable]
+            facts = [end.fact(_NOT_PLANNED) for end in cable]
             yield Observation(facts, _UNPLANNED, because=happened(cable, RECABLED, UP, ADDED), items=[_name(cable)])

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache
 
-from snapval.api import Batch, Fabric, FindingClass, Observation, Severity, Subject, evidence
+from snapval.api import Batch, Event, Fabric, FindingClass, Observation, Severity, Subject, evidence
 from snapval.checks.agreement.overlay import OverlayCheck, overlay_of
 from snapval.fabric.pairs import originated, partners
 from snapval.state import EVPN_ROUTES, SEGMENTS, EvpnRoute
 from snapval.state.evpn import HOST_ROUTE
 
+_CONTESTED = Event("contested")
 _VIRTUAL_ROUTERS = ("00:00:5e:00:01:", "00:00:5e:00:02:")
 
 Claims = dict[tuple[Hashable, str], list[tuple[str, EvpnRoute]]]
@@ -77,7 +78,7 @@ def _conflict(fabric: Fabric, name: str, claims: list[tuple[str, EvpnRoute]], ba
     devices = sorted({device for device, _ in claims})
     vnis = sorted({vni.vni for vni in fabric.tenant(claims[0][1].targets) if vni.type == "l2"})
     return Observation(
-        [Subject("host", device, name, ",".join(map(str, vnis))).fact("contested") for device in devices],
+        [Subject("host", device, name, ",".join(map(str, vnis))).fact(_CONTESTED) for device in devices],
         batch,
         Severity.DEGRADED,
         # Devices are read one after another, so a host that moves during a window may be seen at both ends of its move.

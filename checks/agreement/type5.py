@@ -9,10 +9,10 @@ from typing import Any
 from snapval.api import NOTHING, Batch, Fabric, Observation, Reason, Severity, any_of, by_place, evidence
 from snapval.checks.agreement.filters import Filters
 from snapval.checks.agreement.holdings import Holdings
-from snapval.checks.agreement.overlay import OverlayCheck, kept_apart, overlay_of, resting_on
+from snapval.checks.agreement.overlay import OverlayCheck, device_facts, kept_apart, overlay_of
 from snapval.explain import happened
-from snapval.explain.paths import LOSS
 from snapval.fabric import subjects
+from snapval.fabric.events import IMPORT_TARGETS, LOST, VRF, Event
 from snapval.fabric.pairs import originated, twins
 from snapval.fabric.prefixes import route_table
 from snapval.state import CONFIG, EVPN_ROUTES, ROUTES, ROUTES6, VNIS, EvpnRoute, Table, Vni
@@ -20,6 +20,7 @@ from snapval.state.evpn import PREFIX_ROUTE
 from snapval.state.pool import Part
 from snapval.state.routing import EVPN
 
+_NOT_RECEIVED, _NOT_INSTALLED = Event("short of routes"), Event("short of installed routes")
 _UNHEARD = Batch("{what}{vrfs} from {others} did not reach {devices} as EVPN type-5 routes", "prefix", by_place)
 _UNINSTALLED = Batch("{what}{vrfs} from {others} {is} not in the routing table of {devices}", "prefix", by_place)
 _ORIGINATOR, _TYPE, _IP = map(EVPN_ROUTES.shared.index, ("originator", "type", "ip"))
@@ -33,7 +34,7 @@ Offer = tuple[str, str]
 
 class Type5(OverlayCheck):
     """A VTEP lacks, or has not installed, a prefix that another originates in one of its layer-3 VNIs. Devices that
-    are drained or that filter EVPN routes are not held to this.
+    are drained or that filter EVPN routes are not checked.
     """
 
     tables = (EVPN_ROUTES, ROUTES, ROUTES6, VNIS, CONFIG)
@@ -46,7 +47,7 @@ class Type5(OverlayCheck):
             rows = [row for row in fabric.vnis[device].values() if row.type == "l3" and overlay.takes_part(device, row)]
             for row, lacking in here.lacking(device, rows).items():
                 unheard, uninstalled = (here.expected(device, row, offers) for offers in lacking)
-                # A route that came or went during a window is the evpn and routes checks' to tell of.
+                # The evpn and routes checks report a route that came or went during a window.
                 if (unheard or uninstalled) and there is not here and fabric.other.has(device, EVPN_ROUTES):
                     lasting = set().union(*there.lacking(device, [row]).get(row, ()))
                     unheard, uninstalled = unheard & lasting, uninstalled & lasting
@@ -66,7 +67,7 @@ class _Prefixes:
         self._external_as = cache(self._find_external_as)
 
     def lacking(self, device: str, rows: list[Vni]) -> dict[Vni, tuple[set[Offer], set[Offer]]]:
-        """For each of these VNIs with any: what is not in the device's EVPN table, and what got no further."""
+        """For each of these VNIs with any: what is not in the device's EVPN table, and what is there but not installed."""
         domain = self._overlay.domain(device)
         tenants = {(domain, row.vni, row.vrf): row for row in rows if (domain, row.vni) in self._offers}
         found: dict[Vni, tuple[set[Offer], set[Offer]]] = defaultdict(lambda: (set(), set()))
@@ -81,14 +82,14 @@ class _Prefixes:
         return found
 
     def expected(self, device: str, row: Vni, offers: set[Offer]) -> set[Offer]:
-        """Those of the offers that the device has no excuse to be without."""
+        """The offers that the device should have."""
         fabric = self._fabric
         origins = {
             origin
             for origin in {origin for origin, _ in offers} - {device, *twins(fabric).get(device, ())}
             if self._overlay.takes_part(origin, fabric.vnis[origin][row.vni])
             and self._external_as(device).isdisjoint(self._external_as(origin))
-            and not any(map(self._filters.screen, (device, origin)))
+            and not any(map(self._filters.is_filtered, (device, origin)))
         }
         return {offer for offer in offers if offer[0] in origins and not self._is_echo(device, row, *offer)}
 
@@ -156,18 +157,18 @@ def _route_key(shared: Part) -> str | None:
 def _unreached(fabric: Fabric, device: str, origins: list[str], number: int) -> Reason:
     """That the device does not flood to the origin either, as when it has no route to its VTEP."""
     vnis = (subjects.vni(device, each) for each in fabric.vnis[device])
-    return happened(vnis, f"{LOSS.at_holder} {fabric.vnis[origins[0]][number].vtep}")
+    return happened(vnis, LOST.of(fabric.vnis[origins[0]][number].vtep))
 
 
 def _fault(fabric: Fabric, device: str, row: Vni, batch: Batch, offers: list[Offer]) -> Observation:
     origins, prefixes = sorted({origin for origin, _ in offers}), {prefix for _, prefix in offers}
-    vni, what = subjects.vni(device, row.vni), "short of routes" if batch is _UNHEARD else "short of installed routes"
+    vni, what = subjects.vni(device, row.vni), _NOT_RECEIVED if batch is _UNHEARD else _NOT_INSTALLED
     return Observation(
-        [vni.fact(what), *resting_on([device, *origins], f"{vni} is {what}")],
+        [vni.fact(what), *device_facts([device, *origins], what.of(vni))],
         batch,
         Severity.OUTAGE,
         because=any_of(
-            happened(vni, "vrf", "import_targets"),
+            happened(vni, VRF, IMPORT_TARGETS),
             kept_apart(fabric, device, origins, row.vni),
             _unreached(fabric, device, origins, row.vni),
         ),

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, by_place, evidence, happened, subjects
 from snapval.checks.agreement.majority import odd_and_usual
-from snapval.checks.agreement.overlay import overlay_of
+from snapval.checks.agreement.overlay import UNLIKE_IN_TYPE, overlay_of
 from snapval.fabric import events
+from snapval.fabric.events import Event
 from snapval.state import Vni
 from snapval.state.routing import DEFAULT_VRF
 
+_UNLIKE_IN = Event("unlike in")
 _UNLIKE = {
     "type": Batch("{what} {is} of another type (layer 2 or 3) on {devices} than on {others}", "VNI", by_place),
     "VLAN": Batch("{what} {is} mapped to another VLAN on {devices} than on {others}", "VNI", by_place),
@@ -25,12 +27,12 @@ def mappings(fabric: Fabric) -> Iterator[Observation]:
         for aspect, batch in _UNLIKE.items():
             values = _values(fabric, rows, aspect)
             if len(set(values.values())) > 1:
-                elsewhen = _values(other, overlay_of(other).members.get(key, {}), aspect)
-                odd, usual = odd_and_usual(values, elsewhen.values())
+                other_values = _values(other, overlay_of(other).members.get(key, {}), aspect)
+                odd, usual = odd_and_usual(values, other_values.values())
                 for device in odd:
                     observation = _unlike(device, rows[device], aspect, batch, usual)
                     observation.evidence = [
-                        evidence(subjects.vni(each, key[1]), aspect, elsewhen.get(each), values[each])
+                        evidence(subjects.vni(each, key[1]), aspect, other_values.get(each), values[each])
                         for each in (device, usual[0])
                     ]
                     yield observation
@@ -54,7 +56,7 @@ def _values(fabric: Fabric, rows: dict[str, Vni], aspect: str) -> dict[str, str 
 
 
 def _strays(fabric: Fabric) -> Iterator[Observation]:
-    """A VRF has one VNI. Racks may use one VLAN for different VNIs, so there only one that leads nowhere is odd."""
+    """A VRF has one VNI. Racks may use one VLAN for different VNIs, which is a fault only if no other rack has the VNI."""
     members = overlay_of(fabric).members
     uses: dict[tuple[str, str, str | int], dict[str, int]] = defaultdict(dict)
     for (domain, number), rows in members.items():
@@ -84,10 +86,10 @@ def _is_alone(rows: dict[str, Vni]) -> bool:
 def _unlike(device: str, row: Vni, aspect: str, batch: Batch, usual: list[str]) -> Observation:
     vni = subjects.vni(device, row.vni)
     return Observation(
-        [vni.fact(f"unlike in {aspect}")],
-        batch,
+        [vni.fact(UNLIKE_IN_TYPE if aspect == "type" else _UNLIKE_IN.of(aspect))],
+        batch.about(aspect=aspect),
         Severity.OUTAGE if aspect == "type" else Severity.DEGRADED,
-        because=happened(vni, "type", "vrf", "svi", events.ADDED),
+        because=happened(vni, events.VNI_TYPE, events.VRF, events.SVI, events.ADDED),
         harm_unless=NOTHING,
         items=[vni.name],
         others=usual,

@@ -1,17 +1,33 @@
-"""VTEPs: each is fit to take part in EVPN, and they agree on what a VNI is and who is in it."""
+"""VTEPs: each can take part in EVPN, and they agree on the settings and members of each VNI."""
 
 from collections.abc import Iterator
 
-from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened, subjects
+from snapval.api import (
+    NOTHING,
+    Batch,
+    Event,
+    Fabric,
+    Observation,
+    Severity,
+    any_of,
+    by_place,
+    evidence,
+    happened,
+    subjects,
+)
 from snapval.checks.agreement.flood_lists import flood_lists
-from snapval.checks.agreement.overlay import OverlayCheck, overlay_of, resting_on, without_evpn
+from snapval.checks.agreement.overlay import OverlayCheck, device_facts, overlay_of, without_evpn
 from snapval.checks.agreement.vni_mappings import mappings
+from snapval.checks.switch.mlag_peers import STARTING, half
 from snapval.explain.paths import GAIN
 from snapval.fabric import events
+from snapval.fabric.events import changed
 from snapval.state import INTERFACES, ROUTES, VNIS, Vni
 from snapval.state.routing import DEFAULT_VRF, NextHop
 from snapval.words import listing
 
+_DISCARDS = Event("discards a VTEP")
+_VNI_DOWN, _WITHOUT_EVPN = Event("has a VNI down:"), Event("without EVPN")
 _DOWN = Batch("{what} {is} down on {devices}", "VNI", by_place)
 _UNADVERTISED = Batch("BGP on {devices} is not set to advertise its VNIs")
 _LEARNING = Batch("MAC learning is on in {what}, where only EVPN should teach MACs", "tunnel")
@@ -30,7 +46,7 @@ class Vxlan(OverlayCheck):
         for device, vnis in fabric.vnis.items():
             rows = list(vnis.values())
             yield from _unadvertised(fabric, device, rows)
-            # A tunnel with a static flood list has nothing but learning to go by.
+            # A tunnel with a static flood list needs learning.
             if device in overlay.speaking or any(row.advertised or row.export_targets for row in rows):
                 yield from _learning(fabric, device, rows)
                 if device in overlay.serving and device not in overlay.speaking:
@@ -47,13 +63,13 @@ def _down(fabric: Fabric, device: str, row: Vni) -> Observation:
     bridge = getattr(fabric.interfaces.get(subjects.port(device, row.interface or "")), "master", None)
     interfaces = [subjects.port(device, name) for name in (row.interface, row.svi, bridge) if name]
     return Observation(
-        [vni.fact(events.DOWN), *resting_on([device], f"VNI {row.vni} down")],
+        [vni.fact(events.DOWN), *device_facts([device], _VNI_DOWN.of(row.vni))],
         _DOWN,
         Severity.OUTAGE,
         because=any_of(
             happened(interfaces, events.DOWN, events.REMOVED),
             vni.fact(events.ADDED),
-            subjects.Subject("mlag", device).fact("starting"),
+            half(device).fact(STARTING),
         ),
         items=[vni.name],
         vnis=[row.vni],
@@ -70,7 +86,7 @@ def _unadvertised(fabric: Fabric, device: str, rows: list[Vni]) -> Iterator[Obse
     if tunnels or any(row.advertised is False for row in rows):
         known = sorted(fabric.known_vnis(device))
         yield Observation(
-            resting_on([device], "not advertising VNIs"),
+            device_facts([device], events.NOT_ADVERTISING),
             _UNADVERTISED,
             Severity.OUTAGE,
             because=happened((subjects.vni(device, number) for number in known), events.REMOVED, events.DOWN),
@@ -84,7 +100,13 @@ def _learning(fabric: Fabric, device: str, rows: list[Vni]) -> Iterator[Observat
         if port in fabric.interfaces and fabric.interfaces[port].learning:
             was = getattr(fabric.other.interfaces.get(port), "learning", None)
             shown = [evidence(port, "learning", was, True)]
-            yield Observation([port.fact("learning")], _LEARNING, items=[str(port)], evidence=shown, table="interfaces")
+            yield Observation(
+                [port.fact(changed(INTERFACES, "learning"))],
+                _LEARNING,
+                items=[str(port)],
+                evidence=shown,
+                table="interfaces",
+            )
 
 
 def _discarded_vteps(fabric: Fabric) -> Iterator[Observation]:
@@ -99,7 +121,7 @@ def _discarded_vteps(fabric: Fabric) -> Iterator[Observation]:
             if shared and device not in owners:
                 route = subjects.prefix(device, row.vrf, row.prefix)
                 yield Observation(
-                    [route.fact("discards a VTEP"), *resting_on([device, *sorted(owners)], f"{route} is discarded")],
+                    [route.fact(_DISCARDS), *device_facts([device, *sorted(owners)], _DISCARDS.of(route))],
                     f"{device} has a route that discards all traffic to {vtep}, the VTEP of {listing(owners)}",
                     Severity.OUTAGE,
                     because=route.fact(GAIN.at_origin),
@@ -112,7 +134,7 @@ def _discarded_vteps(fabric: Fabric) -> Iterator[Observation]:
 
 def _without_session(fabric: Fabric, device: str, rows: list[Vni]) -> Observation:
     return Observation(
-        resting_on([device], "without EVPN"),
+        device_facts([device], _WITHOUT_EVPN),
         f"{device} has VNIs but no established EVPN session",
         Severity.OUTAGE,
         because=without_evpn(fabric, device),
