@@ -12,10 +12,12 @@ from snapval.compare.config_order import Move, moved_lines
 from snapval.explain import Batch, Check, Observation, Window, all_of, any_of, happened
 from snapval.explain.batch import by_device
 from snapval.fabric import Fact, Service, Subject, service, subjects
-from snapval.fabric.events import ADDED, NAMED, REMOVED, RETURNED, STOPPED
+from snapval.fabric.events import ADDED, CONFIGURED, NAMED, REMOVED, RETURNED, STOPPED, Event
 from snapval.fabric.subjects import ANY
 from snapval.result import ConfigLine
 from snapval.state import CONFIG, ConfigEntry
+
+_LINE_MOVED = Event("moved")
 
 
 def _by_diff(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
@@ -52,7 +54,7 @@ class Config(Check):
                 unprinted = device.fact(RETURNED)
             line = ConfigLine(name, "+" if change.after else "-", entry.line, entry.block)
             yield Observation(
-                [_fact(change), device.fact("config")],
+                [_fact(change), device.fact(CONFIGURED)],
                 _CHANGED,
                 because=any_of(
                     happened((subjects.word(where, word) for where in (name, ANY) for word in sorted(words)), NAMED),
@@ -73,7 +75,7 @@ def _moved(device: str, move: Move) -> Observation:
     block, line = move.entry.block, move.entry.line
     place = f"above {move.above}" if move.above else "to the end"
     return Observation(
-        [Subject("config", device, line, "\n".join(block)).fact("moved"), subjects.device(device).fact("config")],
+        [Subject("config", device, line, "\n".join(block)).fact(_LINE_MOVED), subjects.device(device).fact(CONFIGURED)],
         _REORDERED,
         items=[f"{' > '.join((*block, line))} {place}"],
         config=[ConfigLine(device, "-", line, block), ConfigLine(device, "+", f"{line}  (moved {place})", block)],
@@ -82,9 +84,7 @@ def _moved(device: str, move: Move) -> Observation:
 
 def _fact(change: RowChange[ConfigEntry]) -> Fact:
     entry = change.row
-    return Subject("config", change.device, entry.line, "\n".join(entry.block)).fact(
-        "added" if change.after else "removed"
-    )
+    return Subject("config", change.device, entry.line, "\n".join(entry.block)).fact(ADDED if change.after else REMOVED)
 
 
 @lru_cache(maxsize=4096)

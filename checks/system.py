@@ -5,12 +5,26 @@ from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, evidence, happened
 from snapval.fabric import Fabric, Service, service, subjects
-from snapval.fabric.events import ADDED, DRAINED, GONE, JOINED, REMOVED, REPLACED, RESTARTED, RETURNED, STOPPED
+from snapval.fabric.events import (
+    ADDED,
+    DRAINED,
+    GONE,
+    JOINED,
+    REMOVED,
+    REPLACED,
+    RESTARTED,
+    RETURNED,
+    STOPPED,
+    VERSION,
+    Event,
+    changed,
+)
 from snapval.fabric.service import drained_by
 from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import BGP, MAINTENANCE, ROUTES, SYSTEM, Status
 
+_CLOCK_WENT_BACK = Event("clock went back")
 _DRAIN_WORDS = ("graceful-shutdown", "shutdown", "maintenance", "isolate")
 _OUT_OF_SIGHT = (Service.UNKNOWN, Service.UNSEEN)
 
@@ -52,7 +66,7 @@ def _identities(window: Window) -> Iterator[Observation]:
             if old is None or new is None:
                 continue
             observation = Observation(
-                [device.fact(REPLACED if field == "serial" else field)],
+                [device.fact(REPLACED if field == "serial" else changed(SYSTEM, field))],
                 f"{change.device} changed its {field} from {old} to {new}",
                 words=[subjects.word(change.device, value) for value in (old, new)],
                 evidence=[evidence(device, field, old, new)],
@@ -74,7 +88,7 @@ def _restart(window: Window, name: str) -> Observation:
         [device.fact(RESTARTED)],
         f"{name} {window.events.restart(name)}",
         Severity.DEGRADED,
-        because=happened(device, "version", REPLACED),
+        because=happened(device, VERSION, REPLACED),
         evidence=[] if None in ages else [evidence(device, f"{age.replace('_', ' ')} (s)", *ages)],
     )
 
@@ -83,7 +97,7 @@ def _clock_went_back(window: Window, name: str) -> Observation:
     device = subjects.device(name)
     old, new = window.before.systems[name], window.after.systems[name]
     return Observation(
-        [device.fact("clock went back")],
+        [device.fact(_CLOCK_WENT_BACK)],
         _CLOCKS,
         Severity.DEGRADED,
         items=[name],

@@ -67,7 +67,7 @@ class _Prefixes:
         self._external_as = cache(self._find_external_as)
 
     def lacking(self, device: str, rows: list[Vni]) -> dict[Vni, tuple[set[Offer], set[Offer]]]:
-        """For each of these VNIs with any: what is not in the device's EVPN table, and what is there but not installed."""
+        """By VNI: what is not in the device's EVPN table, and what is there but not installed."""
         domain = self._overlay.domain(device)
         tenants = {(domain, row.vni, row.vrf): row for row in rows if (domain, row.vni) in self._offers}
         found: dict[Vni, tuple[set[Offer], set[Offer]]] = defaultdict(lambda: (set(), set()))

@@ -56,7 +56,7 @@ def _values(fabric: Fabric, rows: dict[str, Vni], aspect: str) -> dict[str, str 
 
 
 def _strays(fabric: Fabric) -> Iterator[Observation]:
-    """A VRF has one VNI. Racks may use one VLAN for different VNIs, which is a fault only if no other rack has the VNI."""
+    """A VRF has one VNI. A VLAN may have another VNI in each rack, if some other rack has that VNI too."""
     members = overlay_of(fabric).members
     uses: dict[tuple[str, str, str | int], dict[str, int]] = defaultdict(dict)
     for (domain, number), rows in members.items():

@@ -238,7 +238,7 @@ def _shared_system_macs(fabric: Fabric) -> Iterator[Observation]:
             [member.fact(_SHARED_MAC) for member in halves],
             f"{listing(names)} are bridged to another MLAG pair with the same system MAC, {mac}",
             Severity.DEGRADED,
-            because=happened(halves, "system_mac"),
+            because=happened(halves, changed(MLAG, "system_mac")),
             harm_unless=NOTHING,
             amount=len(names),
         )

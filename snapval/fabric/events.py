@@ -20,9 +20,9 @@ class Event(str):
         event.name, event.past = name, past
         return event
 
-    def of(self, *particulars: object) -> "Event":
+    def of(self, *particulars: object, past: bool = False) -> "Event":
         """The same event for one of several things: `LOST.of(vtep)`."""
-        event = Event(" ".join(map(str, (self, *particulars))), past=self.past)
+        event = Event(" ".join(map(str, (self, *particulars))), past=self.past or past)
         event.name = self.name
         return event
 

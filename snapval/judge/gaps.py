@@ -1,15 +1,15 @@
 """What could not be seen. A gap is an observation like any other, so the plan may predict it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from snapval.explain import Batch, Observation, Reason, evidence, happened
-from snapval.explain.batch import MOST_NAMED, group_by
+from snapval.explain.batch import MOST_NAMED
 from snapval.fabric import Fabric, Service, service, subjects
-from snapval.fabric.events import ABSENT, GONE, JOINED, STOPPED, UNSEEN
+from snapval.fabric.events import ABSENT, GONE, JOINED, STOPPED, UNSEEN, Event
 from snapval.judge.selection import Selection
 from snapval.result import DeviceSummary, FindingClass, NotChecked
 from snapval.state import EVPN_ROUTES, Reading, Status
@@ -17,6 +17,23 @@ from snapval.state.routing import EVPN
 from snapval.words import listing
 
 CHECK = "collection"
+BEFORE, AFTER = "before the window", "after the window"
+
+_UNREACHABLE, _IN_DOUBT = Event("unreachable"), Event("in doubt")
+_UNREAD, _PARTLY_READ, _BLIND_SPOT = Event("unread"), Event("partly read"), Event("blind spot")
+_TITLES = {
+    _UNREACHABLE: "could not be read",
+    _IN_DOUBT: "could not be verified",
+    _UNREAD: "did not give {lacking}",
+    _PARTLY_READ: "gave only part of {lacking}",
+    _BLIND_SPOT: "{lacking}",
+}
+
+
+@dataclass(eq=False, kw_only=True)
+class _Gap(Observation):
+    batch: Batch
+    """Its title if there are many like it."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +47,7 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
     """`sides` maps a phrase such as "before the window" to the snapshot taken then."""
     fabrics = list(sides.values())
     names = list(dict.fromkeys(name for fabric in fabrics for name in fabric.snapshot.devices))
-    gaps: list[Observation] = []
+    gaps: list[_Gap] = []
     skipped: dict[tuple[str, str], list[str]] = defaultdict(list)
     devices = []
     for name in names:
@@ -38,7 +55,7 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
         found = list(_unreachable(name, {when: fabric for when, fabric in sides.items() if when not in reached}))
         for when, fabric in reached.items():
             if doubt := fabric.snapshot.devices[name].doubt:
-                found.append(_gap(name, f"could not be verified {when}", doubt, None))
+                found.append(_gap(name, _IN_DOUBT, when, doubt))
         unread: dict[str, dict[str, Reading]] = defaultdict(dict)
         for table in _tables(name, fabrics):
             readings = {when: _reading(fabric, name, table) for when, fabric in reached.items()}
@@ -85,9 +102,9 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
     )
 
 
-def _blind_spots(when: str, fabric: Fabric) -> Iterator[Observation]:
+def _blind_spots(when: str, fabric: Fabric) -> Iterator[_Gap]:
     for spot in (spot for network in fabric.networks for spot in network.blind_spots()):
-        gap = _gap(listing(spot.nodes), f"{spot.what} {when}", spot.reason, None)
+        gap = _gap(listing(spot.nodes), _BLIND_SPOT, when, spot.reason, lacking=spot.what)
         gap.facts = [subjects.device(node).fact(gap.facts[0].what) for node in spot.nodes]
         yield gap
 
@@ -111,7 +128,7 @@ def _lacks_feature(name: str, table: str, reached: Mapping[str, Fabric], reading
     return table != EVPN_ROUTES.name or not any(EVPN in each for each in families)
 
 
-def _unreachable(name: str, sides: Mapping[str, Fabric]) -> Iterator[Observation]:
+def _unreachable(name: str, sides: Mapping[str, Fabric]) -> Iterator[_Gap]:
     device = subjects.device(name)
     for when, fabric in sides.items():
         state = fabric.snapshot.devices.get(name)
@@ -120,16 +137,16 @@ def _unreachable(name: str, sides: Mapping[str, Fabric]) -> Iterator[Observation
             Service.GONE: happened(device, GONE, JOINED, ABSENT),
             Service.UNSEEN: happened(device, JOINED, UNSEEN),
         }.get(service(fabric, name))
-        yield _gap(name, f"could not be read {when}", reason or "", because)
+        yield _gap(name, _UNREACHABLE, when, reason or "", because)
 
 
-def _unread(name: str, when: str, fabric: Fabric, readings: Mapping[str, Reading]) -> Observation:
+def _unread(name: str, when: str, fabric: Fabric, readings: Mapping[str, Reading]) -> _Gap:
     stopped = service(fabric, name) is Service.STOPPED and all(
         reading.status is Status.STOPPED for reading in readings.values()
     )
     because = happened(subjects.device(name), STOPPED, ABSENT) if stopped else None
     reason = next(iter(readings.values())).reason
-    gap = _gap(name, f"did not give {listing(readings, 3)} {when}", reason, because)
+    gap = _gap(name, _UNREAD, when, reason, because, listing(readings, 3))
     gap.evidence = [evidence(name, table, None, f"{each.status}: {each.reason}") for table, each in readings.items()]
     return gap
 
@@ -157,34 +174,36 @@ def _missing_helpers(
     return unanswered, never_answered
 
 
-def _partly_read(name: str, when: str, commands_of: Mapping[str, set[str]]) -> Observation:
+def _partly_read(name: str, when: str, commands_of: Mapping[str, set[str]]) -> _Gap:
     reason = f"it did not answer {_quoted(set().union(*commands_of.values()))}"
-    return _gap(name, f"gave only part of {listing(commands_of, 3)} {when}", reason, None)
+    return _gap(name, _PARTLY_READ, when, reason, None, listing(commands_of, 3))
 
 
 def _quoted(commands: Iterable[str]) -> str:
     return listing((f"'{command}'" for command in sorted(commands)), 6)
 
 
-def _gap(name: str, what: str, reason: str, because: Reason | None) -> Observation:
-    what = what.strip()
-    return Observation(
-        [subjects.device(name).fact(what)],
+def _gap(name: str, event: Event, when: str, reason: str, because: Reason | None = None, lacking: str = "") -> _Gap:
+    """A gap in the baseline is past: waiting will not fill it."""
+    what = f"{_TITLES[event].format(lacking=lacking)} {when}".strip()
+    return _Gap(
+        [subjects.device(name).fact(event.of(lacking, when, past=when == BEFORE))],
         f"{name} {what}: {reason}",
         because=because,
         unexplained=FindingClass.UNVERIFIED,
         items=[name],
         evidence=[evidence(name, "reading", None, reason)],
         check=CHECK,
+        batch=Batch("{devices} {gap}", "device").about(gap=what),
     )
 
 
-def _with_titles(gaps: list[Observation]) -> list[Observation]:
+def _with_titles(gaps: list[_Gap]) -> list[_Gap]:
     """A few gaps each give their reason. Many of one kind are one finding."""
-    for what, alike in group_by(gaps, lambda gap: gap.facts[0].what).items():
-        if len(alike) > MOST_NAMED or len(gaps) > 2 * MOST_NAMED:
-            for gap in alike:
-                gap.title = Batch(f"{{devices}} {what}", "device")
+    alike = Counter(gap.facts[0].what for gap in gaps)
+    for gap in gaps:
+        if alike[gap.facts[0].what] > MOST_NAMED or len(gaps) > 2 * MOST_NAMED:
+            gap.title = gap.batch
     return gaps
 
 

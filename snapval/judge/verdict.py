@@ -13,7 +13,7 @@ from snapval.judge import promises
 from snapval.judge.classify import classify, summary, unplanned
 from snapval.judge.excuses import is_outage, unnamed_losses
 from snapval.judge.findings import Draft, with_ids, write_up
-from snapval.judge.gaps import coverage
+from snapval.judge.gaps import AFTER, BEFORE, coverage
 from snapval.judge.observe import observe, under_their_causes
 from snapval.judge.promises import Due, Reckoning
 from snapval.judge.selection import Selection
@@ -38,7 +38,6 @@ from snapval.result import (
 from snapval.state import TABLES, Snapshot
 from snapval.words import listing, natural
 
-_BEFORE, _AFTER = "before the window", "after the window"
 _WAIVABLE = (FindingClass.UNINTENDED, FindingClass.MISSING)
 
 
@@ -83,7 +82,7 @@ class Hearing:
     def __init__(self, before: Snapshot, after: Snapshot, inventory: Inventory) -> None:
         self.window = Window(before, after, inventory)
         self.selection = Selection(inventory)
-        self.coverage = coverage({_BEFORE: self.window.before, _AFTER: self.window.after}, self.selection)
+        self.coverage = coverage({BEFORE: self.window.before, AFTER: self.window.after}, self.selection)
         self._observed = observe(self.window, inventory.checks)
 
     def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> tuple[list[Draft], list[Excused]]:
@@ -192,7 +191,7 @@ def _hidden_by_the_baseline(recent: Sequence[Draft], known: Sequence[Draft], las
 
 def _is_over(observation: Observation) -> bool:
     what = observation.facts[0].what
-    return (isinstance(what, Event) and what.past) or what == ERRORS or what.endswith(_BEFORE)
+    return (isinstance(what, Event) and what.past) or what == ERRORS
 
 
 def _outcome(reckoning: Reckoning, due: Due, run: Run) -> StatementOutcome:
