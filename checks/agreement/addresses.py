@@ -4,20 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from ipaddress import ip_interface
 
-from snapval.api import (
-    NOTHING,
-    Check,
-    Event,
-    Fabric,
-    Fact,
-    Observation,
-    Severity,
-    Subject,
-    evidence,
-    happened,
-    subjects,
-)
+from snapval.api import NOTHING, Check, Fabric, Fact, Observation, Severity, Subject, evidence, happened, subjects
 from snapval.fabric import events
+from snapval.fabric.events import Event
 from snapval.fabric.pairs import twins
 from snapval.fabric.prefixes import route_table
 from snapval.fabric.wiring import network_of

@@ -2,26 +2,14 @@
 
 from collections.abc import Iterator
 
-from snapval.api import (
-    NOTHING,
-    Batch,
-    Event,
-    Fabric,
-    Observation,
-    Severity,
-    any_of,
-    by_place,
-    evidence,
-    happened,
-    subjects,
-)
+from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened, subjects
 from snapval.checks.agreement.flood_lists import flood_lists
 from snapval.checks.agreement.overlay import OverlayCheck, device_facts, overlay_of, without_evpn
 from snapval.checks.agreement.vni_mappings import mappings
 from snapval.checks.switch.mlag_peers import STARTING, half
 from snapval.explain.paths import GAIN
 from snapval.fabric import events
-from snapval.fabric.events import changed
+from snapval.fabric.events import Event, changed
 from snapval.state import INTERFACES, ROUTES, VNIS, Vni
 from snapval.state.routing import DEFAULT_VRF, NextHop
 from snapval.words import listing
@@ -67,9 +55,7 @@ def _down(fabric: Fabric, device: str, row: Vni) -> Observation:
         _DOWN,
         Severity.OUTAGE,
         because=any_of(
-            happened(interfaces, events.DOWN, events.REMOVED),
-            vni.fact(events.ADDED),
-            half(device).fact(STARTING),
+            happened(interfaces, events.DOWN, events.REMOVED), vni.fact(events.ADDED), half(device).fact(STARTING)
         ),
         items=[vni.name],
         vnis=[row.vni],

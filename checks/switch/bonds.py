@@ -5,21 +5,10 @@ from collections.abc import Iterator
 from snapval.checks.switch.mlag_peers import ALONE, half
 from snapval.checks.switch.ports import IDLE, members
 from snapval.compare import RowChange
-from snapval.explain import (
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Planned,
-    Reason,
-    Rule,
-    Window,
-    all_of,
-    any_of,
-)
+from snapval.explain import Batch, Check, FieldChange, Observation, Rule, Window
 from snapval.explain.batch import by_device
 from snapval.explain.observation import observed, resolved
-from snapval.explain.reasons import device_did, happened
+from snapval.explain.reasons import Planned, Reason, all_of, any_of, device_did, happened
 from snapval.explain.rules import worse_if_less
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import ADDED, REMOVED, Event, changed

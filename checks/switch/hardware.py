@@ -2,13 +2,7 @@
 
 from typing import Any
 
-from snapval.explain import (
-    Check,
-    FieldChange,
-    Reason,
-    Rule,
-    any_of,
-)
+from snapval.explain import Check, FieldChange, Reason, Rule, any_of
 from snapval.explain.rules import unknown_at_one_end, with_an_upgrade
 from snapval.fabric.events import ADDED, REMOVED, REPLACED, Event
 from snapval.state import BOOT, HARDWARE

@@ -5,21 +5,10 @@ from collections.abc import Iterator
 from snapval.checks.switch import mlag_agreement, mlag_bonds, mlag_ports
 from snapval.checks.switch.mlag_peers import ALONE, STARTING, half, pairs
 from snapval.checks.switch.ports import came_up, went_down
-from snapval.explain import (
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Reason,
-    Rule,
-    Window,
-    all_of,
-    any_of,
-    evidence,
-)
+from snapval.explain import Batch, Check, FieldChange, Observation, Rule, Window, evidence
 from snapval.explain.batch import by_device
 from snapval.explain.observation import observed, resolved
-from snapval.explain.reasons import device_did, happened
+from snapval.explain.reasons import Reason, all_of, any_of, device_did, happened
 from snapval.explain.rules import unknown_at_one_end
 from snapval.fabric import Fabric, Subject, events
 from snapval.fabric.events import ADDED, REMOVED, STOPPED, Event, changed

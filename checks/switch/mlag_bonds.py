@@ -6,20 +6,10 @@ from snapval.checks.switch.mlag_agreement import NO_TWIN, known_difference
 from snapval.checks.switch.mlag_peers import ALONE, BOND_ADDED, BOND_REMOVED, STARTING, half, pairs
 from snapval.checks.switch.ports import brought_up_as_planned, came_up, ends, members, went_down
 from snapval.compare import RowChange
-from snapval.explain import (
-    Batch,
-    FieldChange,
-    Observation,
-    Planned,
-    Reason,
-    Rule,
-    Window,
-    any_of,
-    evidence,
-)
+from snapval.explain import Batch, FieldChange, Observation, Rule, Window, evidence
 from snapval.explain.batch import by_device
 from snapval.explain.observation import observed, resolved
-from snapval.explain.reasons import device_did, happened
+from snapval.explain.reasons import Planned, Reason, any_of, device_did, happened
 from snapval.fabric import Fabric, Fact, Subject, events, subjects
 from snapval.fabric.events import Event
 from snapval.result import Severity

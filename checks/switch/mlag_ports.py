@@ -5,17 +5,18 @@ from ipaddress import ip_interface
 
 from snapval.checks.switch.mlag_peers import STARTING, half, pairs
 from snapval.checks.switch.ports import came_up, members, went_down
-from snapval.explain import (
-    Batch,
-    Observation,
-    Reason,
-    Window,
-)
+from snapval.explain import Batch, Observation, Reason, Window
 from snapval.explain.batch import by_device
 from snapval.explain.observation import observed
 from snapval.fabric import Fabric, Subject, events
 from snapval.fabric.tiers import is_point_to_point
 from snapval.state import MLAG
+
+_DELAY = {
+    True: "{what} {is} held down by the MLAG init-delay",
+    False: "{what} {is} no longer held down by the MLAG init-delay",
+}
+_PEER_LINK = {True: "{what} {is} down with the MLAG peer link", False: "{what} {is} up with the MLAG peer link"}
 
 
 def changes(window: Window) -> Iterator[Observation]:
@@ -33,16 +34,16 @@ def _of_the_delay(window: Window, link: Subject, *, held: bool) -> Iterator[Obse
     if not any(row.held_down for row in pairs(delayed).bonds.get(link.device, {}).values()):
         spared = {link, *members(delayed, link)}
         ports = [port for port in _changed_state(window, link.device, held) if port not in spared]
-        how = "held down by the MLAG init-delay" if held else "no longer held down by the MLAG init-delay"
-        yield from _observations(ports, held, how, half(link.device).fact(STARTING if held else STARTING.ended))
+        yield from _observations(
+            ports, held, _DELAY[held], half(link.device).fact(STARTING if held else STARTING.ended)
+        )
 
 
 def _of_the_peer_link(window: Window, link: Subject, *, held: bool) -> Iterator[Observation]:
     """A VLAN interface that only joins the two members has no port but the peer link to keep it up."""
     if link in _changed_state(window, link.device, held):
         ports = [port for port in _changed_state(window, link.device, held) if _joins_the_pair(window.after, port)]
-        how = f"{'down' if held else 'up'} with the MLAG peer link"
-        yield from _observations(ports, held, how, (went_down if held else came_up)(window.after, link))
+        yield from _observations(ports, held, _PEER_LINK[held], (went_down if held else came_up)(window.after, link))
 
 
 def _changed_state(window: Window, device: str, held: bool) -> list[Subject]:
@@ -67,7 +68,7 @@ def _joins_the_pair(fabric: Fabric, port: Subject) -> bool:
     )
 
 
-def _observations(ports: list[Subject], held: bool, how: str, because: Reason) -> Iterator[Observation]:
-    title = Batch("{what} {is} {how}", "interface", by_device).about(how=how)
+def _observations(ports: list[Subject], held: bool, template: str, because: Reason) -> Iterator[Observation]:
+    title = Batch(template, "interface", by_device)
     for port in ports:
         yield observed(port, events.HELD if held else events.RELEASED, title, because=because)

@@ -7,24 +7,12 @@ from typing import Any
 
 from snapval.checks.switch.ports import brought_up_as_planned, came_up, went_down
 from snapval.compare import RowChange
-from snapval.explain import (
-    NOTHING,
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Reason,
-    Rule,
-    Window,
-    any_of,
-    evidence,
-)
+from snapval.explain import Batch, Check, FieldChange, Observation, Rule, Window, evidence
 from snapval.explain.batch import by_device
 from snapval.explain.observation import observed
-from snapval.explain.reasons import device_did, happened
+from snapval.explain.reasons import NOTHING, Reason, any_of, device_did, happened
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import ADDED, DOWN, REMOVED, UP, Event, changed
-from snapval.fabric.subjects import words
 from snapval.result import Severity
 from snapval.state import SEGMENTS, Segment
 
@@ -118,7 +106,7 @@ def _changes(after: Fabric, change: RowChange[Segment]) -> Iterator[Observation]
         what, esi = (ADDED, (None, row.esi)) if change.after else (REMOVED, (row.esi, None))
         severity = Severity.DEGRADED if change.before and row.up else Severity.NOTICE
         title = "{what} joined an Ethernet segment" if change.after else "{what} left the Ethernet segment"
-        named, values = words(name, row.interface, row.esi), [evidence(bond, "ESI", *esi)]
+        named, values = subjects.words(name, row.interface, row.esi), [evidence(bond, "ESI", *esi)]
         yield _about(name, row, what, title, severity, bond.fact(what), words=named, evidence=values)
     if "up" in fields and not row.up:
         yield _down(after, name, row)

@@ -3,14 +3,7 @@
 from collections.abc import Iterator
 
 from snapval.checks.switch.services import NOT_RUNNING, services_named
-from snapval.explain import (
-    Batch,
-    Check,
-    Observation,
-    Rule,
-    Window,
-    evidence,
-)
+from snapval.explain import Batch, Check, Observation, Rule, Window, evidence
 from snapval.explain.observation import observed, resolved
 from snapval.explain.reasons import happened
 from snapval.fabric import Fabric, Subject
@@ -21,6 +14,8 @@ from snapval.state import Ntp as Clock
 
 _UNSYNCHRONISED = Event("adrift")
 _DAEMONS = ("ntp", "chrony", "systemd-timesyncd")
+_FAULTS = {1: "NTP is not synchronised on {devices}", 2: "NTP is not running on {devices}"}
+_BETTER = {0: "NTP is synchronised again on {devices}", 1: "NTP runs again on {devices}"}
 _NEW_SERVER = Batch("The clock of {devices} now follows another NTP server")
 
 
@@ -41,7 +36,7 @@ class Ntp(Check):
                 continue
             clock, was, now = Subject("ntp", change.device), _sync_severity(change.before), _sync_severity(change.after)
             if now < was:
-                title = Batch("NTP {state} again on {devices}").about(state="runs" if now else "is synchronised")
+                title = Batch(_BETTER[now]).about(severity=now)
                 started = happened(services_named(window.after, change.device, _DAEMONS), ADDED, NOT_RUNNING.ended)
                 yield resolved(clock, _UNSYNCHRONISED, title, started)
             elif now == was and (server := change.fields.get("server")):
@@ -56,7 +51,7 @@ class Ntp(Check):
                 yield observed(
                     Subject("ntp", name),
                     _UNSYNCHRONISED,
-                    Batch("NTP is not {state} on {devices}").about(state="synchronised" if row.running else "running"),
+                    Batch(_FAULTS[severity]).about(severity=severity),
                     Severity.DEGRADED,
                     happened(services_named(fabric, name, _DAEMONS), NOT_RUNNING),
                     amount=severity,

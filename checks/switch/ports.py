@@ -2,13 +2,7 @@
 
 from functools import lru_cache
 
-from snapval.explain import (
-    Planned,
-    Reason,
-    all_of,
-    any_of,
-)
-from snapval.explain.reasons import device_did, happened
+from snapval.explain.reasons import Planned, Reason, all_of, any_of, device_did, happened
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import Event
 from snapval.state import BONDS

@@ -9,25 +9,13 @@ from msgspec import Meta
 from snapval.checks.switch import roce_counters
 from snapval.checks.switch.roce_counters import EDITS, is_lossless, settings_of
 from snapval.compare import RowChange
-from snapval.explain import (
-    NOTHING,
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Reason,
-    Rule,
-    Window,
-    any_of,
-    evidence,
-)
+from snapval.explain import Batch, Check, FieldChange, Observation, Rule, Window, evidence
 from snapval.explain.batch import by_device
 from snapval.explain.observation import observed, shown
-from snapval.explain.reasons import happened
+from snapval.explain.reasons import NOTHING, Reason, any_of, happened
 from snapval.explain.rules import with_an_upgrade
 from snapval.fabric import Fabric, subjects
 from snapval.fabric.events import ADDED, REMOVED, Event, changed
-from snapval.fabric.subjects import words
 from snapval.result import Severity
 from snapval.state import LLDP, ROCE, ROCE_COUNTERS
 from snapval.state import Roce as Settings
@@ -175,7 +163,9 @@ def _ports(change: RowChange[Settings]) -> Iterator[Observation]:
         ):
             for port in (subjects.port(change.device, name) for name in sorted(names)):
                 batch = Batch(title, "port", by_device)
-                yield observed(port, what, batch, severity, port.fact(cause), words=words(port.device, port.name))
+                yield observed(
+                    port, what, batch, severity, port.fact(cause), words=subjects.words(port.device, port.name)
+                )
 
 
 def _switched_off(fabric: Fabric, rows: dict[str, Settings]) -> Iterator[Observation]:

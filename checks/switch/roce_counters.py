@@ -2,20 +2,10 @@
 
 from collections.abc import Iterator
 
-from snapval.explain import (
-    NOTHING,
-    Batch,
-    FieldChange,
-    Observation,
-    Reason,
-    Rule,
-    Window,
-    any_of,
-    evidence,
-)
+from snapval.explain import Batch, FieldChange, Observation, Rule, Window, evidence
 from snapval.explain.batch import by_device
 from snapval.explain.observation import observed
-from snapval.explain.reasons import device_did, happened
+from snapval.explain.reasons import NOTHING, Reason, any_of, device_did, happened
 from snapval.explain.rules import with_an_upgrade
 from snapval.fabric import Subject, events, subjects
 from snapval.fabric.events import Event, changed

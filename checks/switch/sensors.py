@@ -4,19 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from snapval.explain import (
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Reason,
-    Rule,
-    any_of,
-    evidence,
-)
+from snapval.explain import Batch, Check, FieldChange, Observation, Rule, evidence
 from snapval.explain.batch import by_device
 from snapval.explain.observation import observed
-from snapval.explain.reasons import device_did, happened
+from snapval.explain.reasons import Reason, any_of, device_did, happened
+from snapval.explain.rules import unknown_at_one_end
 from snapval.fabric import Fabric, Subject
 from snapval.fabric.events import ADDED, JOINED, REMOVED, REPLACED, VERSION, Event, changed
 from snapval.result import Severity
@@ -28,8 +20,12 @@ _FAULTY = Event("faulty")
 _NOUNS = {"power": "power supply unit", "fan": "fan", "temperature": "temperature sensor", "other": "sensor"}
 
 
-def _title(row: Sensor, state: str) -> Batch:
-    return Batch("{what} {is} {state}", _NOUNS[row.kind], by_device).about(state=state)
+def _title(row: Sensor, template: str) -> Batch:
+    return Batch(template, _NOUNS[row.kind], by_device)
+
+
+def _fault_title(row: Sensor) -> Batch:
+    return _title(row, "{what} {is} not in order: {state}").about(state=row.state)
 
 
 def _supplies(fabric: Fabric, sensor: Subject) -> list[Subject]:
@@ -56,26 +52,35 @@ def _why_in_order(change: Change) -> Reason:
     return any_of(change.device.fact(REPLACED), happened(_supplies(change.window.after, change.subject), _FAULTY.ended))
 
 
+def _not_given_while_faulty(change: Change) -> bool:
+    return unknown_at_one_end(change) and "state" in change.rows.fields
+
+
 class Sensors(Check):
     """A power supply, fan or temperature sensor is not in order, came, went or has another maximum. A bay that stays
     empty is no fault."""
 
     tables = (SENSORS,)
     rules = (
-        Rule(SENSORS, ADDED, title=lambda change: _title(change.row, "now listed"), because=_why_listed_otherwise),
+        Rule(
+            SENSORS,
+            ADDED,
+            title=lambda change: _title(change.row, "{what} {is} now listed"),
+            because=_why_listed_otherwise,
+        ),
         Rule(
             SENSORS,
             REMOVED,
             lambda change: Severity.DEGRADED if change.row.state == "ok" else Severity.NOTICE,
-            title=lambda change: _title(change.row, "no longer listed"),
+            title=lambda change: _title(change.row, "{what} {is} no longer listed"),
             because=_why_listed_otherwise,
         ),
         Rule(SENSORS, "kind", because=_why_listed_otherwise),
-        Rule(SENSORS, "maximum", because=_why_listed_otherwise, unless=lambda change: "state" in change.rows.fields),
+        Rule(SENSORS, "maximum", because=_why_listed_otherwise, unless=_not_given_while_faulty),
         Rule(
             SENSORS,
             "state",
-            title=lambda change: _title(change.row, "in order again"),
+            title=lambda change: _title(change.row, "{what} {is} in order again"),
             ends=_FAULTY,
             because=_why_in_order,
             to="ok",
@@ -84,7 +89,7 @@ class Sensors(Check):
             SENSORS,
             "state",
             Severity.DEGRADED,
-            title=lambda change: _title(change.row, f"not in order: {change.after}"),
+            title=lambda change: _fault_title(change.row),
             event=_FAULTY,
             because=lambda change: happened(_supplies(change.window.after, change.subject), _FAULTY),
             unless=lambda change: change.after == "ok",
@@ -100,7 +105,7 @@ class Sensors(Check):
                 yield observed(
                     sensor,
                     _FAULTY,
-                    _title(row, f"not in order: {row.state}"),
+                    _fault_title(row),
                     Severity.DEGRADED,
                     any_of(happened(_supplies(fabric, sensor), _FAULTY), is_new),
                     only_if_new=empty,

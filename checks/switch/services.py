@@ -3,22 +3,13 @@
 from collections.abc import Iterator
 
 from snapval.checks.switch.mlag_peers import half
-from snapval.explain import (
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Reason,
-    Rule,
-    any_of,
-)
+from snapval.explain import Batch, Check, FieldChange, Observation, Rule
 from snapval.explain.batch import by_place
 from snapval.explain.observation import observed
-from snapval.explain.reasons import device_did, happened
+from snapval.explain.reasons import Reason, any_of, device_did, happened
 from snapval.explain.rules import with_an_upgrade
-from snapval.fabric import Fabric, Subject
+from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import ADDED, REMOVED, RESTARTED, RETURNED, STOPPED, Event
-from snapval.fabric.subjects import words
 from snapval.result import Severity
 from snapval.state import SERVICES, Daemon
 
@@ -26,13 +17,19 @@ Change = FieldChange[Daemon]
 
 NOT_RUNNING = Event("not running")
 
-_STATES = {"stopped": "stopped", "failed": "in a failed state"}
+_TITLES = {
+    "new": "{what} {is} newly set to run on {devices}",
+    "running": "{what} {is} running again on {devices}",
+    "stopped": "{what} {is} stopped on {devices}",
+    "failed": "{what} {is} in a failed state on {devices}",
+    "gone": "{what} {is} no longer running on {devices}",
+}
 _ROUTING, _MLAG = ("frr", "bgp"), ("clagd",)
 """Other checks report that these stopped, in more detail."""
 
 
 def _title(state: str) -> Batch:
-    return Batch("{what} {is} {state} on {devices}", "service", by_place).about(state=state)
+    return Batch(_TITLES[state], "service", by_place).about(state=state)
 
 
 def _why_it_stopped(service: Subject) -> Reason | None:
@@ -59,14 +56,14 @@ class Services(Check):
 
     tables = (SERVICES,)
     rules = (
-        Rule(SERVICES, ADDED, title=_title("newly set to run"), because=_why_it_started, words=()),
-        Rule(SERVICES, "state", title=_title("running again"), ends=NOT_RUNNING, because=_why_it_started, to="running"),
+        Rule(SERVICES, ADDED, title=_title("new"), because=_why_it_started, words=()),
+        Rule(SERVICES, "state", title=_title("running"), ends=NOT_RUNNING, because=_why_it_started, to="running"),
         *(
             Rule(
                 SERVICES,
                 field,
                 Severity.DEGRADED,
-                title=lambda change: _title(_STATES[change.after] if change.after else "no longer running"),
+                title=lambda change: _title(change.after or "gone"),
                 event=NOT_RUNNING,
                 because=lambda change: _why_it_stopped(change.subject),
                 unless=lambda change: change.after == "running",
@@ -79,8 +76,8 @@ class Services(Check):
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for name, row in fabric.snapshot.all_rows(SERVICES):
             if row.state != "running":
-                service, title = Subject("service", name, row.name), _title(_STATES[row.state])
-                because, named = _why_it_stopped(service), words(name, *_words(service))
+                service, title = Subject("service", name, row.name), _title(row.state)
+                because, named = _why_it_stopped(service), subjects.words(name, *_words(service))
                 yield observed(service, NOT_RUNNING, title, Severity.DEGRADED, because, items=[row.name], words=named)
 
 

@@ -4,18 +4,9 @@ from collections.abc import Iterator
 
 from snapval.checks.switch.mlag_peers import pairs
 from snapval.checks.switch.vlan_sets import BRIDGE_ADDED, as_set, bridging, named, numbers, spelt, vlans_of
-from snapval.explain import (
-    NOTHING,
-    Batch,
-    Observation,
-    Reason,
-    Window,
-    all_of,
-    any_of,
-    evidence,
-)
+from snapval.explain import Batch, Observation, Window, evidence
 from snapval.explain.batch import by_device
-from snapval.explain.reasons import happened
+from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, happened
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import Event, changed
 from snapval.result import Severity

@@ -16,25 +16,12 @@ from snapval.checks.switch.vlan_sets import (
     vlans_of,
 )
 from snapval.compare import RowChange
-from snapval.explain import (
-    NOTHING,
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Reason,
-    Rule,
-    Window,
-    all_of,
-    any_of,
-    evidence,
-)
+from snapval.explain import Batch, Check, FieldChange, Observation, Rule, Window, evidence
 from snapval.explain.batch import by_device
-from snapval.explain.observation import observed
-from snapval.explain.reasons import happened
+from snapval.explain.observation import observed, shown
+from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, happened
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import ADDED, REMOVED, Event, changed
-from snapval.fabric.subjects import words
 from snapval.result import Severity
 from snapval.state import BONDS, LLDP, MLAG_BONDS, VLANS, BridgePort
 
@@ -43,9 +30,13 @@ Change = FieldChange[BridgePort]
 _MOST_WORDS = 64
 """More VLANs than this are configured as ranges, so their numbers would match lines only by chance."""
 _JOINED, _LEFT = Batch("{what} joined a bridge", "port", by_device), Batch("{what} left the bridge", "port", by_device)
-_VLANS = Batch("{what} {verb} {vlans}", "port")
-_TUNNEL = Batch("VLAN {vlan} is {when} mapped to VNI {vni} on {devices}")
+_VLANS = {REMOVED: Batch("{what} lost {vlans}", "port"), ADDED: Batch("{what} gained {vlans}", "port")}
+_TUNNEL = {
+    REMOVED: Batch("VLAN {vlan} is no longer mapped to VNI {vni} on {devices}"),
+    ADDED: Batch("VLAN {vlan} is now mapped to VNI {vni} on {devices}"),
+}
 _BLOCKED = Batch("Spanning tree now blocks {what}", "port", by_device)
+_BLOCKING_UNKNOWN = Batch("Whether spanning tree blocks {what} changed from {old} to {new}", "port")
 _UNBLOCKED = Batch("Spanning tree no longer blocks {what}", "port", by_device)
 
 
@@ -70,9 +61,8 @@ def _why_blocking(change: Change) -> Reason:
 
 def _blocking_title(change: Change) -> Batch:
     if change.before or change.after:
-        return _BLOCKED if change.after else _UNBLOCKED
-    title = Batch("Whether spanning tree blocks {what} is {when} given", "port")
-    return title.about(when="no longer" if change.after is None else "now")
+        return (_BLOCKED if change.after else _UNBLOCKED).about(blocked=bool(change.after))
+    return _BLOCKING_UNKNOWN.about(old=shown(change.before) or "unknown", new=shown(change.after) or "unknown")
 
 
 class Vlans(Check):
@@ -100,7 +90,7 @@ class Vlans(Check):
             moved = _followed_a_cable(window, port)
             for observation in (*_vlans(window, port, change), *_tunnels(port, change)):
                 observation.because = any_of(observation.because, moved)
-                observation.words = [*observation.words, *words(port.device, port.name)]
+                observation.words = [*observation.words, *subjects.words(port.device, port.name)]
                 yield observation
         yield from vlan_agreement.moved_cables(window)
 
@@ -117,27 +107,28 @@ def _vlans(window: Window, port: Subject, change: RowChange[BridgePort]) -> Iter
         yield observed(port, event, title, _severity(what), because, evidence=values)
         return
     untagged = as_set([change.before.untagged, change.after.untagged]) if "untagged" in change.fields else 0
-    for what, verb, vlans in ((REMOVED, "lost", old & ~new & ~untagged), (ADDED, "gained", new & ~old & ~untagged)):
+    for what, vlans in ((REMOVED, old & ~new & ~untagged), (ADDED, new & ~old & ~untagged)):
         # A VLAN that came or went with a VNI has its own cause, so it is an observation of its own.
         with_vni = vlans & _side(window, what).with_own_vni(port.device)
         for part in filter(None, [*(as_set([number]) for number in numbers(with_vni)), vlans & ~with_vni]):
             yield observed(
                 port,
                 changed(VLANS, "vlans"),
-                _VLANS.about(verb=verb, vlans=named(part)),
+                _VLANS[what].about(change=what, vlans=named(part)),
                 _severity(what),
                 _vnis_did(window, port.device, part, what),
-                words=words(port.device, *numbers(part)) if part.bit_count() <= _MOST_WORDS else [],
+                words=subjects.words(port.device, *numbers(part)) if part.bit_count() <= _MOST_WORDS else [],
                 evidence=values,
             )
 
 
 def _tunnels(port: Subject, change: RowChange[BridgePort]) -> Iterator[Observation]:
     if difference := change.fields.get("tunnels"):
-        for what, when, tunnels in ((REMOVED, "no longer", difference.removed), (ADDED, "now", difference.added)):
+        for what, tunnels in ((REMOVED, difference.removed), (ADDED, difference.added)):
             for vlan, vni in tunnels:
-                title, because = _TUNNEL.about(vlan=vlan, when=when, vni=vni), subjects.vni(port.device, vni).fact(what)
-                event, in_lines = changed(VLANS, "tunnels"), words(port.device, vni)
+                title = _TUNNEL[what].about(change=what, vlan=vlan, vni=vni)
+                because = subjects.vni(port.device, vni).fact(what)
+                event, in_lines = changed(VLANS, "tunnels"), subjects.words(port.device, vni)
                 yield observed(port, event, title, _severity(what), because, words=in_lines, vnis=[vni])
 
 
