@@ -40,7 +40,7 @@ class Fields:
         details: str = "",
         counters: str = "",
         noise: Mapping[str, str] | None = None,
-        document: Callable[[bytes], Any] = msgspec.json.decode,
+        document: Callable[[bytes], Any] = lambda output: msgspec.json.decode(output.decode(errors="replace")),
     ) -> None:
         self.document = document
         self._entries = [tuple(pattern.split(".")) for pattern in entries.split()]

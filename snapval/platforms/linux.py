@@ -2,126 +2,35 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields, one_value
+from snapval.platforms.linux_links import ADDRESSES as ADDRESSES
+from snapval.platforms.linux_links import LINKS as LINKS
+from snapval.platforms.linux_links import parse_interfaces as parse_interfaces
 from snapval.platforms.platform import Outputs, Reader, Unreadable
-from snapval.state import LLDP, Interface, LldpNeighbor, System
-from snapval.state.ports import PHYSICAL
+from snapval.state import LLDP, LldpNeighbor, System
 
-LINKS = Command("ip -j -d -s -s link show")
-ADDRESSES = Command("ip -j addr show")
-NEIGHBORS = Command("lldpctl -f json0", privileged=True)
-UPTIME = Command("cat /proc/uptime")
-CLOCK = Command("date +%s")
-HOSTNAME = Command("hostname")
-
-# Virtual switches have these where hardware has ports.
-_CABLED_KINDS = {None, "veth", "tun", "dsa", "sx_netdev"}
-# Ubuntu's iproute2 prints this as plain text, even in JSON, after the VNI of a VXLAN device.
-_FAN_MAP = re.compile(r'("id": ?\d+)\s*fan-map [^",}]*')
-# These are not read, and several releases break them, as 5.9 does with a key that has no value.
-_TUNNEL_SETTINGS = re.compile(
-    r'("info_kind":"(?:(?:ip6)?(?:erspan|gre|gretap)|ip6tnl|ipip|sit|vti6?|geneve)","info_data":)\{[^{}]*\}'
+_LLDP_FIELDS = Fields(
+    entries="lldp.interface",
+    columns="name chassis.name chassis.capability port.id port.descr",
+    details="router",
+    counters="age chassis.id chassis.mgmt-ip",
+    noise={
+        "numbered at start": "rid chassis.mgmt-iface port.aggregation",
+        "LLDP's own working": "via port.ttl chassis.ttl ttl",
+        "repeats the neighbour's version and its port's settings": "chassis.descr port.auto-negotiation port.mfs "
+        "port.power vlan ppvid pi lldp-med unknown-tlvs",
+    },
 )
-
-
-class _Direction(Struct):
-    errors: int = 0
-    dropped: int = 0
-    packets: int | None = None
-    carrier_changes: int | None = None
-
-
-class _Statistics(Struct):
-    rx: _Direction
-    tx: _Direction
-
-    @property
-    def packets(self) -> int | None:
-        return None if self.rx.packets is None or self.tx.packets is None else self.rx.packets + self.tx.packets
-
-
-class _KindData(Struct):
-    """What these mean, and their types, depend on the kind of link."""
-
-    id: object = None
-    learning: object = None
-
-
-class _LinkInfo(Struct):
-    info_kind: str | None = None
-    info_data: _KindData = field(default_factory=_KindData)
-
-
-class _Address(Struct):
-    local: str = ""
-    prefixlen: int = 0
-    scope: str = ""
-    temporary: bool = False
-
-
-class _Link(Struct):
-    ifname: str
-    flags: list[str]
-    operstate: str = "UNKNOWN"
-    mtu: int | None = None
-    link_type: str = ""
-    address: str | None = None
-    master: str | None = None
-    link: str | None = None
-    ifalias: str | None = None
-    linkinfo: _LinkInfo = field(default_factory=_LinkInfo)
-    stats64: _Statistics | None = None
-    addr_info: list[_Address] = []
-
-
-def valid_json(output: bytes) -> str:
-    """The output of `ip -j`, without what some builds print wrongly. A port's alias may be in any encoding."""
-    return _FAN_MAP.sub(r"\1", _TUNNEL_SETTINGS.sub(r"\1{}", output.decode(errors="replace")))
-
-
-def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
-    links = msgspec.json.decode(valid_json(outputs.stdout(LINKS)), type=list[_Link])
-    if not links:
-        raise Unreadable(f"'{LINKS.text}' listed nothing, not even a loopback")
-    with_addresses = outputs.optional(ADDRESSES)
-    listed = links if with_addresses is None else msgspec.json.decode(valid_json(with_addresses), type=list[_Link])
-    addresses = {link.ifname: link.addr_info for link in listed}
-    return (_interface(link, addresses.get(link.ifname, [])) for link in links)
-
-
-def _interface(link: _Link, addresses: list[_Address]) -> Interface:
-    kind = link.linkinfo.info_kind
-    if link.link_type == "loopback":
-        kind = "loopback"
-    elif kind in _CABLED_KINDS:
-        kind = PHYSICAL
-    # Loopbacks and tunnels have no carrier to report and say UNKNOWN.
-    up = link.operstate == "UP" or (link.operstate == "UNKNOWN" and "LOWER_UP" in link.flags)
-    counters, data = link.stats64, link.linkinfo.info_data
-    lasting = [address for address in addresses if address.scope in ("global", "site") and not address.temporary]
-    return Interface(
-        name=link.ifname,
-        oper="up" if up else "down",
-        admin="up" if "UP" in link.flags else "down",
-        mtu=link.mtu,
-        kind=kind or PHYSICAL,
-        mac=link.address if kind == PHYSICAL else None,
-        master=link.master,
-        parent=None if kind == PHYSICAL else link.link,
-        description=link.ifalias,
-        addresses=tuple(sorted(f"{address.local}/{address.prefixlen}" for address in lasting)),
-        carrier_changes=counters.tx.carrier_changes if counters else None,
-        errors=counters.rx.errors + counters.tx.errors if counters else None,
-        drops=counters.rx.dropped + counters.tx.dropped if counters else None,
-        packets=counters.packets if counters else None,
-        link_local=min((address.local for address in addresses if address.local.startswith("fe80:")), default=None),
-        learning=data.learning if kind == "vxlan" and isinstance(data.learning, bool) else None,
-        vlan=data.id if kind == "vlan" and isinstance(data.id, int) else None,
-    )
+NEIGHBORS = Command("lldpctl -f json0", privileged=True, fields=_LLDP_FIELDS)
+UPTIME = Command("cat /proc/uptime", fields=Fields(counters="uptime", document=one_value("uptime")))
+CLOCK = Command("date +%s", fields=Fields(counters="clock", document=one_value("clock")))
+HOSTNAME = Command("hostname", fields=Fields(columns="hostname", document=one_value("hostname")))
 
 
 class _Value(Struct):
@@ -129,7 +38,13 @@ class _Value(Struct):
     type: str = ""
 
 
+class _Capability(Struct):
+    type: str = ""
+    enabled: bool = False
+
+
 class _Chassis(Struct):
+    capability: list[_Capability] = []
     id: list[_Value] = []
     name: list[_Value] = []
     addresses: list[_Value] = field(name="mgmt-ip", default_factory=list)
@@ -147,7 +62,7 @@ class _Neighbor(Struct):
 
 
 class _Neighbors(Struct):
-    interface: list[_Neighbor] = []
+    interface: list[dict[str, Any]] = []
 
 
 class _Lldp(Struct):
@@ -155,17 +70,21 @@ class _Lldp(Struct):
 
 
 def parse_lldp(outputs: Outputs) -> Iterator[LldpNeighbor]:
-    for group in msgspec.json.decode(outputs.stdout(NEIGHBORS), type=_Lldp).lldp:
-        for neighbor in group.interface:
+    for group in msgspec.json.decode(outputs.text(NEIGHBORS), type=_Lldp).lldp:
+        for entry in group.interface:
+            neighbor = msgspec.convert(entry, _Neighbor)
             chassis, port = neighbor.chassis[0], neighbor.port[0]
             # By default lldpd identifies a port by its MAC and puts the name in the description.
             named_by_mac = bool(port.id) and port.id[0].type == "mac"
+            # lldpd clears this capability when its host stops forwarding IP.
+            router = {"router": _Capability("Router", enabled=True) in chassis.capability}
             yield LldpNeighbor(
                 port=neighbor.name,
                 neighbor=_first(chassis.name, chassis.id),
                 neighbor_port=_first(port.descr, port.id) if named_by_mac else _first(port.id, port.descr),
                 chassis_id=_first(chassis.id),
                 addresses=tuple(sorted(address.value for address in chassis.addresses)),
+                details=_LLDP_FIELDS.details(entry, router),
             )
 
 

@@ -7,15 +7,19 @@ import msgspec
 from msgspec import Struct, field
 
 from snapval.platforms.commands import Command
-from snapval.platforms.linux import LINKS, valid_json
+from snapval.platforms.fields import Fields
 from snapval.platforms.linux_answers import runs
-from snapval.platforms.platform import Outputs, Unreadable
+from snapval.platforms.linux_links import LINKS, link_entries
+from snapval.platforms.platform import Outputs
 from snapval.platforms.ranges import span
 from snapval.state import Bond, BridgePort
 
+_FIELDS = Fields(
+    columns="ifname *.vlan *.vlanEnd *.flags *.tunid", noise={"repeats the end of the VLANs": "*.tunidEnd"}
+)
 # Without -compressvlans, a trunk takes an entry for each of its VLANs.
-VLANS = Command("bridge -j -compressvlans vlan show", recorded_as="bridge -j vlan show")
-TUNNELS = Command("bridge -j vlan tunnelshow")
+VLANS = Command("bridge -j -compressvlans vlan show", recorded_as="bridge -j vlan show", fields=_FIELDS)
+TUNNELS = Command("bridge -j vlan tunnelshow", fields=_FIELDS)
 
 _NO_PARTNER = "00:00:00:00:00:00"
 
@@ -53,10 +57,7 @@ class _Link(Struct):
 
 
 def _links(outputs: Outputs) -> list[_Link]:
-    links = msgspec.json.decode(valid_json(outputs.stdout(LINKS)), type=list[_Link])
-    if not links:
-        raise Unreadable(f"'{LINKS.text}' listed nothing, not even a loopback")
-    return links
+    return msgspec.convert(outputs.once(link_entries), list[_Link])
 
 
 def permanent_macs(outputs: Outputs) -> dict[str, str]:

@@ -1,18 +1,88 @@
 """BGP sessions in every VRF."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
-from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
+from snapval.platforms.fields import Fields
+from snapval.platforms.frr.vtysh import vtysh
 from snapval.platforms.platform import Outputs
 from snapval.state import BgpSession
 from snapval.state.routing import DEFAULT_VRF, ESTABLISHED, EVPN, IPV4, IPV6
 
-NEIGHBORS = vtysh("show bgp vrf all neighbors json")
+_OPTIONS = {
+    "allowAsInCount": "allowas-in",
+    "allowAsInOrigin": "allowas-in",
+    "defaultSent": "default-originate",
+    "overrideASNsInOutboundUpdates": "as-override",
+    "routeReflectorClient": "route-reflector-client",
+    "routerAlwaysNextHop": "next-hop-self",
+    "unchangedNextHopPropogatedToNbr": "next-hop-unchanged",
+}
+_POLICIES = {
+    "routeMapForIncomingAdvertisements": "in route-map",
+    "routeMapForOutgoingAdvertisements": "out route-map",
+    "incomingUpdatePrefixFilterList": "in prefix-list",
+    "outgoingUpdatePrefixFilterList": "out prefix-list",
+    "incomingUpdateNetworkFilterList": "in distribute-list",
+    "outgoingUpdateNetworkFilterList": "out distribute-list",
+    "incomingUpdateAsPathFilterList": "in filter-list",
+    "outgoingUpdateAsPathFilterList": "out filter-list",
+    "inboundEbgpRequiresPolicy": "in",
+    "outboundEbgpRequiresPolicy": "out",
+    "prefixAllowedMax": "in maximum-prefix",
+}
+# A session that is down prints placeholders for these.
+_ONLY_WHILE_UP = ("bgpTimerKeepAliveIntervalMsecs", "remoteRole", "readThread", "writeThread", "gracefulRestartInfo")
 
+
+def _under(parent: str, names: str) -> str:
+    return "".join(f" {parent}.{name}" for name in names.split())
+
+
+_FIELDS = Fields(
+    entries="*.*",
+    columns="bgpState adminShutDown localAs remoteAs hostname remoteRouterId peerBfdInfo.status "
+    "bgpTimerHoldTimeMsecs bgpTimerConfiguredHoldTimeMsecs bgpTimerConfiguredKeepAliveIntervalMsecs "
+    "gracefulRestartInfo.ipv?Unicast.timers.stalePathTimer"
+    + _under("neighborCapabilities", "multiprotocolExtensions.*.advertisedAndReceived 4byteAs extendedNexthop")
+    + _under("neighborCapabilities", "gracefulRestart gracefulRestartCapability routeRefresh addPath.*.tx*")
+    + _under("addressFamilyInfo.*", " ".join([*_OPTIONS, *_POLICIES, "commAttriSentToNbr"])),
+    details="peerGroup nbrDesc updateSource bgpVersion *BgpNbrMaxHopsAway localAs?* *Role ?*Thread bgpTcpMssConfigured "
+    "bgpTimerKeepAliveIntervalMsecs bgpTimerConfiguredConditionalAdvertisementsSec minBtwnAdvertisementRunsTimerMsecs "
+    "shutdownRtt* prefixesConfigExceedMax authenticationEnabled"
+    + _under("peerBfdInfo", "type detectMultiplier ?xMinInterval")
+    + _under("neighborCapabilities", "addPath.*.rxAdvertisedAndReceived extendedNexthopFamililesByPeer")
+    + _under("gracefulRestartInfo", "*GrMode timers.configured* timers.receivedRestartTimer *.timers.llgrStaleTime")
+    + _under("gracefulRestartInfo", "*.timers.stalePathTimer *.timers.selectionDeferralTimer")
+    + _under("addressFamilyInfo.*", "peerGroupMember routeServerClient inboundSoftConfigPermit privateAsNums* addpath*")
+    + _under("addressFamilyInfo.*", "unchanged* default* prefixAllowed?* selectiveUnsuppressRouteMap advertiseMap"),
+    counters="localRouterId bgpNeighborAddr hostLocal hostForeign connections* messageStats prefixStats bgpTimerUp* "
+    "bgpTimerLast* bgpInUpdateElapsedTimeMsecs estimatedRttInMsecs next*TimerDueInMsecs connectRetryTimer "
+    "peerBfdInfo.lastUpdate restartInTimerMsec"
+    + _under("gracefulRestartInfo", "endOfRib* *.endOfRibStatus ?Bit *.fBit *.timers.*Remaining timers.*Remaining")
+    + _under("gracefulRestartInfo", "graceful*TimerMsecs")
+    + _under("addressFamilyInfo.*", "*PrefixCounter packetQueueLength"),
+    noise={
+        "chosen anew for each connection": "portLocal portForeign *.vrfId"
+        + _under("addressFamilyInfo.*", "updateGroupId subGroupId")
+        + _under("neighborCapabilities", "addressFamiliesByPeer"),
+        "history": "lastReset* lastErrorCodeSubcode lastNotification* lastShutdownDescription notificationType",
+        "repeats another field or table": "*.vrfName nbr*Link nexthop* bgpConnection bgpTcpMssSynced softwareVersion"
+        + _under("addressFamilyInfo.*", "*PathPolicyConfig advertiseAllVnis")
+        + _under("neighborCapabilities", "hostName softwareVersion gracefulRestartRemoteTimerMsecs addPath.*.rx*")
+        + _under("neighborCapabilities.multiprotocolExtensions.*", "advertised received"),
+        "comes with new releases, and traffic does not need it": "extendedOptionalParametersLength"
+        + _under("neighborCapabilities", "dynamic enhancedRouteRefresh extendedMessage longLived* pathsLimit role"),
+    },
+)
+NEIGHBORS = vtysh("show bgp vrf all neighbors json", fields=_FIELDS)
+
+_AGREED = "advertisedAndReceived"
 _FAMILIES = {"ipv4unicast": IPV4, "ipv6unicast": IPV6, "l2vpnevpn": EVPN}
 _NO_ADDRESS = {"none", "0.0.0.0", "Unknown"}
 
@@ -26,6 +96,19 @@ class _Capabilities(Struct, rename="camel"):
     multiprotocol_extensions: dict[str, dict[str, bool]] = {}
     graceful_restart: str = ""
     graceful_restart_capability: str = ""
+    four_byte_as: str = field(name="4byteAs", default="")
+    extended_nexthop: str = ""
+    route_refresh: str = ""
+    add_path: dict[str, dict[str, Any]] = {}
+
+
+class _Messages(Struct, rename="camel"):
+    depth_inq: int = 0
+    depth_outq: int = 0
+
+
+class _Bfd(Struct):
+    status: str = ""
 
 
 class _RestartTimers(Struct, rename="camel"):
@@ -64,30 +147,31 @@ class _Neighbor(Struct, rename="camel"):
     neighbor_capabilities: _Capabilities = field(default_factory=_Capabilities)
     graceful_restart_info: _GracefulRestart = field(default_factory=_GracefulRestart)
     address_family_info: dict[str, _Family] = {}
-
-
-_NEIGHBOR = msgspec.json.Decoder(_Neighbor)
+    message_stats: _Messages | None = None
+    peer_bfd_info: _Bfd | None = None
 
 
 def parse_sessions(outputs: Outputs) -> Iterator[BgpSession]:
-    for vrf, members in objects(MEMBERS.decode(outputs.stdout(NEIGHBORS)), MEMBERS):
-        for peer, neighbor in objects(members, _NEIGHBOR):
-            yield _session(DEFAULT_VRF if vrf == "Default" else vrf, peer, neighbor)
+    for vrf, members in msgspec.json.decode(outputs.text(NEIGHBORS), type=dict[str, Any]).items():
+        # FRR puts a VRF's name and number among its neighbours.
+        for peer, entry in members.items() if isinstance(members, dict) else ():
+            if isinstance(entry, dict):
+                yield _session(DEFAULT_VRF if vrf == "Default" else vrf, peer, entry)
 
 
-def _session(vrf: str, peer: str, neighbor: _Neighbor) -> BgpSession:
+def _session(vrf: str, peer: str, entry: dict[str, Any]) -> BgpSession:
+    neighbor = msgspec.convert(entry, _Neighbor)
     state = neighbor.bgp_state.lower().partition(" ")[0]
     up = state == ESTABLISHED
     capabilities, restart = neighbor.neighbor_capabilities, neighbor.graceful_restart_info
     offered = capabilities.multiprotocol_extensions
-    agreed = _families(name for name, how in offered.items() if up and how.get("advertisedAndReceived"))
+    agreed = _families(name for name, how in offered.items() if up and how.get(_AGREED))
     # Only a peer that speaks graceful restart owes an End-of-RIB.
-    speaks_restart = "advertisedAndReceived" in (
-        capabilities.graceful_restart,
-        capabilities.graceful_restart_capability,
-    )
+    speaks_restart = _AGREED in (capabilities.graceful_restart, capabilities.graceful_restart_capability)
     ended = agreed if not speaks_restart or restart.end_of_rib_recv is None else _families(restart.end_of_rib_recv)
-    per_family = neighbor.address_family_info.values()
+    counts, messages, bfd = neighbor.address_family_info, neighbor.message_stats, neighbor.peer_bfd_info
+    per_family = counts.values()
+    settings = {_family(name): each for name, each in entry.get("addressFamilyInfo", {}).items()}
     sent = [family.sent_prefix_counter for family in per_family if family.sent_prefix_counter is not None]
     return BgpSession(
         vrf=vrf,
@@ -116,7 +200,41 @@ def _session(vrf: str, peer: str, neighbor: _Neighbor) -> BgpSession:
         configured_keepalive=_seconds(neighbor.bgp_timer_configured_keep_alive_interval_msecs),
         stale_time_ipv4=restart.ipv4_unicast.timers.stale_path_timer,
         stale_time_ipv6=restart.ipv6_unicast.timers.stale_path_timer,
+        details=_FIELDS.details(entry if up else {key: entry[key] for key in entry if key not in _ONLY_WHILE_UP}),
+        capabilities=_capabilities(capabilities, speaks_restart) if up else None,
+        bfd="off" if bfd is None else "up" if bfd.status == "Up" else "down",
+        family_options=tuple(sorted({f"{name} {option}" for name in settings for option in _options(settings[name])})),
+        policies=tuple(
+            sorted(
+                f"{name} {_POLICIES[key]} {value}"
+                for name in settings
+                for key, value in settings[name].items()
+                if key in _POLICIES
+            )
+        ),
+        receiving=_families(name for name, family in counts.items() if family.accepted_prefix_counter),
+        sending=_families(name for name, family in counts.items() if family.sent_prefix_counter) if sent else None,
+        queued=messages.depth_inq + messages.depth_outq if messages else None,
     )
+
+
+def _capabilities(offered: _Capabilities, speaks_restart: bool) -> tuple[str, ...]:
+    agreed = {
+        "4-byte AS": offered.four_byte_as == _AGREED,
+        "add-path": any(how[key] for how in offered.add_path.values() for key in how if key.startswith("tx")),
+        "extended next hop": offered.extended_nexthop == _AGREED,
+        "graceful restart": speaks_restart,
+        "route refresh": offered.route_refresh.startswith(_AGREED),  # Before FRR 9, followed by its variants.
+    }
+    return tuple(name for name, holds in agreed.items() if holds)
+
+
+def _options(settings: Mapping[str, Any]) -> list[str]:
+    sent = str(settings.get("commAttriSentToNbr")).lower()
+    communities = [
+        f"{kind} communities" for kind in ("extended", "standard") if kind in sent or sent in ("all", "both")
+    ]
+    return [*communities, *(option for key, option in _OPTIONS.items() if settings.get(key))]
 
 
 def _seconds(milliseconds: int | None) -> int | None:
@@ -124,9 +242,14 @@ def _seconds(milliseconds: int | None) -> int | None:
 
 
 def _families(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(map(_family, names)))
+
+
+@cache
+def _family(name: str) -> str:
     """Old releases write `L2VPN EVPN` where new ones write `l2VpnEvpn`."""
-    plain = (re.sub(r"\W", "", name).lower() for name in names)
-    return tuple(sorted(_FAMILIES.get(name, name) for name in plain))
+    plain = re.sub(r"\W", "", name).lower()
+    return _FAMILIES.get(plain, plain)
 
 
 def _as_number(value: int | str | None) -> int | None:

@@ -8,15 +8,26 @@ from msgspec.structs import replace
 from snapval.platforms import linux
 from snapval.platforms.commands import Command
 from snapval.platforms.config_text import config_entries, mask_secrets
+from snapval.platforms.fields import EVERY_LINE, Fields, one_value
 from snapval.platforms.frr.vtysh import vtysh
 from snapval.platforms.frr.zebra_interfaces import ZebraInterface, zebra_interfaces
 from snapval.platforms.platform import Outputs, Stopped, Unreadable
 from snapval.state import ConfigEntry, Interface, Maintenance, System
+from snapval.state.details import encode_details, join_details
 from snapval.state.ports import PHYSICAL
+from snapval.state.routing import DEFAULT_VRF
 
-VERSION = vtysh("show version")
-BGPD_AGE = Command("ps -C bgpd -o etimes=")
-CONFIG = vtysh("show running-config", mask=mask_secrets)
+_VERSION = re.compile(r"^FRRouting (\S+) \(", re.MULTILINE)
+_VERSION_FIELDS = Fields(
+    columns="version",
+    noise={"the host's name and kernel, the copyright and how FRR was built": "rest"},
+    document=lambda output: dict(
+        zip(("version", "rest"), _VERSION.split(output.decode(errors="replace"), maxsplit=1)[1:], strict=False)
+    ),
+)
+VERSION = vtysh("show version", fields=_VERSION_FIELDS)
+BGPD_AGE = Command("ps -C bgpd -o etimes=", fields=Fields(counters="age", document=one_value("age")))
+CONFIG = vtysh("show running-config", mask=mask_secrets, fields=EVERY_LINE)
 
 _UNKNOWN_SPEEDS = (0, 4294967295)
 _HEADING = re.compile(r"^Current configuration:", re.MULTILINE)
@@ -40,7 +51,7 @@ def _version(outputs: Outputs) -> str | None:
         text = outputs.text(VERSION)
     except Stopped:
         return None
-    if not (match := re.search(r"^FRRouting (\S+) \(", text, re.MULTILINE)):
+    if not (match := _VERSION.search(text)):
         raise Unreadable(f"'{VERSION.text}' does not name a version of FRRouting")
     return match[1]
 
@@ -49,11 +60,21 @@ def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
     """The kernel's interfaces, with what only zebra knows: speeds, and those in VRFs that are namespaces."""
     interfaces = list(linux.parse_interfaces(outputs))
     zebra = zebra_interfaces(outputs)
-    for interface in interfaces:
-        seen = zebra.pop(interface.name, None)
-        measured = interface.kind in (PHYSICAL, "bond") and interface.oper == "up"
-        speed = seen.speed if seen and measured and seen.speed not in _UNKNOWN_SPEEDS else None
-        yield replace(interface, speed=speed)
+    answered, vrfs = bool(zebra), {row.name for row in interfaces if row.kind == "vrf"}
+    for row in interfaces:
+        seen = zebra.pop(row.name, None)
+        if seen is None:
+            yield replace(row, routing_mismatch=("oper",) if answered and row.oper == "up" else None)
+        elif row.kind == "loopback" and seen.vrf_name != DEFAULT_VRF:  # Each namespace has one of that name.
+            yield row
+        else:
+            measured = row.kind in (PHYSICAL, "bond") and row.oper == "up" and seen.speed not in _UNKNOWN_SPEEDS
+            yield replace(
+                row,
+                speed=seen.speed if measured else None,
+                details=join_details(row.details, seen.details),
+                routing_mismatch=seen.differs_from(row, vrfs),
+            )
     for name, seen in zebra.items():
         if not seen.pseudo_interface and seen.mtu:
             yield _in_namespace(name, seen)
@@ -69,6 +90,11 @@ def _in_namespace(name: str, seen: ZebraInterface) -> Interface:
         kind=PHYSICAL if kind == "veth" else kind,
         master=seen.master_interface,
         addresses=tuple(seen.addresses),
+        details=join_details(seen.details, encode_details({"vrfName": seen.vrf_name})),
+        held_down=seen.protodown != "off",
+        arp="NOARP" not in seen.flags,
+        vni=seen.vxlan_id,
+        tunnel_source=seen.vtep_ip,
     )
 
 

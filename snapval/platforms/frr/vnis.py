@@ -1,22 +1,55 @@
 """VNIs, and the host and router MACs in them."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
+from snapval.platforms.fields import Fields
 from snapval.platforms.frr.vtysh import MEMBERS, documents, objects, vtysh
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.state import LocalMac, RouterMac, Vni
+from snapval.state.details import join_details
+from snapval.state.evpn import originator_of
 
-VNIS = vtysh("show evpn vni detail json")
-BGP_VNIS = vtysh("show bgp l2vpn evpn vni json")
+
+def _zebra_entries(output: bytes) -> list[Any]:
+    entries = []
+    for document in filter(bytes.strip, documents(output)):
+        decoded = msgspec.json.decode(document.decode(errors="replace"), type=list[Any] | dict[str, Any])
+        entries += decoded if isinstance(decoded, list) else [decoded] if "vni" in decoded else decoded.values()
+    return entries
+
+
+_ZEBRA_FIELDS = Fields(
+    document=_zebra_entries,
+    columns="vni type state vrf tenantVrf vtepIp localVtepIp vxlanInterface vxlanIntf vxlanIf sviInterface sviIntf "
+    "numRemoteVteps remoteVteps vlan routerMac sysMac mcastGroup l2Vnis advertiseGatewayMacip",
+    details="advertisesGateway advertiseSviMacip advertiseSviMac vniFilter bridge vtepsWithoutFlooding l2VnisLeftOut",
+    counters="numMacs numArpNd",
+    noise={"numbered at boot": "ifindex *Ifindex"},
+)
+_BGP_FIELDS = Fields(
+    entries="*",
+    columns="vni ??portRTs ??portRts advertiseAllVnis flooding vxlanFlooding rd rmac sysMAC",
+    details="inKernel originatorIp sysIP mcastGroup siteOfOrigin advertiseGatewayMacip advertiseSviMacIp advertisePip "
+    "allVnis rdOwner hasOtherRouterMac",
+    noise={"repeats zebra's list": "type num*Vnis"},
+)
+VNIS = vtysh("show evpn vni detail json", fields=_ZEBRA_FIELDS)
+BGP_VNIS = vtysh("show bgp l2vpn evpn vni json", fields=_BGP_FIELDS)
 MACS = vtysh("show evpn mac vni all json")
 ROUTER_MACS = vtysh("show evpn rmac vni all json")
 
 
+_FOR_ALL_VNIS = ("advertiseGatewayMacip", "advertiseSviMacIp")
+
+
 class _Vtep(Struct):
     ip: str
+    flood: str = "HER"
 
 
 class _Vni(Struct, rename="camel"):
@@ -37,10 +70,17 @@ class _Vni(Struct, rename="camel"):
     num_remote_vteps: int | str | list[str] = 0
     remote_vteps: list[str | _Vtep] = []
     vlan: int = 0
+    router_mac: str | None = None
+    sys_mac: str | None = None
+    mcast_group: str | None = None
+    l2_vnis: list[int] | None = field(name="l2Vnis", default=None)
 
 
-class _Targets(Struct):
+class _BgpVni(Struct):
     vni: int = 0
+    rd: str | None = None
+    rmac: str | None = None
+    system_mac: str | None = field(name="sysMAC", default=None)
     in_kernel: str = field(name="inKernel", default="False")
     imported: list[str] = field(name="importRTs", default_factory=list)
     exported: list[str] = field(name="exportRTs", default_factory=list)
@@ -49,67 +89,89 @@ class _Targets(Struct):
     export_rts: list[str] = field(name="exportRts", default_factory=list)
 
 
-class _Advertising(Struct, rename="camel"):
-    advertise_all_vnis: str = ""
-
-
 def parse_vnis(outputs: Outputs) -> list[Vni]:
-    vnis = list(_zebra_vnis(outputs.stdout(VNIS)))
-    targets = _bgp_targets(outputs, expected=bool(vnis))
+    entries = _zebra_entries(outputs.stdout(VNIS))
+    vnis = msgspec.convert(entries, list[_Vni])
+    bgp = _bgp_document(outputs, expected=bool(vnis))
+    # FRR puts the settings for all VNIs among the VNIs.
+    common = {key: value for key, value in bgp.items() if not isinstance(value, dict)}
+    in_bgp = {each.get("vni"): each for each in bgp.values() if isinstance(each, dict)}
     # zebra prints nothing when it has no VNIs, which bgpd's list tells from an answer cut short.
-    if not vnis and any(entry.in_kernel == "True" for entry in targets.values()):
+    if not vnis and any(each.get("inKernel") == "True" for each in in_bgp.values()):
         raise Unreadable(f"'{VNIS.text}' printed nothing, though bgpd has VNIs")
-    advertised = _advertised(outputs) if targets else None
-    return [_vni(vni, targets.get(vni.vni, _Targets()), advertised) for vni in vnis]
+    bridged = defaultdict(set)
+    for vni in vnis:
+        if vni.type != "L3" and vni.vni in in_bgp and _named(vni.svi_interface):
+            bridged[_named(vni.tenant_vrf, vni.vrf)].add(vni.vni)
+    return [
+        _vni(vni, entry, in_bgp.get(vni.vni, {}), common if in_bgp else {}, bridged)
+        for vni, entry in zip(vnis, entries, strict=True)
+    ]
 
 
-def _zebra_vnis(output: bytes) -> Iterator[_Vni]:
-    for document in filter(bytes.strip, documents(output)):
-        decoded = msgspec.json.decode(document)
-        if isinstance(decoded, dict):
-            decoded = [decoded] if "vni" in decoded else list(decoded.values())
-        yield from msgspec.convert(decoded, list[_Vni])
-
-
-def _bgp_targets(outputs: Outputs, *, expected: bool) -> dict[int, _Targets]:
+def _bgp_document(outputs: Outputs, *, expected: bool) -> dict[str, Any]:
     # Not `optional`: with bgpd stopped zebra forgets its VNIs, and that must not read as an empty table.
     try:
         output = outputs.stdout(BGP_VNIS).strip()
     except Unsupported:
         outputs.do_without(BGP_VNIS)
         return {}
-    if not output:
-        if expected:
-            raise Unreadable(f"'{BGP_VNIS.text}' printed nothing, though zebra has VNIs")
-        return {}
-    return {entry.vni: entry for _, entry in objects(MEMBERS.decode(output), msgspec.json.Decoder(_Targets))}
+    if not output and expected:
+        raise Unreadable(f"'{BGP_VNIS.text}' printed nothing, though zebra has VNIs")
+    return msgspec.json.decode(output or b"{}", type=dict[str, Any])
 
 
-def _advertised(outputs: Outputs) -> bool | None:
-    setting = msgspec.json.decode(outputs.stdout(BGP_VNIS), type=_Advertising).advertise_all_vnis
-    return {"Enabled": True, "Disabled": False}.get(setting)
-
-
-def _vni(vni: _Vni, targets: _Targets, advertised: bool | None) -> Vni:
+def _vni(
+    vni: _Vni,
+    entry: dict[str, Any],
+    bgp_entry: dict[str, Any],
+    common: dict[str, Any],
+    bridged: Mapping[str | None, set[int]],
+) -> Vni:
+    """`bridged` has the layer-2 VNIs of each VRF, which its layer-3 VNI should list."""
+    bgp, vrf = msgspec.convert(bgp_entry, _BgpVni), _named(vni.tenant_vrf, vni.vrf)
     listed = vni.num_remote_vteps if isinstance(vni.num_remote_vteps, list) else vni.remote_vteps
+    macs = _named(vni.router_mac), _named(vni.sys_mac)
+    unflooded = [each.ip for each in listed if isinstance(each, _Vtep) and each.flood not in ("HER", "PIM-SM")]
+    derived: dict[str, Any] = {"vtepsWithoutFlooding": sorted(unflooded)}
+    if "advertiseGatewayMacip" in entry:  # bgpd has a field of the same name.
+        derived["advertisesGateway"] = entry["advertiseGatewayMacip"]
+    if vni.l2_vnis is not None and vni.state == "Up":
+        derived["l2VnisLeftOut"] = sorted(bridged[vrf].difference(vni.l2_vnis))
+    # The number in an automatic RD is given out again at each restart.
+    derived_from_bgp: dict[str, Any] = {"rdOwner": originator_of(bgp.rd)} if bgp.rd else {}
+    derived_from_bgp["allVnis"] = {key: common[key] for key in _FOR_ALL_VNIS if key in common}
+    if bgp.rmac and macs[0] and vni.state == "Up":
+        derived_from_bgp["hasOtherRouterMac"] = not {bgp.rmac, _named(bgp.system_mac)} <= {*macs, None}
+    flooding_is_off = any("disabled" in str(common.get(key)).lower() for key in ("flooding", "vxlanFlooding"))
     return Vni(
         vni=vni.vni,
         type="l3" if vni.type == "L3" else "l2",
-        vrf=_named(vni.tenant_vrf, vni.vrf),
+        vrf=vrf,
         state="up" if vni.state == "Up" else "down",
         vtep=_named(vni.vtep_ip, vni.local_vtep_ip),
         interface=_named(vni.vxlan_interface, vni.vxlan_intf, vni.vxlan_if),
         svi=_named(vni.svi_interface, vni.svi_intf),
-        import_targets=tuple(sorted(targets.imported or targets.import_rts)),
-        export_targets=tuple(sorted(targets.exported or targets.export_rts)),
+        import_targets=tuple(sorted(bgp.imported or bgp.import_rts)),
+        export_targets=tuple(sorted(bgp.exported or bgp.export_rts)),
         remote_vteps=tuple(sorted(vtep if isinstance(vtep, str) else vtep.ip for vtep in listed)),
         vlan=vni.vlan or None,
-        advertised=advertised,
+        advertised={"Enabled": True, "Disabled": False}.get(str(common.get("advertiseAllVnis"))),
+        details=join_details(
+            _ZEBRA_FIELDS.details(entry, derived),
+            _BGP_FIELDS.details(bgp_entry, derived_from_bgp),
+        ),
+        router_mac=macs[0],
+        system_mac=macs[1],
+        flooding=None if vni.type == "L3" else _named(vni.mcast_group) or ("off" if flooding_is_off else "head-end"),
     )
 
 
 def _named(*spellings: str | None) -> str | None:
-    return next((name for name in spellings if name and name not in ("None", "unknown", "0.0.0.0")), None)
+    return next(
+        (name for name in spellings if name and name not in ("None", "unknown", "0.0.0.0", "-", "00:00:00:00:00:00")),
+        None,
+    )
 
 
 class _Mac(Struct, gc=False):

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Raw
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
 
 T = TypeVar("T")
 
@@ -15,8 +16,8 @@ T = TypeVar("T")
 _OPENING_LINE = re.compile(rb"\n\{")
 
 
-def vtysh(text: str, mask: Callable[[bytes], bytes] | None = None) -> Command:
-    return Command(text, vtysh=True, privileged=True, mask=mask)
+def vtysh(text: str, mask: Callable[[bytes], bytes] | None = None, fields: Fields | None = None) -> Command:
+    return Command(text, vtysh=True, privileged=True, mask=mask, fields=fields)
 
 
 def documents(output: bytes) -> list[bytes]:

@@ -192,6 +192,12 @@ class EthernetLab:
     def start_frr(self, node):
         self._call("start_frr", node)
 
+    def upgrade_frr(self, node, root):
+        """Restart the node's FRR as the release that is unpacked under `root`. A reboot undoes it."""
+        self.stop_frr(node)
+        self._call("use_frr", node, root)
+        self.start_frr(node)
+
     def stop_sshd(self, node):
         self._call("stop_sshd", node)
 

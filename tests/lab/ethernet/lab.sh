@@ -300,6 +300,27 @@ stop_frr() {
     for daemon; do stop_daemon "$node" "/run/frr/$daemon.pid"; done
 }
 
+# use_frr NODE ROOT: until its next boot, the node runs the FRR and iproute2 that are unpacked under ROOT.
+use_frr() {
+    local node=$1 root=$2 path wrapper loader libraries
+    loader=$(find "$root/usr/lib" -name 'ld-linux*' -type f -print -quit)
+    libraries=${loader%/*}
+    for path in /proc /dev /run /var/tmp /var/log /etc/frr; do on "$node" mount --rbind $path "$root$path"; done
+    for path in /etc/passwd /etc/group; do touch "$root$path"; on "$node" mount --bind $path "$root$path"; done
+    mkdir -p "$root/var/lib/frr"
+    on "$node" mount -t tmpfs -o uid=frr,gid=frr tmpfs "$root/var/lib/frr"
+    for path in /usr/lib/frr/{zebra,bgpd,staticd} /usr/bin/{vtysh,ip}; do
+        wrapper=$STATE/$node/${path##*/}.sh
+        case $path in
+        /usr/lib/*) printf '#!/bin/sh\nexec chroot %s %s "$@"\n' "$root" $path ;;
+        # The login may not chroot.
+        *) printf '#!/bin/sh\nexec %s --library-path %s %s "$@"\n' "$loader" "$libraries:$libraries/frr" "$root$path" ;;
+        esac >"$wrapper"
+        chmod 755 "$wrapper"
+        on "$node" mount --bind "$wrapper" $path
+    done
+}
+
 power_off() {
     local node=$1 port
     for port in $(links "$node" '^(swp|eth)'); do ip -n "$NS-$node" link set "$port" down; done
