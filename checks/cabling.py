@@ -12,6 +12,7 @@ from snapval.result import Severity
 from snapval.state import LLDP, LldpNeighbor
 
 _FELL_SILENT = Event("silent")
+_HEARD_ELSEWHERE = Event("heard elsewhere")
 _MOVED = Batch("{what} {was} moved", "cable", by_other)
 _SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_other)
 
@@ -46,6 +47,7 @@ class Cabling(Check):
             if port not in told:
                 told.add(after[port])
                 yield _moved(window, port, before[port], after[port])
+        yield from _heard_elsewhere(window, set(moved) | told)
         for port, far in before.items():
             heard_before, listening = port in window.before.lldp, window.after.has(port.device, LLDP)
             if heard_before and listening and port not in after and window.after.is_up(port):
@@ -64,6 +66,21 @@ def _moved(window: Window, port: Subject, old: Subject, new: Subject) -> Observa
         others=[new.device],
         evidence=[evidence(port, "leads to", old, new)],
     )
+
+
+def _heard_elsewhere(window: Window, moved: set[Subject]) -> Iterator[Observation]:
+    """The cables are taken from BGP where it knows them, so LLDP may have changed where no cable did."""
+    for port in sorted({subjects.port(each.device, each.row.port) for each in window.changes(LLDP)} - moved):
+        old, new = window.before.wiring.heard_on(port), window.after.wiring.heard_on(port)
+        cable = window.after.wiring.cables.get(port)
+        if old and new and cable and not same_end(old, new) and not same_end(cable, new):
+            yield Observation(
+                [port.fact(_HEARD_ELSEWHERE)],
+                f"LLDP on {port} now hears {new}, though BGP still leads to {cable}",
+                because=happened([old, new], RECABLED),
+                others=[new.device],
+                evidence=[evidence(port, "LLDP neighbour", old, new)],
+            )
 
 
 def _fell_silent(port: Subject, far: Subject) -> Observation:

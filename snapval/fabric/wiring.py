@@ -70,13 +70,13 @@ class Wiring:
         if name in inventory:
             name = f"{name} ({row.router_id})"
         # An established session that matched no inventory device does not lead to one, whatever LLDP hears.
-        if not name and port and (heard := self._heard_on(port)) and not (row.up and heard.device in inventory):
+        if not name and port and (heard := self.heard_on(port)) and not (row.up and heard.device in inventory):
             name = heard.device
         if row.up and row.router_id and not row.hostname:
             return self._outsiders.setdefault(row.router_id, name or row.router_id)
         return name or (f"the peer on {port}" if port and port.name == end.name else end.name)
 
-    def _heard_on(self, port: Subject) -> Subject | None:
+    def heard_on(self, port: Subject) -> Subject | None:
         """The far end by LLDP. A port that hears several neighbours is on a shared segment, not a cable."""
         heard = self._tables.lldp.get(port, [])
         # lldpd remembers a neighbour for a while after the link has gone.
@@ -92,7 +92,7 @@ class Wiring:
         return by_mac or (subjects.port(node, "") if unknown else named)
 
     def _find_cables(self) -> dict[Subject, Subject]:
-        cables = {port: far for port in self._tables.lldp if (far := self._heard_on(port))}
+        cables = {port: far for port in self._tables.lldp if (far := self.heard_on(port))}
         for port, far in self._cables_by_bgp().items():
             # An established session is fresher than LLDP, but may know only the far device.
             if far.name or port not in cables or cables[port].device != far.device:

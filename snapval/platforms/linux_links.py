@@ -18,9 +18,8 @@ _CABLED_KINDS = {None, "veth", "tun", "dsa", "sx_netdev"}
 _GATEWAY_KINDS = {"bridge", "vlan", "macvlan"}
 # Which of these a port gets depends on the kernel, and on whether the port has ever been up.
 _DEFAULT_QDISCS = {None, "noop", "noqueue", "mq", "pfifo_fast", "fq", "fq_codel"}
-# They repeat `admin`, `arp`, `master` and the parent's state.
-_REPEATED_FLAGS = {"UP", "NOARP", "MASTER", "SLAVE", "M-DOWN"}
-_CARRIER_FLAGS = {"LOWER_UP", "NO-CARRIER", "DORMANT"}
+# They repeat `admin`, `oper`, `arp`, `master` and the parent's state.
+_REPEATED_FLAGS = {"UP", "NOARP", "MASTER", "SLAVE", "M-DOWN", "LOWER_UP", "NO-CARRIER", "DORMANT"}
 # Ubuntu's iproute2 prints this as plain text, even in JSON, after the VNI of a VXLAN device.
 _FAN_MAP = re.compile(r'("id": ?\d+)\s*fan-map [^",}]*')
 # These are not read, and several releases break them, as 5.9 does with a key that has no value.
@@ -53,7 +52,8 @@ _LINK_FIELDS = Fields(
     + _own("stp_state vlan_filtering vlan_protocol protocol")
     + _as_member("state flood bcast_flood mcast_flood learning isolated locked table mii_status")
     + _as_member("ad_actor_oper_port_state ad_partner_oper_port_state"),
-    details="flag queueing macvlan_mode txqlen linkmode group inet6_addr_gen_mode broadcast"
+    details="other_flags up_without_carrier queueing macvlan_mode "  # Made by _derived_details.
+    "txqlen linkmode group inet6_addr_gen_mode broadcast"
     + _own("external vnifilter link ageing limit tos df label proxy rsc l2miss l3miss port_range udp_* remcsum_*")
     + _own("gbp gpe localbypass ttl_inherit flags ingress_qos egress_qos")
     + _own("ageing_time forward_delay hello_time max_age priority group_addr group_fwd_mask no_linklocal_learn")
@@ -215,8 +215,11 @@ def _kind(link: _Link) -> str:
 
 
 def _derived_details(link: _Link) -> dict[str, Any]:
-    flags = set(link.flags) - _REPEATED_FLAGS - (set() if link.up else _CARRIER_FLAGS)
-    found = {"flag": dict.fromkeys(flags, True), "queueing": "default" if link.qdisc in _DEFAULT_QDISCS else link.qdisc}
+    found: dict[str, Any] = {
+        "other_flags": sorted(set(link.flags) - _REPEATED_FLAGS),
+        "up_without_carrier": link.up and ("LOWER_UP" not in link.flags or "NO-CARRIER" in link.flags),
+        "queueing": "default" if link.qdisc in _DEFAULT_QDISCS else link.qdisc,
+    }
     if link.linkinfo.info_kind == "macvlan":
         found["macvlan_mode"] = link.linkinfo.info_data.get("mode")
     return found

@@ -107,6 +107,7 @@ def _negotiated_evpn(session):
 
 
 def _json(text):
+    text = text.replace("{\n,", "{", 1)  # As FRR 10.3 prints an empty EVPN table.
     return json.loads(text) if text.lstrip().startswith("{") else {}
 
 
