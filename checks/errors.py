@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
+from snapval.explain.observation import observed
 from snapval.fabric import Subject, subjects
 from snapval.fabric.counters import Rise
 from snapval.fabric.ethernet import DROP_COUNTER, ERROR_COUNTER
@@ -41,7 +42,7 @@ class CounterRule(ABC):
 
     def __init__(self, window: Window, network: Network) -> None:
         self.window, self.network = window, network
-        self._link_event_on = cache(self._find_link_event_on)
+        self._rerouting_on = cache(self._find_rerouting_on)
 
     @abstractmethod
     def errors_title(self, ports: Ports, risen: Mapping[tuple[Subject, str], int], saturated: bool) -> str: ...
@@ -100,13 +101,14 @@ class CounterRule(ABC):
             return
         elif self._are_unusual(port, rise, names, drops):
             least, most = RECONVERGENCE_DROPS
+            lossless = port._replace(kind="roce").fact(ERRORS)  # The RoCE check reports the same packets.
             brief = drops <= min(max(least, RECONVERGENCE_SHARE * (rise.packets or 0)), most)
-            yield Observation(
-                [port.fact(DROPS)],
+            yield observed(
+                port,
+                DROPS,
                 Batch("{what} dropped more packets than usual", "port"),
                 Severity.DEGRADED,
-                because=any_of(self._event_at(port), self._link_event_on(port.device) if brief else None),
-                items=[str(port)],
+                because=any_of(self._event_at(port), self._rerouting_on(port.device) if brief else None, lossless),
                 amount=drops,
                 evidence=[*shown, evidence(port, "packets", rise.old.packets, rise.new.packets)],
             )
@@ -130,11 +132,12 @@ class CounterRule(ABC):
         devices = (subjects.device(end.device) for end in link)
         return any_of(happened(devices, *_DEVICE_EVENTS), happened(link, *_LINK_EVENTS))
 
-    def _find_link_event_on(self, device: str) -> Reason:
+    def _find_rerouting_on(self, device: str) -> Reason:
         """Packets for a lost link are counted where they entered the device, or on the links that took its load."""
         after = self.window.after
-        ports = (port for port in sorted(self.network.nodes.get(device, ())) if port in after.cables)
-        return any_of(*(self._event_at(port) for port in ports if not after.is_management(port)))
+        ports = (port for port in sorted(self.network.nodes.get(device, ())) if not after.is_management(port))
+        sessions = self.window.before.sessions_of(device)
+        return any_of(*map(self._event_at, ports), happened(sessions, DOWN, BOUNCED, UNSTABLE))
 
 
 def counter_evidence(port: Subject, name: str, rise: Rise) -> Evidence:
@@ -173,10 +176,10 @@ def _unread(window: Window, port: Subject, name: str, old: int | None, new: int 
     by_older_release = old is None and window.before.snapshot.reading(port.device, INTERFACES).unstored
     if (old is None) != (new is None) and not by_older_release:
         title = Batch("The {counter} of {what} were not read {when} the window", "port")
-        yield Observation(
-            [port.fact(UNREAD.of(name))],
+        yield observed(
+            port,
+            UNREAD.of(name),
             title.about(counter=name, when="before" if old is None else "after"),
             unexplained=FindingClass.UNVERIFIED,
-            items=[str(port)],
             evidence=[evidence(port, name, old, new)],
         )

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from snapval.checks.infiniband.fields import detail_changes, field_change
 from snapval.explain import Batch, Observation, Window, any_of, evidence, happened
 from snapval.explain.layers import ABSENT_END, Adjacency, EndState, Layer
+from snapval.explain.observation import observed
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import ADDED, DOWN, FASTER, REMOVED, REPLACED, RESTARTED, SLOWER, UP, VERSION, Event, changed
 from snapval.result import Severity
@@ -17,6 +18,7 @@ DUPLICATE_GUID, RENAMED = Event("duplicate GUID"), Event("renamed")
 NEW_ADAPTERS = Batch("{what} {is} new hardware: the GUID changed", "adapter")
 
 _GUIDS = {"guid": "port GUID", "node_guid": "node GUID", "system_guid": "system image GUID"}
+COVERED = (ADDED, REMOVED, *_GUIDS, "link_layer", "firmware", "lmc", "capabilities", "details")
 
 
 class RocePorts(Layer):
@@ -37,9 +39,6 @@ class RocePorts(Layer):
 
     def working_at(self, fabric: Fabric, node: str) -> Iterator[tuple[str, Collection[Subject]]]:
         yield self.noun, [port for port, row in fabric.ethernet.roce_ports.items() if port.device == node and row.works]
-
-    def flaps(self, adjacency: Adjacency) -> int:
-        return 0
 
     def flap_count(self, fabric: Fabric, end: Subject) -> int | None:
         return None
@@ -82,25 +81,25 @@ def _roce_ports(fabric: Fabric, baseline: Fabric) -> dict[Subject, IbPort]:
 
 def _came_or_went(port: Subject, old: IbPort | None) -> Observation:
     mode = "an InfiniBand" if old and old.link_layer == INFINIBAND else "a RoCE"
-    return Observation(
-        [port.fact(REMOVED if old else ADDED)],
+    return observed(
+        port,
+        REMOVED if old else ADDED,
         Batch("{what} {is} no longer {mode} port of its host", "adapter").about(mode=mode)
         if old
         else Batch("{what} {was} added", "adapter"),
         Severity.DEGRADED if old and old.works else Severity.NOTICE,
         because=any_of(port.fact(DOWN if old else UP), subjects.device(port.device).fact(REPLACED)),
-        items=[str(port)],
     )
 
 
 def _changed(window: Window, port: Subject, old: IbPort, new: IbPort) -> Iterator[Observation]:
     host, roce = subjects.device(port.device), old.link_layer != INFINIBAND
     if old.firmware != new.firmware:
-        yield Observation(
-            [port.fact(FIRMWARE)],
+        yield observed(
+            port,
+            FIRMWARE,
             Batch("The firmware of {what} changed", "adapter"),
             because=any_of(port.fact(REPLACED), host.fact(VERSION)),
-            items=[str(port)],
             evidence=[evidence(port, "firmware", old.firmware, new.firmware)],
         )
     # Jobs choose adapters by these names, while snapval's own follow the GUID.
@@ -126,6 +125,4 @@ def _changed(window: Window, port: Subject, old: IbPort, new: IbPort) -> Iterato
         yield from detail_changes(port, (old.details, new.details), same_format=old.firmware == new.firmware)
     elif roce:
         shown = [evidence(port, "GUID", old.system_guid, new.system_guid)]
-        yield Observation(
-            [port.fact(REPLACED)], NEW_ADAPTERS, because=host.fact(REPLACED), items=[str(port)], evidence=shown
-        )
+        yield observed(port, REPLACED, NEW_ADAPTERS, because=host.fact(REPLACED), evidence=shown)

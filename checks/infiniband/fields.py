@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from snapval.explain import Batch, Observation, Reason, evidence
+from snapval.explain.observation import observed
 from snapval.fabric import Subject
 from snapval.fabric.events import Event
 from snapval.result import Severity
@@ -25,7 +26,7 @@ def field_change(
     if None not in values and old != new:
         title = Batch(_CHANGED, "port" if subject.name else "node").about(label=label, old=old, new=new)
         shown = [evidence(subject, label, old, new)]
-        yield Observation([subject.fact(what)], title, severity, because=because, items=[str(subject)], evidence=shown)
+        yield observed(subject, what, title, severity, because=because, evidence=shown)
 
 
 def detail_changes(

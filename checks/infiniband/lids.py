@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence
+from snapval.explain.observation import observed
 from snapval.fabric import Fabric, Subject
 from snapval.fabric.events import REPLACED, Event, changed
 from snapval.fabric.infiniband import InfiniBand
@@ -31,12 +32,12 @@ class Lids(Check):
         for unit, (port, old, new) in differing.items():
             lost = not is_unicast(new)
             if is_unicast(old) and (not lost or after.ports[port].state == ACTIVE):
-                yield Observation(
-                    [unit.fact(NO_LID if lost else LID)],
+                yield observed(
+                    unit,
+                    NO_LID if lost else LID,
                     _LOST if lost else _REASSIGNED,
                     Severity.OUTAGE if lost else Severity.DEGRADED,
                     because=None if lost else any_of(unit.fact(DUPLICATE), unit.fact(REPLACED)),
-                    items=[str(unit)],
                     evidence=[evidence(unit, "LID", old, new)],
                 )
 

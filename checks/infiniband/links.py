@@ -10,6 +10,7 @@ from snapval.checks.infiniband.wording import STUCK, devices_of, ends, link_fact
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
 from snapval.explain.layers import ABSENT_END, Adjacency, EndState, Layer, Wording
+from snapval.explain.observation import observed
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import (
     ADDED,
@@ -131,7 +132,7 @@ class Links(Check):
         found = [*_stuck(network), *_untrained(network), *rates.below_the_usual(network)]
         for fault in found:
             if all(network.baseline.is_up(fact.subject) is None for fact in fault.facts):
-                fault.unexplained = FindingClass.UNVERIFIED  # It may be as old as the baseline, which did not see it.
+                fault.unexplained = FindingClass.UNVERIFIED  # The baseline did not see it, so it may be old.
         found += _without_link(network)
         for fault in found:
             fault.table = own_table(fabric, fault.subject.device)
@@ -166,7 +167,7 @@ def _managed_ports(window: Window) -> Iterator[Observation]:
 
 
 def _without_link(network: InfiniBand) -> Iterator[Observation]:
-    """Many adapters have a spare port. A host's last one is not spare, and nor is one that most hosts use."""
+    """A host's port without a link is a fault, unless the host has another and most hosts do not use this one."""
     linked = [port for port, row in network.own_ports.items() if row.state != NO_LINK]
     attached = {port.device for port in linked if port not in network.private_ports}
     in_use = Counter(port.name for port in linked)
@@ -174,12 +175,12 @@ def _without_link(network: InfiniBand) -> Iterator[Observation]:
     for port, row in network.own_ports.items():
         if row.state == NO_LINK:
             spare = port.device in attached and 2 * in_use[port.name] <= fitted[port.name]
-            yield Observation(
-                [port.fact(DOWN)],
+            yield observed(
+                port,
+                DOWN,
                 _WITHOUT_LINK,
                 because=any_of(subjects.device(port.device).fact(JOINED), port.fact(ADDED)),
                 only_if_new=spare and port not in network.private_ports,
-                items=[str(port)],
             )
 
 

@@ -7,6 +7,7 @@ from snapval.checks.infiniband.fields import field_change
 from snapval.checks.infiniband.lids import LID
 from snapval.checks.infiniband.wording import CUT_OFF, devices_of
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
+from snapval.explain.observation import observed
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import (
@@ -53,7 +54,7 @@ class Managers(Check):
         before, after = window.before.infiniband, window.after.infiniband
         for manager, old in before.managers.alive.items():
             if new := after.managers.alive.get(manager):
-                yield from _of_a_survivor(after, manager, old, new)
+                yield from _still_running(after, manager, old, new)
             elif after.managers.is_alive(manager) is False:
                 yield _lost(after, manager, old)
         for manager, new in after.managers.alive.items():
@@ -78,7 +79,7 @@ class Managers(Check):
 
 
 def _faults(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
-    if subnet.is_leaderless:
+    if subnet.has_no_master:
         former = sorted(network.baseline.managers.subnet_of(subnet.units[0]).alive)
         where = f"; it was managed from {listing(each.device for each in former)}" if former else ""
         title = f"No subnet manager is master of the subnet of {listing(each.device for each in subnet.askers)}{where}"
@@ -164,7 +165,7 @@ def _lost(after: InfiniBand, manager: Subject, old: IbManager) -> Observation:
         title,
         Severity.DEGRADED,
         because=any_of(subnet.subject.fact(NO_MASTER), happened(host, GONE, DARK), port.fact(DOWN)),
-        # Work on its own host or link names the manager well enough. Work on the switch above it does not.
+        # Planned work on its own host or link excuses the loss. Work on the switch above it does not.
         harm_unless=any_of(*map(Planned, (port.fact(DOWN), host.fact(GONE), host.fact(DARK), host.fact(REMOVED)))),
         evidence=[evidence(manager, "state", old.state, None)],
     )
@@ -182,7 +183,7 @@ def _started(manager: Subject, new: IbManager) -> Observation:
     )
 
 
-def _of_a_survivor(after: InfiniBand, manager: Subject, old: IbManager, new: IbManager) -> Iterator[Observation]:
+def _still_running(after: InfiniBand, manager: Subject, old: IbManager, new: IbManager) -> Iterator[Observation]:
     if old.priority != new.priority:
         by_itself = old.state != new.state == MASTER and new.priority == PRIORITY_OF_A_NEW_MASTER
         yield Observation(
@@ -192,12 +193,12 @@ def _of_a_survivor(after: InfiniBand, manager: Subject, old: IbManager, new: IbM
             evidence=[evidence(manager, "priority", old.priority, new.priority)],
         )
     if after.managers.restarted(manager):
-        yield Observation(
-            [manager.fact(RESTARTED)],
+        yield observed(
+            manager,
+            RESTARTED,
             _RESTARTED,
             Severity.DEGRADED,
             because=any_of(_why_restarted(manager), manager.fact(PRIORITY)),
-            items=[str(manager)],
             evidence=[evidence(manager, "activity count", old.activity, new.activity)],
         )
 

@@ -7,6 +7,7 @@ from snapval.checks.infiniband import adapters, readiness
 from snapval.checks.infiniband.fields import detail_changes, field_change
 from snapval.checks.infiniband.wording import CUT_OFF
 from snapval.explain import Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
+from snapval.explain.observation import observed
 from snapval.explain.reasons import NOTHING
 from snapval.explain.rules import Rule
 from snapval.fabric import Fabric, Subject, subjects
@@ -33,18 +34,7 @@ class Nodes(Check):
     )
     covers = {
         IB_NODES: (ADDED, REMOVED, "kind", "description", "port_count", "port_guids", "lmc", "details"),
-        IB_PORTS: (
-            ADDED,
-            REMOVED,
-            "link_layer",
-            "guid",
-            "node_guid",
-            "system_guid",
-            "firmware",
-            "lmc",
-            "capabilities",
-            "details",
-        ),
+        IB_PORTS: adapters.COVERED,
     }
 
     def changes(self, window: Window) -> Iterator[Observation]:
@@ -63,36 +53,36 @@ class Nodes(Check):
         return readiness.cut_off(fabric.infiniband, set(devices))
 
 
-def _switches(holding: InfiniBand, lacking: InfiniBand, what: Event) -> Iterator[Observation]:
-    absent = {unit.device for unit in lacking.detached if unit.kind == "device"}
+def _switches(present_in: InfiniBand, absent_from: InfiniBand, what: Event) -> Iterator[Observation]:
+    absent = {unit.device for unit in absent_from.detached if unit.kind == "device"}
     for switch in sorted(absent):
-        neighbors = {holding.cables[port].device for port in holding.nodes[switch] if port in holding.cables}
-        neighbors &= holding.switches
+        neighbors = {present_in.cables[port].device for port in present_in.nodes[switch] if port in present_in.cables}
+        neighbors &= present_in.switches
         device = subjects.device(switch)
         observation = Observation([device.fact(what)], f"InfiniBand switch {switch} joined the subnet")
         if what == GONE:
             observation.title = (
                 f"InfiniBand switch {switch} is gone from the subnet: its neighbours have lost every link to it"
             )
-            observation.severity = Severity.OUTAGE if _serves_hosts(holding, switch) else Severity.DEGRADED
-            # A switch that was reached only through others goes with them, but no plan for those excuses it.
+            observation.severity = Severity.OUTAGE if _serves_hosts(present_in, switch) else Severity.DEGRADED
+            # A switch that was reached only through others is lost with them. A plan for those does not excuse it.
             if neighbors <= absent:
                 observation.because = happened(map(subjects.device, sorted(neighbors)), GONE)
                 observation.harm_unless = NOTHING
             else:
-                observation.because = _all_cables_shut(holding, switch)
+                observation.because = _all_cables_shut(present_in, switch)
         observation.evidence = [evidence(switch, "attached", what == GONE, what != GONE)]
         yield observation
 
 
 def _all_cables_shut(network: InfiniBand, switch: str) -> Reason:
-    """A plan that takes down every cable of a switch has named all that is lost with it."""
+    """A plan that shuts every link of a switch accounts for the loss of the switch."""
     ports = sorted(network.nodes[switch] & network.cables.keys())
     return all_of(any_of(*(Planned(end.fact(DOWN)) for end in network.link(port))) for port in ports)
 
 
 def _split(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
-    """Each part has a discoverer, so nothing is missing from view and only the links between them tell."""
+    """If each part of a split subnet has a discoverer, every node is still seen. Only the lost links show the split."""
     pieces: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     whole = _joined_switches(before)
     for switch, first in _joined_switches(after).items():
@@ -115,7 +105,7 @@ def _split(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
 
 
 def _joined_switches(network: InfiniBand) -> dict[str, str]:
-    """For each switch in view, the first that it has a way to."""
+    """For each discovered switch, the first switch that it can reach."""
     switches = sorted(unit.device for unit in network.discovered if unit.kind == "device")
     return islands(switches, ((port.device, far.device) for port, far in network.cables.items()))
 
@@ -146,9 +136,7 @@ def _new_hardware(before: InfiniBand, after: InfiniBand, reported: set[str]) -> 
                 yield Observation([unit.fact(REPLACED)], title, evidence=shown)
         else:
             because = subjects.device(unit.device).fact(REPLACED)
-            yield Observation(
-                [unit.fact(REPLACED)], adapters.NEW_ADAPTERS, because=because, items=[str(unit)], evidence=shown
-            )
+            yield observed(unit, REPLACED, adapters.NEW_ADAPTERS, because=because, evidence=shown)
 
 
 def _changed_nodes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:

@@ -55,7 +55,7 @@ def _changed(port: Subject, key: str, old: str | None, new: str | None, left: li
         [port.fact(MEMBERSHIP.of(key, new))],
         Batch(title, "adapter").about(key=key, old=new and old, new=new),
         severity,
-        # Partitions go by GUID, so a new card is in none of the old one's. It was to do exactly the old one's job.
+        # Partitions go by GUID, so a new card is in none of the old one's. `replace` does not excuse that.
         # An adapter that left one partition and joined another was moved, which is one cause.
         because=any_of(port.fact(REPLACED), *(left if old is None else ())),
         harm_unless=NOTHING,

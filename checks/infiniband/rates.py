@@ -10,9 +10,9 @@ from snapval.fabric import Subject
 from snapval.fabric.events import FASTER, RECABLED, REPLACED, SLOWER, UP
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.topology import Link, Rate
-from snapval.result import Severity
+from snapval.result import Evidence, Severity
 
-Kinship = tuple[str, str]
+Siblings = tuple[str, str]
 """Links that should be alike: those of one switch to one kind of node."""
 
 
@@ -22,40 +22,27 @@ def changes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
         if old and new and old != new:
             yield _changed(link, old, new)
     # A device's own figure counts where nobody discovered its link, and where it disagrees with whoever did.
-    for port, row in after.own_ports.items():
-        was, link = before.own_ports.get(port), after.link(port)
-        if (
-            was
-            and was.linked
-            and row.linked
-            and was.rate != row.rate
-            and _rate_before(before, link) == after.rate(link)
-        ):
-            slower = row.rate < was.rate
-            yield Observation(
-                link_facts(link, SLOWER if slower else FASTER),
-                f"{link_name(link)} runs at {row.rate:g} Gbit/s, not {was.rate:g}",
-                Severity.DEGRADED if slower else Severity.NOTICE,
-                repairs=[] if slower else link_facts(link, SLOWER),
-                evidence=[evidence(port, "rate", was.rate, row.rate)],
-            )
+    for port in sorted(before.own_ports.keys() & after.own_ports.keys()):
+        was, now, link = before.own_ports[port], after.own_ports[port], after.link(port)
+        if was.linked and now.linked and was.rate != now.rate and _rate_before(before, link) == after.rate(link):
+            title = f"runs at {now.rate:g} Gbit/s, not {was.rate:g}"
+            yield _at_another_rate(link, title, now.rate < was.rate, evidence(port, "rate", was.rate, now.rate))
     for port in sorted(before.switch_ports.keys() & after.switch_ports.keys()):
-        link = after.link(port)
         old, new = (Rate.of(side.switch_ports[port][1]) for side in (before, after))
-        if old and new and old != new and _rate_before(before, link) == after.rate(link):
+        if old and new and old != new and _rate_before(before, link := after.link(port)) == after.rate(link):
             yield _changed(link, old, new)
 
 
 def below_the_usual(network: InfiniBand) -> Iterator[Observation]:
-    """Links that are slower than their like were in the baseline, which gives a new link something to be held to."""
-    usual = _rates_by_kinship(network)
+    """Links that are slower than their siblings were in the baseline. This is all that a new link is compared with."""
+    usual = _rates_of_siblings(network)
     if network is not network.baseline:
-        usual |= _rates_by_kinship(network.baseline)
+        usual |= _rates_of_siblings(network.baseline)
     fastest = max((rate.gbps for rates in usual.values() for rate in rates), default=0)
     for link in network.links:
         if (rate := network.rate(link)) is None or rate.gbps >= fastest:
             continue
-        if not (kin := [usual[each] for each in _kinships(network, link)]):
+        if not (kin := [usual[each] for each in _sibling_groups(network, link)]):
             continue
         expected = min((rates.most_common(1)[0][0] for rates in kin), key=lambda each: each.gbps)
         # Several at one lower rate are older hardware or split ports. A single lane is never that.
@@ -72,7 +59,7 @@ def below_the_usual(network: InfiniBand) -> Iterator[Observation]:
 
 
 def _rate_before(before: InfiniBand, link: Link) -> Rate | None:
-    """A cable that moved is held to what it did: by its adapter if it has one, and else by its better end."""
+    """A cable that moved is compared with its adapter's old link or, between switches, with the faster old link."""
     ends: list[Subject] = [end for end in link if before.is_up(end)]
     adapters = [end for end in ends if before.kind(end) != "switch"]
     rates = filter(None, (before.rate(before.link(end)) for end in adapters or ends))
@@ -82,33 +69,38 @@ def _rate_before(before: InfiniBand, link: Link) -> Rate | None:
 def _changed(link: Link, old: Rate, new: Rate) -> Observation:
     slower = new.gbps < old.gbps or new.width < old.width
     how = "narrower" if new.width < old.width else "slower" if slower else "faster"
+    shown = evidence(link[0], "rate", str(old), str(new))
+    return _at_another_rate(link, f"is {how}: {new}, was {old}", slower, shown, max(1, round(old.gbps - new.gbps)))
+
+
+def _at_another_rate(link: Link, title: str, slower: bool, shown: Evidence, amount: int = 1) -> Observation:
     return Observation(
         link_facts(link, SLOWER if slower else FASTER),
-        f"{link_name(link)} is {how}: {new}, was {old}",
+        f"{link_name(link)} {title}",
         Severity.DEGRADED if slower else Severity.NOTICE,
         because=_rewired(link),
         harm_unless=NOTHING,
         repairs=[] if slower else link_facts(link, SLOWER),
-        amount=max(1, round(old.gbps - new.gbps)),
-        evidence=[evidence(link[0], "rate", str(old), str(new))],
+        amount=amount,
+        evidence=[shown],
     )
 
 
 def _rewired(link: Link) -> Reason:
-    """Another port or card may well give another rate. Only work that nobody planned takes the blame for it."""
+    """Another port or card may give another rate. If that work was planned, the rate is still a finding."""
     return happened(link, RECABLED, REPLACED, UP)
 
 
-def _kinships(network: InfiniBand, link: Link) -> list[Kinship]:
+def _sibling_groups(network: InfiniBand, link: Link) -> list[Siblings]:
     pairs = (link, link[::-1]) if link[1:] else ()
     return [(near.device, network.kind(far)) for near, far in pairs if network.kind(near) == "switch"]
 
 
-def _rates_by_kinship(network: InfiniBand) -> dict[Kinship, Counter[Rate]]:
-    rates: dict[Kinship, Counter[Rate]] = defaultdict(Counter)
+def _rates_of_siblings(network: InfiniBand) -> dict[Siblings, Counter[Rate]]:
+    rates: dict[Siblings, Counter[Rate]] = defaultdict(Counter)
     # The fastest first, so that it wins a tie.
     rated = [(rate, link) for link in network.links if (rate := network.rate(link))]
     for rate, link in sorted(rated, key=lambda each: -each[0].gbps):
-        for kinship in _kinships(network, link):
-            rates[kinship][rate] += 1
+        for group in _sibling_groups(network, link):
+            rates[group][rate] += 1
     return rates

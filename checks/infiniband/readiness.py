@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from snapval.checks.infiniband.wording import CUT_OFF
 from snapval.explain import Batch, Observation
+from snapval.explain.observation import observed
 from snapval.fabric import Subject, subjects
 from snapval.fabric.events import Event
 from snapval.fabric.infiniband import InfiniBand
@@ -30,12 +31,12 @@ def cut_off(network: InfiniBand, out: set[str]) -> Iterator[Observation]:
         )
     for port, far in network.cables.items():
         if far.device in out and port.device not in out and network.kind(port) == "adapter":
-            yield Observation(
-                [port.fact(WILL_BE_DOWN)],
+            yield observed(
+                port,
+                WILL_BE_DOWN,
                 _ADAPTERS,
                 Severity.OUTAGE,
                 unexplained=FindingClass.INTENDED,
-                items=[str(port)],
                 others=[far.device],
                 hosts=[str(port)],
             )
@@ -52,7 +53,7 @@ def unmanaged(network: InfiniBand, out: set[str]) -> Iterator[Observation]:
     # A private subnet goes down with its server, and serves nothing else.
     for subnet in (subnet for subnet in affected if not subnet.is_private):
         able = [manager for manager, row in subnet.alive.items() if row.state in (MASTER, STANDBY)]
-        if any(map(stays, able)) or not (able or subnet.is_leaderless):
+        if any(map(stays, able)) or not (able or subnet.has_no_master):
             continue
         lost = f"{listing(manager.device for manager in able)} would be lost" if able else "none answers now"
         silent = f", and {listing(each.device for each in subnet.silent)} does not answer" if subnet.silent else ""

@@ -69,13 +69,17 @@ class Layer(ABC):
     def working_at(self, fabric: Fabric, node: str) -> Iterator[tuple[str, Collection[Subject]]]:
         """The sets of adjacencies that may go together because of the node: what to call one, and an end of each."""
 
-    @abstractmethod
     def flaps(self, adjacency: Adjacency) -> int:
         """How often one that is up at both times went down between them."""
+        counts = ((self.flap_count(self.before, end), self.flap_count(self.after, end)) for end in adjacency.ends)
+        # A counter that fell was started again, and the adjacency with it.
+        return max(
+            (new - old if new >= old else 1 for old, new in counts if old is not None and new is not None), default=0
+        )
 
     @abstractmethod
     def flap_count(self, fabric: Fabric, end: Subject) -> int | None:
-        """The device's own counter, as evidence."""
+        """The device's own counter of flaps. None if it has none."""
 
     def rides_on(self, fabric: Fabric, adjacency: Adjacency, what: Event) -> list[Subject]:
         """The ends in lower layers that take it down, up or through a flap with them."""
@@ -129,13 +133,6 @@ class TableLayer(Layer):
 
     def working_at(self, fabric: Fabric, node: str) -> Iterator[tuple[str, Collection[Subject]]]:
         yield self.noun, [end for end, row in self._rows(fabric).items() if end.device == node and row.up]
-
-    def flaps(self, adjacency: Adjacency) -> int:
-        counts = ((self.flap_count(self.before, end), self.flap_count(self.after, end)) for end in adjacency.ends)
-        # A counter that fell was started again, and the adjacency with it.
-        return max(
-            (new - old if new >= old else 1 for old, new in counts if old is not None and new is not None), default=0
-        )
 
     def flap_count(self, fabric: Fabric, end: Subject) -> int | None:
         return getattr(self._rows(fabric).get(end), "flaps", None)

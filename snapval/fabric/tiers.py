@@ -1,6 +1,6 @@
 """Which nodes are leaves, spines and so on up, worked out from the graph alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from snapval.fabric.network import Network
@@ -50,12 +50,15 @@ def ethernet_tiers(fabric: Graph) -> dict[str, int]:
             tier[node] = BELOW_LEAVES
         elif _is_a_vtep(fabric, node):
             tier[node] = 0
-    frontier, height = leaves, 0
-    while frontier:
-        height += 1
-        frontier = {node for below in frontier for node in fabric.neighbors(below) if node not in tier}
-        tier |= dict.fromkeys(frontier, height)
+    climb(tier, leaves, 0, fabric.neighbors)
     return {node: tier.get(node, 0) for node in fabric.ethernet_nodes}
+
+
+def climb(tier: dict[str, int], nodes: set[str], height: int, neighbors: Callable[[str], Iterable[str]]) -> None:
+    """Give each node without a tier that of its distance from these nodes, which are at that height."""
+    while nodes := {node for below in nodes for node in neighbors(below) if node not in tier}:
+        height += 1
+        tier |= dict.fromkeys(nodes, height)
 
 
 def _is_switch(fabric: Graph, node: str) -> bool:

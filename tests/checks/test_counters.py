@@ -6,7 +6,7 @@ import pytest
 
 from snapval.fabric import Fabric, subjects
 from snapval.inventory import Thresholds
-from snapval.state import IB_ERRORS, INTERFACES, SYSTEM, IbCounters
+from snapval.state import BGP, IB_ERRORS, INTERFACES, SYSTEM, IbCounters
 from tests.infiniband import recorded
 from tests.infiniband.recorded import assert_objections
 from tests.judging import window, with_reading
@@ -108,3 +108,9 @@ def test_capacity_is_in_megabits_on_both_networks():
     ports = [subjects.port("leaf1", "swp51"), subjects.port("leaf1", "swp52"), subjects.port("stranger", "eth1")]
     assert list(map(ethernet.capacity, ports)) == [100_000, 0, None]
     assert [infiniband.capacity(subjects.port("leaf04", number)) for number in ("9", "5")] == [200_000, 0]
+
+
+def test_a_session_that_flapped_accounts_for_a_few_drops_on_its_device():
+    staged = dropping("quiet", (0, 0), (5000, 1000), "leaf3:swp1")
+    staged = staged.set("leaf3", BGP, {"peer": "swp51"}, times_established=2)
+    assert_objections(staged.judge(), "unintended: BGP session leaf3:swp51")

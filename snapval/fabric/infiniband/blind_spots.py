@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.fabric.infiniband.managers import Managers, is_hearsay
+from snapval.fabric.infiniband.managers import Managers, is_cached
 from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.network import BlindSpot
 from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_SM, Status
@@ -18,7 +18,7 @@ def find_blind_spots(network: Topology, managers: Managers) -> Iterator[BlindSpo
     for first, *stand_ins in failed.values():
         others = listing(spot.nodes[0] for spot in stand_ins)
         yield first._replace(reason=f"{first.reason}; likewise {others}") if stand_ins else first
-    # A host that could not discover has said why. The nodes that are unseen for that need no second finding.
+    # A failed discovery is already a finding, so the nodes that it missed need no second one.
     if not failed or network.discovered:
         yield from _unseen_nodes(network)
     yield from _unlisted_ports(network)
@@ -31,7 +31,7 @@ def _failed_views(network: Topology) -> Iterator[BlindSpot]:
     survey, other = network.survey, network.other.survey
     tables = (IB_NODES, IB_LINKS, IB_SM, IB_ERRORS, IB_PKEYS)
     covered = {table.name: survey.covered_by(table) for table in tables}
-    # A host that ran the tools and failed says more than one that does not have them.
+    # Hosts on which the tools failed come first, as their reason is more useful than that the tools are missing.
     hosts = sorted(
         survey.snapshot.devices, key=lambda host: survey.snapshot.reading(host, IB_NODES).status is Status.UNSUPPORTED
     )
@@ -59,7 +59,7 @@ def _failed_views(network: Topology) -> Iterator[BlindSpot]:
 
 
 def _has_uncovered_card(network: Topology, host: str, covered: set[str]) -> bool:
-    """A host may be on several subnets. A virtual function is never discovered, so its card answers for it."""
+    """A host may be on several subnets. A virtual function is never discovered, so its card counts instead."""
     ports = [
         row for port, row in network.own_ports.items() if port.device == host and port not in network.private_ports
     ]
@@ -98,7 +98,7 @@ def _unlisted_ports(network: Topology) -> Iterator[BlindSpot]:
 
 
 def _undiscovered(network: Topology) -> Iterator[BlindSpot]:
-    """A baseline in which no host was even tried, having no link or no way in, gives nothing to compare with."""
+    """The baseline has no discovery, because every host was unreachable or had no link."""
     survey = network.survey
     if not survey.nodes and network.other.survey.nodes and network is network.baseline:
         hosts = tuple(sorted({host for host, _ in network.other.survey.own.values()}))
@@ -109,7 +109,7 @@ def _unread_details(network: Topology, managers: Managers) -> Iterator[BlindSpot
     for subnet in managers.subnets.values():
         if not subnet.listed and subnet.masters and not network.discovered.isdisjoint(subnet.units):
             yield BlindSpot((subnet.masters[0].device,), "did not list the subnet's managers", "'saquery' failed")
-    if unasked := sorted({manager.device for manager, row in managers.alive.items() if is_hearsay(row)}):
+    if unasked := sorted({manager.device for manager, row in managers.alive.items() if is_cached(row)}):
         yield BlindSpot(tuple(unasked), "could not be asked as a subnet manager", "only the master's list shows it")
     for manager in managers.baseline.alive:
         # On a subnet that was discovered, the missing list or the unseen nodes have said it already.

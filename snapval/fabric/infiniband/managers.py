@@ -23,14 +23,14 @@ def port_of(manager: Subject) -> Subject:
     return manager._replace(kind="port")
 
 
-def is_hearsay(row: IbManager) -> bool:
+def is_cached(row: IbManager) -> bool:
     """The row is the master's record of a manager that was not asked itself."""
     return row.state != SILENT and row.activity is None
 
 
 @dataclass
 class Subnet:
-    """It is the same at both ends of a window, even if it has fallen apart in between."""
+    """It has the same members in both snapshots, even if it has split in between."""
 
     units: list[Subject] = field(default_factory=list)
     alive: dict[Subject, IbManager] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Subnet:
     answers: dict[Subject, set[tuple[str, int | None]]] = field(default_factory=dict)
     """Each state and priority that a manager gave to any of the askers."""
     listed: bool = False
-    is_leaderless: bool = False
+    has_no_master: bool = False
     """It was asked, and no master answered."""
     is_private: bool = False
     """It is one server's own NVLink subnet."""
@@ -73,19 +73,19 @@ class Managers:
         for unit, key in self._key.items():
             self.subnets[key].units.append(unit)
         answers = (row for _, row in network.survey.snapshot.all_rows(IB_SM))
-        for row in sorted(answers, key=is_hearsay):
+        for row in sorted(answers, key=is_cached):
             self._enter(row)
         self.alive = {manager: row for subnet in self.subnets.values() for manager, row in subnet.alive.items()}
         for subnet in self.subnets.values():
             subnet.silent -= self.alive.keys()
             # A virtual function may not ask at all, so silence counts only from a port known to be on a subnet.
-            subnet.is_leaderless = bool(subnet.askers) and not subnet.masters and len(subnet.units) > 1
+            subnet.has_no_master = bool(subnet.askers) and not subnet.masters and len(subnet.units) > 1
         for ports in private:
             subnet = self.subnet_of(ports[0])
             subnet.is_private = True
             # `ibstat` shows whether the manager runs, even where `sminfo` may not be used.
             own = [network.own_ports[port] for port in ports if port in network.own_ports]
-            subnet.is_leaderless |= bool(own) and not any(row.runs_sm for row in own)
+            subnet.has_no_master |= bool(own) and not any(row.runs_sm for row in own)
 
     def subnet_of(self, subject: Subject) -> Subnet:
         """Of a port, a manager or a switch."""
@@ -96,14 +96,14 @@ class Managers:
         return self._key.get(self._network.unit_of.get(port, port), port)
 
     def is_alive(self, manager: Subject) -> bool | None:
-        """None if nobody who could tell was asked."""
+        """None if that is not known."""
         if manager in self.alive:
             return True
         subnet, port = self.subnet_of(manager), port_of(manager)
         own = self._network.own_ports.get(port)
         unplugged = port in self._network.unit_of and self._network.is_up(port) is False
         gone = (
-            subnet.listed or manager in subnet.silent or subnet.is_leaderless or unplugged or (own and not own.runs_sm)
+            subnet.listed or manager in subnet.silent or subnet.has_no_master or unplugged or (own and not own.runs_sm)
         )
         return False if gone else None
 
@@ -123,7 +123,7 @@ class Managers:
         manager = self._unit(self._network, row.guid)._replace(kind="manager")
         if row.state == SILENT:
             subnet.silent.add(manager)
-        elif is_hearsay(row):
+        elif is_cached(row):
             if manager not in subnet.silent:
                 subnet.alive.setdefault(manager, row)
         else:

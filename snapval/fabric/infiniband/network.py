@@ -12,6 +12,7 @@ from snapval.fabric.infiniband.survey import End, Survey
 from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.network import BlindSpot, Network
 from snapval.fabric.subjects import Subject
+from snapval.fabric.tiers import BELOW_LEAVES, climb
 from snapval.state import IB_ERRORS, IB_LINKS, IB_NODES, IB_PKEYS, IB_SM, Snapshot
 from snapval.state.infiniband import LINK_DOWNED, guid_of
 from snapval.state.nvlink import private_subnets
@@ -65,11 +66,8 @@ class InfiniBand(Topology, Network):
         neighbors: dict[str, set[str]] = defaultdict(set)
         for port, far in (*self.cables.items(), *self.other.cables.items()):
             neighbors[port.device].add(far.device)
-        tier = dict.fromkeys(self.nodes.keys() - self.switches, -1)
-        frontier, height = set(tier), 0
-        while frontier := {node for below in frontier for node in neighbors[below] if node not in tier}:
-            tier |= dict.fromkeys(frontier, height)
-            height += 1
+        tier = dict.fromkeys(self.nodes.keys() - self.switches, BELOW_LEAVES)
+        climb(tier, set(tier), BELOW_LEAVES, neighbors.__getitem__)
         return {node: tier.get(node, 0) for node in self.nodes}
 
     def node_known_as(self, text: str) -> str | None:

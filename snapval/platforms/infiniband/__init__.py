@@ -1,5 +1,6 @@
 """A Linux host with infiniband-diags. These tools often exit 0 on failure, so their output is what counts."""
 
+from functools import partial
 from operator import attrgetter
 
 from snapval import state
@@ -7,7 +8,7 @@ from snapval.platforms.infiniband import counters, discovery, ibstat, managers, 
 from snapval.platforms.infiniband.delegates import choose_discoverers
 from snapval.platforms.platform import Platform, Reader
 
-_discovers = attrgetter("discover")
+_of_subnet = partial(Reader, heavy=True, prefetch=False, wanted=attrgetter("discover"))
 
 # All but ibstat must be told which port to ask from, so they cannot be fetched ahead of it.
 PLATFORM = Platform(
@@ -18,32 +19,14 @@ PLATFORM = Platform(
         Reader(state.IB_PORTS, (ibstat.IBSTAT,), ibstat.read_ports, required=True),
         Reader(state.SYSTEM, (ibstat.IBSTAT,), ibstat.read_system),
         Reader(state.IB_SM, (managers.SMINFO,), managers.read_managers, prefetch=False),
-        Reader(
-            state.IB_NODES,
-            (discovery.IBNETDISCOVER,),
-            vantage.read_nodes,
-            heavy=True,
-            prefetch=False,
-            wanted=_discovers,
-        ),
-        Reader(
-            state.IB_LINKS, (discovery.IBLINKINFO,), vantage.read_links, heavy=True, prefetch=False, wanted=_discovers
-        ),
-        Reader(
-            state.IB_ERRORS,
-            (counters.IBQUERYERRORS,),
-            counters.read_counters,
-            heavy=True,
-            prefetch=False,
-            wanted=_discovers,
-        ),
-        Reader(
+        _of_subnet(state.IB_NODES, (discovery.IBNETDISCOVER,), vantage.read_nodes),
+        _of_subnet(state.IB_LINKS, (discovery.IBLINKINFO,), vantage.read_links),
+        _of_subnet(state.IB_ERRORS, (counters.IBQUERYERRORS,), counters.read_counters),
+        _of_subnet(
             state.IB_PKEYS,
             (partitions.PKEYS,),
             partitions.read_partitions,
-            heavy=True,
-            prefetch=False,
-            wanted=lambda device: device.discover and device.pkeys,
+            wanted=lambda host: host.discover and host.pkeys,
         ),
     ),
 )

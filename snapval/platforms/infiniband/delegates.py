@@ -1,19 +1,14 @@
 """Picking the hosts that discover: one per subnet if the inventory names none, or in place of one that cannot."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from snapval.device import Device
 from snapval.state import IB_LINKS, IB_NODES, IB_PORTS, IB_SM, IbPort, Snapshot, Status
 from snapval.state.infiniband import INFINIBAND, MASTER
 from snapval.state.nvlink import private_subnets
 from snapval.words import natural
-
-if TYPE_CHECKING:
-    from snapval.device import Device
 
 
 def choose_discoverers(hosts: Sequence[Device], snapshot: Snapshot, tried: Collection[str]) -> list[Device]:
