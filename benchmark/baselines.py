@@ -10,9 +10,9 @@ from typing import NamedTuple
 from benchmark import plain_tools
 from benchmark.clos.fabric import Window
 from benchmark.measure import Cost, measure
-from snapval.platforms.frr import evpn_routes, ip_routes, vnis
+from snapval.platforms.frr import evpn_routes, ip_routes, macs
 
-_TABLES = [command.file_name for command in (evpn_routes.ROUTES, ip_routes.IPV4_ROUTES, vnis.MACS)]
+_TABLES = [command.file_name for command in (evpn_routes.ROUTES, ip_routes.IPV4_ROUTES, macs.MACS)]
 _SIDES = (Window.PRE, Window.RESTART)
 _MOST_BYTES_LOADED = 1_000_000_000
 _SAMPLED_LEAF = "leaf1"

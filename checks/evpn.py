@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from snapval.checks.paths import about, path_changes, prefix_changes
+from snapval.checks.route_attributes import evpn_attribute_changes
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_other
 from snapval.explain.paths import GAIN, LOSS, Direction
@@ -47,8 +48,8 @@ _UNDELIVERED = Batch("{others} announced {what}, which {devices} did not take in
 
 
 class Evpn(Check):
-    """An EVPN route was withdrawn, announced or altered, or a device lost it or a path to it. As a fault: it is
-    still stale after a graceful restart.
+    """An EVPN route was withdrawn, announced or altered, a device lost it or a path to it, or its attributes
+    changed. As a fault: it is still stale after a graceful restart.
     """
 
     tables = (EVPN_ROUTES,)
@@ -63,6 +64,7 @@ class Evpn(Check):
                 yield from _origin_changes(window, change)
             yield from path_changes(window, change)
             yield from _altered(window, change)
+            yield from evpn_attribute_changes(window, change)
             yield from _undelivered(window, change)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:

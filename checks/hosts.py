@@ -4,18 +4,21 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from snapval.checks.evpn import follows_its_vni
 from snapval.checks.paths import about
-from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
-from snapval.explain.batch import by_other
+from snapval.checks.remote_macs import duplicate
+from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
+from snapval.explain.batch import by_device, by_other
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
+from snapval.explain.rules import FieldChange, Rule
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ADDED, MASTER, REMOVED, Event
+from snapval.fabric.events import ADDED, MASTER, MOVED_TO_PORT, REMOVED, SVI, Event
+from snapval.fabric.pairs import originated
 from snapval.result import FindingClass, Severity
-from snapval.state import EVPN_ROUTES, MACS, EvpnRoute
+from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, LocalMac
 from snapval.state.evpn import HOST_ROUTE
 
 _HOST_MOVED = Event("moved")
@@ -24,6 +27,12 @@ _BINDINGS = {
     GAIN: Batch("{count} {was} learned on {devices}", "MAC/IP binding"),
 }
 _MOVED = Batch("{what} moved from {others} to {devices}", "host")
+_OFF_THE_TABLE, _TAKEN_OVER = Event("left the MAC table"), Event("taken over")
+_NOT_ADVERTISED = Batch("{devices} now has remote {what} as its own, and does not advertise it", "host", by_device)
+_MOVED_ON_DEVICE = Batch("{what} moved to another port of {devices}", "host")
+_ON_NO_HOST_PORT = Batch("{devices} now has {what} on {others}, which is no bridge port that is up", "host", by_device)
+_ONLY_THE_ROUTE = Batch("{what} left the MAC table of {devices}, which still advertises it", "host", by_device)
+_ONLY_THE_MAC = Batch("{devices} no longer advertises {what}, which is still in its MAC table", "host", by_device)
 _ALL_GONE = Batch(
     "Every host {others} is gone: {count} on {devices}", "host", by_other, as_effect="{count} went from {devices}"
 )
@@ -32,11 +41,25 @@ Host = tuple[str, tuple[str, ...]]
 """A MAC in a tenant. The tenant is the numbers of its route targets, whose AS differs from leaf to leaf."""
 
 
+def _follows_its_vni_or_port(change: FieldChange[LocalMac]) -> Reason:
+    device = change.subject.device
+    return any_of(
+        happened(subjects.vni(device, change.row.vni), SVI, ADDED),
+        Subject("host", device, change.row.mac).fact(MOVED_TO_PORT),
+    )
+
+
 class Hosts(Check):
-    """Hosts went or came beyond the threshold, or all those of a VTEP or a VNI went. Less is background."""
+    """Hosts went or came beyond the threshold, or all those of a VTEP or a VNI went. Less is background.
+    A device's own MACs and its routes for them no longer agree. As a fault: a MAC is marked as a duplicate.
+    """
 
     tables = (EVPN_ROUTES, MACS)
-    covers = {MACS: (ADDED, REMOVED, "port")}
+    covers = {MACS: (ADDED, REMOVED, "port", "duplicate")}
+    rules = (
+        Rule(MACS, "vlan", Severity.DEGRADED, label="The VLAN", because=_follows_its_vni_or_port),
+        Rule(MACS, "flags", Severity.DEGRADED, because=_follows_its_vni_or_port),
+    )
 
     def changes(self, window: Window) -> Iterator[Observation]:
         changes = [change for change in window.routes.evpn if change.rows[0].type == HOST_ROUTE]
@@ -52,6 +75,64 @@ class Hosts(Check):
                 yield _bindings(window, event)
             else:
                 yield from (census.observe(event, row) for row in event.change.rows)
+        yield from _mac_table_changes(window)
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        for device, row in fabric.snapshot.all_rows(MACS):
+            if row.duplicate:
+                yield duplicate(device, row.vni, row.mac)
+
+
+def _mac_table_changes(window: Window) -> Iterator[Observation]:
+    """What the routes do not show. A host that comes or goes with its route is judged by the route."""
+    advertised = cache(_advertised_hosts)
+    for change in window.changes(MACS):
+        device, row = change.device, change.row
+        host = row.vni, row.mac
+        if change.before and change.after:
+            if change.before.port != change.after.port:
+                yield _moved_to_port(window, device, change.before, change.after)
+        elif change.before:
+            if host in advertised(window.before, device) and host in advertised(window.after, device):
+                observation = _about_mac(device, row, _OFF_THE_TABLE, _ONLY_THE_ROUTE, Severity.DEGRADED)
+                observation.because = happened(subjects.port(device, row.port), *LOSS.of_link, MASTER)
+                observation.evidence = [evidence(f"{device}: {row.mac}", "port", row.port, None)]
+                yield observation
+        elif advertised(window.after, device) and host not in advertised(window.after, device):
+            # It was behind another VTEP. A host that has really moved here is advertised from here.
+            vteps = window.before.vtep_owners
+            if any(window.before.snapshot.holds(device, REMOTE_MACS, (*host, vtep, "")) for vtep in vteps):
+                observation = _about_mac(device, row, _TAKEN_OVER, _NOT_ADVERTISED, Severity.OUTAGE)
+                observation.evidence = [evidence(f"{device}: {row.mac}", "port", None, row.port)]
+                yield observation
+
+
+def _moved_to_port(window: Window, device: str, old: LocalMac, new: LocalMac) -> Observation:
+    was, now = subjects.port(device, old.port), subjects.port(device, new.port)
+    if _is_host_port(window.before, was) and not _is_host_port(window.after, now):
+        observation = _about_mac(device, new, MOVED_TO_PORT, _ON_NO_HOST_PORT, Severity.OUTAGE)
+        observation.others, observation.because = [new.port or "no port"], happened(now, *LOSS.of_link, MASTER)
+    else:
+        observation = _about_mac(device, new, MOVED_TO_PORT, _MOVED_ON_DEVICE, Severity.NOTICE)
+        observation.unexplained = FindingClass.BACKGROUND
+    observation.evidence = [evidence(f"{device}: {new.mac}", "port", old.port, new.port)]
+    return observation
+
+
+def _about_mac(device: str, row: LocalMac, event: Event, batch: Batch, severity: Severity) -> Observation:
+    fact = Subject("host", device, row.mac).fact(event)
+    return Observation(
+        [fact], batch, severity, items=[row.mac], hosts=[row.mac], vnis=[row.vni], reread=[device], table=MACS.name
+    )
+
+
+def _is_host_port(fabric: Fabric, port: Subject) -> bool:
+    return bool(fabric.is_up(port) and fabric.interfaces[port].master)
+
+
+def _advertised_hosts(fabric: Fabric, device: str) -> set[tuple[int, str]]:
+    routes = (row for row in originated(fabric, device) if row.type == HOST_ROUTE)
+    return {(vni.vni, row.mac) for row in routes for vni in fabric.tenant_of(row)}
 
 
 @dataclass(frozen=True)
@@ -79,6 +160,9 @@ def _host(row: EvpnRoute) -> Host:
 class _Census:
     def __init__(self, window: Window, events: list[_Event]) -> None:
         self._window = window
+        self._local_macs = cache(
+            lambda device: {(row.vni, row.mac) for row in window.after.snapshot.rows(device, MACS)}
+        )
         self._origins: dict[tuple[Direction, Host], list[str]] = defaultdict(list)
         for event in events:
             for row in event.change.rows:
@@ -118,7 +202,20 @@ class _Census:
             if emptied := self._emptied(origin, row):
                 observation.title, observation.others = _ALL_GONE, [emptied]
                 observation.unexplained = FindingClass.UNINTENDED
+            elif not row.esi and self._is_only_local(origin, row.mac, change.vnis):
+                observation.title, observation.reread = _ONLY_THE_MAC, [origin]
+                observation.unexplained = FindingClass.UNINTENDED
         return observation
+
+    def _is_only_local(self, origin: str, mac: str, vnis: tuple[int, ...]) -> bool:
+        """A host that ages out while the devices are being read is still a remote MAC of others, and is not meant."""
+        hosts = {(vni, mac) for vni in vnis} & self._local_macs(origin)
+        return bool(hosts and self._remote_macs is not None and hosts.isdisjoint(self._remote_macs))
+
+    @cached_property
+    def _remote_macs(self) -> set[tuple[int, str]] | None:
+        after = self._window.after.snapshot
+        return {(row.vni, row.mac) for row in after.distinct_rows(REMOTE_MACS)} if after.holders(REMOTE_MACS) else None
 
     def _emptied(self, origin: str, row: EvpnRoute) -> str | None:
         """The VTEP or VNI that lost all its hosts, if one did. After a restart, silent ones take time to return."""

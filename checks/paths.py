@@ -132,7 +132,10 @@ def about(change: RouteChange[Any], observation: Observation) -> Observation:
     observation.items, observation.table = change.labels, change.table.name
     observation.prefixes, observation.hosts = change.prefixes, change.hosts
     observation.vrfs, observation.vnis = change.vrfs, change.vnis
-    if change.binding:
+    # A binding that ages out or is learned goes or comes whole. One that stays and changes is like any route.
+    if change.binding and (
+        change.withdrawn or change.announced or not all(change.group.is_held(observation.subject.device))
+    ):
         observation.unexplained, observation.severity = FindingClass.BACKGROUND, Severity.NOTICE
     return observation
 

@@ -6,12 +6,16 @@ from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 
-from snapval.explain import Batch, Check, Observation, evidence
-from snapval.fabric import Fabric, Subject
-from snapval.fabric.events import ADDED, REMOVED, Event
+from snapval.explain import Batch, Check, Observation, evidence, happened
+from snapval.explain.batch import by_device
+from snapval.explain.reasons import NOTHING
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import ADDED, REMOVED, VTEP, Event
 from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, ROUTER_MACS, ROUTES, ROUTES6, VNIS, Route, Snapshot, Table
 
+_MAC_MISDIRECTED = Event("misdirected")
+_MISDIRECTED = Batch("On {devices}, {what} {is} behind another VTEP than EVPN says", "router MAC", by_device)
 _MAC_MISSING = Event("missing")
 _MISSING = Batch("Router MACs are missing in {what}{vrfs} on {devices}, so routed traffic is dropped", "VNI")
 
@@ -20,7 +24,9 @@ Need = tuple[int, str]
 
 
 class RouterMacs(Check):
-    """An installed tenant route lacks the router MAC of its VTEP. BGP looks healthy, and the traffic is lost."""
+    """An installed tenant route lacks the router MAC of its VTEP, or a router MAC points at another VTEP than EVPN
+    says. BGP looks healthy, and the traffic is lost.
+    """
 
     tables = (ROUTER_MACS, ROUTES, VNIS)
     covers = {ROUTER_MACS: (ADDED, REMOVED, "vtep")}
@@ -31,6 +37,7 @@ class RouterMacs(Check):
         # compared as sets, and only the routes that lack one are looked at.
         needing = cache(partial(_locals_by_need, snapshot))
         for device in snapshot.holders(ROUTER_MACS):
+            yield from _misdirected(fabric, device, known)
             tenants = {vni.vni: vni for vni in fabric.vnis.get(device, {}).values() if vni.type == "l3"}
             svis = tuple((vni.svi, vni.vni) for vni in tenants.values())
             lacking: dict[Need, set[str]] = defaultdict(set)
@@ -58,19 +65,40 @@ class RouterMacs(Check):
                 )
 
 
+def _misdirected(fabric: Fabric, device: str, known: "_KnownMacs") -> Iterator[Observation]:
+    for vni, mac, vtep in known.misdirected:
+        if fabric.snapshot.holds(device, ROUTER_MACS, (vni, mac, vtep)):
+            owners = [owner for each in known.vteps[mac] for owner in fabric.vtep_owners.get(each, ())]
+            yield Observation(
+                [Subject("router mac", device, mac, str(vni)).fact(_MAC_MISDIRECTED)],
+                _MISDIRECTED,
+                Severity.OUTAGE,
+                because=happened((subjects.vni(owner, vni) for owner in owners), VTEP),
+                harm_unless=NOTHING,
+                items=[mac],
+                others=sorted(owners),
+                vnis=[vni],
+                reread=[device],
+                evidence=[evidence(f"{device}: {mac}", "VTEP in EVPN, in the table", sorted(known.vteps[mac]), vtep)],
+            )
+
+
 class _KnownMacs:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.advertised: dict[str, set[str]] = defaultdict(set)
-        vteps = defaultdict(set)
+        self.vteps: dict[str, set[str]] = defaultdict(set)
+        vteps = self.vteps
         for route in snapshot.distinct_rows(EVPN_ROUTES):
             if route.router_mac:
                 self.advertised[route.vtep].add(route.router_mac)
                 vteps[route.router_mac].add(route.vtep)
+        rows = snapshot.pool[ROUTER_MACS].shared.values
+        self.misdirected = [(vni, mac, vtep) for vni, mac, vtep in rows if vteps[mac] and vtep not in vteps[mac]]
         # VTEPs may share a MAC, and a device's table then names only one of them.
         self._met_by_row = [
             [(vni, each) for each in (*vteps[mac], *([] if self.advertised[vtep] else [vtep]))]
-            for vni, mac, vtep in snapshot.pool[ROUTER_MACS].shared.values
+            for vni, mac, vtep in rows
         ]
 
     def unmet(self, device: str, needs: Set[Need]) -> Set[Need]:

@@ -1,10 +1,12 @@
 """The IP routing tables."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from snapval.checks.links import for_planned_peers
 from snapval.checks.paths import about, path_changes, prefix_changes
+from snapval.checks.route_attributes import hop_name, ip_attribute_changes, not_offloaded
 from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.batch import by_device
 from snapval.explain.paths import Direction
@@ -12,18 +14,24 @@ from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, subjects
 from snapval.fabric.events import ADDED, ALTERED, DOWN, MASTER, RECABLED, REMOVED, UP, Event
+from snapval.fabric.hops import is_own
 from snapval.fabric.subjects import ANY
 from snapval.result import Severity
-from snapval.state import ROUTES, ROUTES6, Route
+from snapval.state import ROUTES, ROUTES6, Route, Table
 
 _UNINSTALLED = Event("not installed")
+_HOP_UNUSABLE = Event("unusable")
+_UNUSABLE = Batch(
+    "On {devices}, next hop {others} for {what}{vrfs} is not in the FIB or has no link", "prefix", by_device
+)
+_NOT_OFFLOADED = Batch("{what}{vrfs} {is} not offloaded to the hardware of {devices}: {state}", "prefix")
 _ALTERED = Batch("{devices} now has another gateway or protocol for {what}{vrfs}", "prefix", by_device)
 _NOT_INSTALLED = Batch("{what}{vrfs} {is} known to {devices} but not installed for forwarding", "prefix", by_device)
 
 
 class Routes(Check):
-    """A prefix was withdrawn or announced, or a device lost or gained a route or one of its next hops.
-    As a fault: a route is not installed for forwarding.
+    """A prefix was withdrawn or announced, a device lost or gained a route or one of its next hops, or a route's
+    attributes changed. As a fault: a route or a next hop is not installed for forwarding.
     """
 
     tables = (ROUTES, ROUTES6)
@@ -34,7 +42,8 @@ class Routes(Check):
             yield from prefix_changes(window, change, partial(_follows_its_interface, change))
             for observation in path_changes(window, change):
                 yield _unless_uninstalled(change, observation)
-            yield from _altered(change)
+            yield from _altered(window, change)
+            yield from ip_attribute_changes(window, change)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         snapshot = fabric.snapshot
@@ -52,6 +61,58 @@ class Routes(Check):
                         reread=[device],
                         table=table.name,
                     )
+            yield from _unusable_next_hops(fabric, table)
+            yield from _waiting_for_hardware(fabric, table)
+
+
+def _held_where(
+    fabric: Fabric, table: Table[Route], test: Callable[[Route], object]
+) -> Iterator[tuple[str, Route, list[Route]]]:
+    """By device, the routes that pass the test and are held alike: the first of them, and all."""
+    runs = defaultdict(list)
+    for device, _, run in fabric.runs_where(table, test):
+        runs[device, run.local].append(run)
+    for (device, _), alike in runs.items():
+        rows = list(fabric.snapshot.pool[table].unpack(alike))
+        yield device, rows[0], rows
+
+
+def _about_routes(observation: Observation, table: Table[Route], rows: list[Route]) -> Observation:
+    observation.items = observation.prefixes = {row.prefix for row in rows}
+    observation.vrfs, observation.table = {row.vrf for row in rows}, table.name
+    observation.reread = [observation.subject.device]
+    return observation
+
+
+def _unusable_next_hops(fabric: Fabric, table: Table[Route]) -> Iterator[Observation]:
+    for device, route, rows in _held_where(fabric, table, lambda row: row.installed and row.unusable):
+        for hop in route.unusable:
+            port = subjects.port(device, hop.interface)
+            # The kernel keeps connected and static routes on a port that has no link, and the port is reported.
+            if fabric.is_up(port) is False and port in fabric.interfaces and is_own(route):
+                continue
+            for row in rows:
+                observation = Observation(
+                    [subjects.prefix(device, row.vrf, row.prefix).fact(_HOP_UNUSABLE.of(hop_name(hop)))],
+                    _UNUSABLE,
+                    Severity.OUTAGE if route.unusable == route.next_hops else Severity.DEGRADED,
+                    because=happened(port, DOWN),
+                    others=[hop.interface or hop_name(hop)],
+                )
+                yield _about_routes(observation, table, [row])
+
+
+def _waiting_for_hardware(fabric: Fabric, table: Table[Route]) -> Iterator[Observation]:
+    held = _held_where(fabric, table, lambda row: row.installed and row.hardware in ("queued", "failed"))
+    for device, route, rows in held:
+        observation = Observation(
+            [not_offloaded(device, route)],
+            _NOT_OFFLOADED.about(state=route.hardware),
+            Severity.DEGRADED,
+            # Some releases of SONiC leave routes marked as queued though the hardware has them.
+            only_if_new=route.hardware == "queued",
+        )
+        yield _about_routes(observation, table, rows)
 
 
 def _not_installed(device: str, row: Route) -> subjects.Fact:
@@ -86,14 +147,14 @@ def _has_vrf(fabric: Fabric, device: str, vrf: str) -> bool:
     return any(row.vrf == vrf for row in fabric.snapshot.distinct_rows(ROUTES, [device]))
 
 
-def _altered(change: RouteChange[Route]) -> Iterator[Observation]:
+def _altered(window: Window, change: RouteChange[Route]) -> Iterator[Observation]:
     for device in change.group.devices:
         held = change.before.held[device]
         if not held or held != change.after.held[device]:
             continue
         old, new = change.group.before(device)[0], change.group.after(device)[0]
-        # A learned route's gateways are compared as neighbours, since an address may change with a cable or a card.
-        if old.protocol != new.protocol or (held.originated and old.next_hops != new.next_hops):
+        moved = old.next_hops != new.next_hops and (held.originated or _left_a_gateway(window.after, device, old, new))
+        if old.protocol != new.protocol or moved:
             ports = [subjects.port(device, hop.interface) for hop in {*old.next_hops} ^ {*new.next_hops}]
             observation = Observation(
                 [change.at(device).fact(ALTERED)],
@@ -105,6 +166,18 @@ def _altered(change: RouteChange[Route]) -> Iterator[Observation]:
             yield about(change, observation)
 
 
+def _left_a_gateway(fabric: Fabric, device: str, old: Route, new: Route) -> bool:
+    """Whether a learned route left an address that its neighbour still has. A new card brings a new address."""
+    left = {hop.address for hop in old.next_hops if hop not in new.next_hops}
+    sessions = (fabric.sessions[end] for end in fabric.sessions_of(device))
+    return any(session.up and not left.isdisjoint((session.address, session.peer)) for session in sessions) or any(
+        address.partition("/")[0] in left
+        for node in fabric.neighbors(device)
+        for port in fabric.ports_of(node)
+        for address in fabric.interfaces[port].addresses
+    )
+
+
 def _described(row: Route) -> str:
-    hops = ", ".join(f"{hop.address} {hop.interface}".strip() or "discard" for hop in row.next_hops)
+    hops = ", ".join(map(hop_name, row.next_hops))
     return f"{row.protocol} via {hops}"

@@ -22,6 +22,7 @@ from snapval.fabric.events import (
     IMPORT_TARGETS,
     LEFT_SERVICE,
     LOST,
+    PREFERENCE,
     RECABLED,
     REMOVED,
     REROUTED,
@@ -155,7 +156,7 @@ class Dependencies:
                 own: Reason = change.at(node).fact(self._direction.at_origin)
             elif held:
                 own = any_of(
-                    happened(change.at(node), self._direction.at_holder, REROUTED),
+                    happened(change.at(node), self._direction.at_holder, REROUTED, PREFERENCE),
                     self._every_path(change, node, [each for each in held.via if each != asker]),
                 )
             else:

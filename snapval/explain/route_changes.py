@@ -149,7 +149,7 @@ class RouteChanges:
         tenant = self._before.tenant_of(row)
         vrfs = _vrfs(tenant)
         volatile = self._volatile.for_prefix(vrfs, row.ip) if row.type == PREFIX_ROUTE else None
-        attributes = tuple((each.vtep, each.router_mac) for each in variants)
+        attributes = tuple((each.vtep, each.router_mac, each.esi, each.attributes) for each in variants)
         return row.originator, row.type, row.targets, tenant, attributes, self._is_binding(row), volatile
 
     def _ip_kind(self, variants: list[Route]) -> Hashable:

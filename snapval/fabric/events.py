@@ -88,6 +88,10 @@ REROUTED = Event("rerouted")
 """A device has the routes both times, with no path in common."""
 ALTERED = Event("altered")
 """The routes lead to another VTEP, router MAC or gateway."""
+PREFERENCE = Event("preference")
+"""The routes came over the same paths with another metric, AS path length, local preference or weight."""
+MOVED_TO_PORT = Event("moved to port")
+"""A host is on another port of the same device."""
 UNDELIVERED = Event("undelivered")
 """New routes did not reach a device that needs them."""
 NOT_JOINED_UP = Event("not joined up")

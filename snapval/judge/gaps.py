@@ -12,7 +12,7 @@ from snapval.fabric import Fabric, Service, service, subjects
 from snapval.fabric.events import ABSENT, GONE, JOINED, STOPPED, UNSEEN, Event
 from snapval.judge.selection import Selection
 from snapval.result import DeviceSummary, FindingClass, NotChecked
-from snapval.state import EVPN_ROUTES, Reading, Status
+from snapval.state import BUILT_IN, EVPN_ROUTES, TABLES, Reading, Status
 from snapval.state.routing import EVPN
 from snapval.words import listing
 
@@ -61,6 +61,9 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
             readings = {when: _reading(fabric, name, table) for when, fabric in reached.items()}
             lacking = {when: each for when, each in readings.items() if each.status is not Status.COLLECTED}
             if not lacking:
+                continue
+            if _is_newer_than_baseline(name, table, fabrics):
+                skipped[table, "the release that took the baseline did not read it"].append(name)
                 continue
             required = any(selection.requires(each.snapshot.devices[name].platform, table) for each in reached.values())
             never_had = len(lacking) == len(readings) and _lacks_feature(name, table, reached, lacking)
@@ -118,6 +121,15 @@ def _tables(name: str, fabrics: Sequence[Fabric]) -> list[str]:
 def _reading(fabric: Fabric, name: str, table: str) -> Reading:
     state = fabric.snapshot.devices[name]
     return state.readings.get(table) or Reading(Status.UNSUPPORTED, "it was not collected")
+
+
+def _is_newer_than_baseline(name: str, table: str, fabrics: Sequence[Fabric]) -> bool:
+    """Whether the table was read after the window, and an older release took the baseline without asking for it."""
+    before, after = (fabric.snapshot.devices.get(name) for fabric in (fabrics[0], fabrics[-1]))
+    if not before or not after or table in before.readings or table not in BUILT_IN:
+        return False
+    older = any(reading.unstored for reading in before.readings.values())
+    return older and before.platform == after.platform and fabrics[-1].has(name, TABLES[table])
 
 
 def _lacks_feature(name: str, table: str, reached: Mapping[str, Fabric], readings: Mapping[str, Reading]) -> bool:

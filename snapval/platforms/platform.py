@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Session
-from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6
+from snapval.state import EVPN_ROUTES, REMOTE_MACS, ROUTES, ROUTES6
 from snapval.state.snapshot import Snapshot, Status
 from snapval.state.table import Row, Table
 
@@ -55,7 +55,7 @@ class Reader(Generic[Row]):
     """For a table that only some inventory entries ask for."""
 
     def is_wanted(self, device: Device) -> bool:
-        if not device.read_routes and self.table in (EVPN_ROUTES, ROUTES, ROUTES6):
+        if not device.read_routes and self.table in (EVPN_ROUTES, REMOTE_MACS, ROUTES, ROUTES6):
             return False
         return self.wanted is None or self.wanted(device)
 

@@ -8,6 +8,8 @@ from snapval.state.ports import Vlan
 from snapval.state.table import Table
 
 HOST_ROUTE, FLOOD_ROUTE, SEGMENT_ROUTE, PREFIX_ROUTE = 2, 3, 4, 5
+NOT_MULTIPATH = "a path is not multipath"
+"""In `preference`: a path ties for best, and BGP does not use it."""
 
 
 class EvpnRoute(Struct, frozen=True):
@@ -31,11 +33,11 @@ class EvpnRoute(Struct, frozen=True):
     esi: str = ""
     """The Ethernet segment behind which a host or prefix is, if it is multihomed."""
     attributes: str = ""
-    """What else the origin says of the route, such as "default gateway, sticky". All holders should agree on it.
+    """What else the origin says of the route, such as "default gateway; sticky". All holders should agree on it.
     The usual values are left out, and so is the MAC mobility sequence number."""
     as_path_length: int | None = None
     preference: str = ""
-    """The rest of what BGP chooses by, where it is not the default: "local preference 50, MED 10, weight 5"."""
+    """The rest of what BGP chooses by, where it is not the default: "MED 10; local preference 50"."""
     path_problems: str = ""
     """What is wrong with the paths in `via`, such as "damped", "no best path" or "a path has VTEP 10.0.0.9"."""
 
@@ -79,7 +81,7 @@ class LocalMac(Struct, frozen=True):
     duplicate: bool = False
     """Duplicate address detection has marked it, after it moved too often."""
     flags: str = ""
-    """Such as "static, sticky"."""
+    """Such as "static; sticky"."""
 
 
 class RemoteMac(Struct, frozen=True):
@@ -110,6 +112,6 @@ EVPN_ROUTES = Table(
     local=("originated", "via", "stale", "as_path_length", "preference", "path_problems"),
 )
 VNIS = Table("vnis", Vni, key=("vni",), unshared=("vlan", "advertised", "rd"), noun="VNI", about=("vni", "vni"))
-MACS = Table("macs", LocalMac, key=("vni", "mac"))
+MACS = Table("macs", LocalMac, key=("vni", "mac"), noun="MAC entry")
 REMOTE_MACS = Table("remote_macs", RemoteMac, key=("vni", "mac"), local=("duplicate",))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))

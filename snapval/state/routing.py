@@ -88,13 +88,13 @@ class Route(Struct, frozen=True):
     next_hop_vrfs: tuple[str, ...] = ()
     """For each of `next_hops`, the VRF in which it is resolved, or "" for the route's own. Empty if all are ""."""
     next_hop_attributes: tuple[str, ...] = ()
-    """For each of `next_hops`, a text such as "label 16, onlink, weight 3". Empty if none has any."""
+    """For each of `next_hops`, a text such as "label 16; onlink". Empty if none has any."""
     unusable: tuple[NextHop, ...] = ()
     """Those of `next_hops` that carry no traffic, because they are not in the FIB or their link is down."""
     distance: int | None = None
     metric: int | None = None
     attributes: str = ""
-    """Other state, such as "reject, tag 7"."""
+    """Other state, such as "reject; tag 7"."""
     hardware: Literal["", "offloaded", "queued", "trapped", "failed"] = ""
     """Whether the switching hardware has the route. `trapped` sends its traffic to the CPU."""
 

@@ -64,7 +64,8 @@ def entry(protocol="bgp", **more):
 
 def test_routes_read_alike_before_and_after_10_1():
     default, red = {"10.1.0.0/16": [entry()]}, {"10.1.0.0/16": [entry(vrfName="red")]}
-    expected = [Route(vrf, "10.1.0.0/16", "bgp", True, (NextHop("swp1", "10.0.0.1"),)) for vrf in ("default", "red")]
+    hops, usual = (NextHop("swp1", "10.0.0.1"),), {"discard": False, "distance": 0, "metric": 0}
+    expected = [Route(vrf, "10.1.0.0/16", "bgp", True, hops, **usual) for vrf in ("default", "red")]
     assert rows_in("routes", f"{json.dumps(default)}\n{json.dumps(red)}\n".encode()) == expected
     assert rows_in("routes", {"default": default | {"10.1.0.1/32": [entry("local")]}, "red": red}) == expected
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from snapval import state
 from snapval.platforms import linux
-from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, vnis, zebra_interfaces
+from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, macs, vnis, zebra_interfaces
 from snapval.platforms.frr.ip_routes import IPV4_ROUTES, IPV6_ROUTES
 from snapval.platforms.platform import Platform, Reader
 from snapval.platforms.secrets import mask_stored
@@ -43,8 +43,9 @@ PLATFORM = Platform(
         Reader(state.MAINTENANCE, (device.CONFIG,), device.parse_maintenance),
         Reader(state.BGP, (bgp.NEIGHBORS,), bgp.parse_sessions, required=True),
         Reader(state.VNIS, (vnis.VNIS, vnis.BGP_VNIS), vnis.parse_vnis),
-        Reader(state.ROUTER_MACS, (vnis.ROUTER_MACS,), vnis.parse_router_macs),
-        Reader(state.MACS, (vnis.MACS,), vnis.parse_macs, heavy=True),
+        Reader(state.ROUTER_MACS, (macs.ROUTER_MACS,), macs.parse_router_macs),
+        Reader(state.MACS, (macs.MACS,), macs.parse_macs, heavy=True),
+        Reader(state.REMOTE_MACS, (macs.MACS,), macs.parse_remote_macs, heavy=True),
         Reader(state.EVPN_ROUTES, (evpn_routes.ROUTES,), evpn_routes.parse_routes, heavy=True),
         Reader(state.ROUTES, (IPV4_ROUTES,), partial(ip_routes.parse_routes, IPV4_ROUTES), heavy=True),
         Reader(state.ROUTES6, (IPV6_ROUTES,), partial(ip_routes.parse_routes, IPV6_ROUTES), heavy=True),

@@ -3,19 +3,19 @@
 import re
 from functools import lru_cache
 from operator import attrgetter
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
+from snapval.platforms.fields import Fields
 from snapval.platforms.frr import bgp
 from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import EvpnRoute
-from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
+from snapval.state.attributes import joined
+from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, NOT_MULTIPATH, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
 from snapval.state.routing import EVPN
-
-ROUTES = vtysh("show bgp l2vpn evpn route json")
 
 _STRAY_COMMA = re.compile(rb"\s*\{\s*,")
 """FRR 10.3 and 10.4 put a comma before the totals even if no route precedes them."""
@@ -24,6 +24,44 @@ _AUTO_DISCOVERY_ROUTE = 1
 _NO_MAC = "00:00:00:00:00:00"
 """Some releases print it in the key, and the real one only in the paths."""
 _PEER = attrgetter("peer_id")
+_OWN_WEIGHT = 32768
+_MARKS = ("removed", "suppressed", "damped", "history")
+# FRR puts a space between communities, and also inside some of them.
+_COMMUNITY = re.compile(r"Default Gateway|ND:Router Flag|sticky MAC|\S+(?: \([^)]*\))?")
+_SPELLINGS = {"Default Gateway": "default gateway", "ND:Router Flag": "router", "sticky MAC": "sticky"}
+_NOT_STATE = ("MM:", "ND:Proxy")
+"""The MAC mobility sequence number, and the mark of a host that the other leaf of its segment learned."""
+_VXLAN = "ET:8"
+"""The usual encapsulation. FRR 10 does not pass the community on to a second eBGP hop."""
+
+
+def _repaired(output: bytes) -> bytes:
+    return output.replace(b",", b"", 1) if _STRAY_COMMA.match(output) else output
+
+
+def _document(output: bytes) -> Any:
+    return msgspec.json.decode(_repaired(output))
+
+
+ROUTES = vtysh(
+    "show bgp l2vpn evpn route json",
+    fields=Fields(
+        document=_document,
+        entries="*:*.*]",
+        columns="""paths.valid paths.stale paths.peerId paths.pathFrom paths.weight paths.locPrf paths.metric
+            paths.path paths.origin paths.bestpath paths.multipath paths.removed paths.suppressed paths.damped
+            paths.history paths.esi paths.gatewayIP paths.vni paths.extendedCommunity.string paths.nexthops.ip""",
+        counters="numPrefix numPaths totalPrefix *:*.numRoutes pathCount multiPathCount",
+        noise={
+            "repeats the key": """*:*.rd prefix prefixLen paths.routeType paths.ethTag paths.mac paths.macLen paths.ip
+                paths.ipLen paths.esiLen paths.fragId""",
+            "repeats the next hop or the peer": "paths.nexthops.afi paths.nexthops.used paths.nexthops.hostname",
+            "repeats the paths": "flags.bestPathExists",
+            "depends on the order of arrival": "paths.selectionReason paths.unsorted bgpTableVersion",
+            "told by the sessions": "bgpLocalRouterId defaultLocPrf localAS",
+        },
+    ),
+)
 
 
 class _Communities(Struct, frozen=True, gc=False):
@@ -46,6 +84,17 @@ class _Path(Struct, rename="camel", frozen=True, gc=False):
     path: str = ""
     extended_community: _Communities | None = None
     nexthops: tuple[_NextHop, ...] = ()
+    bestpath: bool = False
+    multipath: bool = False
+    metric: int = 0
+    origin: str = "IGP"
+    esi: str = ""
+    gateway_ip: str = field(name="gatewayIP", default="")
+    vni: str = ""
+    removed: bool = False
+    suppressed: bool = False
+    damped: bool = False
+    history: bool = False
 
 
 class _PathWithMac(_Path, frozen=True):
@@ -60,7 +109,19 @@ class _Route(Struct, Generic[P], frozen=True, gc=False):
     paths: tuple[tuple[P, ...] | P, ...]
 
 
-_Outcome = tuple[tuple[str, ...], str, str, bool, tuple[str, ...], tuple[str, ...]]
+class _Advertised(NamedTuple):
+    """What the origin says of a route. Every path to it should say the same."""
+
+    vtep: str
+    targets: tuple[str, ...]
+    router_mac: str
+    esi: str
+    attributes: str
+
+
+_ADVERTISED_LABELS = ("VTEP", "route targets", "router MAC", "ESI", "attributes")
+
+_Outcome = tuple[tuple[str, ...], str, str, bool, tuple[str, ...], tuple[str, ...], str, str, int, str, str]
 """The fields of an EvpnRoute from `targets` on."""
 
 # Among the routes stand the RD itself and, from FRR 10.7, their number.
@@ -69,9 +130,7 @@ _DISTINGUISHER_WITH_MACS = msgspec.json.Decoder(dict[str, _Route[_PathWithMac] |
 
 
 def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
-    output = outputs.stdout(ROUTES)
-    if _STRAY_COMMA.match(output):
-        output = output.replace(b",", b"", 1)
+    output = _repaired(outputs.stdout(ROUTES))
     members = MEMBERS.decode(output) if output and not output.isspace() else {}
     if not members:
         _refuse_if_evpn_runs(outputs)
@@ -109,47 +168,90 @@ def _flatten(listed: tuple[tuple[P, ...] | P, ...]) -> list[P]:
     return paths
 
 
-def _preference(path: _Path) -> tuple[bool, bool, int, int, int, bool]:
+def _rank(path: _Path) -> tuple[bool, bool, int, int, int, bool]:
     """BGP's order of choice, down to where only tie-breaks remain."""
     hops = len(path.path.split())
     return path.valid, path.peer_id == _SELF, path.weight, path.loc_prf, -hops, path.path_from != "internal"
 
 
-def _attributes(path: _Path) -> tuple[str, str]:
-    communities = path.extended_community.string if path.extended_community else ""
-    return path.nexthops[0].ip if path.nexthops else "", communities
-
-
 def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     """None if the route has no paths."""
-    top, best, stale = None, [], []
+    top, best, stale, chosen = None, [], [], False
     for path in _flatten(listed):
-        rank = _preference(path)
+        rank = _rank(path)
         if top is None or rank > top:
             top, best = rank, [path]
         elif rank == top:
             best.append(path)
         if path.stale:
             stale.append(path.peer_id)
+        chosen |= path.bestpath
     if top is None:
         return None
-    valid, originated = top[:2]
-    vtep, communities = min(map(_attributes, best))
-    targets, router_mac = _tenant(communities)
+    valid, originated, weight, local_preference, minus_hops, _ = top
+    versions, choices, problems = set(), set(), set()
+    for path in best:
+        communities = path.extended_community.string if path.extended_community else ""
+        vtep = path.nexthops[0].ip if path.nexthops else ""
+        versions.add((vtep, communities, path.esi, path.origin, path.gateway_ip, path.vni))
+        if path.path_from not in ("external", ""):
+            choices.add(path.path_from)
+        if path.metric:
+            choices.add(f"MED {path.metric}")
+        if "LB:" in communities:
+            choices.add(f"link bandwidth {communities.partition('LB:')[2].split()[0].rpartition(':')[2]}")
+        if valid and chosen and not (path.bestpath or path.multipath):
+            choices.add(NOT_MULTIPATH)
+        if path.removed or path.suppressed or path.damped or path.history:
+            problems.update(mark for mark in _MARKS if getattr(path, mark))
+    advertised = _advertised(*min(versions))
+    if len(versions) > 1:
+        problems.update(problem for each in versions for problem in _differences(advertised, _advertised(*each)))
+    if valid and not chosen:
+        problems.add("no best path")
+    if weight != (_OWN_WEIGHT if originated else 0):
+        choices.add(f"weight {weight}")
+    if local_preference != 100:
+        choices.add(f"local preference {local_preference}")
+    vtep, targets, router_mac, esi, attributes = advertised
     via = sorted(map(_PEER, best)) if valid and not originated else ()
-    return targets, vtep, router_mac, valid and originated, tuple(via), tuple(sorted(stale))
+    return (
+        *(targets, vtep, router_mac, valid and originated, tuple(via), tuple(sorted(stale)), esi, attributes),
+        *(-minus_hops, joined(choices), joined(problems)),
+    )
+
+
+def _differences(usual: _Advertised, other: _Advertised) -> list[str]:
+    return [
+        f"a path has {label} {(value if isinstance(value, str) else ' '.join(value)) or 'none'}"
+        for label, expected, value in zip(_ADVERTISED_LABELS, usual, other, strict=True)
+        if value != expected
+    ]
 
 
 def _mac_in_paths(route: _Route[_PathWithMac]) -> str:
-    return max(_flatten(route.paths), key=_preference).mac
+    return max(_flatten(route.paths), key=_rank).mac
 
 
 @lru_cache(maxsize=16384)
-def _tenant(communities: str) -> tuple[tuple[str, ...], str]:
-    """Route targets and the router MAC, which share one string in no fixed order."""
-    words = communities.split()
-    targets = tuple(sorted(word[3:] for word in words if word.startswith("RT:")))
-    return targets, next((word[5:] for word in words if word.startswith("Rmac:")), "")
+def _advertised(vtep: str, communities: str, esi: str, origin: str, gateway: str, vni: str) -> _Advertised:
+    targets, router_mac, attributes = [], "", set()
+    for word in _COMMUNITY.findall(communities):
+        if word.startswith("RT:"):
+            targets.append(word[3:])
+        elif word.startswith("Rmac:"):
+            router_mac = router_mac or word[5:]
+        elif word != _VXLAN and not word.startswith((*_NOT_STATE, "LB:")):
+            attributes.add(_SPELLINGS.get(word, word))
+    if esi:
+        attributes.discard("router")  # FRR prints `ND:Proxy` in its place whenever both are set.
+    if origin != "IGP":
+        attributes.add(f"origin {origin}")
+    if gateway.strip("0.:"):
+        attributes.add(f"gateway {gateway}")
+    if vni:
+        attributes.add(f"VNI {vni}")
+    return _Advertised(vtep, tuple(sorted(targets)), router_mac, esi if esi.strip("0:") else "", joined(attributes))
 
 
 # Every device lists much the same keys.

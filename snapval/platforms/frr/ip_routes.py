@@ -1,22 +1,51 @@
 """The IPv4 and IPv6 routing tables of every VRF."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from functools import lru_cache
 from ipaddress import IPv6Address
+from typing import Any, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
 from snapval.platforms.frr.vtysh import documents, vtysh
 from snapval.platforms.frr.zebra_interfaces import zebra_interfaces
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import NextHop, Route
+from snapval.state.attributes import joined, separated
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import listing
 
-IPV4_ROUTES = vtysh("show ip route vrf all json")
-IPV6_ROUTES = vtysh("show ipv6 route vrf all json")
+_MAIN_TABLE = 254
+
+
+def _document(output: bytes) -> list[Any]:
+    return [msgspec.json.decode(each) for each in documents(output)]
+
+
+_FIELDS = Fields(
+    document=_document,
+    entries="*/* *.*/*",
+    columns="""protocol vrfName selected installed queued offloaded trapped failed distance metric tag table
+        nexthops.ip nexthops.interfaceName nexthops.active nexthops.recursive nexthops.fib nexthops.duplicate
+        nexthops.linkDown nexthops.onLink nexthops.unreachable nexthops.blackhole nexthops.reject
+        nexthops.adminProhibited nexthops.admin-prohibited nexthops.vrf nexthops.labels nexthops.weight
+        nexthops.source""",
+    counters="uptime",
+    noise={
+        "repeats the key": "prefix prefixLen",
+        "renumbered at a restart": "vrfId *exthopGroupId nexthops.interfaceIndex",
+        "repeats the flags": "destSelected internalStatus internalFlags nexthops.flags nexthopGroupFlags",
+        "repeats the next hops": """internalNextHop*Num ecmpCount fibInstalledCount nexthopGroupValid nexthops.afi
+            nexthops.directlyConnected nexthops.resolver""",
+        "repeats the configuration": "instance nexthops.rmapSource",
+    },
+)
+IPV4_ROUTES = vtysh("show ip route vrf all json", fields=_FIELDS)
+IPV6_ROUTES = vtysh("show ipv6 route vrf all json", fields=_FIELDS)
 
 
 class _NextHop(Struct, rename="camel", frozen=True, gc=False):
@@ -24,6 +53,21 @@ class _NextHop(Struct, rename="camel", frozen=True, gc=False):
     interface_name: str = ""
     active: bool = False
     recursive: bool = False
+    fib: bool = False
+    flags: int | None = None
+    duplicate: bool = False
+    link_down: bool = False
+    on_link: bool = False
+    unreachable: bool = False
+    blackhole: bool = False
+    reject: bool = False
+    admin_prohibited: bool = False
+    prohibited: bool = field(name="admin-prohibited", default=False)
+    """Its spelling in older releases."""
+    vrf: str | int = ""
+    labels: tuple[int, ...] = ()
+    weight: int = 1
+    source: str = ""
 
 
 class _Entry(Struct, rename="camel", frozen=True, gc=False):
@@ -33,28 +77,57 @@ class _Entry(Struct, rename="camel", frozen=True, gc=False):
     installed: bool = False
     offloaded: bool | None = None
     """False if the kernel has the route and the switching hardware refused it."""
+    queued: bool = False
+    trapped: bool = False
+    failed: bool = False
     distance: int = 0
+    metric: int = 0
+    tag: int = 0
+    table: int | None = None
     nexthops: tuple[_NextHop, ...] = ()
+
+
+class _Chosen(NamedTuple):
+    vrf: str
+    table: int | None
+    values: tuple[Any, ...]
+    """A Route's fields from `protocol` on."""
 
 
 # Up to FRR 10.0 there is a document of prefixes for each VRF; from 10.1, one document of VRFs.
 _TABLE = msgspec.json.Decoder(dict[str, tuple[_Entry, ...] | dict[str, tuple[_Entry, ...]]])
 
 
-def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
+def parse_routes(command: Command, outputs: Outputs) -> list[Route]:
     listed: set[str] = set()
+    by_table: dict[tuple[str, int | None], list[Route]] = defaultdict(list)
     for document in documents(outputs.stdout(command)):
         for key, value in _TABLE.decode(document).items():
             vrf, prefixes = (key, value.items()) if isinstance(value, dict) else (DEFAULT_VRF, ((key, value),))
+            previous, chosen = None, None
             for prefix, entries in prefixes:
-                if entries:
+                if entries and entries != previous:
                     listed.add(entries[0].vrf_name or vrf)
-                    if (chosen := _choose(entries)) and not prefix.startswith("fe80:"):
-                        named, protocol, installed, hops = chosen
-                        yield Route(named or vrf, prefix, protocol, installed, hops)
+                    chosen = _choose(previous := entries)
+                if entries and chosen and not prefix.startswith("fe80:"):
+                    name = chosen.vrf or vrf
+                    by_table[name, chosen.table].append(Route(name, prefix, *chosen.values))
     # Output that stops between two documents is well formed, and has no total to give it away.
     if missing := _connected_vrfs(outputs, ipv6=command == IPV6_ROUTES) - listed:
         raise Unreadable(f"'{command.text}' lists nothing for VRF {listing(missing)}, which has connected networks")
+    return _with_foreign_tables(by_table)
+
+
+def _with_foreign_tables(by_table: dict[tuple[str, int | None], list[Route]]) -> list[Route]:
+    """A VRF's kernel table may get another number at a reboot. So only a route outside that table names its own."""
+    usual = {vrf: table for vrf, table in sorted(by_table, key=lambda key: len(by_table[key])) if table}
+    usual[DEFAULT_VRF] = _MAIN_TABLE
+    routes: list[Route] = []
+    for (vrf, table), rows in by_table.items():
+        if table and table != usual[vrf]:
+            rows = [replace(row, attributes=joined({*separated(row.attributes), f"table {table}"})) for row in rows]
+        routes += rows
+    return routes
 
 
 def _connected_vrfs(outputs: Outputs, *, ipv6: bool) -> set[str]:
@@ -71,19 +144,76 @@ def _precedence(entry: _Entry) -> tuple[bool, int, str]:
 
 
 @lru_cache(maxsize=8192)
-def _choose(entries: tuple[_Entry, ...]) -> tuple[str, str, bool, tuple[NextHop, ...]] | None:
-    """The VRF's name and a Route's fields from `protocol` on. Many prefixes have equal entries."""
+def _choose(entries: tuple[_Entry, ...]) -> _Chosen | None:
+    """Many prefixes have equal entries."""
     # New releases add a `local` route for each address, which the interfaces table already has.
     entry = min((each for each in entries if each.protocol != "local"), key=_precedence, default=None)
     if entry is None:
         return None
     # A recursive next hop is followed in the list by those that it resolves to.
-    hops = {
-        NextHop(hop.interface_name, _unmapped(hop.ip)) for hop in entry.nexthops if hop.active and not hop.recursive
-    }
+    active = [hop for hop in entry.nexthops if hop.active and not hop.recursive]
+    # Of next hops that are listed twice, one that forwards comes last and is kept.
+    hops = {NextHop(hop.interface_name, _unmapped(hop.ip)): hop for hop in sorted(active, key=_forwards)}
+    next_hops = tuple(sorted(hops))
     in_kernel = entry.installed or (entry.selected and entry.protocol in ("connected", "kernel"))
     installed = in_kernel and entry.offloaded is not False
-    return entry.vrf_name, entry.protocol, installed, tuple(sorted(hops))
+    heaviest = max((hop.weight for hop in active), default=1)
+    vrfs = tuple(_other_vrf(entry, hops[each]) for each in next_hops)
+    attributes = tuple(_hop_attributes(hops[each], heaviest) for each in next_hops)
+    values = (
+        entry.protocol,
+        installed,
+        next_hops,
+        any(hop.unreachable or hop.blackhole or _rejects(hop) for hop in active),
+        vrfs if any(vrfs) else (),
+        attributes if any(attributes) else (),
+        tuple(each for each in next_hops if entry.installed and not _forwards(hops[each])),
+        entry.distance,
+        entry.metric,
+        _attributes(entry, active),
+        _hardware(entry),
+    )
+    return _Chosen(entry.vrf_name, entry.table, values)
+
+
+def _forwards(hop: _NextHop) -> bool:
+    # FRR prints `flags` for every next hop. Output without it was abridged, and a missing `fib` then says nothing.
+    return (hop.fib or hop.flags is None) and not hop.link_down and not hop.duplicate
+
+
+def _rejects(hop: _NextHop) -> bool:
+    return hop.reject or hop.admin_prohibited or hop.prohibited
+
+
+def _other_vrf(entry: _Entry, hop: _NextHop) -> str:
+    return "" if hop.vrf == (entry.vrf_name or DEFAULT_VRF) else str(hop.vrf)
+
+
+def _hop_attributes(hop: _NextHop, heaviest: int) -> str:
+    attributes = ["onlink"] if hop.on_link else []
+    if hop.labels:
+        attributes.append(f"label {'/'.join(map(str, hop.labels))}")
+    if hop.source:
+        attributes.append(f"source {hop.source}")
+    # Releases scale weights differently, and only their ratio matters.
+    if hop.weight != heaviest:
+        attributes.append(f"weight {hop.weight / heaviest:.0%}")
+    return joined(attributes)
+
+
+def _attributes(entry: _Entry, active: list[_NextHop]) -> str:
+    attributes = [f"tag {entry.tag}"] if entry.tag else []
+    if any(map(_rejects, active)):
+        attributes.append("reject")
+    if entry.installed and not entry.selected:
+        attributes.append("not selected")
+    return joined(attributes)
+
+
+def _hardware(entry: _Entry) -> str:
+    if entry.failed or entry.offloaded is False:
+        return "failed"
+    return "queued" if entry.queued else "trapped" if entry.trapped else "offloaded" if entry.offloaded else ""
 
 
 def _unmapped(address: str) -> str:

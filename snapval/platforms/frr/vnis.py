@@ -1,16 +1,16 @@
-"""VNIs, and the host and router MACs in them."""
+"""VNIs, as zebra and bgpd list them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
 from snapval.platforms.fields import Fields
-from snapval.platforms.frr.vtysh import MEMBERS, documents, objects, vtysh
+from snapval.platforms.frr.vtysh import documents, vtysh
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
-from snapval.state import LocalMac, RouterMac, Vni
+from snapval.state import Vni
 from snapval.state.details import join_details
 from snapval.state.evpn import originator_of
 
@@ -40,8 +40,6 @@ _BGP_FIELDS = Fields(
 )
 VNIS = vtysh("show evpn vni detail json", fields=_ZEBRA_FIELDS)
 BGP_VNIS = vtysh("show bgp l2vpn evpn vni json", fields=_BGP_FIELDS)
-MACS = vtysh("show evpn mac vni all json")
-ROUTER_MACS = vtysh("show evpn rmac vni all json")
 
 
 _FOR_ALL_VNIS = ("advertiseGatewayMacip", "advertiseSviMacIp")
@@ -172,27 +170,3 @@ def _named(*spellings: str | None) -> str | None:
         (name for name in spellings if name and name not in ("None", "unknown", "0.0.0.0", "-", "00:00:00:00:00:00")),
         None,
     )
-
-
-class _Mac(Struct, gc=False):
-    type: str = ""
-    intf: str = ""
-
-
-class _Macs(Struct):
-    macs: dict[str, _Mac] = {}
-
-
-def parse_macs(outputs: Outputs) -> Iterator[LocalMac]:
-    for vni, table in msgspec.json.decode(outputs.stdout(MACS), type=dict[int, _Macs]).items():
-        yield from (LocalMac(vni, mac, entry.intf) for mac, entry in table.macs.items() if entry.type == "local")
-
-
-class _RouterMac(Struct, rename="camel"):
-    vtep_ip: str
-
-
-def parse_router_macs(outputs: Outputs) -> Iterator[RouterMac]:
-    decoder = msgspec.json.Decoder(_RouterMac)
-    for vni, members in objects(MEMBERS.decode(outputs.stdout(ROUTER_MACS)), MEMBERS):
-        yield from (RouterMac(int(vni), mac, entry.vtep_ip) for mac, entry in objects(members, decoder))

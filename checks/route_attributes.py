@@ -1,0 +1,189 @@
+"""For the route checks: attributes that changed on a route which a device holds both times."""
+
+from collections.abc import Iterator, Set
+from typing import Any
+
+from snapval.checks.paths import about
+from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence, happened
+from snapval.explain.paths import GAIN, LOSS
+from snapval.explain.route_changes import RouteChange
+from snapval.fabric import subjects
+from snapval.fabric.events import (
+    ALTERED,
+    DRAINED,
+    FASTER,
+    GAINED,
+    LOST,
+    MOVED_TO_PORT,
+    PREFERENCE,
+    RETURNED,
+    SLOWER,
+    Event,
+)
+from snapval.fabric.subjects import ANY
+from snapval.result import Severity
+from snapval.state import EvpnRoute, NextHop, Route
+from snapval.state.attributes import joined, separated
+from snapval.state.evpn import NOT_MULTIPATH
+from snapval.state.routing import EVPN
+
+NOT_OFFLOADED = Event("not offloaded")
+_ATTRIBUTES = Event("attributes")
+_PATH_PROBLEM = Event("path problem")
+_DISCARDING = Event("discarding")
+
+_EVPN_CHANGED = Batch("On {devices}, {what} changed from {old} to {new}", "EVPN route")
+_PATH_PROBLEMS = Batch("{devices} now has a problem with {what}: {new}", "EVPN route")
+_IP_CHANGED = Batch("On {devices}, the route to {what}{vrfs} changed from {old} to {new}", "prefix")
+_DISCARDS = Batch("{devices} now discards the traffic for {what}{vrfs}", "prefix")
+_LEFT_THE_HARDWARE = Batch("{what}{vrfs} {is} not offloaded to the hardware of {devices}: {new}", "prefix")
+
+
+def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:
+    for device in change.group.devices:
+        old, new = change.group.before(device), change.group.after(device)
+        if not old or not new:
+            continue
+        same_paths = change.before.held[device] == change.after.held[device]
+        if (was := _advertised(old)) != (now := _advertised(new)):
+            observation = _observe(change, device, _ATTRIBUTES, _EVPN_CHANGED, was, now, Severity.DEGRADED)
+            observation.because = _advertised_differently(change, device)
+            yield observation
+        was, now = ({each for row in rows for each in separated(row.path_problems)} for rows in (old, new))
+        # Where devices share a route distinguisher, a new path may rightly lead to another VTEP.
+        if now - was and (same_paths or new[0].originator != new[0].rd):
+            observation = _observe(change, device, _PATH_PROBLEM, _PATH_PROBLEMS, set(), now - was, Severity.DEGRADED)
+            observation.because = happened(_upstream(change, device), _PATH_PROBLEM, _ATTRIBUTES, ALTERED)
+            observation.reread = [device]
+            yield observation
+        # Other paths have other attributes, and the change of paths is reported.
+        if same_paths and (was := _preference(old)) != (now := _preference(new)):
+            # Releases differ in whether they mark paths as multipath.
+            if NOT_MULTIPATH not in now or _was_upgraded(window, device):
+                was, now = was - {NOT_MULTIPATH}, now - {NOT_MULTIPATH}
+            if was != now:
+                observation = _observe(change, device, PREFERENCE, _EVPN_CHANGED, was, now)
+                observation.because = _follows_the_paths(window, change, device)
+                yield observation
+
+
+def ip_attribute_changes(window: Window, change: RouteChange[Route]) -> Iterator[Observation]:
+    for device in change.group.devices:
+        held, now_held = change.before.held[device], change.after.held[device]
+        if not held or not now_held:
+            continue
+        old, new = change.group.before(device)[0], change.group.after(device)[0]
+        if new.hardware not in (old.hardware, "offloaded") and (new.hardware or old.hardware == "offloaded"):
+            state = {new.hardware or "in software only"}
+            observation = _observe(change, device, NOT_OFFLOADED, _LEFT_THE_HARDWARE, set(), state, Severity.DEGRADED)
+            observation.facts = [*observation.facts, not_offloaded(device, new)]
+            observation.reread = [device]
+            yield observation
+        # With other paths or another protocol it is another route, and that is reported.
+        if held != now_held or old.protocol != new.protocol or (held.originated and old.next_hops != new.next_hops):
+            continue
+        if new.discard and old.discard is False:
+            yield _observe(change, device, _DISCARDING, _DISCARDS, {"forward"}, {"discard"}, Severity.OUTAGE)
+        elif (was := _forwarding(old, new)) != (now := _forwarding(new, old)):
+            yield _observe(change, device, _ATTRIBUTES, _IP_CHANGED, was, now, Severity.DEGRADED)
+        if (was := _costs(old, new)) != (now := _costs(new, old)):
+            observation = _observe(change, device, PREFERENCE, _IP_CHANGED, was, now)
+            observation.because = _follows_the_paths(window, change, device)
+            yield observation
+
+
+def not_offloaded(device: str, row: Route) -> subjects.Fact:
+    return subjects.Subject("hardware routes", device, row.hardware).fact(NOT_OFFLOADED)
+
+
+def _observe(
+    change: RouteChange[Any],
+    device: str,
+    event: Event,
+    batch: Batch,
+    was: Set[str],
+    now: Set[str],
+    severity: Severity = Severity.NOTICE,
+) -> Observation:
+    old, new = joined(was - now), joined(now - was)
+    observation = Observation(
+        [change.at(device).fact(event)],
+        batch.about(old=old or "the defaults", new=new or "the defaults"),
+        severity,
+        words=[subjects.word(ANY, prefix) for prefix in change.prefixes],
+        evidence=[evidence(f"{device}: {change.summary}", event.name, old or None, new or None)],
+    )
+    return about(change, observation)
+
+
+def _advertised(rows: list[EvpnRoute]) -> set[str]:
+    return {each for row in rows for each in separated(row.attributes)} | {f"ESI {row.esi}" for row in rows if row.esi}
+
+
+def _preference(rows: list[EvpnRoute]) -> set[str]:
+    lengths = {f"AS path length {row.as_path_length}" for row in rows if row.as_path_length is not None}
+    return lengths.union(*(separated(row.preference) for row in rows))
+
+
+def _forwarding(row: Route, other: Route) -> set[str]:
+    """How the route forwards, apart from its choice of next hops."""
+    found = separated(row.attributes) | {each for each in _of_hops(row, other) if not each.startswith("weight ")}
+    found |= {f"next hop in vrf {vrf}" for vrf in row.next_hop_vrfs if vrf}
+    found |= {f"distance {row.distance}"} if row.distance is not None else set()
+    return found | ({"discard"} if row.discard and other.discard is not None else set())
+
+
+def _costs(row: Route, other: Route) -> set[str]:
+    """What the routing protocol works out from the paths further on."""
+    weights = {each for each in _of_hops(row, other) if each.startswith("weight ")}
+    return weights | ({f"metric {row.metric}"} if row.metric is not None else set())
+
+
+def _of_hops(row: Route, other: Route) -> Iterator[str]:
+    # After a cable or a card was changed, the same attributes are on next hops with other names.
+    named = row.next_hops == other.next_hops and len(row.next_hops) > 1
+    for hop, text in zip(row.next_hops, row.next_hop_attributes, strict=False):
+        yield from (f"{each} via {hop_name(hop)}" if named else each for each in separated(text))
+
+
+def hop_name(hop: NextHop) -> str:
+    return f"{hop.address} {hop.interface}".strip() or "discard"
+
+
+def _upstream(change: RouteChange[Any], device: str) -> list[subjects.Subject]:
+    """The same routes on the neighbours that they came from, and at their origins."""
+    return [change.at(node) for node in (*change.after.held[device].via, *change.after.origins) if node != device]
+
+
+def _advertised_differently(change: RouteChange[EvpnRoute], device: str) -> Reason:
+    if not change.after.held[device].originated:
+        return happened(_upstream(change, device), _ATTRIBUTES)
+    # A host that moves to another port of its leaf may enter or leave an Ethernet segment.
+    moved = [subjects.Subject("host", device, row.mac).fact(MOVED_TO_PORT) for row in change.rows if row.mac]
+    return all_of(moved if change.only_hosts else ())
+
+
+def _follows_the_paths(window: Window, change: RouteChange[Any], device: str) -> Reason:
+    """A route's cost changes with a drain, and with the paths between the device and the origin."""
+    held = change.after.held[device]
+    nodes = dict.fromkeys((device, *held.via, *change.after.origins))
+    ports = (port for node in (device, *held.via) for port in window.after.ports_of(node))
+    sources = window.routes.evpn_for(min(change.prefixes)) if held.vteps else ()
+    return any_of(
+        happened(_upstream(change, device), PREFERENCE),
+        happened((source.at(device) for source in sources), PREFERENCE),
+        happened(map(subjects.device, nodes), DRAINED, RETURNED),
+        *(window.dependencies[way].path(change, device, node, 1) for way in (LOSS, GAIN) for node in held.via),
+        happened((change.at(node, each) for node in held.via for each in _either_via(change, node)), LOST, GAINED),
+        # An IGP's metric follows the speeds of links.
+        happened(ports, SLOWER, FASTER) if change.family != EVPN else None,
+    )
+
+
+def _either_via(change: RouteChange[Any], node: str) -> set[str]:
+    return {each for side in (change.before, change.after) if (held := side.held.get(node)) for each in held.via}
+
+
+def _was_upgraded(window: Window, device: str) -> bool:
+    old, new = window.before.systems.get(device), window.after.systems.get(device)
+    return bool(old and new and old.version != new.version)

@@ -1,0 +1,77 @@
+"""zebra's tables of host MACs and router MACs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from snapval.platforms.fields import Fields
+from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
+from snapval.platforms.platform import Outputs
+from snapval.state import LocalMac, RemoteMac, RouterMac
+
+MACS = vtysh(
+    "show evpn mac vni all json",
+    fields=Fields(
+        entries="*.macs.*",
+        columns="type intf vlan remoteVtep remoteEs isDuplicate",
+        counters="*.numMacs localSequence remoteSequence detectionCount",
+    ),
+)
+ROUTER_MACS = vtysh(
+    "show evpn rmac vni all json",
+    fields=Fields(entries="*.*:*", columns="vtepIp", counters="*.numRmacs", noise={"repeats the key": "routerMac"}),
+)
+
+
+class _Mac(Struct, rename="camel", gc=False):
+    type: str = ""
+    intf: str = ""
+    vlan: int | None = None
+    remote_vtep: str = ""
+    remote_es: str = ""
+    is_duplicate: bool = False
+
+
+class _Macs(Struct):
+    macs: dict[str, _Mac] = {}
+
+
+class _Hosts(NamedTuple):
+    local: list[LocalMac]
+    remote: list[RemoteMac]
+
+
+_TABLES = msgspec.json.Decoder(dict[int, _Macs])
+
+
+def parse_macs(outputs: Outputs) -> list[LocalMac]:
+    return outputs.once(_hosts).local
+
+
+def parse_remote_macs(outputs: Outputs) -> list[RemoteMac]:
+    return outputs.once(_hosts).remote
+
+
+def _hosts(outputs: Outputs) -> _Hosts:
+    local, by_vtep = [], defaultdict(list)
+    for vni, table in _TABLES.decode(outputs.stdout(MACS)).items():
+        for mac, entry in table.macs.items():
+            if entry.type == "remote":
+                vtep, esi = entry.remote_vtep, entry.remote_es
+                by_vtep[vtep or esi].append(RemoteMac(vni, mac, vtep, esi, entry.is_duplicate))
+            elif entry.type == "local":
+                local.append(LocalMac(vni, mac, entry.intf, entry.vlan or None, entry.is_duplicate))
+    return _Hosts(local, [row for rows in by_vtep.values() for row in rows])
+
+
+class _RouterMac(Struct, rename="camel"):
+    vtep_ip: str
+
+
+def parse_router_macs(outputs: Outputs) -> Iterator[RouterMac]:
+    decoder = msgspec.json.Decoder(_RouterMac)
+    for vni, members in objects(MEMBERS.decode(outputs.stdout(ROUTER_MACS)), MEMBERS):
+        yield from (RouterMac(int(vni), mac, entry.vtep_ip) for mac, entry in objects(members, decoder))
