@@ -12,7 +12,7 @@ NOT_MULTIPATH = "a path is not multipath"
 """In `preference`: a path ties for best, and BGP does not use it."""
 
 
-class EvpnRoute(Struct, frozen=True):
+class EvpnRoute(Struct, frozen=True, gc=False):
     rd: str
     originator: str
     """The router ID in the RD, whose number may change at a restart; the whole RD if it holds none."""
@@ -84,7 +84,7 @@ class LocalMac(Struct, frozen=True):
     """Such as "static; sticky"."""
 
 
-class RemoteMac(Struct, frozen=True):
+class RemoteMac(Struct, frozen=True, gc=False):
     """A host behind another VTEP, or behind an Ethernet segment. Parsers sort them by VTEP, which keeps runs long."""
 
     vni: int

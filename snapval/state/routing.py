@@ -75,7 +75,7 @@ class NextHop(Struct, frozen=True, order=True):
     address: str = ""
 
 
-class Route(Struct, frozen=True):
+class Route(Struct, frozen=True, gc=False):
     """The route that a device chose for a prefix. Only next hops that forward are listed."""
 
     vrf: str

@@ -18,8 +18,7 @@ INERT = {
     "intf": lambda mac: True,
     # Only its length is stored. Whole paths would need a row for each pair of holder and origin.
     "paths.path": lambda path: True,
-    # On a MAC/IP binding they read as its ageing out or being learned, which is background.
-    "paths.valid": lambda path: path["peerId"] == "(unspec)" and "mac" in path and "ip" in path,
+    # A MAC/IP binding that becomes the device's own was learned there, which is background.
     "paths.peerId": lambda path: "mac" in path and "ip" in path,
     "paths.multipath": lambda path: path.get("bestpath"),
     # Older releases do not mark these as installed, though the kernel has them.

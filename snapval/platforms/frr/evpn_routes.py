@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from snapval.platforms.fields import Fields
 from snapval.platforms.frr import bgp
@@ -137,18 +138,19 @@ def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
     listed = 0
     routes: list[EvpnRoute] = []
     for rd, entries in objects(members, _DISTINGUISHER):
-        originator, with_macs, paths, outcome = originator_of(rd), None, None, None
+        head, with_macs, paths, outcome = (rd, originator_of(rd)), None, None, None
         for key, entry in entries.items():
             if isinstance(entry, _Route):
                 listed += 1
                 if entry.paths != paths:
                     outcome = _weigh(paths := entry.paths)
                 if outcome:
-                    kind, tag, mac, ip, segment = _identity(key)
-                    if mac == _NO_MAC:
+                    route = EvpnRoute(*(head + _identity(key) + outcome))
+                    if route.mac == _NO_MAC:
                         with_macs = with_macs or _DISTINGUISHER_WITH_MACS.decode(members[rd])
-                        mac = _mac_in_paths(cast(_Route[_PathWithMac], with_macs[key])) or mac
-                    routes.append(EvpnRoute(rd, originator, kind, tag, mac, ip, segment, *outcome))
+                        mac = _mac_in_paths(cast(_Route[_PathWithMac], with_macs[key]))
+                        route = replace(route, mac=mac or _NO_MAC)
+                    routes.append(route)
     # Only the form with `numPaths` counts routes in `numPrefix`; in the other it counts paths.
     if "numPaths" in members and listed < (counted := msgspec.json.decode(members["numPrefix"], type=int)):
         raise Unreadable(f"the device counts {counted} EVPN routes and listed {listed}")
@@ -174,6 +176,8 @@ def _rank(path: _Path) -> tuple[bool, bool, int, int, int, bool]:
     return path.valid, path.peer_id == _SELF, path.weight, path.loc_prf, -hops, path.path_from != "internal"
 
 
+# The routes of an origin have the same paths, in one of a few orders.
+@lru_cache(maxsize=1024)
 def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     """None if the route has no paths."""
     top, best, stale, chosen = None, [], [], False
@@ -207,6 +211,8 @@ def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     advertised = _advertised(*min(versions))
     if len(versions) > 1:
         problems.update(problem for each in versions for problem in _differences(advertised, _advertised(*each)))
+    if originated and not valid:
+        problems.add("not valid")
     if valid and not chosen:
         problems.add("no best path")
     if weight != (_OWN_WEIGHT if originated else 0):

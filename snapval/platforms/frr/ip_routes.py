@@ -106,12 +106,15 @@ def parse_routes(command: Command, outputs: Outputs) -> list[Route]:
             vrf, prefixes = (key, value.items()) if isinstance(value, dict) else (DEFAULT_VRF, ((key, value),))
             previous, chosen = None, None
             for prefix, entries in prefixes:
-                if entries and entries != previous:
+                if not entries:
+                    continue
+                if entries != previous:
                     listed.add(entries[0].vrf_name or vrf)
-                    chosen = _choose(previous := entries)
-                if entries and chosen and not prefix.startswith("fe80:"):
-                    name = chosen.vrf or vrf
-                    by_table[name, chosen.table].append(Route(name, prefix, *chosen.values))
+                    if chosen := _choose(previous := entries):
+                        name, values = chosen.vrf or vrf, chosen.values
+                        rows = by_table[name, chosen.table]
+                if chosen and not prefix.startswith("fe80:"):
+                    rows.append(Route(name, prefix, *values))
     # Output that stops between two documents is well formed, and has no total to give it away.
     if missing := _connected_vrfs(outputs, ipv6=command == IPV6_ROUTES) - listed:
         raise Unreadable(f"'{command.text}' lists nothing for VRF {listing(missing)}, which has connected networks")
