@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from snapval.checks.takeovers import takeovers
 from snapval.explain import Batch, Check, Observation, Window
 from snapval.explain.batch import by_device
 from snapval.explain.route_changes import evpn_label
@@ -31,7 +32,9 @@ _FAMILIES: tuple[tuple[Table[Any], str], ...] = ((ROUTES, IPV4), (ROUTES6, IPV6)
 
 
 class Newcomers(Check):
-    """A device that entered service lacks uplinks or routes that its siblings have, or does not pass them on."""
+    """A device that entered service lacks uplinks or routes that its siblings have, or does not pass them on. Or it
+    announces another leaf's prefix, a part of it, or a default route that its siblings do not.
+    """
 
     tables = (ROUTES, ROUTES6, EVPN_ROUTES)
 
@@ -44,7 +47,10 @@ class Newcomers(Check):
         tier, hops = tiers(after), Hops(after)
         for name in sorted(newcomers):
             alike = (each for each in serving - newcomers if tier[each] == tier[name])
-            if siblings := [each for each in alike if _peers(after, each) & _peers(after, name)]:
+            siblings = [each for each in alike if _peers(after, each) & _peers(after, name)]
+            if service(before, name) not in (Service.DRAINED, Service.STOPPED):
+                yield from takeovers(window, name, siblings)
+            if siblings:
                 newcomer = _Newcomer(window, hops, name, sorted(siblings, key=natural))
                 yield from newcomer.uplinks(tier)
                 for table, family in _FAMILIES:

@@ -13,6 +13,7 @@ from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Service, service, subjects
 from snapval.fabric.events import REROUTED
 from snapval.fabric.hops import Held
+from snapval.fabric.plumbing import leaves
 from snapval.fabric.subjects import ANY
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.words import listing
@@ -191,7 +192,7 @@ def _whole_route(
     if direction is LOSS and change.before.held[device].vteps:
         # A tenant route goes with its EVPN route, and the harm of losing that is judged here too.
         observation.severity = Severity.OUTAGE if _still_offered(window, change, device) else Severity.NOTICE
-    elif direction is LOSS and change.serves and remaining and device in window.routes.leaves and not change.binding:
+    elif direction is LOSS and change.serves and remaining and device in leaves(window.before) and not change.binding:
         out_of_service = window.dependencies[LOSS].service
         observation.title, observation.severity, observation.others = _CUT_OFF, Severity.OUTAGE, remaining
         observation.harm_unless = any_of(out_of_service(device), all_of(map(out_of_service, remaining)))

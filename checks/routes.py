@@ -13,20 +13,19 @@ from snapval.explain.paths import Direction
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Fabric, subjects
-from snapval.fabric.events import ADDED, ALTERED, DOWN, MASTER, RECABLED, REMOVED, UP, Event
+from snapval.fabric.events import ADDED, ALTERED, DOWN, MASTER, NOT_INSTALLED, RECABLED, REMOVED, UP, Event
 from snapval.fabric.hops import is_own
 from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import ROUTES, ROUTES6, Route, Table
 
-_UNINSTALLED = Event("not installed")
 _HOP_UNUSABLE = Event("unusable")
 _UNUSABLE = Batch(
     "On {devices}, next hop {others} for {what}{vrfs} is not in the FIB or has no link", "prefix", by_device
 )
 _NOT_OFFLOADED = Batch("{what}{vrfs} {is} not offloaded to the hardware of {devices}: {state}", "prefix")
 _ALTERED = Batch("{devices} now has another gateway or protocol for {what}{vrfs}", "prefix", by_device)
-_NOT_INSTALLED = Batch("{what}{vrfs} {is} known to {devices} but not installed for forwarding", "prefix", by_device)
+_UNINSTALLED = Batch("{what}{vrfs} {is} known to {devices} but not installed for forwarding", "prefix", by_device)
 
 
 class Routes(Check):
@@ -53,7 +52,7 @@ class Routes(Check):
                 for row in snapshot.pool[table].unpack([run]):
                     yield Observation(
                         [_not_installed(device, row)],
-                        _NOT_INSTALLED,
+                        _UNINSTALLED,
                         Severity.OUTAGE,
                         items=[row.prefix],
                         prefixes=[row.prefix],
@@ -116,7 +115,7 @@ def _waiting_for_hardware(fabric: Fabric, table: Table[Route]) -> Iterator[Obser
 
 
 def _not_installed(device: str, row: Route) -> subjects.Fact:
-    return subjects.prefix(device, row.vrf, row.prefix).fact(_UNINSTALLED)
+    return subjects.prefix(device, row.vrf, row.prefix).fact(NOT_INSTALLED)
 
 
 def _unless_uninstalled(change: RouteChange[Route], observation: Observation) -> Observation:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from snapval.errors import InputError, SnapvalError
     from snapval.reports import render
     from snapval.result import Finding, FindingClass, Result, Severity, Step, Verdict
+    from snapval.traced import Trace
     from snapval.workflow.demo import demo
     from snapval.workflow.doctor import Diagnosis, doctor
     from snapval.workflow.health import check, list_checks
@@ -21,12 +22,13 @@ if TYPE_CHECKING:
     from snapval.workflow.review import accept, diff, report
     from snapval.workflow.rolling import order, ready
     from snapval.workflow.tables import Rows, list_changes, parse, show
+    from snapval.workflow.trace import trace
 
 __all__ = [
     "Diagnosis", "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step",
-    "Verdict", "Watcher",
+    "Trace", "Verdict", "Watcher",
     "accept", "check", "demo", "diff", "doctor", "init", "list_changes", "list_checks", "order", "parse", "post", "pre",
-    "prune", "ready", "render", "report", "show",
+    "prune", "ready", "render", "report", "show", "trace",
 ]  # fmt: skip
 
 _HOMES = {
@@ -34,6 +36,7 @@ _HOMES = {
     "errors": ("InputError", "SnapvalError"),
     "reports": ("render",),
     "result": ("Finding", "FindingClass", "Result", "Severity", "Step", "Verdict"),
+    "traced": ("Trace",),
     "workflow.demo": ("demo",),
     "workflow.doctor": ("Diagnosis", "doctor"),
     "workflow.health": ("check", "list_checks"),
@@ -44,6 +47,7 @@ _HOMES = {
     "workflow.review": ("accept", "diff", "report"),
     "workflow.rolling": ("order", "ready"),
     "workflow.tables": ("Rows", "list_changes", "parse", "show"),
+    "workflow.trace": ("trace",),
 }
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.

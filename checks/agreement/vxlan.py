@@ -2,32 +2,27 @@
 
 from collections.abc import Iterator
 
-from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened, subjects
+from snapval.api import Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened, subjects
 from snapval.checks.agreement.flood_lists import flood_lists
 from snapval.checks.agreement.overlay import OverlayCheck, device_facts, overlay_of, without_evpn
 from snapval.checks.agreement.vni_mappings import mappings
 from snapval.checks.switch.mlag_peers import STARTING, half
-from snapval.explain.paths import GAIN
 from snapval.fabric import events
 from snapval.fabric.events import Event, changed
-from snapval.state import INTERFACES, ROUTES, VNIS, Vni
-from snapval.state.routing import DEFAULT_VRF, NextHop
-from snapval.words import listing
+from snapval.state import INTERFACES, VNIS, Vni
 
-_DISCARDS = Event("discards a VTEP")
 _VNI_DOWN, _WITHOUT_EVPN = Event("has a VNI down:"), Event("without EVPN")
 _DOWN = Batch("{what} {is} down on {devices}", "VNI", by_place)
 _UNADVERTISED = Batch("BGP on {devices} is not set to advertise its VNIs")
 _LEARNING = Batch("MAC learning is on in {what}, where only EVPN should teach MACs", "tunnel")
-_NOWHERE = ((NextHop(),), (NextHop("Null0"),))
 
 
 class Vxlan(OverlayCheck):
     """VTEPs disagree on a VNI's type, VLAN, VRF or flood list. Or one has a VNI that is down or not advertised,
-    a tunnel that learns MACs, no EVPN session, or a route that discards what it sends to another VTEP.
+    a tunnel that learns MACs, or no EVPN session.
     """
 
-    tables = (VNIS, INTERFACES, ROUTES)
+    tables = (VNIS, INTERFACES)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         overlay = overlay_of(fabric)
@@ -43,7 +38,6 @@ class Vxlan(OverlayCheck):
                 yield from (_down(fabric, device, row) for row in rows if overlay.is_down(device, row))
         yield from mappings(fabric)
         yield from flood_lists(fabric)
-        yield from _discarded_vteps(fabric)
 
 
 def _down(fabric: Fabric, device: str, row: Vni) -> Observation:
@@ -93,29 +87,6 @@ def _learning(fabric: Fabric, device: str, rows: list[Vni]) -> Iterator[Observat
                 evidence=shown,
                 table="interfaces",
             )
-
-
-def _discarded_vteps(fabric: Fabric) -> Iterator[Observation]:
-    """EVPN takes such a next hop for reachable, so nothing else shows it."""
-    overlay, pool = overlay_of(fabric), fabric.snapshot.pool[ROUTES]
-    discards = fabric.runs_where(ROUTES, lambda row: row.installed and row.next_hops in _NOWHERE)
-    for device, _, run in discards:
-        for row in pool.unpack([run]) if device in overlay.serving else ():
-            vtep, own = row.prefix.removesuffix("/32"), fabric.vnis[device].keys()
-            owners = fabric.vtep_owners.get(vtep, set()) if row.vrf == DEFAULT_VRF else set()
-            shared = {number for name in owners & overlay.serving for number in own & fabric.vnis[name].keys()}
-            if shared and device not in owners:
-                route = subjects.prefix(device, row.vrf, row.prefix)
-                yield Observation(
-                    [route.fact(_DISCARDS), *device_facts([device, *sorted(owners)], _DISCARDS.of(route))],
-                    f"{device} has a route that discards all traffic to {vtep}, the VTEP of {listing(owners)}",
-                    Severity.OUTAGE,
-                    because=route.fact(GAIN.at_origin),
-                    harm_unless=NOTHING,
-                    vnis=shared,
-                    prefixes=[row.prefix],
-                    table=ROUTES.name,
-                )
 
 
 def _without_session(fabric: Fabric, device: str, rows: list[Vni]) -> Observation:

@@ -62,7 +62,7 @@ class Batch:
     """Observations with the same batch are one effect under a cause; without a cause, one finding per `split`.
 
     The template may use {what} (the items by name if they are few, or else their number), {count} (always their
-    number), {was} and {is} (to agree with them), {devices}, {holders} (their number if they are many), {others}
+    number), {was}, {is} and {has} (to agree with them), {devices}, {holders} (their number if they are many), {others}
     and {vrfs}.
     """
 
@@ -93,6 +93,7 @@ class Batch:
             "count": count(len(items), self.noun),
             "was": "was" if len(items) == 1 else "were",
             "is": "is" if len(items) == 1 else "are",
+            "has": "has" if len(items) == 1 else "have",
             "devices": listing(devices),
             "holders": listing(devices) if len(devices) <= MOST_NAMED else count(len(devices), "device"),
             "others": listing(union(each.others for each in observations)),

@@ -1,7 +1,7 @@
 """The routes that changed, in groups that changed alike, each with its originators and its paths."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
@@ -10,9 +10,8 @@ from snapval.compare import Comparison, RowGroup
 from snapval.explain.volatile import Volatile
 from snapval.fabric import Fabric, Subject
 from snapval.fabric.hops import Hops, is_own
+from snapval.fabric.plumbing import host_prefix, plumbing
 from snapval.fabric.spread import HeldOnDemand, Spread
-from snapval.fabric.tiers import is_point_to_point, tiers
-from snapval.fabric.wiring import network_of
 from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, EvpnRoute, Route, Table, Vni
 from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
@@ -114,6 +113,9 @@ class RouteChanges:
     def ip_for(self, vrf: str, prefix: str) -> RouteChange[Route] | None:
         return self._ip_by_prefix.get((vrf, prefix))
 
+    def ip_changes_on(self, device: str) -> list[RouteChange[Route]]:
+        return self._ip_by_device.get(device, [])
+
     def route_to(self, address: str, vrf: str = DEFAULT_VRF) -> RouteChange[Route] | None:
         """The change to the host route for a loopback or a VTEP, if it changed."""
         return self.ip_for(vrf, host_prefix(address))
@@ -123,10 +125,6 @@ class RouteChanges:
         if change.family != EVPN:
             return bool(change.after.receivers) or any(held.vteps for held in change.after.held.values())
         return any(not vrfs or not change.vrfs or {*vrfs} & {*change.vrfs} for vrfs in self._type5.get(prefix, ()))
-
-    @cached_property
-    def leaves(self) -> set[str]:
-        return {node for node, tier in tiers(self._before).items() if tier <= 0}
 
     def _spreads(self, group: RowGroup[R]) -> tuple[Spread, Spread]:
         return self._spread(self._before, 0, group), self._spread(self._after, 1, group)
@@ -161,7 +159,7 @@ class RouteChanges:
         return row.type == HOST_ROUTE and bool(row.ip) and (row.originator, row.mac) in self._bare_macs
 
     def is_plumbing(self, row: Route) -> bool:
-        return row.vrf == DEFAULT_VRF and row.prefix in self._plumbing
+        return row.vrf == DEFAULT_VRF and row.prefix in plumbing(self._before)
 
     @cached_property
     def _bare_macs(self) -> set[tuple[str, str]]:
@@ -177,19 +175,6 @@ class RouteChanges:
         return vrfs
 
     @cached_property
-    def _plumbing(self) -> set[str]:
-        return {prefix for side in (self._before, self._after) for prefix in self._plumbing_of(side)}
-
-    def _plumbing_of(self, fabric: Fabric) -> Iterator[str]:
-        for port, row in fabric.interfaces.items():
-            of_a_spine = port.device not in self.leaves
-            links = (address for address in row.addresses if row.kind != "loopback" and is_point_to_point(address))
-            yield from (str(network_of(address)) for address in (row.addresses if of_a_spine else links))
-        for end, session in fabric.sessions.items():
-            if session.router_id and fabric.neighbor(end) not in self.leaves:
-                yield host_prefix(session.router_id)
-
-    @cached_property
     def _evpn_by_address(self) -> dict[str, dict[RouteChange[EvpnRoute], None]]:
         index: dict[str, dict[RouteChange[EvpnRoute], None]] = defaultdict(dict)
         for change in self.evpn:
@@ -199,12 +184,16 @@ class RouteChanges:
         return index
 
     @cached_property
+    def _ip_by_device(self) -> dict[str, list[RouteChange[Route]]]:
+        index = defaultdict(list)
+        for change in self.ip:
+            for device in change.group.devices:
+                index[device].append(change)
+        return index
+
+    @cached_property
     def _ip_by_prefix(self) -> dict[tuple[str, str], RouteChange[Route]]:
         return {(row.vrf, row.prefix): change for change in self.ip for row in change.rows}
-
-
-def host_prefix(address: str) -> str:
-    return f"{address}/{128 if ':' in address else 32}"
 
 
 def evpn_label(row: EvpnRoute) -> str:

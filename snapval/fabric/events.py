@@ -92,6 +92,7 @@ PREFERENCE = Event("preference")
 """The routes came over the same paths with another metric, AS path length, local preference or weight."""
 MOVED_TO_PORT = Event("moved to port")
 """A host is on another port of the same device."""
+NOT_INSTALLED = Event("not installed")
 UNDELIVERED = Event("undelivered")
 """New routes did not reach a device that needs them."""
 NOT_JOINED_UP = Event("not joined up")
@@ -100,6 +101,9 @@ NOT_ADVERTISING = Event("not advertising VNIs")
 """Of a device whose BGP is not set to advertise them."""
 UNLIKE_SIBLINGS = Event("unlike its siblings")
 """A device that entered service lacks routes that its siblings have."""
+
+# Of the traffic at a device
+DROPS = Event("drops")
 
 # Of a word in the configuration
 NAMED = Event("named")
@@ -110,6 +114,8 @@ STILL_TO_COME = Event("still to come")
 """Of whatever a later step of a rolling change is to work on."""
 TO_BE_UPGRADED = Event("to be upgraded")
 """Of a device whose step is still to come, so that its pair may differ in version until then."""
+REJOINED = Event("rejoined")
+"""A device that was out of service at the baseline is no newcomer, and may bring back what it had."""
 ABSENT, UNSEEN = Event("may be absent"), Event("may be unseen")
 """A device need not answer: if its neighbours confirm that it is gone, or if none has ever heard of it."""
 

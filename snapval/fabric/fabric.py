@@ -39,7 +39,7 @@ class Fabric(Tables):
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot)
         self.other: Fabric = self
-        self._baseline: Fabric = self
+        self.baseline: Fabric = self
         self.tenant = cache(self._tenant)
         self._outsiders: dict[str, str] = {}
 
@@ -47,7 +47,7 @@ class Fabric(Tables):
     def pair(cls, before: Snapshot, after: Snapshot) -> tuple["Fabric", "Fabric"]:
         first, second = cls(before), cls(after)
         first.other, second.other = second, first
-        second._baseline = first
+        second.baseline = first
         second._outsiders = first._outsiders
         return first, second
 
@@ -85,13 +85,13 @@ class Fabric(Tables):
 
     @cached_property
     def ethernet(self) -> Ethernet:
-        baseline = None if self._baseline is self else self._baseline.ethernet
+        baseline = None if self.baseline is self else self.baseline.ethernet
         return Ethernet(self, self, lambda: self.wiring.cables, baseline)
 
     @cached_property
     def infiniband(self) -> InfiniBand:
-        before, after = self._baseline._infiniband_pair
-        return before if self._baseline is self else after
+        before, after = self.baseline._infiniband_pair
+        return before if self.baseline is self else after
 
     @cached_property
     def systems(self) -> dict[str, System]:

@@ -75,11 +75,11 @@ class Hops:
             if hop.interface in tunnels or (None in tunnels and hop.address in self._fabric.vtep_owners)
         ]
         return Held(
-            via=tuple(sorted(self._neighbor(device, hop) for hop in next_hops if hop not in overlay)),
+            via=tuple(sorted(self.neighbor(device, hop) for hop in next_hops if hop not in overlay)),
             vteps=tuple(sorted(hop.address for hop in overlay)),
         )
 
-    def _neighbor(self, device: str, hop: NextHop) -> str:
+    def neighbor(self, device: str, hop: NextHop) -> str:
         peers, cable = self._peers[device], self._fabric.cables.get(subjects.port(device, hop.interface))
         return (
             peers.get(hop.interface)

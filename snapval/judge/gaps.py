@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from snapval.compare.releases import unstored_fields
 from snapval.explain import Batch, Observation, Reason, evidence, happened
 from snapval.explain.batch import MOST_NAMED
 from snapval.fabric import Fabric, Service, service, subjects
@@ -91,6 +92,8 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
             skipped[table, "no host was asked for it"] += hosts
         for what, reason, node in sorted(set(network.not_checked())) if fabrics[1:] else ():
             skipped[what, reason].append(node)
+    for (table, fields), holders in unstored_fields(*(fabric.snapshot for fabric in fabrics)).items():
+        skipped[f"part of {table}", f"an earlier release did not store {listing(fields, 12)}"] += holders
     not_checked = [NotChecked(what, reason, tuple(on)) for (what, reason), on in sorted(skipped.items())]
     unseen = [gap for when, fabric in sides.items() for gap in _blind_spots(when, fabric)]
     doubted = {name for gap in unseen for name in gap.devices}

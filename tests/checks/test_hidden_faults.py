@@ -138,6 +138,9 @@ def test_a_plan_that_cuts_a_leaf_off_does_not_excuse_that():
     staged = staged.drop("leaf1", EVPN_ROUTES, originated=False).drop(
         "spine2 leaf2 leaf3 leaf4", EVPN_ROUTES, originator="10.0.0.11"
     )
+    staged = staged.drop("leaf1", ROUTES, protocol="bgp").drop(
+        "spine2 leaf2 leaf3 leaf4", ROUTES, prefix="10.0.0.11/32"
+    )
     [finding] = staged.judge("shut leaf1:swp51,swp52").of_class("unintended")
     assert finding.title.startswith("leaf1 is cut off from leaf2, leaf3 and leaf4")
     assert finding.severity == "outage"

@@ -5,7 +5,7 @@ from functools import partial
 from snapval.errors import InputError
 from snapval.explain import Window
 from snapval.fabric import Fabric, Fact, Service, Subject, service, subjects
-from snapval.fabric.events import ABSENT, ENTERED_SERVICE, REPLACED, UNSEEN, UP
+from snapval.fabric.events import ABSENT, ENTERED_SERVICE, REJOINED, REPLACED, UNSEEN, UP
 from snapval.fabric.service import WORKING
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
@@ -48,7 +48,12 @@ def _device_replaced(name: str, window: Window) -> Outcome:
     if service(before, name) in (Service.GONE, Service.UNSEEN):
         if part := part_still_out(name, window):
             return in_part(f"{name} is back only in part: {part}", facts([name], *ENTERED_SERVICE))
-        return Outcome(True, f"{name} was dead, and is back in service", facts([name], *ENTERED_SERVICE))
+        return Outcome(
+            True,
+            f"{name} was dead, and is back in service",
+            facts([name], *ENTERED_SERVICE),
+            implies=facts([name], REJOINED),
+        )
     old, new = _device_identity(before, name), _device_identity(after, name)
     if not old or not new:
         return unseen(f"which hardware {name} is")

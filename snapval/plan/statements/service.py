@@ -13,6 +13,7 @@ from snapval.fabric.events import (
     JOINED,
     LEFT_SERVICE,
     LIT,
+    REJOINED,
     REMOVED,
     UNSEEN,
 )
@@ -96,7 +97,7 @@ def _undrained(name: str, window: Window) -> Outcome:
         return failure
     if part := part_still_out(name, window):
         return in_part(f"{name} is back only in part: {part}", facts([name], *ENTERED_SERVICE))
-    return Outcome(True, f"{name} is in service", facts([name], *ENTERED_SERVICE))
+    return Outcome(True, f"{name} is in service", facts([name], *ENTERED_SERVICE), implies=facts([name], REJOINED))
 
 
 def _not_serving(fabric: Fabric, name: str) -> Outcome | None:

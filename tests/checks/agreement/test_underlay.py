@@ -26,7 +26,7 @@ def test_a_healthy_fabric_has_no_finding(quiet):
             "evpn_not_activated",
             "EVPN is enabled at one end only of BGP session leaf3:swp51 - spine1:swp3: not on spine1",
         ),
-        ("vtep_blackholed", "leaf2 has a route that discards all traffic to 10.0.0.14, the VTEP of leaf4"),
+        ("vtep_blackholed", "Traffic to VTEP 10.0.0.14 (leaf4) is dropped at leaf2: a route discards it"),
         ("bgpd_dead", "BGP has stopped on leaf2"),
         ("bridge_shut", "VNI 10010 is down on leaf3"),
         ("leaf_added_wrong_import", "The route targets of VNI 50001 on leaf5 do not match those on leaf1, leaf2,"),

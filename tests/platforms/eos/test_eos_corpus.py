@@ -6,6 +6,7 @@ import re
 import pytest
 
 import snapval
+from snapval import state
 from snapval.fabric import Fabric
 from snapval.fabric.tiers import tiers
 from snapval.platforms.eos import PLATFORM
@@ -189,6 +190,8 @@ def test_a_planned_shut_of_one_of_two_uplinks_passes():
 
     window = lab(SUZIEQ).edited({"leaf01": dark("Ethernet2", "disabled"), "spine02": dark("Ethernet1", "notconnect")})
     window = window.rows("*", EVPN_ROUTES, list, "both")
+    # spine02 has no other way to leaf01's own address, so it would no longer offer one.
+    window = window.drop("*", state.ROUTES, prefix="10.0.0.11/32", side="both")
     assert window.judge("shut leaf01:Et2").verdict == "pass"
     assert window.judge("shut leaf01:Et1").verdict == "fail"
 

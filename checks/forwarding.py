@@ -1,0 +1,255 @@
+"""Traffic that is dropped, looped or sent out of the fabric, and capacity that is lost."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
+from snapval.explain.paths import LOSS
+from snapval.explain.reasons import NOTHING
+from snapval.explain.route_changes import RouteChange
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.events import (
+    ALTERED,
+    ANNOUNCED,
+    DOWN,
+    DROPS,
+    GAINED,
+    LEFT_SERVICE,
+    LOST,
+    MASTER,
+    NOT_INSTALLED,
+    REMOVED,
+    REROUTED,
+    SPEED,
+    VRF,
+    VTEP,
+    WITHDRAWN,
+    Event,
+)
+from snapval.fabric.plumbing import host_prefix
+from snapval.forwarding import Drop, Fate, Forwarding, Router, Step
+from snapval.forwarding.capacity import Uplinks, megabits, share_text, uplinks_in_use
+from snapval.forwarding.losses import Losses, Traffic, black_holes, locate, newly_lost
+from snapval.forwarding.services import services, sources
+from snapval.forwarding.steps import WHY
+from snapval.forwarding.switches import families_off
+from snapval.result import Severity
+from snapval.state import ROUTES, ROUTES6
+from snapval.state.routing import DEFAULT_VRF
+from snapval.words import listing
+
+_LESS_CAPACITY = Event("less capacity")
+
+_DROPPED = {
+    drop: Batch(f"Traffic to {{what}}{{vrfs}} is dropped at {{devices}}: {why}", "prefix") for drop, why in WHY.items()
+}
+_LOOPS = Batch("Traffic to {what}{vrfs} loops through {devices}", "prefix")
+_LEAVES = Batch("Traffic to {what}{vrfs} now leaves the fabric at {devices}", "prefix")
+_CAPACITY = Batch("{holders} {has} {share} to the fabric", "device")
+
+
+class Reachability(Check):
+    """Traffic from a leaf that was delivered is dropped or looped on any ECMP branch, or a switch has less capacity
+    to the fabric. As a fault: traffic for a prefix that a leaf has learned is dropped or looped on the way.
+    """
+
+    tables = (ROUTES, ROUTES6)
+
+    def changes(self, window: Window) -> Iterator[Observation]:
+        before, after = Forwarding.of(window.before), Forwarding.of(window.after)
+        lasting = sorted({*sources(window.before)} & {*sources(window.after)})
+        # A leaf that has lost the route itself is reported by the routes check.
+        lost = {
+            router: traffic & services(window.after) & _still_routed(before, after, router)
+            for router, traffic in newly_lost(before, after, lasting).items()
+        }
+        losses = locate(after, lost, before)
+        for (router, step), traffic in losses.ends.items():
+            yield from _Loss(window, after, losses, router, step).observe(traffic, lost)
+        yield from _capacity(window)
+
+    def faults(self, fabric: Fabric) -> Iterator[Observation]:
+        model = Forwarding.of(fabric)
+        for (router, step), traffic in _black_holes(fabric).items():
+            # BGP may be told to announce a network without a route, which is one way to originate an aggregate.
+            traffic &= model.tables.originated[router.vrf] if step.drop is Drop.NO_ROUTE else traffic
+            # A VNI that is missing or down is the vxlan check's.
+            if traffic and step.fate is not Fate.OUTSIDE and step.drop is not Drop.NO_VNI:
+                fault = _observation(model, router, step, model.destinations.prefixes(traffic))
+                fault.because, fault.harm_unless = _local_causes(fabric, router, step), NOTHING
+                yield fault
+
+
+def _black_holes(fabric: Fabric) -> dict[tuple[Router, Step], int]:
+    """After a window, only the old ones and those of new prefixes. `changes` reports the rest, with their causes."""
+    model, baseline = Forwarding.of(fabric), fabric.baseline
+    lasting = sorted({*sources(fabric)} & {*sources(baseline)})
+    lost = {router: traffic & services(fabric) for router, traffic in black_holes(model, lasting).items()}
+    ends = locate(model, lost).ends
+    if fabric is baseline or not ends:
+        return ends
+    old, known = _black_holes(baseline), Forwarding.of(baseline).tables.known
+    return {end: traffic & (old.get(end, 0) | ~known[end[0].vrf]) for end, traffic in ends.items()}
+
+
+def _still_routed(before: Forwarding, after: Forwarding, router: Router) -> int:
+    unrouted = sum(each.destinations for each in after.tables.entries(router) if each.route is None)
+    return ~(before.tables.exact(router) & ~after.tables.exact(router) | unrouted)
+
+
+def _observation(model: Forwarding, router: Router, step: Step, prefixes: list[str]) -> Observation:
+    title = _DROPPED[step.drop] if step.drop else _LOOPS if step.fate is Fate.LOOPED else _LEAVES
+    how = step.drop or Fate(step.fate or 0).name.lower()
+    off = families_off(model.fabric, router).values() if step.drop is Drop.NOT_FORWARDING else ()
+    owners = [model.fabric.vtep_owners.get(prefix.partition("/")[0]) for prefix in prefixes]
+    vteps = [
+        f"{prefix.partition('/')[0]} ({listing(each)})" for prefix, each in zip(prefixes, owners, strict=True) if each
+    ]
+    if only_vteps := len(vteps) == len(prefixes) and router.vrf == DEFAULT_VRF:
+        title = replace(title, noun="VTEP")
+    return Observation(
+        [Subject("traffic", router.device, "", router.vrf).fact(DROPS.of(how))],
+        title.about(peer=step.peer) if step.drop and step.peer else title,
+        Severity.OUTAGE,
+        words=[subjects.word(router.device, word) for line in off for word in line.split()[2:3]],
+        items=vteps if only_vteps else prefixes,
+        prefixes=prefixes,
+        vrfs=[router.vrf],
+        reread=[router.device],
+        evidence=[evidence(f"{router.device}: {min(prefixes)}", "traffic", None, step.why or how)],
+        table=(ROUTES6 if ":" in min(prefixes) else ROUTES).name,
+    )
+
+
+def _local_causes(fabric: Fabric, router: Router, step: Step) -> Reason:
+    """What makes the step itself fail, whichever route leads to it."""
+    peers = sorted(Forwarding.of(fabric).tables.next_hops.vtep_owners(step.peer)) if step.tunnel else [step.peer]
+    vnis = [subjects.vni(peer, step.vni) for peer in peers if step.vni]
+    tenants = (vni for vni in fabric.known_vnis(router.device).values() if vni.type == "l3" and vni.vrf == router.vrf)
+    own = [subjects.vni(router.device, vni.vni) for vni in tenants]
+    return any_of(
+        happened(subjects.port(router.device, step.port), DOWN, REMOVED),
+        happened(vnis, DOWN, REMOVED, VRF, VTEP),
+        happened(own, DOWN, REMOVED, VRF),
+        subjects.prefix(router.device, DEFAULT_VRF, host_prefix(step.peer)).fact(NOT_INSTALLED),
+        happened(map(subjects.device, (router.device, *peers)), *LEFT_SERVICE),
+    )
+
+
+class _Loss:
+    """The traffic that is lost at one step."""
+
+    def __init__(self, window: Window, model: Forwarding, losses: Losses, router: Router, step: Step) -> None:
+        self._window, self._model, self._losses, self._router, self._step = window, model, losses, router, step
+
+    def observe(self, traffic: int, lost: Traffic) -> Iterator[Observation]:
+        window, destinations = self._window, self._model.destinations
+        by_change: dict[RouteChange[Any] | None, list[str]] = defaultdict(list)
+        for prefix in destinations.prefixes(traffic):
+            by_change[window.routes.ip_for(self._router.vrf, prefix)].append(prefix)
+        senders = sorted({router.device for router, each in lost.items() if each & traffic})
+        for change, prefixes in by_change.items():
+            observation = _observation(self._model, self._router, self._step, prefixes)
+            observation.because = any_of(
+                *self._decisions(change, prefixes[0]), _local_causes(window.after, self._router, self._step)
+            )
+            observation.harm_unless = any_of(all_of(map(self._left_service, senders)), self._named(change, prefixes))
+            observation.others, observation.reread = senders, [self._router.device, *senders]
+            self._add_tenants(observation, prefixes)
+            yield observation
+
+    def _decisions(self, change: RouteChange[Any] | None, prefix: str) -> Iterator[Reason]:
+        """What changed in the routes that this traffic follows, at the first device on its way first."""
+        destination, routes = self._model.destinations.of_prefix(prefix), self._window.routes
+        on_the_way = [router for router, traffic in self._losses.changed.items() if traffic & destination]
+        # A route that was taken away leaves no new step behind.
+        for router in dict.fromkeys((*on_the_way, self._router)):
+            entries = (
+                side.tables.match(router, destination) for side in (self._model, Forwarding.of(self._window.before))
+            )
+            followed = (self._prefix_of(router, entry.exact, prefix) for entry in entries if entry.route)
+            for each in filter(None, (routes.ip_for(router.vrf, found) for found in dict.fromkeys(followed) if found)):
+                yield happened(each.at(router.device), ANNOUNCED, WITHDRAWN, ALTERED, REROUTED, LOST, GAINED)
+                yield happened((each.at(router.device, via) for via in _neighbors(each, router.device)), GAINED, LOST)
+
+    def _prefix_of(self, router: Router, exact: bool, prefix: str) -> str | None:
+        """The prefix itself, or the longest around it whose route changed on that router."""
+        around = [prefix] if exact else self._model.destinations.enclosing(prefix)
+        changes = ((each, self._window.routes.ip_for(router.vrf, each)) for each in around)
+        return next((each for each, change in changes if change and router.device in change.group.devices), None)
+
+    def _named(self, change: RouteChange[Any] | None, prefixes: list[str]) -> Reason | None:
+        """That the prefixes went from all their origins, or that the plan has this device announce them."""
+        if change is None:
+            return None
+        if self._step.drop is Drop.TAKEN:
+            here = (subjects.prefix(self._router.device, self._router.vrf, prefix) for prefix in prefixes)
+            return all_of(_announced_as_planned(each) for each in here)
+        origins = change.before.origins
+        return all_of(any_of(change.at(each).fact(WITHDRAWN), self._left_service(each)) for each in origins)
+
+    def _left_service(self, device: str) -> Reason:
+        return self._window.dependencies[LOSS].service(device)
+
+    def _add_tenants(self, observation: Observation, prefixes: list[str]) -> None:
+        """A VTEP's address takes with it all that is reached through that VTEP."""
+        addresses = {prefix.partition("/")[0] for prefix in prefixes} if self._router.vrf == DEFAULT_VRF else set()
+        behind = {vrf: traffic for (vrf, vtep), traffic in self._losses.tunnelled.items() if vtep in addresses}
+        owners = (owner for address in addresses for owner in self._window.after.vtep_owners.get(address, ()))
+        observation.vnis = {number for owner in owners for number in self._window.after.known_vnis(owner)}
+        tenants = (prefix for traffic in behind.values() for prefix in self._model.destinations.prefixes(traffic))
+        observation.prefixes = [*prefixes, *tenants]
+
+
+def _announced_as_planned(prefix: Subject) -> Reason:
+    places = (prefix._replace(device=device, scope=vrf) for device in (prefix.device, "") for vrf in (prefix.scope, ""))
+    return any_of(*(Planned(place.fact(ANNOUNCED)) for place in places))
+
+
+def _neighbors(change: RouteChange[Any], device: str) -> list[str]:
+    held = (side.held[device] for side in (change.before, change.after) if device in side.held)
+    owners = change.after.fabric.vtep_owners
+    return sorted(
+        {
+            name
+            for each in held
+            for name in (*each.via, *("/".join(sorted(owners.get(vtep, [vtep]))) for vtep in each.vteps))
+        }
+    )
+
+
+def _capacity(window: Window) -> Iterator[Observation]:
+    before, after = uplinks_in_use(window.before), uplinks_in_use(window.after)
+    for device, whole in before.items():
+        # With none left, the device is cut off or out of service, which says more.
+        if (left := after.get(device)) and _is_less(left, whole):
+            changed = [port for port, uplink in whole.items() if left.get(port) != uplink]
+            yield Observation(
+                [subjects.device(device).fact(_LESS_CAPACITY)],
+                _CAPACITY.about(share=share_text(left, whole)),
+                Severity.DEGRADED,
+                because=any_of(*(_why_unused(window, port, whole[port].neighbor) for port in changed)),
+                items=[device],
+                reread=[device],
+                evidence=[
+                    evidence(device, "uplinks in use", *(sorted(port.name for port in each) for each in (whole, left)))
+                ],
+            )
+
+
+def _is_less(left: Uplinks, whole: Uplinks) -> bool:
+    now, before = megabits(left), megabits(whole)
+    return len(left) < len(whole) if now is None or before is None else now < before
+
+
+def _why_unused(window: Window, port: Subject, neighbor: str) -> Reason:
+    paths = (
+        change.at(port.device, via) for change in window.routes.ip_changes_on(port.device) for via in (neighbor, "")
+    )
+    return any_of(
+        happened([port, *window.before.beneath(port)], DOWN, REMOVED, SPEED, MASTER),
+        happened(subjects.device(neighbor), *LEFT_SERVICE),
+        happened(paths, LOST, REROUTED, WITHDRAWN),
+    )

@@ -1,0 +1,144 @@
+"""The fates of all destinations from every router of one snapshot, found together by repeating until none changes."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache, reduce
+from operator import or_
+
+from snapval.fabric import Fabric, subjects
+from snapval.forwarding.destinations import Destinations
+from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step
+from snapval.forwarding.switches import families_off
+from snapval.forwarding.tables import RoutingTables
+from snapval.state.routing import DEFAULT_VRF
+
+_MOST_ROUNDS = 64
+"""A round follows every path at least one hop further."""
+
+
+class Forwarding:
+    def __init__(self, fabric: Fabric, destinations: Destinations, baseline: "Forwarding | None" = None) -> None:
+        self.fabric, self.destinations = fabric, destinations
+        self.tables: RoutingTables = RoutingTables(fabric, destinations, baseline.tables if baseline else None)
+        self.blocked = cache(self._blocked)
+        self._endings = [destinations.ending(fate) for fate in Fate]
+        self._sent: dict[Router, int] = {}
+        """The fates of what a router itself sends, such as a tunnel's packets. That needs no forwarding."""
+        self._passed_on: dict[Router, int] = {}
+
+    @classmethod
+    def of(cls, fabric: Fabric) -> "Forwarding":
+        before, after = _of_window(fabric.baseline)
+        return before if fabric is fabric.baseline else after
+
+    def fates(self, router: Router) -> int:
+        """Of traffic that arrives at the router. A destination has the bit of each fate that any branch ends in."""
+        return self._solved.get(router, self._endings[Fate.UNKNOWN])
+
+    def fates_over(self, router: Router, step: Step) -> int:
+        """Of the traffic that the router sends on one branch."""
+        assert self._solved is not None
+        return self._through_underlay(router, step) if step.tunnel else self._beyond(step)
+
+    def underlay(self, device: str, vtep: str) -> set[Fate]:
+        """The fates of the device's VXLAN packets to a VTEP."""
+        if not (destination := self.destinations.of_address(vtep)):
+            return {Fate.DROPPED}
+        fates = self._sent.get(Router(device, DEFAULT_VRF), self._endings[Fate.UNKNOWN]) & destination
+        return {fate for fate in Fate if fates & self._endings[fate]}
+
+    def _blocked(self, router: Router) -> int:
+        """The destinations that the router drops because forwarding is off. Its own addresses are not among them."""
+        families = [self.destinations.of_family[family] for family in families_off(self.fabric, router)]
+        own = (entry.destinations for entry in self.tables.entries(router) if families and self._is_own(router, entry))
+        return reduce(or_, families, 0) & ~reduce(or_, own, 0)
+
+    def _is_own(self, router: Router, entry: Entry) -> bool:
+        port = self.fabric.interfaces.get(subjects.port(router.device, entry.steps[0].port))
+        return entry.steps[0].fate is Fate.DELIVERED and port is not None and port.kind == "loopback"
+
+    @cached_property
+    def _solved(self) -> dict[Router, int]:
+        """Each fate spreads back from where it happens. A loop is what is left: it is assumed until a path ends."""
+        routers = list(self._all_routers())
+        self._passed_on = dict.fromkeys(routers, self._endings[Fate.LOOPED])
+        underlay = [router for router in routers if router.vrf == DEFAULT_VRF]
+        tenants = [router for router in routers if router.vrf != DEFAULT_VRF]
+        for _ in range(_MOST_ROUNDS):
+            # Tunnels need the underlay's final answer.
+            if not self._round(underlay) and not self._round(tenants):
+                break
+        return self._passed_on
+
+    def _all_routers(self) -> Iterator[Router]:
+        """With those that a route leads to, though they have no route at all."""
+        routers = [router for device in self.fabric.snapshot.devices for router in self.tables.routers(device)]
+        distinct = {id(entry.steps): entry.steps for router in routers for entry in self.tables.entries(router)}
+        led_to = (far for steps in distinct.values() for step in steps for far in step.to)
+        return iter(dict.fromkeys((*routers, *led_to)))
+
+    def _round(self, routers: list[Router]) -> bool:
+        """Whether anything changed."""
+        changed = False
+        shared: dict[int, int] = {}
+        for router in routers:
+            sent, clear = 0, router.vrf != DEFAULT_VRF and self._reaches_all_vteps(router.device)
+            for entry in self.tables.entries(router):
+                if not clear:
+                    sent |= self._of_entry(router, entry)
+                elif (fates := shared.get(id(entry))) is None:
+                    sent |= shared.setdefault(id(entry), self._of_entry(router, entry))
+                else:
+                    sent |= fates
+            blocked = self.blocked(router)
+            passed_on = sent & ~blocked | blocked & self._endings[Fate.DROPPED] if blocked else sent
+            changed = changed or sent != self._sent.get(router)
+            self._sent[router], self._passed_on[router] = sent, passed_on
+        return changed
+
+    def _of_entry(self, router: Router, entry: Entry) -> int:
+        fates = 0
+        for step in entry.steps:
+            fates |= self._through_underlay(router, step) if step.tunnel else self._beyond(step)
+        return fates & entry.destinations
+
+    def _beyond(self, step: Step) -> int:
+        if step.fate is not None:
+            return self._endings[step.fate]
+        return reduce(or_, map(self._passed_on.__getitem__, step.to))
+
+    def _through_underlay(self, router: Router, step: Step) -> int:
+        fates = 0
+        for fate in self.underlay(router.device, step.peer):
+            arrived = after_underlay(step, fate)
+            fates |= self._beyond(arrived)
+            if fate is Fate.UNKNOWN:
+                # It may never arrive, but is certainly lost if the far end would drop it.
+                fates |= self._beyond(step) & (self._endings[Fate.DROPPED] | self._endings[Fate.LOOPED])
+        return fates
+
+    def _reaches_all_vteps(self, device: str) -> bool:
+        """Then its tunnels have the same fates as any other such device's."""
+        fates = self._sent.get(Router(device, DEFAULT_VRF), 0) & self._vteps
+        return fates == self._vteps & self._endings[Fate.DELIVERED]
+
+    @cached_property
+    def _vteps(self) -> int:
+        return reduce(or_, map(self.destinations.of_address, self.tables.tunnel_ends), 0)
+
+
+def after_underlay(step: Step, fate: Fate) -> Step:
+    """What becomes of a tunnel's step if the packets to its VTEP meet that fate."""
+    is_outside = step.fate is Fate.OUTSIDE
+    if fate is Fate.DELIVERED:
+        return step._replace(fate=Fate.DROPPED, drop=Drop.NO_VTEP) if is_outside else step
+    if fate is Fate.DROPPED or (fate is Fate.OUTSIDE and not is_outside):
+        return step._replace(fate=Fate.DROPPED, to=(), drop=Drop.NO_TUNNEL)
+    return step._replace(fate=fate, to=(), drop=None)
+
+
+@lru_cache(maxsize=2)
+def _of_window(baseline: Fabric) -> tuple[Forwarding, Forwarding]:
+    """Both snapshots have the same destinations, so that their fates can be compared."""
+    destinations = Destinations([baseline.snapshot, baseline.other.snapshot])
+    before = Forwarding(baseline, destinations)
+    return before, before if baseline.other is baseline else Forwarding(baseline.other, destinations, before)

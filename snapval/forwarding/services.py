@@ -1,0 +1,23 @@
+"""Whose traffic counts: from the leaves, to all but the fabric's own addresses."""
+
+from functools import lru_cache
+
+from snapval.fabric import Fabric, Service, service
+from snapval.fabric.plumbing import leaves, plumbing
+from snapval.forwarding.model import Forwarding
+from snapval.forwarding.steps import Router
+
+
+@lru_cache(maxsize=2)
+def services(fabric: Fabric) -> int:
+    """The destinations that somebody's traffic needs, which is not so of a spine's loopback or a link's subnet."""
+    destinations, own = Forwarding.of(fabric).destinations, plumbing(fabric.baseline)
+    vteps = {f"{address}/{128 if ':' in address else 32}" for address in fabric.vtep_owners}
+    return destinations.where(lambda prefix: prefix not in own or prefix in vteps) & ~destinations.hidden
+
+
+def sources(fabric: Fabric) -> list[Router]:
+    """The routing tables of the leaves that carry traffic."""
+    tables, working = Forwarding.of(fabric).tables, (Service.SERVING, Service.DRAINED)
+    devices = (each for each in fabric.snapshot.devices if each in leaves(fabric.baseline))
+    return [router for device in devices if service(fabric, device) in working for router in tables.routers(device)]

@@ -1,0 +1,260 @@
+"""Each router's decision for every destination: longest match, then every ECMP branch."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property, reduce
+from operator import or_
+
+from snapval.fabric import Fabric
+from snapval.forwarding.destinations import ROUTE_TABLES, Destinations
+from snapval.forwarding.next_hops import NextHops, Tunnels
+from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step, dropped
+from snapval.state import NextHop, Route, Table
+from snapval.state.pool import Run
+
+_MOST_RECURSIONS = 4
+_UNKNOWN = (Step(Fate.UNKNOWN),)
+
+
+def discards(route: Route) -> bool:
+    """Rows that an earlier release stored do not say, but have a next hop that leads nowhere."""
+    if route.discard is not None:
+        return route.discard
+    return route.protocol != "connected" and all(
+        not hop.address and hop.interface.lower() in ("", "null0") for hop in route.next_hops
+    )
+
+
+class RoutingTables:
+    """`baseline` tells a discard route that was always there from one that takes other devices' traffic."""
+
+    def __init__(self, fabric: Fabric, destinations: Destinations, baseline: "RoutingTables | None") -> None:
+        self.fabric, self.destinations = fabric, destinations
+        self._baseline: RoutingTables | None = baseline
+        self.next_hops = NextHops(fabric)
+        self.tunnel_ends: set[str] = set()
+        """The VTEPs of the routes that have been looked at."""
+        self.entries, self.routes = cache(self._entries), cache(self._routes)
+        self._sent_to, self._tunnelled = cache(self._find_sent_to), cache(self._find_tunnelled)
+
+    def routers(self, device: str) -> list[Router]:
+        return [Router(device, vrf) for vrf in self.routes(device)]
+
+    def exact(self, router: Router) -> int:
+        """The destinations for whose own prefix the router has a route."""
+        return reduce(or_, (entry.destinations for entry in self.routes(router.device).get(router.vrf, ())), 0)
+
+    def match(self, router: Router, destination: int) -> Entry:
+        found = (entry for entry in self.entries(router) if entry.destinations & destination)
+        return next(found, Entry(0, (dropped(Drop.NO_ROUTE),)))
+
+    @cached_property
+    def known(self) -> dict[str, int]:
+        """By VRF, the destinations for whose own prefix any device has a route."""
+        known: dict[str, int] = defaultdict(int)
+        for route, destinations in self._distinct:
+            known[route.vrf] |= destinations
+        return known
+
+    def _routes(self, device: str) -> dict[str, list[Entry]]:
+        """By VRF, the installed routes. Only those that are all tunnels have their steps yet."""
+        by_vrf: dict[str, list[Entry]] = defaultdict(list)
+        tunnels = self.next_hops.tunnels(device)
+        for table in ROUTE_TABLES.values():
+            alike: dict[tuple[str, int], Entry] = {}
+            for run in self.fabric.snapshot.reading(device, table).runs:
+                for vrf, entry in self._tunnelled(tunnels, table, run):
+                    if entry.steps:
+                        by_vrf[vrf].append(entry)
+                    elif first := alike.get((vrf, run.local)):
+                        alike[vrf, run.local] = Entry(first.destinations | entry.destinations, (), first.route, True)
+                    else:
+                        alike[vrf, run.local] = entry
+            for (vrf, _), entry in alike.items():
+                by_vrf[vrf].append(entry)
+        return dict(by_vrf)
+
+    def _find_tunnelled(self, tunnels: Tunnels, table: Table[Route], run: Run) -> list[tuple[str, Entry]]:
+        """Every leaf has a route through every other. Those entries are made once and shared."""
+        entries = []
+        for route, destinations in self.destinations.of_run(table, run):
+            hops = _usable(route)
+            shared = all(self.next_hops.is_tunnel(tunnels, hop) for hop, _ in hops) and not discards(route)
+            steps = tuple(self._tunnel(tunnels, table, route.vrf, hop) for hop, _ in hops if shared)
+            if route.installed:
+                entries.append((route.vrf, Entry(destinations, steps, route, exact=True)))
+        return entries
+
+    def _entries(self, router: Router) -> list[Entry]:
+        """No destination is in two of them, and each is in one."""
+        matches = self._longest_matches(router)
+        entries = [each for entry in matches for each in ((entry,) if entry.steps else self._decide(router, entry))]
+        unrouted = self.destinations.all & ~reduce(or_, (entry.destinations for entry in entries), 0)
+        for family, table in ROUTE_TABLES.items():
+            if rest := unrouted & self.destinations.of_family[family]:
+                entries.append(
+                    Entry(rest, (dropped(Drop.NO_ROUTE),) if self.fabric.has(router.device, table) else _UNKNOWN)
+                )
+        return entries
+
+    def _longest_matches(self, router: Router) -> list[Entry]:
+        matches, taken = list(self.routes(router.device).get(router.vrf, ())), self.exact(router)
+        covering = [(*inner, entry) for entry in matches for inner in self.destinations.inside(entry.destinations)]
+        for _, inside, entry in sorted(covering, key=lambda each: -each[0]):
+            if inside := inside & ~taken:
+                matches.append(Entry(inside, entry.steps, entry.route))
+                taken |= inside
+        return matches
+
+    def _decide(self, router: Router, entry: Entry) -> Iterator[Entry]:
+        assert entry.route
+        if discards(entry.route):
+            parts = self._of_discard(router, entry)
+        else:
+            steps = tuple(dict.fromkeys(self._steps(router, _table(entry.route), entry.route, _MOST_RECURSIONS)))
+            # A switch takes a dead port out of an ECMP group before its routing does.
+            steps = tuple(step for step in steps if step.drop is not Drop.PORT_DOWN) or steps
+            parts = [(entry.destinations, steps)]
+            if entry.exact and any(step.fate is Fate.OUTSIDE and not step.tunnel for step in steps):
+                # A node outside the inventory that passes on one of our own prefixes is a spine that was not read.
+                ours = entry.destinations & self.originated[router.vrf] if entry.route.protocol != "static" else 0
+                unread = tuple(
+                    step._replace(fate=Fate.UNKNOWN) if step.fate is Fate.OUTSIDE else step for step in steps
+                )
+                parts = [(ours, unread), (entry.destinations & ~ours, steps)]
+        return (Entry(destinations, steps, entry.route, entry.exact) for destinations, steps in parts if destinations)
+
+    def _steps(self, router: Router, table: Table[Route], route: Route, recursions: int) -> Iterator[Step]:
+        tunnels = self.next_hops.tunnels(router.device)
+        if not (hops := _usable(route)):
+            yield Step(Fate.DELIVERED) if route.protocol == "connected" else dropped(Drop.NO_NEXT_HOP)
+        for hop, vrf in hops:
+            if route.protocol == "connected" or (hop.interface and not hop.address):
+                leaked = hop.interface != router.vrf and hop.interface in self.routes(router.device)
+                yield (
+                    Step(to=(Router(router.device, hop.interface),))
+                    if leaked
+                    else Step(Fate.DELIVERED, port=hop.interface)
+                )
+            elif not hop.address:
+                yield Step(to=(Router(router.device, vrf),)) if vrf != router.vrf else Step(Fate.DELIVERED)
+            elif self.next_hops.is_tunnel(tunnels, hop):
+                yield self._tunnel(tunnels, table, router.vrf, hop)
+            elif hop.interface:
+                yield self.next_hops.over_link(Router(router.device, vrf), table, hop)
+            else:
+                yield from self._recursive(Router(router.device, vrf), table, hop, recursions)
+
+    def _recursive(self, router: Router, table: Table[Route], hop: NextHop, recursions: int) -> Iterator[Step]:
+        """A next hop with no port goes wherever the route to its address does."""
+        destination = self.destinations.of_address(hop.address)
+        route = next((each.route for each in self._longest_matches(router) if each.destinations & destination), None)
+        if route is None or not recursions:
+            # The device installed it, so it knows a way that its table does not show.
+            yield from _UNKNOWN
+        elif discards(route):
+            yield dropped(Drop.DISCARDED)
+        elif route.protocol == "connected":
+            port = route.next_hops[0].interface if route.next_hops else ""
+            yield self.next_hops.over_link(router, table, NextHop(port, hop.address))
+        else:
+            yield from self._steps(router, table, route, recursions - 1)
+
+    def _tunnel(self, tunnels: Tunnels, table: Table[Route], vrf: str, hop: NextHop) -> Step:
+        self.tunnel_ends.add(hop.address)
+        owners, destination = self.next_hops.vtep_owners(hop.address), self.destinations.of_address(hop.address)
+        reached = {owner for owner in owners if len(owners) > 1 and self._sent_to(owner, False) & destination}
+        return self.next_hops.over_tunnel(tunnels, table, vrf, hop, reached)
+
+    def _of_discard(self, router: Router, entry: Entry) -> list[tuple[int, tuple[Step, ...]]]:
+        """A discard route by which a device originates a prefix is delivery, for all that is not known to lie
+        elsewhere: in a longer prefix, on another device's loopback, or wherever it went at the baseline.
+        """
+        destinations, advertised = entry.destinations, self._advertised(router)
+        advertised |= self._baseline._advertised(router) & self._baseline._own_discards(router) if self._baseline else 0
+        advertised &= ~(self._connected[router.vrf] & self.destinations.hosts)
+        if entry.exact:
+            delivered = destinations & advertised
+        else:
+            known = self.known[router.vrf] | (self._baseline.known[router.vrf] if self._baseline else 0)
+            delivered = destinations & ~known & self._with_inner(self._own_discards(router) & advertised)
+        taken = delivered & self._baseline._went_elsewhere(router) if self._baseline else 0
+        return [
+            (delivered & ~taken, (Step(Fate.DELIVERED),)),
+            (taken, (dropped(Drop.TAKEN),)),
+            (destinations & ~delivered, (dropped(Drop.DISCARDED),)),
+        ]
+
+    def _own_discards(self, router: Router) -> int:
+        routes = self.routes(router.device).get(router.vrf, ())
+        return reduce(or_, (each.destinations for each in routes if each.route and discards(each.route)), 0)
+
+    def _went_elsewhere(self, router: Router) -> int:
+        """What the router sent on by a route of its own. Any new prefix takes something from the default route."""
+        sent_on = 0
+        for entry in self.routes(router.device).get(router.vrf, ()):
+            if entry.route and not discards(entry.route) and any(hop.address for hop in entry.route.next_hops):
+                sent_on |= entry.destinations
+        inside = self._with_inner(sent_on & ~self.destinations.default) & ~self.exact(router)
+        return sent_on | inside
+
+    def _with_inner(self, destinations: int) -> int:
+        return reduce(or_, (inside for _, inside in self.destinations.inside(destinations)), destinations)
+
+    def _advertised(self, router: Router) -> int:
+        """What others route to the device. Whatever it tells a peer that was not read counts too."""
+        fabric = self.fabric
+        for end in fabric.sessions_of(router.device):
+            unread = not any(fabric.has(fabric.neighbor(end), table) for table in ROUTE_TABLES.values())
+            if end.scope == router.vrf and fabric.sessions[end].up and unread:
+                return self.destinations.all
+        return self._sent_to(router.device, True)
+
+    def _find_sent_to(self, device: str, by_tunnel_too: bool) -> int:
+        vteps = set() if by_tunnel_too else {vni.vtep for vni in self.fabric.known_vnis(device).values()}
+        return reduce(or_, (self._by_gateway.get(each, 0) for each in self.next_hops.addresses_of(device) - vteps), 0)
+
+    @cached_property
+    def _distinct(self) -> list[tuple[Route, int]]:
+        snapshot = self.fabric.snapshot
+        return [
+            (route, destinations)
+            for table in ROUTE_TABLES.values()
+            for run in set[Run]().union(*(snapshot.reading(device, table).runs for device in snapshot.devices))
+            for route, destinations in self.destinations.of_run(table, run)
+            if route.installed
+        ]
+
+    @cached_property
+    def _by_gateway(self) -> dict[str, int]:
+        by_gateway: dict[str, int] = defaultdict(int)
+        for route, destinations in self._distinct:
+            for hop in route.next_hops:
+                by_gateway[hop.address] |= destinations
+        return by_gateway
+
+    @cached_property
+    def _connected(self) -> dict[str, int]:
+        connected: dict[str, int] = defaultdict(int)
+        for route, destinations in self._distinct:
+            connected[route.vrf] |= destinations if route.protocol == "connected" else 0
+        return connected
+
+    @cached_property
+    def originated(self) -> dict[str, int]:
+        """By VRF, the destinations that some device has on an interface or as a discard route."""
+        originated = defaultdict(int, self._connected)
+        for route, destinations in self._distinct:
+            originated[route.vrf] |= destinations & ~self.destinations.default if discards(route) else 0
+        return originated
+
+
+def _usable(route: Route) -> list[tuple[NextHop, str]]:
+    """The next hops that carry traffic, each with the VRF in which it is resolved."""
+    vrfs = route.next_hop_vrfs or [""] * len(route.next_hops)
+    pairs = zip(route.next_hops, vrfs, strict=False)
+    return [(hop, vrf or route.vrf) for hop, vrf in pairs if hop not in route.unusable]
+
+
+def _table(route: Route) -> Table[Route]:
+    return ROUTE_TABLES["ipv6" if ":" in route.prefix else "ipv4"]

@@ -1,0 +1,113 @@
+"""Following a packet through stored snapshots. No device is contacted."""
+
+import re
+from collections.abc import Iterable, Sequence
+from ipaddress import ip_address
+from typing import Any
+
+from snapval.errors import InputError, did_you_mean
+from snapval.fabric import Fabric
+from snapval.forwarding import Forwarding, Router
+from snapval.forwarding.trace import to_address, to_mac
+from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, Pool, Table
+from snapval.state.routing import DEFAULT_VRF
+from snapval.store import BASELINE, Store
+from snapval.traced import Trace
+from snapval.words import listing
+from snapval.workflow.common import PathLike, database_path, find_snapshot
+
+_MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}|[0-9a-f]{4}(\.[0-9a-f]{4}){2}")
+
+
+def trace(
+    change: str,
+    device: str,
+    address: str,
+    *,
+    vrf: str | None = None,
+    vni: int | None = None,
+    db: PathLike | None = None,
+) -> Trace:
+    """The paths from a device to an IP address, or with `vni` to a MAC, at the baseline and at the latest post.
+
+    `CHG1@2` takes an earlier post, and `CHG1@pre` none.
+    """
+    if vni is not None and vrf is not None:
+        raise InputError("--vni is for a MAC and --vrf for an IP address; give only one")
+    with Store.open(database_path(db)) as store:
+        name, number = find_snapshot(store, change) if "@" in change else (change, store.posts(change))
+        pool = Pool()
+        snapshots = [store.snapshot(name, each, pool) for each in dict.fromkeys((BASELINE, number))]
+    sides: Sequence[Fabric] = Fabric.pair(*snapshots) if snapshots[1:] else [Fabric(snapshots[0])]
+    device = _one_of(device, {each for side in sides for each in side.snapshot.devices}, f"{name} has no device")
+    address = address.strip().lower()
+    if _MAC.fullmatch(address):
+        address = ":".join(re.findall("..", re.sub(r"\W", "", address)))
+        vni = _known_vni(sides, device, address, vni)
+        found = [to_mac(side, device, vni, address) for side in sides]
+    else:
+        vrf = _one_of(vrf or DEFAULT_VRF, _vrfs(sides, device), f"{device} has no routes in VRF")
+        address = _known_address(sides, vrf, address, vni)
+        found = [to_address(side, Router(device, vrf), address) for side in sides]
+    return Trace(name, device, address, vrf, vni, found[0], found[1] if found[1:] else None)
+
+
+def _one_of(text: str, known: Iterable[str], complaint: str) -> str:
+    names = sorted(known)
+    if matches := [name for name in names if name == text] or [name for name in names if name.lower() == text.lower()]:
+        return matches[0]
+    raise InputError(f"{complaint} '{text}'{did_you_mean(text, names) or f'; it has {listing(names, 8)}'}")
+
+
+def _vrfs(sides: Sequence[Fabric], device: str) -> set[str]:
+    """Those of the device or, if its routes were not read, of any."""
+    tables = [Forwarding.of(side).tables for side in sides]
+    own = {vrf for each in tables for vrf in each.routes(device)}
+    return (own or {vrf for each in tables for vrf in each.known}) | {DEFAULT_VRF}
+
+
+def _known_address(sides: Sequence[Fabric], vrf: str, text: str, vni: int | None) -> str:
+    """An address is known if any device has a route that covers it, in either snapshot."""
+    models = [Forwarding.of(side) for side in sides]
+    destinations = models[0].destinations
+    in_vrf = {
+        name: models[0].tables.known[name] | models[-1].tables.known[name]
+        for each in models
+        for name in list(each.tables.known)
+    }
+    nearby = {prefix.partition("/")[0]: prefix for prefix in destinations.prefixes(in_vrf.get(vrf, 0))}
+    try:
+        address = str(ip_address(text))
+    except ValueError:
+        raise InputError(f"'{text}' is neither an IP address nor a MAC{did_you_mean(text, nearby)}") from None
+    if vni is not None:
+        raise InputError(f"--vni is for a MAC; for {address}, name its VRF with --vrf")
+    covering = sum(map(destinations.of_prefix, {address, *destinations.enclosing(address)}))
+    if covering & in_vrf.get(vrf, 0) or not in_vrf:
+        return address
+    if elsewhere := [name for name, known in in_vrf.items() if covering & known & ~destinations.default]:
+        raise InputError(f"no device has a route to {address} in VRF {vrf}; did you mean --vrf {min(elsewhere)}?")
+    wanted = ip_address(address)
+    alike = [each for each in nearby if (":" in each) == (wanted.version == 6)]
+    nearest = min(alike, key=lambda each: abs(int(ip_address(each)) - int(wanted)), default=None)
+    hint = f"; the nearest prefix is {nearby[nearest]}" if nearest else ""
+    raise InputError(f"no device has a route to {address} in VRF {vrf}{hint}")
+
+
+def _known_vni(sides: Sequence[Fabric], device: str, mac: str, vni: int | None) -> int:
+    """The VNI as given, if the device and the MAC are in it."""
+    tables: tuple[Table[Any], ...] = (MACS, REMOTE_MACS)
+    hosts = {(row.mac, row.vni) for side in sides for table in tables for row in side.snapshot.distinct_rows(table)}
+    for side in sides:
+        routes = (row for row in side.snapshot.distinct_rows(EVPN_ROUTES) if row.mac)
+        hosts |= {(row.mac, each.vni) for row in routes for each in side.tenant_of(row) if each.type == "l2"}
+    homes = sorted(number for each, number in hosts if each == mac)
+    if not homes:
+        raise InputError(f"no device knows the MAC {mac}{did_you_mean(mac, {each for each, _ in hosts})}")
+    if vni is None or vni not in homes:
+        problem = "a MAC needs its VNI" if vni is None else f"{mac} is not in VNI {vni}"
+        raise InputError(f"{problem}; did you mean --vni {homes[0]}?")
+    own = sides[0].known_vnis(device)
+    if vni not in own and sides[0].snapshot.reached(device):
+        raise InputError(f"{device} has no VNI {vni}; it has {listing(own, 8) or 'none'}")
+    return vni

@@ -1,0 +1,119 @@
+"""Severity comes from what happens to traffic."""
+
+import pytest
+
+from snapval import Severity
+from snapval.state import EVPN_ROUTES, ROUTES, VNIS, NextHop
+from tests.forwarding.staging import (
+    TENANT,
+    discarding,
+    losses,
+    not_forwarding,
+    route,
+    routed_like,
+    with_default_route,
+    with_route,
+)
+from tests.judging import changed, lines, titles, window
+
+
+def to_no_vtep(staged):
+    old = route(staged, "leaf1", "172.16.2.0/24")
+    staged = with_route(staged, "leaf1", changed(old, next_hops=(NextHop(old.next_hops[0].interface, "10.0.0.21"),)))
+    return staged.set("leaf1", EVPN_ROUTES, {"ip": "172.16.2.0/24"}, vtep="10.0.0.21")
+
+
+FAULTS = {
+    "Traffic to VTEP 10.0.0.12 (leaf2) is dropped at leaf1: a route discards it": lambda staged: discarding(
+        staged, "leaf1", "10.0.0.12/32"
+    ),
+    "Traffic to VTEP 10.0.0.12 (leaf2) is dropped at spine1: a route discards it": lambda staged: discarding(
+        staged, "spine1", "10.0.0.12/32"
+    ),
+    "Traffic to VTEP 10.0.0.12 (leaf2) is dropped at spine1: it has no route": lambda staged: staged.drop(
+        "spine1", ROUTES, prefix="10.0.0.12/32"
+    ),
+    "Traffic to prefix 172.16.2.128/25 in vrf el-red is dropped at leaf3: a route discards it": lambda staged: (
+        discarding(staged, "leaf3", "172.16.2.128/25", TENANT)
+    ),
+    "Traffic to prefix 0.0.0.0/0 in vrf el-red is dropped at leaf1: a route discards it": lambda staged: discarding(
+        with_default_route(staged), "leaf1", "0.0.0.0/0", TENANT
+    ),
+    "Traffic to prefix 0.0.0.0/0 in vrf el-red is dropped at leaf4: a new discard route attracts it": lambda staged: (
+        discarding(with_default_route(staged), "leaf4", "0.0.0.0/0", TENANT)
+    ),
+    "Traffic to 4 VTEPs (10.0.0.11 (leaf1), ...) is dropped at spine2: IP forwarding is off": lambda staged: (
+        not_forwarding(staged, "spine2")
+    ),
+    "Traffic to prefix 172.16.2.0/24 in vrf el-red is dropped at leaf1: the next hop 10.0.0.21 is no VTEP": to_no_vtep,
+}
+
+
+@pytest.mark.parametrize("title", FAULTS)
+def test_lost_traffic_is_one_outage(title):
+    result = FAULTS[title](window("quiet")).judge()
+    assert losses(result) == [title]
+    assert [(each.class_, each.severity) for each in result.findings] == [("unintended", "outage")]
+
+
+def test_a_loop_is_an_outage_and_a_fault():
+    staged = routed_like(window("quiet"), "spine1", "10.0.0.12/32", "10.0.0.13/32")
+    for result in (staged.judge(), staged.health()):
+        assert losses(result) == ["Traffic to VTEP 10.0.0.12 (leaf2) loops through leaf3 and spine1"]
+        assert len(result.findings) == 1
+
+
+def test_configure_excuses_the_edit_and_not_the_loss():
+    result = not_forwarding(window("quiet"), "leaf3").judge("configure leaf3", fail_on=Severity.OUTAGE)
+    assert result.verdict == "fail"
+
+
+def test_a_black_hole_is_found_with_no_baseline_and_is_not_new_afterwards():
+    staged = not_forwarding(window("quiet"), "spine2", "both")
+    assert losses(staged.health()) == losses(staged.judge()) != []
+    assert [each.class_ for each in staged.judge().findings] == ["preexisting"]
+
+
+def test_an_aggregate_and_a_deliberate_null_route_are_no_black_holes():
+    assert lines(discarding(window("quiet"), "leaf1", "192.0.2.0/25", TENANT).health()) == []
+
+
+def test_a_new_aggregate_takes_nothing_from_the_default_route():
+    staged = discarding(with_default_route(window("quiet")), "leaf2", "172.30.0.0/16", TENANT)
+    for leaf in ("leaf1", "leaf3", "leaf4"):
+        staged = routed_like(staged, leaf, "172.30.0.0/16", "172.16.2.0/24")
+    assert losses(staged.judge()) == []
+
+
+def test_a_far_end_without_the_vni_goes_under_that():
+    result = window("quiet").drop("leaf2", VNIS, vni=50001).judge()
+    assert titles(result, "unintended") == ["VNI 50001 is gone from leaf2"]
+    assert any("does not have the VNI" in title for title in losses(result))
+
+
+def test_less_capacity_is_given_as_a_figure():
+    [finding] = window("uplink_down").judge().findings
+    assert finding.severity == "degraded"
+    assert "leaf1 has 10 of 20 Gb/s to the fabric" in [effect.title for effect in finding.effects]
+
+
+def announcing(prefix):
+    """leaf5 joins with this prefix in place of its own."""
+    staged, own = window("leaf_added"), "172.20.3.0/24"
+    for leaf in ("leaf1", "leaf2", "leaf3", "leaf4", "leaf5"):
+        if leaf == "leaf5" or not any(row.prefix == prefix for row in staged.after.rows(leaf, ROUTES)):
+            staged = routed_like(staged, leaf, prefix, own)
+    return staged.drop("*", ROUTES, prefix=own).set("*", EVPN_ROUTES, {"ip": own}, ip=prefix)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "title"),
+    [
+        ("172.16.2.0/24", "leaf5 joined and takes traffic for prefix 172.16.2.0/24 in vrf el-red from leaf2"),
+        ("172.16.2.0/25", "leaf5 joined and takes traffic for prefix 172.16.2.0/25 in vrf el-red from leaf2"),
+        ("0.0.0.0/0", "leaf5 joined and announces the default route in vrf el-red, which its siblings do not"),
+    ],
+)
+def test_a_newcomer_takes_nobodys_traffic_unless_the_plan_says_so(prefix, title):
+    assert titles(announcing(prefix).judge("add device leaf5"), "unintended") == [title]
+    assert announcing(prefix).judge("add device leaf5", f"announce {prefix} on leaf5").verdict == "pass"

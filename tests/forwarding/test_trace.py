@@ -1,0 +1,119 @@
+import json
+import random
+
+import pytest
+from click.testing import CliRunner
+
+import snapval
+from snapval.cli import cli
+from snapval.fabric import Fabric
+from snapval.forwarding import Fate, Forwarding, Router
+from snapval.forwarding.paths import Tracer
+from snapval.state import ROUTES
+from tests.forwarding.staging import TENANT, discarding, not_forwarding, routed_like, traced, with_default_route
+from tests.judging import window
+from tests.windows import unpack
+
+BOTH_SPINES = [["leaf1", "spine1", "leaf2"], ["leaf1", "spine2", "leaf2"]]
+
+
+@pytest.mark.parametrize(
+    ("edit", "outcome", "paths"),
+    [
+        (lambda staged: staged, "delivered", BOTH_SPINES),
+        (lambda staged: not_forwarding(staged, "spine1"), "partial", [["leaf1", "spine1"], BOTH_SPINES[1]]),
+        (lambda staged: discarding(staged, "leaf1", "10.0.0.12/32"), "dropped", [["leaf1"]]),
+        (lambda staged: staged.unreachable("spine2"), "unknown", [["leaf1"], BOTH_SPINES[0]]),
+        (lambda staged: staged.without("spine1", "spine2"), "unknown", [["leaf1"]]),
+    ],
+)
+def test_a_tenants_packet_crosses_the_underlay(edit, outcome, paths):
+    _, after = traced(edit(window("quiet")), "leaf1", "172.16.2.1", TENANT)
+    assert (after.outcome, after.paths) == (outcome, paths)
+
+
+def test_the_longest_match_wins_and_the_default_route_leads_outside():
+    staged = with_default_route(window("quiet"))
+    assert traced(staged, "leaf1", "172.16.2.1", TENANT)[1].outcome == "delivered"
+    outside = traced(staged, "leaf1", "203.0.113.9", TENANT)[1]
+    assert (outside.outcome, outside.branches[0].reason) == ("outside", "handed to 198.51.100.1, outside the inventory")
+
+
+def test_a_loop():
+    staged = window("quiet")
+    for spine in ("spine1", "spine2"):
+        staged = routed_like(staged, spine, "10.0.0.12/32", "10.0.0.11/32")
+    _, after = traced(staged, "leaf1", "10.0.0.12")
+    assert (after.outcome, after.paths[0]) == ("looped", ["leaf1", "spine1", "leaf1"])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_following_one_packet_agrees_with_solving_for_all(seed):
+    chance, staged = random.Random(seed), with_default_route(window("quiet"))
+    for _ in range(4):
+        device = chance.choice(sorted(staged.after.devices))
+        row = chance.choice(rows := sorted(staged.after.rows(device, ROUTES), key=repr))
+        other = chance.choice([each for each in rows if each.vrf == row.vrf])
+        staged = chance.choice(
+            [
+                discarding(staged, device, row.prefix, row.vrf),
+                staged.drop(device, ROUTES, prefix=row.prefix),
+                routed_like(staged, device, row.prefix, other.prefix),
+                not_forwarding(staged, device),
+            ]
+        )
+    model = Forwarding.of(Fabric.pair(staged.before, staged.after)[1])
+    destinations = model.destinations
+    for router in (Router(leaf, vrf) for leaf in ("leaf1", "leaf3") for vrf in ("default", TENANT)):
+        for prefix in destinations.prefixes(destinations.all):
+            one = destinations.of_prefix(prefix)
+            solved = {fate for fate in Fate if destinations.having(model.fates(router), fate) & one}
+            assert solved == {path.end.fate for path in Tracer(model).paths(router, one)}, (router, prefix)
+
+
+@pytest.fixture(scope="module")
+def db(tmp_path_factory):
+    folder = unpack("uplink_down", tmp_path_factory.mktemp("trace"))
+    options = {"inventory": folder / "inventory.yaml", "db": folder / "snapval.db"}
+    for change in ("ONLY", "CHG"):
+        snapval.pre(change, replay=folder / "pre", **options)
+    snapval.post("CHG", replay=folder / "post", db=options["db"])
+    return options["db"]
+
+
+def run(db, line):
+    return CliRunner().invoke(cli, ["trace", *line.split(), "--db", str(db)])
+
+
+def test_the_command_shows_both_sides(db):
+    shown = run(db, "CHG leaf1 172.16.2.1 --vrf el-red").output
+    assert "Before: delivered, 2 paths" in shown
+    assert "After: delivered, 1 path" in shown
+    assert "leaf1   vrf el-red, VNI 50001 to 10.0.0.12, out swp51" in shown
+    result = json.loads(run(db, "CHG leaf1 10.0.0.12 --format json").output)
+    assert (result["before"]["paths"], result["after"]["paths"]) == (BOTH_SPINES, BOTH_SPINES[1:])
+
+
+def test_a_baseline_alone_and_a_mac_in_any_spelling(db):
+    for mac in ("02:AA:00:00:10:02", "02aa.0000.1002"):
+        trace = snapval.trace("ONLY", "leaf1", mac, vni=10010, db=db)
+        assert (trace.before.outcome, trace.before.paths, trace.after) == ("delivered", BOTH_SPINES, None)
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("leaf9 10.0.0.12", "did you mean 'leaf4'"),
+        ("leaf1 10.0.0.19", "the nearest prefix is 10.0.0.21/32"),
+        ("leaf1 172.16.2.1", "did you mean --vrf el-red"),
+        ("leaf1 172.16.2.1 --vrf red", "did you mean 'el-red'"),
+        ("leaf1 02:aa:00:00:10:02", "did you mean --vni 10010"),
+        ("leaf1 02:aa:00:00:10:22 --vni 10010", "did you mean '02:aa:00:00:10:02'"),
+        ("spine1 02:aa:00:00:10:02 --vni 10010", "spine1 has no VNI 10010"),
+        ("leaf1 10.0.0.1200", "neither an IP address nor a MAC"),
+    ],
+)
+def test_what_does_not_exist_gets_the_nearest_match(db, line, hint):
+    result = run(db, f"CHG {line}")
+    assert result.exit_code == 2
+    assert hint in result.output
