@@ -62,7 +62,8 @@ def test_cumulus(sshd, home):  # noqa: F811
     # The shell's own loop finds the ports. Only the kernel's list of those that are up is stood in for.
     lit = "printf '/sys/class/net/%s/operstate\\n' swp1 swp1.10"
     sshd.install("grep", f'[ "$1" = -lsx ] && {lit} || exec /bin/grep "$@"')
-    sshd.install("ethtool", '[ "$1" = -S ] && echo "  HwIfInPfc3Pkt: 5" || echo "  Speed: 25000Mb/s"')
+    counters = shlex.quote("  HwIfInPfc3Pkt: 5\n  HwIfInBufferDrops: 0\n  HwIfOutQDrops: 0")
+    sshd.install("ethtool", f'[ "$1" = -S ] && echo {counters} || echo "  Speed: 25000Mb/s"')
     tables = collected(sshd, switch, home)
     for (
         table

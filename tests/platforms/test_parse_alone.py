@@ -46,10 +46,11 @@ def test_eos_macs_have_no_vni_without_the_interfaces(tmp_path):
     ]
 
 
-def test_roce_counters_of_one_port(tmp_path):
-    (tmp_path / "saved").write_text("NIC statistics:\n     HwIfInPfc3Pkt: 7\n     HwIfOutQDrops: 0\n")
+@pytest.mark.parametrize(("ingress", "discards"), [("     HwIfInBufferDrops: 2\n", 2), ("", None)])
+def test_roce_counters_of_one_port(tmp_path, ingress, discards):
+    (tmp_path / "saved").write_text(f"NIC statistics:\n     HwIfInPfc3Pkt: 7\n     HwIfOutQDrops: 0\n{ingress}")
     (row,) = snapval.parse("cumulus", "roce_counters", tmp_path / "saved").rows
-    assert (row["pause_received"], row["all_discards"]) == (7, 0)
+    assert (row["pause_received"], row["all_discards"]) == (7, discards)
 
 
 def test_the_device_is_not_blamed_for_a_command_that_was_not_saved(tmp_path):

@@ -31,8 +31,9 @@ STATUS = tabulated(
     ("PortChannel1", "N/A", "2.5G", "9100", "N/A", "N/A", "routed", "up", "up", "N/A", "N/A"),
 )
 COUNTERS = tabulated(
-    ("IFACE", "STATE", "RX_BPS", "RX_ERR", "RX_DRP", "TX_ERR", "TX_DRP"),
-    ("Ethernet0", "U", "1.00 MB/s", "1,200", "N/A", "3", "N/A"),
+    ("IFACE", "STATE", "RX_OK", "RX_BPS", "RX_ERR", "RX_DRP", "TX_OK", "TX_ERR", "TX_DRP"),
+    ("Ethernet0", "U", "9,000", "1.00 MB/s", "1,200", "N/A", "500", "3", "N/A"),
+    ("Ethernet8", "U", "10", "0.00 B/s", "0", "0", "20", "0", "0"),
 )
 PORT_QOS = {"pfc_enable": "4,3", "dscp_to_tc_map": "AI"}
 PORTS = ("Ethernet0", "Ethernet8", "Ethernet16")

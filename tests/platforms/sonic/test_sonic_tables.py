@@ -71,7 +71,8 @@ def test_traffic_shifted_away_is_maintenance():
 
 
 def test_discards_are_those_of_the_lossless_priorities_and_a_blank_is_not_zero():
-    assert LEAF.read("roce_counters").status is Status.UNSUPPORTED
+    uncounted = tabulated(("IFACE", "RX_DRP", "TX_DRP"), ("Ethernet0", "N/A", "N/A"))
+    assert LEAF.but(show_interfaces_counters=uncounted).read("roce_counters").status is Status.UNSUPPORTED
     drops = [("Ethernet0", "1,200", "0"), ("Ethernet8", "0", "0"), ("Ethernet16", "0", "N/A")]
     switch = LEAF.but(show_interfaces_counters=tabulated(("IFACE", "RX_DRP", "TX_DRP"), *drops))
     assert [(row.discards, row.all_discards) for row in switch.rows("roce_counters")] == [
