@@ -59,6 +59,17 @@ def test_sessions(leaf):
     }
 
 
+def test_the_families_that_carry_prefixes(tmp_path):
+    counts = {"inet.0": (0, 2), "bgp.evpn.0": (5, 0), "red.inet6.0": (1, 1)}
+    ribs = [
+        {"name": name, "accepted_prefix_count": accepted, "advertised_prefix_count": sent}
+        for name, (accepted, sent) in counts.items()
+    ]
+    answer = displayed(bgp_information={"bgp_peer": peer("192.0.2.0", bgp_rib=ribs)})
+    (row,) = read(tmp_path, {BGP: answer})["bgp"].rows
+    assert (row.receiving, row.sending) == (("evpn",), ("ipv4",))
+
+
 def test_an_evpn_route_in_detail(leaf):
     (row,) = leaf["evpn_routes"]
     assert (row.targets, row.vtep, row.router_mac) == (("4200000001:50",), "10.1.9.2", "02:00:00:00:00:02")
