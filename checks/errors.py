@@ -47,6 +47,10 @@ class CounterRule(ABC):
     @abstractmethod
     def errors_title(self, ports: Ports, risen: Mapping[tuple[Subject, str], int], saturated: bool) -> str: ...
 
+    def other_causes(self, port: Subject, counters: list[str]) -> Reason | None:
+        """What else accounts for drops in these counters."""
+        return None
+
     def observe(self, ports: Ports) -> Iterator[Observation]:
         rises = {port: rise for port in ports if (rise := self.rise(port))}
         yield from self._errors(ports, rises)
@@ -101,14 +105,17 @@ class CounterRule(ABC):
             return
         elif self._are_unusual(port, rise, names, drops):
             least, most = RECONVERGENCE_DROPS
-            lossless = port._replace(kind="roce").fact(ERRORS)  # The RoCE check reports the same packets.
             brief = drops <= min(max(least, RECONVERGENCE_SHARE * (rise.packets or 0)), most)
             yield observed(
                 port,
                 DROPS,
                 Batch("{what} dropped more packets than usual", "port"),
                 Severity.DEGRADED,
-                because=any_of(self._event_at(port), self._rerouting_on(port.device) if brief else None, lossless),
+                because=any_of(
+                    self._event_at(port),
+                    self._rerouting_on(port.device) if brief else None,
+                    self.other_causes(port, names),
+                ),
                 amount=drops,
                 evidence=[*shown, evidence(port, "packets", rise.old.packets, rise.new.packets)],
             )
@@ -152,6 +159,9 @@ class _EthernetCounters(CounterRule):
         where = f"{port} (link to {far[0]})" if far else str(port)
         amount = f"{'at least ' if saturated else ''}{sum(risen.values()):,} more"
         return f"Errors are rising on {where}: {amount}, against a threshold of {self.window.thresholds.errors:,}"
+
+    def other_causes(self, port: Subject, counters: list[str]) -> Reason | None:
+        return port._replace(kind="roce").fact(ERRORS)  # The RoCE check reports the same packets.
 
 
 class Errors(Check):

@@ -4,29 +4,58 @@ from collections.abc import Iterator, Mapping
 
 from snapval.checks.errors import SATURATED, CounterRule, Ports, counter_evidence
 from snapval.checks.infiniband.wording import ends, link_facts, link_name, own_table
-from snapval.explain import Batch, Check, Observation, Window, evidence, happened
+from snapval.explain import Batch, Check, Observation, Reason, Window, evidence, happened
+from snapval.explain.observation import observed
 from snapval.fabric import Fabric, Subject
-from snapval.fabric.events import ADDED, BOUNCED, ERRORS, REMOVED, UNSTABLE, Event
+from snapval.fabric.events import ADDED, BOUNCED, ERRORS, REMOVED, RESTARTED, UNSTABLE, UP, Event
+from snapval.fabric.infiniband.managers import MEMBERSHIP, PROMOTED
 from snapval.fabric.infiniband.topology import Link
 from snapval.result import FindingClass, Severity
 from snapval.state import IB_ERRORS
-from snapval.state.infiniband import CONGESTION, DISCARD_LIMITS, LINK_DOWNED, PHYSICAL_LIMITS
+from snapval.state.infiniband import (
+    CONGESTION,
+    DISCARD_LIMITS,
+    LINK_DOWNED,
+    MANAGEMENT_DROPS,
+    PARTITION_VIOLATIONS,
+    PHYSICAL_LIMITS,
+)
 
 CONGESTED, OF_UNKNOWN_AGE = Event("congestion"), Event("errors of unknown age")
+REFUSED = Event("partition violations", past=True)
 
 
 class _InfiniBandCounters(CounterRule):
-    noun, error_counters, other_counters = "link", PHYSICAL_LIMITS, (LINK_DOWNED, CONGESTION)
+    noun, error_counters, other_counters = "link", PHYSICAL_LIMITS, (LINK_DOWNED, CONGESTION, *PARTITION_VIOLATIONS)
 
     def errors_title(self, ports: Ports, risen: Mapping[tuple[Subject, str], int], saturated: bool) -> str:
         port, worst = max(risen, key=risen.__getitem__)
         amount = f"{'at least ' if saturated else ''}{sum(risen.values()):,} more"
         return f"{link_name(ports)} has rising physical errors: {amount}, most of them {worst} on {port.device}"
 
+    def other_causes(self, port: Subject, counters: list[str]) -> Reason | None:
+        """A manager that starts or takes over sweeps the subnet, and management packets have no flow control."""
+        managers = self.window.after.infiniband.managers.subnet_of(port).alive
+        return happened(managers, RESTARTED, PROMOTED, UP) if counters == [MANAGEMENT_DROPS] else None
+
+    def refused(self, link: Link) -> Iterator[Observation]:
+        """These counters stop at 255, below the floor for drops, so they are held to the threshold for errors."""
+        before = self.window.before.infiniband
+        edits = (
+            MEMBERSHIP.of(key, now) for end in link for key in before.partitions(end) or () for now in (None, "limited")
+        )
+        because = happened(link, *edits)
+        for port, rise in ((end, rise) for end in link if (rise := self.rise(end))):
+            risen = {name: rise.counts[name] for name in PARTITION_VIOLATIONS if name in rise.counts}
+            if (total := sum(risen.values())) > self.window.thresholds.errors:
+                title = Batch("{what} refused packets of a partition that is not allowed there", "port")
+                shown = [counter_evidence(port, name, rise) for name in risen]
+                yield observed(port, REFUSED, title, Severity.DEGRADED, because, amount=total, evidence=shown)
+
 
 class Errors(Check):
     """A link counted more physical errors than the threshold, a port discarded far more packets than usual with no
-    cause, or a counter saturated."""
+    cause or refused packets for their partition, or a counter saturated."""
 
     tables = (IB_ERRORS,)
     covers = {IB_ERRORS: (ADDED, REMOVED)}
@@ -36,10 +65,13 @@ class Errors(Check):
         rule = _InfiniBandCounters(window, after)
         for link in dict.fromkeys(map(after.link, sorted(before.counting | after.counting))):
             yield from rule.observe(link)
+            yield from rule.refused(link)
             yield from _without_baseline(window, link)
             waits = [(end, rise) for end in link if (rise := rule.rise(end)) and CONGESTION in rise.counts]
             if shown := [counter_evidence(end, CONGESTION, rise) for end, rise in waits]:
                 yield rule.background(link, CONGESTED, "Congestion rose on {what}", shown)
+        for port in after.management_ports:
+            yield from rule.observe((port,))
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
@@ -57,7 +89,7 @@ def _saturation(fabric: Fabric, port: Subject, what: Event, names: list[str]) ->
         [port.fact(what)],
         Batch("An error counter is saturated on {what}, so a rise cannot be seen", "port"),
         Severity.DEGRADED,
-        because=happened(port, UNSTABLE, BOUNCED) if names == [LINK_DOWNED] else None,
+        because=happened(port, UNSTABLE, BOUNCED) if names == [LINK_DOWNED] else port.fact(REFUSED),
         # Over months, a healthy port fills its 16-bit discard counters.
         only_if_new=what is not ERRORS,
         items=[str(port)],

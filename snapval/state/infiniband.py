@@ -28,12 +28,12 @@ PHYSICAL_LIMITS = {
     "ExcessiveBufferOverrunErrors": 0xF,
 }
 """The counters of damaged signals, each with the value at which it sticks."""
+MANAGEMENT_DROPS, PARTITION_VIOLATIONS = "VL15Dropped", ("PortXmitConstraintErrors", "PortRcvConstraintErrors")
 DISCARD_LIMITS = {
     "PortXmitDiscards": 0xFFFF,
     "PortRcvSwitchRelayErrors": 0xFFFF,
-    "VL15Dropped": 0xFFFF,
-    "PortXmitConstraintErrors": 0xFF,
-    "PortRcvConstraintErrors": 0xFF,
+    MANAGEMENT_DROPS: 0xFFFF,
+    **dict.fromkeys(PARTITION_VIOLATIONS, 0xFF),
 }
 # PortXmitWait is left out: it counts no error, and ordinary load fills its 32 bits within minutes.
 COUNTER_LIMITS = {**PHYSICAL_LIMITS, **DISCARD_LIMITS, LINK_DOWNED: 0xFF}

@@ -67,3 +67,26 @@ def test_traffic_is_kept_apart_from_errors(tmp_path):
         (1, False, 9, 0),
         (1, True, None, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "plan", "port", "counter", "objection"),
+    [
+        ("quiet", [], 0, ("PortXmitDiscards", 5000), "Port leaf03:0 dropped more packets"),
+        ("quiet", [], 0, ("VL15Dropped", 5000), "Port leaf03:0 dropped more packets"),
+        ("failover", ["failover sm to sm02"], 0, ("VL15Dropped", 5000), None),
+        ("failover", ["failover sm to sm02"], 9, ("PortXmitDiscards", 5000), "Port leaf03:9 dropped more packets"),
+        ("quiet", [], 1, ("PortRcvConstraintErrors", 10), None),
+        ("quiet", [], 1, ("PortRcvConstraintErrors", 11), "Port leaf03:1 refused packets of a partition"),
+        ("quiet", [], 1, ("PortRcvConstraintErrors", 255), "Port leaf03:1 refused packets of a partition"),
+    ],
+)
+def test_management_drops_and_partition_violations(name, plan, port, counter, objection):
+    result = window(name).add("sm01", IB_ERRORS, IbCounters(LEAF03, port, (counter,))).judge(*plan)
+    assert_objections(result, *([f"unintended: {objection}"] if objection else []))
+
+
+def test_leaving_a_partition_accounts_for_violations():
+    leaf01 = IbCounters("0x0002c90300b00010", 2, (("PortRcvConstraintErrors", 200),))
+    staged = window("pkey_removed").add("sm01", IB_ERRORS, leaf01)
+    assert_objections(staged.judge("remove pkey 0x0010 on gpu02:mlx5_0"))

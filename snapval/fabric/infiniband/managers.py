@@ -93,7 +93,8 @@ class Managers:
 
     def subnet_key(self, subject: Subject) -> Subject:
         port = port_of(subject) if subject.name else subject._replace(kind="device")
-        return self._key.get(self._network.unit_of.get(port, port), port)
+        unit = port._replace(kind="device", name="") if port in self._network.management_ports else port
+        return self._key.get(self._network.unit_of.get(unit, unit), unit)
 
     def is_alive(self, manager: Subject) -> bool | None:
         """None if that is not known."""

@@ -158,7 +158,13 @@ class Topology:
         return round(1000 * self.own_ports[port].rate) if port in self.own_ports else None
 
     def counters(self, port: Subject) -> Counters | None:
-        return self.survey.counters(row.end) if (row := self.ports.get(port)) else None
+        return self.survey.counters(end) if (end := self._end(port)) else None
+
+    @cached_property
+    def management_ports(self) -> dict[Subject, End]:
+        """Port 0 of each switch, which has counters but no link."""
+        ends = (End(guid, 0) for guid, node in self.survey.nodes.items() if node.kind == "switch")
+        return {self.names.port(end): end for end in ends}
 
     @cached_property
     def counting(self) -> set[Subject]:
@@ -227,7 +233,11 @@ class Topology:
         return any_up(map(self.is_up, ports - self.private_ports or ports))
 
     def hardware(self, port: Subject) -> str | None:
-        return self.ports[port].end.node if port in self.ports else None
+        end = self._end(port)
+        return end.node if end else None
+
+    def _end(self, port: Subject) -> End | None:
+        return self.ports[port].end if port in self.ports else self.management_ports.get(port)
 
     def _has_link(self, port: Subject) -> bool:
         return port in self.ports and self.ports[port].state != NO_LINK
