@@ -32,7 +32,7 @@ Change = FieldChange[Interface]
 
 _UNUSABLE = changed(INTERFACES, "unusable_addresses")
 _GATEWAY_MAC = changed(INTERFACES, "gateway_mac")
-_STOP_TRAFFIC = {"isolated", "locked", "no broadcast", "no multicast"}
+_STOP_TRAFFIC = {"isolated", "locked", "no broadcast", "no multicast", "no VLAN mapping"}
 
 _rule = partial(Rule, INTERFACES, unless=unknown_at_one_end)
 

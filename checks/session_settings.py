@@ -27,6 +27,7 @@ Change = FieldChange[BgpSession]
 
 _NOTHING_ACCEPTED, _NOTHING_SENT = Event("accepts nothing"), Event("sends nothing")
 _FAMILY_NAMES = {EVPN: "EVPN", IPV4: "IPv4", IPV6: "IPv6"}
+_LIST = "{} of {{what}} changed (lost: {{lost}}; gained: {{gained}})"
 _EMPTY = {
     _NOTHING_ACCEPTED: Batch("{what} {is} established but no {family} prefix is accepted any more", "BGP session"),
     _NOTHING_SENT: Batch("{what} {is} established but no {family} prefix is sent any more", "BGP session"),
@@ -78,6 +79,11 @@ def _options_of_a_family_that_came_or_went(change: Change) -> bool:
     return unknown_at_one_end(change) or all(each.split()[0] in toggled for each in (*change.added, *change.removed))
 
 
+def _option_severity(change: Change) -> Severity:
+    """An EVPN route's next hop is its VTEP, so a router that passes the route on must leave it alone."""
+    return Severity.DEGRADED if f"{EVPN} next-hop-self" in change.added else worse_if_less(change)
+
+
 def _timer(field: str, label: str) -> Rule:
     """When the two ends begin or cease to differ in it, that is reported as a fault."""
 
@@ -94,7 +100,7 @@ def _timer(field: str, label: str) -> Rule:
 _setting = partial(Rule, BGP, because=_edited, excuse=_planned, unless=_not_comparable)
 
 RULES = (
-    _setting("capabilities", worse_if_less, label="Capabilities"),
+    _setting("capabilities", worse_if_less, title=_LIST.format("Capabilities")),
     _setting(
         "graceful_restart",
         worse_if_less,
@@ -102,8 +108,10 @@ RULES = (
         unless=lambda change: _not_comparable(change) or not change.row.up,
     ),
     _setting("bfd", lambda change: Severity.DEGRADED if change.after != "up" else Severity.NOTICE, label="BFD"),
-    _setting("family_options", worse_if_less, label="Options", unless=_options_of_a_family_that_came_or_went),
-    _setting("policies", label="Policies", unless=_options_of_a_family_that_came_or_went),
+    _setting(
+        "family_options", _option_severity, title=_LIST.format("Options"), unless=_options_of_a_family_that_came_or_went
+    ),
+    _setting("policies", title=_LIST.format("Policies"), unless=_options_of_a_family_that_came_or_went),
     _setting(
         "configured_families",
         label="Enabled families",

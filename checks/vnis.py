@@ -24,6 +24,7 @@ from snapval.fabric.events import (
     REPLACED,
     UNDELIVERED,
     UP,
+    VTEP,
     Event,
     changed,
 )
@@ -46,6 +47,7 @@ _FLOODING = {
 _NOT_FLOODING = Batch("{what} on {devices} {is} not joined up with {others}: check the route targets", "VNI", by_place)
 
 _COVERED = ("type", "vrf", "state", "vtep", "interface", "svi", "import_targets", "export_targets", "remote_vteps")
+_MACS = {"router_mac": "Router MAC", "system_mac": "System MAC"}
 
 Change = FieldChange[Vni]
 
@@ -124,6 +126,14 @@ class Vnis(Check):
             unless=unknown_at_one_end,
         ),
         Rule(VNIS, "svi_up", _outage_unless_on, label="VLAN interface state", unless=unknown_at_one_end),
+        Rule(
+            VNIS,
+            "problems",
+            Severity.OUTAGE,
+            title="{what} on {devices} cannot carry all traffic: {gained}",
+            because=lambda change: happened(change.subject, VTEP, *(changed(VNIS, each) for each in _MACS)),
+            unless=lambda change: not change.added,
+        ),
         Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_told_while_down),
         Rule(
             VNIS,
@@ -135,7 +145,7 @@ class Vnis(Check):
         Rule(VNIS, "rd", label="Route distinguisher", because=_follows_the_router_id, unless=_rd_was_renumbered),
         *(
             Rule(VNIS, field, _mac_severity, label=label, because=_mac_follows, unless=_mac_was_drawn_again)
-            for field, label in (("router_mac", "Router MAC"), ("system_mac", "System MAC"))
+            for field, label in _MACS.items()
         ),
     )
 

@@ -50,7 +50,8 @@ class Rule:
     label: str = ""
     """How the title begins, if not with "The" and the field's name."""
     title: str | Batch | Callable[[FieldChange[Any]], Batch] = ""
-    """In place of the usual one. A text is the template of a batch, and may also use {old} and {new}."""
+    """In place of the usual one. A text is the template of a batch, and may also use {old} and {new}, or
+    for a field with several values {lost} and {gained}."""
     event: Event | None = None
     """In place of the field's name, where another table reports that event for the same subject."""
     to: Any = None
@@ -107,6 +108,8 @@ class Rule:
         label = literal(self.label or f"The {self.field.replace('_', ' ')}")
         rows = "{devices}" if self.label and not self.table.key else _rows(self.table)
         template = self.title or f"{label} of {rows} changed from {{old}} to {{new}}"
+        if "{gained}" in template:
+            return Batch(template, _noun(self.table)).about(lost=_text(change.removed), gained=_text(change.added))
         return Batch(template, _noun(self.table)).about(old=_text(change.before), new=_text(change.after))
 
 

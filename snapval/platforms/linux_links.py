@@ -50,7 +50,7 @@ _LINK_FIELDS = Fields(
     columns="ifname flags operstate mtu link_type address master link ifalias proto_down qdisc linkinfo.info_kind"
     + _own("id port ttl local local6 group group6 remote remote6 learning table mode")
     + _own("stp_state vlan_filtering vlan_protocol protocol")
-    + _as_member("state flood bcast_flood mcast_flood learning isolated locked table mii_status")
+    + _as_member("state flood bcast_flood mcast_flood learning isolated locked vlan_tunnel table mii_status")
     + _as_member("ad_actor_oper_port_state ad_partner_oper_port_state"),
     details="other_flags up_without_carrier queueing macvlan_mode "  # Made by _derived_details.
     "txqlen linkmode group inet6_addr_gen_mode broadcast"
@@ -60,7 +60,7 @@ _LINK_FIELDS = Fields(
     + _own("vlan_default_pvid mst_enabled mcast_* nf_call_* fdb_max_learned")
     + _own("xmit_hash_policy min_links miimon updelay downdelay use_carrier arp_* primary* fail_over_mac")
     + _own("ad_actor_* ad_lacp_* ad_select ad_user_port_key all_slaves_active coupled_control")
-    + _as_member("neigh_* vlan_tunnel hairpin guard root_block fastleave proxy_arp* priority prio mab")
+    + _as_member("neigh_* hairpin guard root_block fastleave proxy_arp* priority prio mab")
     + _as_member("multicast_router mcast_to_unicast mcast_max_groups group_fwd_mask"),
     counters="stats64 stats"
     + _own("*_timer topology_change* ad_info.partner_mac fdb_n_learned")
@@ -277,6 +277,7 @@ def _restrictions(link: _Link) -> tuple[str, ...]:
         "no broadcast": data.get("bcast_flood") is False,
         "no learning": not is_tunnel and data.get("learning") is False,
         "no multicast": data.get("mcast_flood") is False,
+        "no VLAN mapping": link.linkinfo.info_data.get("external") and data.get("vlan_tunnel") is False,
         "no unicast": data.get("flood") is False,
     }
     return tuple(sorted(name for name, holds in found.items() if holds))

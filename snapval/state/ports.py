@@ -66,8 +66,8 @@ class Interface(Struct, frozen=True):
     stp_state: Literal["forwarding", "blocking", "disabled"] | None = None
     """Of a bridge port that is up. Listening, learning and discarding count as blocking."""
     restrictions: tuple[str, ...] | None = None
-    """Of a bridge port: `isolated`, `locked`, `no learning`, `learns from the tunnel`, and `no broadcast`,
-    `no multicast` or `no unicast` for what it does not flood."""
+    """Of a bridge port: `isolated`, `locked`, `no learning`, `learns from the tunnel`, `no VLAN mapping`, and
+    `no broadcast`, `no multicast` or `no unicast` for what it does not flood."""
     stp: bool | None = None
     vlan_filtering: bool | None = None
     tag_protocol: str | None = None

@@ -49,17 +49,22 @@ class Sample:
 
     def changed_tables(self, command, output):
         """The tables whose compared fields differ, or that fail, if the command answers so."""
-        outputs = Outputs(_Session(self.answers | {command.file_name: output}), platform(self.platform), self._device)
-        old = self._first_reading[0]
-        new = {reader: read_table(reader, outputs) for reader in self._readers}
+        old, new = self._first_reading[0], self.tables_with(command, output)
         return [each for reader, each in new.items() if _compared(each) != _compared(old[reader])]
 
+    def tables_with(self, command, output):
+        outputs = Outputs(_Session(self.answers | {command.file_name: output}), platform(self.platform), self._device)
+        return {reader: read_table(reader, outputs) for reader in self._readers}
+
     def passes_with(self, tables):
+        return self.window_with(tables).judge().verdict is Verdict.PASS
+
+    def window_with(self, tables):
         after = self.window.after
         for each in tables:
             reading = Reading(each.status, each.reason, after.pool[each.table].pack(each.rows), each.without)
             after = after.updated({self.name: with_reading(after, self.name, each.table, reading)})
-        return replace(self.window, after=after).judge().verdict is Verdict.PASS
+        return replace(self.window, after=after)
 
     @property
     def _device(self):

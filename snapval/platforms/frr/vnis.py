@@ -27,15 +27,14 @@ _ZEBRA_FIELDS = Fields(
     document=_zebra_entries,
     columns="vni type state vrf tenantVrf vtepIp localVtepIp vxlanInterface vxlanIntf vxlanIf sviInterface sviIntf "
     "numRemoteVteps remoteVteps vlan routerMac sysMac mcastGroup l2Vnis advertiseGatewayMacip",
-    details="advertisesGateway advertiseSviMacip advertiseSviMac vniFilter bridge vtepsWithoutFlooding l2VnisLeftOut",
+    details="advertisesGateway advertiseSviMacip advertiseSviMac vniFilter bridge",
     counters="numMacs numArpNd",
     noise={"numbered at boot": "ifindex *Ifindex"},
 )
 _BGP_FIELDS = Fields(
     entries="*",
-    columns="vni ??portRTs ??portRts advertiseAllVnis flooding vxlanFlooding rd rmac sysMAC",
-    details="inKernel originatorIp sysIP mcastGroup siteOfOrigin advertiseGatewayMacip advertiseSviMacIp advertisePip "
-    "allVnis rdOwner hasOtherRouterMac",
+    columns="vni ??portRTs ??portRts advertiseAllVnis flooding vxlanFlooding rd rmac sysMAC inKernel originatorIp",
+    details="sysIP mcastGroup siteOfOrigin advertiseGatewayMacip advertiseSviMacIp advertisePip allVnis rdOwner",
     noise={"repeats zebra's list": "type num*Vnis"},
 )
 VNIS = vtysh("show evpn vni detail json", fields=_ZEBRA_FIELDS)
@@ -77,6 +76,7 @@ class _Vni(Struct, rename="camel"):
 class _BgpVni(Struct):
     vni: int = 0
     rd: str | None = None
+    originator_ip: str | None = field(name="originatorIp", default=None)
     rmac: str | None = None
     system_mac: str | None = field(name="sysMAC", default=None)
     in_kernel: str = field(name="inKernel", default="False")
@@ -126,21 +126,15 @@ def _vni(
     common: dict[str, Any],
     bridged: Mapping[str | None, set[int]],
 ) -> Vni:
-    """`bridged` has the layer-2 VNIs of each VRF, which its layer-3 VNI should list."""
     bgp, vrf = msgspec.convert(bgp_entry, _BgpVni), _named(vni.tenant_vrf, vni.vrf)
     listed = vni.num_remote_vteps if isinstance(vni.num_remote_vteps, list) else vni.remote_vteps
-    macs = _named(vni.router_mac), _named(vni.sys_mac)
-    unflooded = [each.ip for each in listed if isinstance(each, _Vtep) and each.flood not in ("HER", "PIM-SM")]
-    derived: dict[str, Any] = {"vtepsWithoutFlooding": sorted(unflooded)}
-    if "advertiseGatewayMacip" in entry:  # bgpd has a field of the same name.
-        derived["advertisesGateway"] = entry["advertiseGatewayMacip"]
-    if vni.l2_vnis is not None and vni.state == "Up":
-        derived["l2VnisLeftOut"] = sorted(bridged[vrf].difference(vni.l2_vnis))
+    # bgpd has a field of the same name as this one of zebra's.
+    from_zebra = {"advertisesGateway": entry.get("advertiseGatewayMacip")}
     # The number in an automatic RD is given out again at each restart.
-    derived_from_bgp: dict[str, Any] = {"rdOwner": originator_of(bgp.rd)} if bgp.rd else {}
-    derived_from_bgp["allVnis"] = {key: common[key] for key in _FOR_ALL_VNIS if key in common}
-    if bgp.rmac and macs[0] and vni.state == "Up":
-        derived_from_bgp["hasOtherRouterMac"] = not {bgp.rmac, _named(bgp.system_mac)} <= {*macs, None}
+    from_bgp = {
+        "rdOwner": bgp.rd and originator_of(bgp.rd),
+        "allVnis": {key: common.get(key) for key in _FOR_ALL_VNIS},
+    }
     flooding_is_off = any("disabled" in str(common.get(key)).lower() for key in ("flooding", "vxlanFlooding"))
     return Vni(
         vni=vni.vni,
@@ -155,14 +149,26 @@ def _vni(
         remote_vteps=tuple(sorted(vtep if isinstance(vtep, str) else vtep.ip for vtep in listed)),
         vlan=vni.vlan or None,
         advertised={"Enabled": True, "Disabled": False}.get(str(common.get("advertiseAllVnis"))),
-        details=join_details(
-            _ZEBRA_FIELDS.details(entry, derived),
-            _BGP_FIELDS.details(bgp_entry, derived_from_bgp),
-        ),
-        router_mac=macs[0],
-        system_mac=macs[1],
+        details=join_details(_ZEBRA_FIELDS.details(entry, from_zebra), _BGP_FIELDS.details(bgp_entry, from_bgp)),
+        router_mac=_named(vni.router_mac),
+        system_mac=_named(vni.sys_mac),
+        problems=_problems(vni, bgp, bridged[vrf]) if vni.state == "Up" else (),
         flooding=None if vni.type == "L3" else _named(vni.mcast_group) or ("off" if flooding_is_off else "head-end"),
     )
+
+
+def _problems(vni: _Vni, bgp: _BgpVni, in_its_vrf: set[int]) -> tuple[str, ...]:
+    """Where zebra and bgpd contradict each other, or themselves."""
+    macs, vteps = {None, vni.router_mac, vni.sys_mac}, {None, vni.vtep_ip, vni.local_vtep_ip}
+    remote = (each for each in vni.remote_vteps if isinstance(each, _Vtep))
+    found = {
+        "BGP advertises another router MAC": vni.router_mac and not {_named(bgp.rmac), _named(bgp.system_mac)} <= macs,
+        "BGP advertises another VTEP": _named(bgp.originator_ip) not in vteps,
+        "BGP does not see it in the kernel": bgp.vni and bgp.in_kernel != "True" and _named(bgp.originator_ip),
+        "it does not flood to every remote VTEP": any(each.flood not in ("HER", "PIM-SM") for each in remote),
+        "it lacks a layer-2 VNI of its VRF": vni.l2_vnis is not None and not in_its_vrf <= {*vni.l2_vnis},
+    }
+    return tuple(problem for problem, holds in found.items() if holds)
 
 
 def _named(*spellings: str | None) -> str | None:
