@@ -10,11 +10,13 @@ from snapval.explain.rules import unknown_at_one_end, worse_if_less
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import (
     CONFIGURED,
+    DRAINED,
     HOLD_TIME,
     LEFT_SERVICE,
     RECABLED,
     RENUMBERED,
     REPLACED,
+    RETURNED,
     VERSION,
     Event,
     changed,
@@ -68,6 +70,11 @@ def _edited(change: Change) -> Reason:
     return any_of(_planned(change), happened(ends, HOLD_TIME, *families), happened(_nodes(change), CONFIGURED))
 
 
+def _drain(change: Change) -> Reason:
+    """Maintenance modes put a policy on each session, and take it off again."""
+    return happened(change.device, DRAINED, RETURNED)
+
+
 def _peer_changed(change: Change) -> Reason:
     peer = subjects.device(change.window.after.neighbor(change.subject))
     return any_of(happened(peer, RENUMBERED, REPLACED, changed(SYSTEM, "hostname")), change.subject.fact(RECABLED))
@@ -111,7 +118,13 @@ RULES = (
     _setting(
         "family_options", _option_severity, title=_LIST.format("Options"), unless=_options_of_a_family_that_came_or_went
     ),
-    _setting("policies", title=_LIST.format("Policies"), unless=_options_of_a_family_that_came_or_went),
+    _setting(
+        "policies",
+        title=_LIST.format("Policies"),
+        because=lambda change: any_of(_drain(change), _edited(change)),
+        excuse=lambda change: any_of(_drain(change), _planned(change)),
+        unless=_options_of_a_family_that_came_or_went,
+    ),
     _setting(
         "configured_families",
         label="Enabled families",

@@ -132,15 +132,15 @@ class Vnis(Check):
             Severity.OUTAGE,
             title="{what} on {devices} cannot carry all traffic: {gained}",
             because=lambda change: happened(change.subject, VTEP, *(changed(VNIS, each) for each in _MACS)),
-            unless=lambda change: not change.added,
+            unless=lambda change: unknown_at_one_end(change) or not change.added,
         ),
         Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_told_while_down),
         Rule(
             VNIS,
             "problems",
-            lambda change: Severity.OUTAGE if change.added else Severity.NOTICE,
             label="Problems",
-            unless=unknown_at_one_end,
+            because=lambda change: happened(change.subject, VTEP, UP, DOWN),
+            unless=lambda change: unknown_at_one_end(change) or bool(change.added),
         ),
         Rule(VNIS, "rd", label="Route distinguisher", because=_follows_the_router_id, unless=_rd_was_renumbered),
         *(

@@ -27,7 +27,8 @@ class DetailChanges:
             return
         subject = subject_of(self._table, change.device, change.row)
         devices = self._devices_behind(subject)
-        altered = {name: each for name, each in change.details.items() if None not in (each.before, each.after)}
+        # A value of another type, such as "0" for 0, is in another format.
+        altered = {name: each for name, each in change.details.items() if type(each.before) is type(each.after)}
         came_or_went = {
             name: each
             for name, each in change.details.items()

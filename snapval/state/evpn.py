@@ -68,9 +68,7 @@ class Vni(Struct, frozen=True):
     svi_up: bool | None = None
     """Of a layer-3 VNI whose VLAN interface has no row of its own."""
     problems: tuple[str, ...] | None = None
-    """What the device says is down within the VNI, though the interfaces do not show it."""
-    problems: tuple[str, ...] = ()
-    """What stops its traffic though it is up, in a few words each, such as `BGP advertises another VTEP`."""
+    """What stops its traffic though its interfaces are up, such as `BGP advertises another VTEP`."""
 
 
 class LocalMac(Struct, frozen=True):

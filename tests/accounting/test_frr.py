@@ -7,7 +7,7 @@ import pytest
 
 from snapval.platforms import linux, linux_switching
 from snapval.platforms.frr import bgp, device, vnis, zebra_interfaces
-from tests.accounting.samples import Sample, unaccounted
+from tests.accounting.samples import Sample, edits_that_pass, unaccounted
 from tests.judging import window
 from tests.platforms.test_frr_corpus import CORPUS
 from tests.windows import WINDOWS
@@ -86,3 +86,43 @@ def test_every_field_of_the_corpus_is_accounted_for():
         if command is not linux.NEIGHBORS or b'"interface": [' in path.read_bytes()
     )
     assert unaccounted_in(outputs) == {}
+
+
+def always(_):
+    return True
+
+
+def is_virtual(link):
+    return link.get("linkinfo", {}).get("info_kind") != "veth"
+
+
+def is_not_lasting(address):
+    return address["scope"] != "global"
+
+
+# A made-up value of these means the same as the real one. tests/checks/test_kernel_and_frr_settings.py has true edits.
+SAME_MEANING = (
+    "operstate flags protodown linkinfo.info_data.vlan_filtering chassis.capability.type chassis.capability.enabled "
+    "linkinfo.info_slave_data.ad_actor_oper_port_state linkinfo.info_slave_data.ad_partner_oper_port_state "
+    "addressFamilyInfo.ipv4Unicast.commAttriSentToNbr addressFamilyInfo.l2VpnEvpn.commAttriSentToNbr "
+    "advertiseAllVnis flooding vxlanFlooding rd"
+)
+INERT = dict.fromkeys(SAME_MEANING.split(), always) | {
+    "address": is_virtual,
+    "addr_info.local": is_not_lasting,
+    "addr_info.prefixlen": is_not_lasting,
+    "addr_info.scope": is_not_lasting,
+    "interfaceType": lambda seen: seen["vrfName"] in ("default", "RED", "BLUE"),  # The kernel's is used.
+    "speed": lambda seen: seen["interfaceType"] not in ("VETH", "bond"),
+    "vxlanId": always,  # The one VXLAN device serves several VNIs, and has none of its own.
+    "ifname": lambda link: link.get("addr_info") == [],
+    "numRemoteVteps": lambda vni: "remoteVteps" in vni,
+    # A port is named by its ID or by its description, and a port that hears two neighbours is not a cable.
+    "port.id.type": always,
+    "port.id.value": lambda port_id: port_id["type"] == "mac",
+    "name": always,
+}
+
+
+def test_no_edit_of_a_state_field_passes():
+    assert edits_that_pass([sample("multihoming_quiet", "leaf1")], INERT) == []

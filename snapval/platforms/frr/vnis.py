@@ -152,7 +152,7 @@ def _vni(
         details=join_details(_ZEBRA_FIELDS.details(entry, from_zebra), _BGP_FIELDS.details(bgp_entry, from_bgp)),
         router_mac=_named(vni.router_mac),
         system_mac=_named(vni.sys_mac),
-        problems=_problems(vni, bgp, bridged[vrf]) if vni.state == "Up" else (),
+        problems=_problems(vni, bgp, bridged[vrf]) if vni.state == "Up" else None,
         flooding=None if vni.type == "L3" else _named(vni.mcast_group) or ("off" if flooding_is_off else "head-end"),
     )
 

@@ -287,7 +287,8 @@ stop_sshd() { stop_daemon "$1" /run/sshd.pid; }
 # Starts the daemons that are not running, and loads the saved configuration.
 start_frr() {
     local daemon
-    for daemon in 'zebra --vrfwnetns -s 90000000' bgpd staticd; do
+    for daemon in 'mgmtd --vrfwnetns' 'zebra --vrfwnetns -s 90000000' bgpd staticd; do
+        on "$1" test -x "/usr/lib/frr/${daemon%% *}" || continue   # FRR 8 has no mgmtd.
         running "$1" "/run/frr/${daemon%% *}.pid" || quietly "$1" /usr/lib/frr/$daemon -d -F datacenter -P 0
     done
     quietly "$1" vtysh -b
@@ -296,7 +297,7 @@ start_frr() {
 # stop_frr NODE [DAEMON...]
 stop_frr() {
     local node=$1 daemon; shift
-    (($#)) || set -- bgpd staticd zebra
+    (($#)) || set -- bgpd staticd zebra mgmtd
     for daemon; do stop_daemon "$node" "/run/frr/$daemon.pid"; done
 }
 
@@ -309,7 +310,9 @@ use_frr() {
     for path in /etc/passwd /etc/group; do touch "$root$path"; on "$node" mount --bind $path "$root$path"; done
     mkdir -p "$root/var/lib/frr"
     on "$node" mount -t tmpfs -o uid=frr,gid=frr tmpfs "$root/var/lib/frr"
-    for path in /usr/lib/frr/{zebra,bgpd,staticd} /usr/bin/{vtysh,ip}; do
+    on "$node" mount -t tmpfs tmpfs /usr/lib/frr
+    on "$node" touch /usr/lib/frr/{mgmtd,zebra,bgpd,staticd}
+    for path in /usr/lib/frr/{mgmtd,zebra,bgpd,staticd} /usr/bin/{vtysh,ip}; do
         wrapper=$STATE/$node/${path##*/}.sh
         case $path in
         /usr/lib/*) printf '#!/bin/sh\nexec chroot %s %s "$@"\n' "$root" $path ;;
