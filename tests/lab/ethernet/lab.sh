@@ -306,7 +306,7 @@ use_frr() {
     local node=$1 root=$2 path wrapper loader libraries
     loader=$(find "$root/usr/lib" -name 'ld-linux*' -type f -print -quit)
     libraries=${loader%/*}
-    for path in /proc /dev /run /var/tmp /var/log /etc/frr; do on "$node" mount --rbind $path "$root$path"; done
+    for path in /proc /dev /run /var/run /var/tmp /var/log /etc/frr; do on "$node" mount --rbind $path "$root$path"; done
     for path in /etc/passwd /etc/group; do touch "$root$path"; on "$node" mount --bind $path "$root$path"; done
     mkdir -p "$root/var/lib/frr"
     on "$node" mount -t tmpfs -o uid=frr,gid=frr tmpfs "$root/var/lib/frr"
