@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from snapval.checks.switch import mlag_agreement, mlag_bonds, mlag_ports
+from snapval.checks.switch import mlag_agreement, mlag_bonds, mlag_ports, mlag_vlans
 from snapval.checks.switch.mlag_peers import ALONE, STARTING, half, pairs
 from snapval.checks.switch.ports import came_up, went_down
 from snapval.explain import Batch, Check, FieldChange, Observation, Rule, Window, evidence
@@ -60,7 +60,7 @@ class Mlag(Check):
     down; or its members differ in version, system MAC, anycast VTEP, bonds, MTUs or VLAN interfaces."""
 
     tables = (MLAG, MLAG_BONDS, BONDS, VLANS, INTERFACES)
-    covers = {MLAG: ("conflicts",), MLAG_BONDS: ("state", "conflicts", "held_down")}
+    covers = {MLAG: ("conflicts", "peer_link_vlans"), MLAG_BONDS: ("state", "conflicts", "held_down", "active_vlans")}
     rules = (
         Rule(
             MLAG,
@@ -134,6 +134,7 @@ class Mlag(Check):
                 yield resolved(half(change.device), _CONFLICT.of(conflict), title)
         yield from mlag_bonds.changes(window)
         yield from mlag_ports.changes(window)
+        yield from mlag_vlans.changes(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for name in fabric.snapshot.devices:

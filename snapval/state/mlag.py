@@ -4,7 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from snapval.state.ports import Vlan
 from snapval.state.table import Table
+
+VlanRanges = tuple[tuple[Vlan, Vlan], ...]
+"""Each from first to last."""
 
 
 class MlagPair(Struct, frozen=True):
@@ -28,6 +32,8 @@ class MlagPair(Struct, frozen=True):
     details: str | None = None
     problems: tuple[str, ...] = ()
     """What else the device says is wrong, such as lost heartbeats from a peer that is alive."""
+    peer_link_vlans: VlanRanges | None = None
+    """Those that are active on it, while the peer is alive."""
 
 
 class MlagBond(Struct, frozen=True):
@@ -41,6 +47,8 @@ class MlagBond(Struct, frozen=True):
     held_down: tuple[str, ...] = ()
     """The reasons for which the device keeps it down."""
     details: str | None = None
+    active_vlans: VlanRanges | None = None
+    """While it is up."""
 
 
 class Segment(Struct, frozen=True):

@@ -103,10 +103,11 @@ def unaccounted(samples):
     return {command: sorted(paths) for command, paths in found.items() if paths}
 
 
-def edits_that_pass(samples, inert=None, seed=0):
+def edits_that_pass(samples, inert=None, seed=0, opposites=None):
     """Change each state field in turn, once in each shape of object that has it, and list those that pass.
 
     `inert` maps a field to a test of the object that holds it, for where a change in it rightly means nothing.
+    `opposites` maps words such as "up" to what they are changed into, since a made-up word may read as the old one.
     """
     chance, tried, passing = random.Random(seed), set(), []
     for sample in samples:
@@ -124,7 +125,7 @@ def edits_that_pass(samples, inert=None, seed=0):
                 if shape in tried or (inert or {}).get(name, lambda _: False)(holder):
                     continue
                 old = holder[path[-1]]
-                new = _another(old, values[path], chance)
+                new = (opposites or {}).get(str(old)) or _another(old, values[path], chance)
                 if (output := _rewritten(sample, command, document, holder, path[-1], new)) is None:
                     continue
                 tried.add(shape)

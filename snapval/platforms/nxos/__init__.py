@@ -43,6 +43,7 @@ PLATFORM = Platform(
         Reader(state.CONFIG, config.CONFIG[:1], config.parse_config),
         Reader(state.MAINTENANCE, (config.CONFIG[0], config.SYSTEM_MODE), config.parse_maintenance),
         Reader(state.VNIS, vnis.VNIS[:1], vnis.parse_vnis),
+        Reader(state.ROUTER_MACS, vnis.PEERS[:1], vnis.parse_router_macs),
         Reader(state.MLAG, vpc.STATUS[:1], vpc.parse_pair),
         Reader(state.MLAG_BONDS, vpc.STATUS[:1], vpc.parse_bonds),
         Reader(state.EVPN_ROUTES, (evpn_routes.LISTING,), evpn_routes.parse_routes, heavy=True),

@@ -1,7 +1,7 @@
 """Asking NX-OS for the best form of a command that it knows, and reading its JSON and its spellings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,24 +10,29 @@ import msgspec
 from ntc_templates.parse import parse_output  # type: ignore[import-untyped]
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.port_names import full_name
 
-Fields = dict[str, Any]
+Entry = dict[str, Any]
 
 # Output that was saved by hand may end with the next prompt.
 _PROMPT = re.compile(r"\n *[\w.()-]+#\Z")
 _DOTTED_MAC = re.compile(r"[0-9a-f]{4}(\.[0-9a-f]{4})+", re.IGNORECASE)
 
 
-def as_json(text: str) -> tuple[Command, Command]:
+def as_json(text: str, fields: Fields) -> tuple[Command, Command]:
     """`json native` is the faster encoder, which old releases lack."""
-    return Command(f"{text} | json native"), Command(f"{text} | json")
+    return Command(f"{text} | json native", fields=fields), Command(f"{text} | json", fields=fields)
+
+
+def json_or_text(text: str, fields: Fields) -> tuple[Command, ...]:
+    return *as_json(text, fields), Command(text, fields=fields)
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Parsers go by what it holds and not by its command, since `snapval parse` may be given any form."""
+    """Parsers look at its text to tell its form, since `snapval parse` may be given any form of a command."""
 
     command: Command
     text: str
@@ -37,14 +42,16 @@ class Answer:
         return self.text.startswith("{")
 
     @cached_property
-    def document(self) -> Fields:
-        return msgspec.json.decode(self.text, type=Fields)
+    def document(self) -> Entry:
+        return msgspec.json.decode(self.text, type=Entry)
 
-    def table(self, name: str) -> list[Fields]:
-        """The rows of a table that this answer must have."""
-        if not self.is_json or f"TABLE_{name}" not in self.document:
+    def table(self, name: str, document: Entry | None = None) -> list[Entry]:
+        """The rows of a table that this answer must have. `document` is what its text was read into."""
+        if document is None:
+            document = self.document if self.is_json else {}
+        if f"TABLE_{name}" not in document:
             raise self.unreadable(f"has no TABLE_{name}")
-        return list(rows(self.document, name))
+        return list(rows(document, name))
 
     def by_template(self, command: str) -> list[dict[str, str]]:
         found: list[dict[str, str]] = parse_output(platform="cisco_nxos", command=command, data=self.text)
@@ -54,12 +61,21 @@ class Answer:
         return Unreadable(f"the answer to '{self.command.text}' {problem}")
 
 
+def document_of(read: Callable[[Answer], Entry] = lambda answer: answer.document) -> Callable[[bytes], Entry]:
+    """For `Fields`: a parser's own function for reading an answer, applied to raw output."""
+    return lambda output: read(Answer(Command(""), _trimmed(output.decode(errors="replace"))))
+
+
+def _trimmed(text: str) -> str:
+    return _PROMPT.sub("", text.replace("\r", "").strip())
+
+
 def ask(outputs: Outputs, forms: Sequence[Command]) -> Answer:
     """The answer to the first form that the device knows."""
     rejections = []
     for command in forms:
         try:
-            return Answer(command, _PROMPT.sub("", outputs.text(command).replace("\r", "").strip()))
+            return Answer(command, _trimmed(outputs.text(command)))
         except Unsupported as rejection:
             rejections.append(rejection)
     raise rejections[0]
@@ -73,7 +89,7 @@ def ask_if_known(outputs: Outputs, forms: Sequence[Command]) -> Answer | None:
         return None
 
 
-def rows(parent: Fields, *names: str) -> Iterator[Fields]:
+def rows(parent: Entry, *names: str) -> Iterator[Entry]:
     """The rows of a table, or of tables nested in each other. A table and its rows are each one object or a list."""
     name, *inner = names
     for table in _listed(parent.get(f"TABLE_{name}")):
@@ -81,7 +97,23 @@ def rows(parent: Fields, *names: str) -> Iterator[Fields]:
             yield from rows(row, *inner) if inner else (row,)
 
 
-def _listed(value: Any) -> list[Fields]:
+def table_of(name: str, entries: list[Entry]) -> Entry:
+    """The reverse of `rows`."""
+    return {f"TABLE_{name}": {f"ROW_{name}": entries} if entries else {}}
+
+
+def comparable(entry: Entry, without: Collection[str] = ()) -> Entry:
+    """For `details`: plain values as lower-case text, since the forms of a command differ in types and in case."""
+    return {name: _comparable_value(value) for name, value in entry.items() if name not in without}
+
+
+def _comparable_value(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_comparable_value, value))
+    return comparable(value) if isinstance(value, dict) else str(value).strip().lower()
+
+
+def _listed(value: Any) -> list[Entry]:
     return value if isinstance(value, list) else [value] if value else []
 
 
@@ -100,7 +132,7 @@ def search(pattern: str, text: str) -> str | None:
 
 
 def sections(heading: str, text: str) -> list[str]:
-    """The text cut before each line that starts, but for its indent, with the heading. What precedes is left out."""
+    """Splits the text at each line that starts with the heading. Text before the first heading is dropped."""
     return re.split(rf"(?m)^[ \t]*(?={heading})", text)[1:]
 
 

@@ -1,42 +1,48 @@
 """BGP sessions in every VRF."""
 
 import re
+from typing import Literal
 
 from msgspec.structs import replace
 
 from snapval.platforms.commands import Command
 from snapval.platforms.nxos import bgp_values as values
-from snapval.platforms.nxos.answers import Answer, Fields, as_json, ask_if_known, flag, number, rows, search, sections
+from snapval.platforms.nxos.answers import Answer, Entry, as_json, ask_if_known, comparable, flag, number
+from snapval.platforms.nxos.bgp_neighbors import HEADING, NEIGHBOR_FIELDS, neighbor_entries
 from snapval.platforms.nxos.bgp_summary import SUMMARY, is_summary, summarised_sessions
 from snapval.platforms.nxos.config import ask_feature, is_unconfigured
 from snapval.platforms.nxos.system import clock
 from snapval.platforms.platform import Outputs
 from snapval.state import BgpSession
+from snapval.state.details import encode_details, join_details
 from snapval.state.routing import DEFAULT_VRF, ESTABLISHED, EVPN, IPV4
 
 # The last form covers the default VRF alone. Every release knows the summary, so only a recording gets that far.
-NEIGHBORS = (*as_json("show bgp all neighbors vrf all"), *SUMMARY, Command("show ip bgp all neighbor"))
+NEIGHBORS = (
+    *as_json("show bgp all neighbors vrf all", NEIGHBOR_FIELDS),
+    *SUMMARY,
+    Command("show ip bgp all neighbor", fields=NEIGHBOR_FIELDS),
+)
 
-# The text's lines, under the names that the JSON has for them.
-_TEXT_FIELDS = {
-    "neighbor": r"\ABGP neighbor is (\S+),",
-    "remoteas": r"\A.*remote AS ([\d.]+)",
-    "localas": r"\A.*local AS ([\d.]+)",
-    "remote-id": r"remote router ID (\S+)",
-    "state": r"BGP state = ([^,\n]+)",
-    "elapsedtime": r"BGP state = .*up for (\S+)",
-    "holdtime": r"hold time = (\d+)",
-    "connsestablished": r"Connections established (\d+)",
-    "grstaletime": r"Stale time for routes advertised by peer: (\d+)",
-    "localaddr": r"Local host: (\S+),",
+_CAPABILITIES = {
+    "capas4": "4-byte AS",
+    "capaddpaths": "add-path",
+    "capextendednh": "extended next hop",
+    "capgr": "graceful restart",
+    "caprr": "route refresh",
 }
-_TEXT_FAMILY_FIELDS = {
-    "per-af-name": r"\AFor address family: (.+)",
-    "pfxrecvd": r"(\d+) accepted p",
-    "pfxsent": r"(\d+) sent p",
-    "lasteorrecvtime": r"Last End-of-RIB received (\S+)",
-    "lasteorsenttime": r"Last End-of-RIB sent (\S+)",
+_FAMILY_OPTIONS = {
+    "allowasin": "allowas-in",
+    "asoverride": "as-override",
+    "defaultoriginate": "default-originate",
+    "localnexthop": "next-hop-self",
+    "rrconfigured": "route-reflector-client",
+    "sendcommunity": "standard communities",
+    "sendextcommunity": "extended communities",
 }
+_POLICIES = {"maxpfx": "in maximum-prefix", "inpolicy": "in route-map", "outpolicy": "out route-map"}
+_NEGOTIATED = re.compile(r"cap|gr|addpaths|keepalivetime|connectedif|version|up$")
+_OFF = ("false", "0")
 
 
 def parse_sessions(outputs: Outputs) -> list[BgpSession]:
@@ -48,16 +54,30 @@ def parse_sessions(outputs: Outputs) -> list[BgpSession]:
     summary = ask_if_known(outputs, SUMMARY)
     outlines = summarised_sessions(summary) if summary and summary.text else []
     by_vrf = {each.vrf: each for each in outlines}
+    # Several unnumbered peers may have the same link-local address.
+    by_peer = {(each.vrf, each.address): each for each in outlines if each.address and "fe80:" not in each.address}
     now = clock(outputs)
     sessions = []
     for row in _neighbors(answer):
         session = _session(row, now)
+        if not answer.is_json:  # No capture shows how the JSON names policies. They reach `details` as undeclared.
+            session = replace(session, policies=_policies(row))
         if "vrf" not in row:
             session = replace(session, vrf=_only_vrf(answer, session, outlines))
         if own := by_vrf.get(session.vrf):
             session = replace(session, local_as=session.local_as or own.local_as, local_router_id=own.local_router_id)
-        sessions.append(session)
+        sessions.append(_checked_against(session, by_peer.get((session.vrf, session.address or ""))))
     return sessions
+
+
+def _checked_against(session: BgpSession, summary: BgpSession | None) -> BgpSession:
+    """Notes in `details` where the summary contradicts a session that is up."""
+    if summary is None or not session.up:
+        return session
+    if summary.up and summary.remote_as == session.remote_as and {*session.families} <= {*summary.families}:
+        return session
+    note = encode_details({"summary": " ".join([f"AS {summary.remote_as}", summary.state, *summary.families])})
+    return replace(session, details=join_details(session.details, note))
 
 
 def exchanges_no_evpn_routes(outputs: Outputs) -> bool:
@@ -68,42 +88,23 @@ def exchanges_no_evpn_routes(outputs: Outputs) -> bool:
     return not any(
         number(family.get("pfxrecvd")) or number(family.get("pfxsent"))
         for row in _neighbors(answer)
-        for family in rows(row, "peraf", "persaf")
-        if values.family(family["per-af-name"]) == EVPN
+        for name, family in row["family"].items()
+        if name == EVPN
     )
 
 
-def _neighbors(answer: Answer) -> list[Fields]:
+def _neighbors(answer: Answer) -> list[Entry]:
     if answer.is_json:
-        # A prefix from which dynamic neighbours may connect is listed among them, and is no session.
-        listed = (row for row in answer.table("neighbor") if "/" not in _peer(row).partition("%")[0])
+        # The list includes the prefixes from which dynamic neighbours may connect. They are not sessions.
+        listed = (row for row in neighbor_entries(answer) if "/" not in _peer(row).partition("%")[0])
         return [row for row in listed if "state" in row or _peer(row)]
-    blocks = sections("BGP neighbor is", answer.text)
-    if not blocks or not re.search(r"Foreign host|No established BGP session", blocks[-1]):
+    _, heading, last = answer.text.rpartition(HEADING)
+    if not heading or not re.search(r"Foreign host|No established BGP session", last):
         raise answer.unreadable("lists no neighbour, or stops in the middle of one")
-    return list(map(_text_row, blocks))
+    return neighbor_entries(answer)
 
 
-def _text_row(block: str) -> Fields:
-    def fields(patterns: dict[str, str], text: str) -> Fields:
-        return {name: value for name, pattern in patterns.items() if (value := search(pattern, text))}
-
-    agreed = re.findall(r"Address family (.+): advertised received", block)
-    restartable = search(r"Address families received from peer:\n(.*)", block) or ""
-    restarts = "Graceful Restart capability: advertised received" in block
-    offered = [{"af-name": name, "af-advertised": True, "af-recvd": True} for name in agreed]
-    graceful = [{"gr-af-name": name, "gr-recv": name in restartable} for name in agreed]
-    configured = [fields(_TEXT_FAMILY_FIELDS, part) for part in sections("For address family:", block)]
-    return fields(_TEXT_FIELDS, block) | {
-        "capgradvertised": restarts,
-        "capgrrecvd": restarts,
-        "TABLE_af": {"ROW_af": {"TABLE_saf": {"ROW_saf": offered}}},
-        "TABLE_graf": {"ROW_graf": {"TABLE_grsaf": {"ROW_grsaf": graceful}}},
-        "TABLE_peraf": {"ROW_peraf": {"TABLE_persaf": {"ROW_persaf": configured}}},
-    }
-
-
-def _peer(row: Fields) -> str:
+def _peer(row: Entry) -> str:
     return str(row.get("neighbor") or row.get("ipv6neighbor") or "")
 
 
@@ -115,16 +116,16 @@ def _only_vrf(answer: Answer, session: BgpSession, outlines: list[BgpSession]) -
     return min(vrfs, default=DEFAULT_VRF)
 
 
-def _session(row: Fields, now: int | None) -> BgpSession:
+def _session(row: Entry, now: int | None) -> BgpSession:
     state, peer = values.state_name(row["state"]), _peer(row)
     if not peer:
         raise ValueError("a neighbour has no address")
     up = state == ESTABLISHED
-    configured = list(rows(row, "peraf", "persaf"))
-    agreed = values.families(_agreed(row, configured)) if up else ()
+    configured = {name: part for name, part in row["family"].items() if "per-af-name" in part}
+    agreed = _agreed(row) if up else ()
     restarts = up and flag(row.get("capgradvertised")) and flag(row.get("capgrrecvd"))
     age = values.age(str(row.get("elapsedtime", ""))) if up else None
-    sent = [int(each["pfxsent"]) for each in configured if "pfxsent" in each]
+    sent = [int(each["pfxsent"]) for each in configured.values() if "pfxsent" in each]
     stale_time = number(row.get("grstaletime"))
     return BgpSession(
         vrf=str(row.get("vrf", DEFAULT_VRF)),
@@ -135,30 +136,74 @@ def _session(row: Fields, now: int | None) -> BgpSession:
         remote_as=values.as_number(row.get("remoteas")),
         families=agreed,
         hold_time=number(row.get("holdtime")) if up else None,
-        configured_families=values.families(each["per-af-name"] for each in configured),
+        configured_families=tuple(sorted(configured)),
         router_id=values.address(row.get("remote-id")),
         address=values.address(peer),
         local_address=values.address(row.get("localaddr") or row.get("localipv6addr")),
         graceful_restart=restarts,
-        awaiting=tuple(name for name in _owed(row, configured) if name in agreed),
+        awaiting=tuple(name for name in agreed if _owes_end_of_rib(row["family"][name])),
         established_at=None if now is None or age is None else now - age,
         times_established=number(row.get("connsestablished")),
-        prefixes_received=sum(int(each.get("pfxrecvd", 0)) for each in configured),
+        prefixes_received=sum(int(each.get("pfxrecvd", 0)) for each in configured.values()),
         prefixes_sent=sum(sent) if sent else None,
         stale_time_ipv4=stale_time,
         stale_time_ipv6=stale_time,
+        details=NEIGHBOR_FIELDS.details(_settings(row, up=up)),
+        capabilities=_capabilities(row) if up else None,
+        bfd=_bfd(row),
+        family_options=tuple(
+            f"{name} {option}"
+            for name, part in sorted(configured.items())
+            for field, option in _FAMILY_OPTIONS.items()
+            if str(part.get(field, False)).lower() not in _OFF
+        ),
+        receiving=tuple(name for name in agreed if number(row["family"][name].get("pfxrecvd"))),
+        sending=tuple(name for name in agreed if number(row["family"][name].get("pfxsent"))) if sent else None,
     )
 
 
-def _agreed(row: Fields, configured: list[Fields]) -> list[str]:
-    if offered := list(rows(row, "af", "saf")):
-        return [each["af-name"] for each in offered if flag(each.get("af-advertised")) and flag(each.get("af-recvd"))]
-    # A peer that names no families speaks IPv4 alone.
-    return [each["per-af-name"] for each in configured if values.family(each["per-af-name"]) == IPV4]
+def _agreed(row: Entry) -> tuple[str, ...]:
+    if offered := {name: part for name, part in row["family"].items() if "af-name" in part}:
+        sides = ("af-advertised", "af-recvd")
+        return tuple(sorted(name for name, part in offered.items() if all(flag(part.get(side)) for side in sides)))
+    # A peer that names no families supports only IPv4.
+    return (IPV4,) if IPV4 in row["family"] else ()
 
 
-def _owed(row: Fields, configured: list[Fields]) -> tuple[str, ...]:
-    """NX-OS notes an End-of-RIB only for a family that the peer can restart in, and old releases never do."""
-    restartable = {each["gr-af-name"] for each in rows(row, "graf", "grsaf") if flag(each.get("gr-recv"))}
-    unanswered = (each for each in configured if "lasteorsenttime" in each and "lasteorrecvtime" not in each)
-    return values.families(restartable.intersection(each["per-af-name"] for each in unanswered))
+def _owes_end_of_rib(family: Entry) -> bool:
+    """NX-OS notes an End-of-RIB only for a family with graceful restart, and old releases never do."""
+    return flag(family.get("gr-recv")) and "lasteorsenttime" in family and "lasteorrecvtime" not in family
+
+
+def _capabilities(row: Entry) -> tuple[str, ...]:
+    return tuple(
+        name
+        for field, name in _CAPABILITIES.items()
+        if flag(row.get(f"{field}advertised")) and flag(row.get(f"{field}recvd"))
+    )
+
+
+def _policies(row: Entry) -> tuple[str, ...]:
+    return tuple(
+        f"{name} {kind} {part[field]}"
+        for name, part in sorted(row["family"].items())
+        for field, kind in _POLICIES.items()
+        if field in part
+    )
+
+
+def _bfd(row: Entry) -> Literal["up", "down", "off"]:
+    return "off" if "bfdstate" not in row else "up" if flag(row["bfdstate"]) else "down"
+
+
+def _settings(row: Entry, *, up: bool) -> Entry:
+    """Leaves out what was negotiated if the session is down, and flags that are off, as the text form does."""
+
+    def kept(entry: Entry) -> Entry:
+        return {
+            name: kept(value) if isinstance(value, dict) else value
+            for name, value in entry.items()
+            if value != "false" and (up or not _NEGOTIATED.match(name))
+        }
+
+    return kept(comparable(row))

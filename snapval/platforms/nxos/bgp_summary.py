@@ -5,17 +5,66 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from snapval.platforms.commands import Command
-from snapval.platforms.nxos.answers import Answer, as_json, number, rows, search, sections
+from snapval.platforms.fields import Fields
+from snapval.platforms.nxos.answers import Answer, Entry, document_of, json_or_text, number, rows, sections, table_of
 from snapval.platforms.nxos.bgp_values import address, as_number, families, is_shut, state_name
+from snapval.platforms.nxos.lines import Lines
 from snapval.state import BgpSession
 from snapval.state.routing import ESTABLISHED
-
-SUMMARY = (*as_json("show bgp all summary vrf all"), Command("show bgp all summary vrf all"))
 
 _HEADING = "BGP summary information for VRF"
 # A long address or AS number pushes the rest onto the next line, which ntc-templates' template loses for IPv6.
 _NEIGHBOR = re.compile(r"^ *([0-9a-f]*[.:]\S+)\s+[04]\s+([\d.]+)(?:\s+\d+){5}\s+\S+ +(\S.*)", re.MULTILINE)
+_LINES = Lines(
+    {
+        "vrf-name-out": rf"^{_HEADING} (\S+), address family .",
+        "af-name": rf"^{_HEADING} \S+, address family (.+)",
+        "vrf-router-id": r"router identifier (\S+),",
+        "vrf-local-as": r"local AS number (\S+)",
+        "capablepeers": r"capable peers (\d+)",
+        "totals": r"^(?:\d+ (?:network entries|received paths|identical)|BGP \w+ entries)",
+        "by-route-type": r"^(?:Neighbor +[VT] |\S+ +[IE] +[\d.]+ )",
+    }
+)
+_FAMILY = "TABLE_af.*.TABLE_saf.*"
+_PEER = f"{_FAMILY}.TABLE_neighbor.*"
+
+
+def _document(answer: Answer) -> Entry:
+    return (
+        answer.document if answer.is_json else table_of("vrf", list(map(_from_text, sections(_HEADING, answer.text))))
+    )
+
+
+def _from_text(block: str) -> Entry:
+    peers = []
+    for peer, remote_as, last in _NEIGHBOR.findall(block):
+        count = last.split()[0]
+        state = {"state": ESTABLISHED, "prefixreceived": count} if count.isdigit() else {"state": last.strip()}
+        peers.append({"neighborid": peer, "neighboras": remote_as, **state})
+    family = _LINES.read(_NEIGHBOR.sub("", block)) | table_of("neighbor", peers)
+    vrf = {name: family.pop(name) for name in list(family) if name.startswith("vrf-")}
+    return vrf | table_of("af", [table_of("saf", [family])])
+
+
+def _under(path: str, names: str) -> str:
+    return "".join(f" {path}.{name}" for name in names.split())
+
+
+SUMMARY_FIELDS = Fields(
+    entries="TABLE_vrf.ROW_vrf",
+    columns="vrf-name-out vrf-local-as" + _under(_FAMILY, "af-name") + _under(_PEER, "neighborid neighboras state"),
+    counters="vrf-router-id"
+    + _under(_FAMILY, "tableversion *peers total* memoryused number* bytes* softreconfig* by-route-type")
+    + _under(_PEER, "msg* neighbortableversion inq outq time prefixreceived"),
+    noise={
+        "repeats the family": "TABLE_af.*.af-id" + _under(_FAMILY, "safi"),
+        "repeats the configuration": _under(_FAMILY, "dampening"),
+        "always 4": _under(_PEER, "neighborversion"),
+    },
+    document=document_of(_document),
+)
+SUMMARY = json_or_text("show bgp all summary vrf all", SUMMARY_FIELDS)
 
 
 class _Line(NamedTuple):
@@ -39,13 +88,16 @@ def summarised_sessions(answer: Answer) -> list[BgpSession]:
     if not is_summary(answer):
         raise answer.unreadable("is not a BGP summary")
     by_session = defaultdict(list)
-    for line in _json_lines(answer) if answer.is_json else _text_lines(answer):
+    for line in _lines(answer):
         by_session[line.vrf, line.peer].append(line)
     return list(map(_session, by_session.values()))
 
 
-def _json_lines(answer: Answer) -> Iterator[_Line]:
-    for vrf in answer.table("vrf"):
+def _lines(answer: Answer) -> Iterator[_Line]:
+    vrfs = answer.table("vrf", _document(answer))
+    if not answer.is_json:
+        _refuse_if_cut_short(answer, vrfs[-1])
+    for vrf in vrfs:
         for family in rows(vrf, "af", "saf"):
             for row in rows(family, "neighbor"):
                 yield _Line(
@@ -60,22 +112,13 @@ def _json_lines(answer: Answer) -> Iterator[_Line]:
                 )
 
 
-def _text_lines(answer: Answer) -> Iterator[_Line]:
-    blocks = sections(_HEADING, answer.text)
-    for block in blocks:
-        if not (heading := re.match(rf"{_HEADING} (\S+), address family (.+)", block)):
-            raise answer.unreadable("stops in a heading")
-        neighbors = _NEIGHBOR.findall(block)
-        # The count of configured peers includes the prefixes from which dynamic ones may connect.
-        if block is blocks[-1] and len(neighbors) < int(search(r"capable peers (\d+)", block) or 0):
-            raise answer.unreadable(f"lists fewer peers than it counts in VRF {heading[1]}")
-        router_id, local_as = search(r"router identifier (\S+),", block), search(r"local AS number (\S+)", block)
-        for peer, remote_as, last in neighbors:
-            received = number(last.split()[0])
-            state = last if received is None else ESTABLISHED
-            yield _Line(
-                heading[1], peer, heading[2], state, as_number(remote_as), received, router_id, as_number(local_as)
-            )
+def _refuse_if_cut_short(answer: Answer, last: Entry) -> None:
+    if "vrf-name-out" not in last:
+        raise answer.unreadable("stops in a heading")
+    (family,) = rows(last, "af", "saf")
+    # The count of configured peers would include the prefixes from which dynamic ones may connect.
+    if len(list(rows(family, "neighbor"))) < int(family.get("capablepeers", 0)):
+        raise answer.unreadable(f"lists fewer peers than it counts in VRF {last['vrf-name-out']}")
 
 
 def _session(lines: list[_Line]) -> BgpSession:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from snapval.platforms.commands import Command
 from snapval.platforms.config_text import config_entries, mask_secrets
+from snapval.platforms.fields import EVERY_LINE, Fields, one_value
 from snapval.platforms.nxos.answers import Answer, ask, ask_if_known, search
 from snapval.platforms.platform import Outputs, Stopped, Unreadable, Unsupported
 from snapval.state import ConfigEntry, Maintenance
@@ -26,8 +27,11 @@ def mask(config: bytes) -> bytes:
     return mask_secrets(config, _OWN_SECRETS)
 
 
-CONFIG = (Command("show running-config", mask=mask), Command("show running-config exclude security", mask=mask))
-SYSTEM_MODE = Command("show system mode")
+CONFIG = (
+    Command("show running-config", mask=mask, fields=EVERY_LINE),
+    Command("show running-config exclude security", mask=mask, fields=EVERY_LINE),
+)
+SYSTEM_MODE = Command("show system mode", fields=Fields(columns="mode", document=one_value("mode")))
 
 _ROUTER = re.compile(r"router (bgp|ospf|ospfv3|isis|eigrp|rip) ")
 _STANDS_ASIDE = re.compile(r"isolate( .*)?|shutdown|graceful-shutdown activate( .*)?")
@@ -68,16 +72,20 @@ def _reports_maintenance(outputs: Outputs) -> bool:
     return mode.lower() != "normal"
 
 
-def is_unconfigured(outputs: Outputs, line: str) -> bool:
-    """Whether the configuration could be read and has no line that starts so."""
+def is_configured(outputs: Outputs, line: str) -> bool | None:
+    """Whether a line of the configuration starts so. None if it could not be read."""
     try:
-        return not re.search(rf"^ *{line}", outputs.once(_text), re.MULTILINE)
+        return bool(re.search(rf"^ *{line}", outputs.once(_text), re.MULTILINE))
     except Unreadable:
-        return False
+        return None
+
+
+def is_unconfigured(outputs: Outputs, line: str) -> bool:
+    return is_configured(outputs, line) is False
 
 
 def ask_feature(outputs: Outputs, feature: str, forms: Sequence[Command]) -> Answer:
-    """A feature that is switched off takes its commands away, so they are rejected just as unknown ones are."""
+    """NX-OS rejects the commands of a disabled feature as unknown. The configuration tells the two cases apart."""
     try:
         return ask(outputs, forms)
     except Unsupported:

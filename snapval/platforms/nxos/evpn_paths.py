@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from snapval.platforms.nxos.answers import Answer, search, sections, with_colons
+from snapval.platforms.fields import Fields
+from snapval.platforms.nxos.answers import Answer, Entry, document_of, search, sections, with_colons
+from snapval.platforms.nxos.lines import Lines
+from snapval.state.attributes import joined
 from snapval.state.evpn import originator_of
 
 TABLE_HEADING = "BGP routing table information for VRF"
@@ -12,10 +16,40 @@ _RD_HEADING = "Route Distinguisher:"
 _ENTRY_HEADING = "BGP routing table entry for"
 
 # Status, choice and path type take a column each. Only a route's first path has the key.
-_PATH_START = re.compile(r"^ *?([*sxSdh ])[>|&2 ]([ielcarI])(?:(\[\d+\]:\S+)/\d+\s+| {2,})(?=[0-9a-f:]+[.:])", re.M)
+_PATH_START = re.compile(r"^ *?([*sxSdh ])([>|&2 ])([ielcarI])(?:(\[\d+\]:\S+)/\d+\s+| {2,})(?=[0-9a-f:]+[.:])", re.M)
 # The columns for the metric and the local preference may be empty. The latter ends within 11 places of the weight.
-_PATH_REST = re.compile(r"(\S+)(?:\s+\d+)??(?:\s+(\d+) {1,10}|\s+)(?<=  )(\d+) ((?:\S+ )*?)[ie?]")
+_PATH_REST = re.compile(r"(\S+)(?:\s+\d+)??(?:\s+(\d+) {1,10}|\s+)(?<=  )(\d+) ((?:\S+ )*?)([ie?])")
 _OWN_TYPES = ("l", "a", "r", "I", "local", "aggregate", "redist", "injected")
+_ORIGINS = {"i": "IGP", "e": "EGP", "?": "incomplete"}
+_IMPORTED_FROM = re.compile(r"(?<=Imported from) .*")
+_COMMUNITY = re.compile(r"(?:Router MAC|MAC Mobility Sequence|ESI Label|[^\s:]+):\S+|Default Gateway|\S+")
+_PATH_LINES = Lines(
+    {
+        "kind": r"^Path type: (\w+)",
+        "status": r"^Path type: [^,]*, (.*)",
+        "imported": r"^Imported from",
+        "destinations": r"^Imported (?:to|paths list:) (.*)",
+        "as_path": r"^AS-Path: ([^,]*)",
+        "vtep": r"^(\S+) \(.*\) from \S+ ",
+        "igp_metric": r"^\S+ \((.*)\) from \S+ ",
+        "peer": r"^\S+ \(.*\) from (\S+) ",
+        "origin": r"^Origin (\w+),",
+        "med": r"MED (\d+)",
+        "preference": r"localpref (\d+)",
+        "weight": r", weight (\d+)",
+        "labels": r"^Received label (.*)",
+        "communities": r"^Community: (.*)",
+        "extended": r"^Extcommunity: (.*)",
+        "esi": r"^ESI: (\S+)",
+        "gateway": r"^Gateway IP: (\S+)",
+        "replication": r"Tunnel type: (.*)",
+        "flood_label": r"^Label: (\d+)",
+        "flood_vtep": r"Tunnel Id: (\S+)",
+        "reflectors": r"^Originator: (.*)",
+        "headings": r"^(?:PMSI Tunnel Attribute|Origin flag|Advertised path-id|Received path-id|Path-id)",
+    }
+)
+_WRAPPED_COMMUNITIES = re.compile(r"\n {9,}(?=RT:|SOO:|ENCAP:|Router MAC:|MAC Mobility|ESI Label)")
 
 
 class Path(NamedTuple):
@@ -31,9 +65,19 @@ class Path(NamedTuple):
     preference: int
     length: int
     imported: bool = False
-    """It is a copy, under one of the device's own RDs, of a path that is also listed as it was advertised."""
+    """A copy of an advertised path, listed under one of the device's own RDs."""
     targets: tuple[str, ...] = ()
     router_mac: str = ""
+    chosen: bool = False
+    med: int = 0
+    origin: str = "IGP"
+    labels: tuple[str, ...] = ()
+    esi: str = ""
+    attributes: str = ""
+    damped: bool = False
+    vni: str = ""
+    """The layer-2 VNI whose RD it is listed under."""
+    in_l2rib: bool = False
 
 
 def is_detail(answer: Answer) -> bool:
@@ -59,7 +103,7 @@ def listed_paths(answer: Answer) -> list[Path]:
         source[path.key, path.vtep] = min(depth, source.get((path.key, path.vtep), depth))
 
     def is_copy(depth: int, path: Path) -> bool:
-        # Where every VTEP is given the same RD, what others advertise stands under the device's own and nowhere else.
+        # If all VTEPs share one RD, their routes are listed only under it. Those are not copies.
         return depth > source[path.key, path.vtep] or (depth > 0 and originator_of(path.rd) == router_id)
 
     return [path._replace(imported=not path.own and is_copy(depth, path)) for depth, path in paths]
@@ -70,12 +114,12 @@ def _listed_under(answer: Answer, rd: str, body: str) -> Iterator[Path]:
     if before.strip() or not parts:
         raise answer.unreadable(f"is cut short or damaged under RD {rd}")
     key = ""
-    for status, kind, own_key, rest in zip(*[iter(parts)] * 4, strict=True):
+    for status, choice, kind, own_key, rest in zip(*[iter(parts)] * 5, strict=True):
         key = own_key or key
         # A narrow terminal breaks a long AS path anywhere.
         if not key or not (columns := _PATH_REST.fullmatch(rest.strip().replace("\n", ""))):
             raise answer.unreadable(f"is cut short or damaged under RD {rd}")
-        vtep, preference, weight, as_path = columns.groups()
+        vtep, preference, weight, as_path, origin = columns.groups()
         if status not in "xh":
             yield Path(
                 rd,
@@ -89,43 +133,114 @@ def _listed_under(answer: Answer, rd: str, body: str) -> Iterator[Path]:
                 weight=int(weight),
                 preference=int(preference or 100),
                 length=len(as_path.split()),
+                chosen=choice == ">",
+                origin=_ORIGINS[origin],
+                damped=status == "d",
             )
 
 
 def detailed_paths(answer: Answer) -> Iterator[Path]:
+    for rd, vni, key, flags, texts in _entries(answer):
+        for text in texts:
+            # Soft reconfiguration also lists the paths that policy refused or rewrote.
+            if not re.match(r".*(received only|deleted|history)", text):
+                if (path := _detailed(text)) is None:
+                    raise answer.unreadable(f"has a path with no next hop under RD {rd}")
+                yield path._replace(rd=rd, key=key, vni=vni, in_l2rib="is in l2rib" in flags)
+
+
+def _entries(answer: Answer) -> Iterator[tuple[str, str, str, str, list[str]]]:
+    """For each route: its RD, that RD's layer-2 VNI, its key, its flags and the text of each path."""
     tables = [table for table in sections(TABLE_HEADING, answer.text) if "L2VPN EVPN" in table.partition("\n")[0]]
     for block in (block for table in tables for block in sections(_RD_HEADING, table)):
-        rd = block.split()[2]
-        for entry in sections(_ENTRY_HEADING, block):
+        rd, vni = block.split(maxsplit=3)[2], search(r"\A.*\(L2VNI (\d+)", block) or ""
+        for entry in sections(_ENTRY_HEADING, _IMPORTED_FROM.sub("", block)):
             key, total = search(r"\A.* for (\S+)/\d+", entry), search(r"Paths: \((\d+) available", entry)
             paths = sections("Path type:", entry)
             if not key or not total or len(paths) < int(total):
                 raise answer.unreadable(f"is cut short or damaged under RD {rd}")
-            # Soft reconfiguration keeps what policy refused or rewrote beside what it let in.
-            live = (text for text in paths if not re.match(r".*(received only|deleted|history)", text))
-            yield from (_detailed(answer, rd, key, text) for text in live)
+            yield rd, vni, key, search(r"Flags: (.*)", entry) or "", paths
 
 
-def _detailed(answer: Answer, rd: str, key: str, text: str) -> Path:
-    status = text.partition("\n")[0]
-    kind = status.split()[2].rstrip(",")
-    hop = re.search(r"^ *(\S+) \(.*\) from (\S+) .*\n.*localpref (\d+), weight (\d+)", text, re.MULTILINE)
-    if not hop:
-        raise answer.unreadable(f"has a path with no next hop under RD {rd}")
-    as_path = search(r"AS-Path: ([^,\n]*)", text) or ""
+def _path_fields(text: str) -> Entry:
+    return _PATH_LINES.read(_WRAPPED_COMMUNITIES.sub(" ", re.split(r"Path-id \d+ ", text, maxsplit=1)[0]))
+
+
+# The routes of one VTEP and VNI all have the same text here.
+@lru_cache(maxsize=16384)
+def _detailed(text: str) -> Path | None:
+    """Without its RD and key."""
+    fields = _path_fields(text)
+    if not {"vtep", "preference", "weight"} <= fields.keys():
+        return None
+    kind, status, extended = fields["kind"], fields.get("status", ""), fields.get("extended", "")
+    targets = tuple(sorted(set(re.findall(r"\bRT:([\d.]+:\d+)", extended))))
+    labels = tuple((fields.get("labels") or fields.get("flood_label", "")).split())
     return Path(
-        rd,
-        key,
-        vtep=hop[1],
-        peer=hop[2].partition("%")[0],
+        "",
+        "",
+        vtep=fields["vtep"],
+        peer=fields["peer"].partition("%")[0],
         valid="invalid" not in status,
         stale="stale" in status,
         own=kind in _OWN_TYPES,
         internal=kind == "internal",
-        weight=int(hop[4]),
-        preference=int(hop[3]),
-        length=len(as_path.replace("NONE", "").split()),
-        imported=kind not in _OWN_TYPES and "Imported from" in text,
-        targets=tuple(sorted(set(re.findall(r"\bRT:([\d.]+:\d+)", text)))),
-        router_mac=with_colons(search(r"Router MAC:(\S+)", text) or ""),
+        weight=int(fields["weight"]),
+        preference=int(fields["preference"]),
+        length=len(fields.get("as_path", "").replace("NONE", "").split()),
+        imported=kind not in _OWN_TYPES and "imported" in fields,
+        targets=targets,
+        router_mac=with_colons(search(r"Router MAC:(\S+)", extended) or ""),
+        chosen="is best path" in status,
+        med=int(fields.get("med", 0)),
+        origin=fields.get("origin", "IGP"),
+        labels=labels,
+        esi=with_colons(esi) if (esi := fields.get("esi", "")).strip("0.") else "",
+        attributes=joined(_attributes(fields, labels, targets)),
+        damped="dampened" in status,
     )
+
+
+def _attributes(fields: Entry, labels: tuple[str, ...], targets: tuple[str, ...]) -> Iterator[str]:
+    """Only unusual values, since other platforms that hold the route do not print the usual ones."""
+    for community in _COMMUNITY.findall(fields.get("extended", "")):
+        if community.startswith("MAC Mobility Sequence:01"):
+            yield "sticky"
+        elif not community.startswith(("RT:", "Router MAC:", "ENCAP:8", "MAC Mobility", "SOO:")):
+            yield community.lower()
+    yield from (f"community {each}" for each in fields.get("communities", "").split())
+    named = {target.rpartition(":")[2] for target in targets}
+    yield from (f"VNI {label}" for label in {*labels, fields.get("flood_label", "0")} - named - {"0"})
+    if fields.get("gateway", "").strip("0.:"):
+        yield f"gateway {fields['gateway']}"
+    if fields.get("replication", "Ingress Replication") != "Ingress Replication":
+        yield f"replication {fields['replication']}"
+    if fields.get("flood_vtep", fields["vtep"]) != fields["vtep"]:
+        yield f"flood to {fields['flood_vtep']}"
+
+
+def _document(answer: Answer) -> Entry:
+    if is_detail(answer):
+        routes = [
+            {"rd": rd, "key": key, "flags": flags, "path": list(map(_path_fields, texts))}
+            for rd, _, key, flags, texts in _entries(answer)
+        ]
+        return {"routes": routes}
+    # The listing's patterns take in every character of a row, and refuse a row that has more.
+    return {"routes": [{name: getattr(path, name) for name in _LISTED} for path in listed_paths(answer)]}
+
+
+_LISTED = ("rd", "key", "vtep", "weight", "preference")
+FIELDS = Fields(
+    entries="routes",
+    columns=f"""{" ".join(_LISTED)} flags path.kind path.status path.imported path.as_path path.vtep path.peer
+        path.origin path.med path.preference path.weight path.labels path.communities path.extended path.esi
+        path.gateway path.replication path.flood_*""",
+    noise={
+        "repeats the route to the VTEP": "path.igp_metric",
+        "repeats the copies": "path.destinations",
+        "repeats the peer": "path.reflectors",
+        "layout": "path.headings",
+    },
+    document=document_of(_document),
+)

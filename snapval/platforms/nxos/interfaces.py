@@ -2,82 +2,84 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from snapval.platforms.commands import Command
 from snapval.platforms.nxos.answers import (
     Answer,
-    Fields,
+    Entry,
     as_json,
     ask,
     ask_if_known,
+    comparable,
     is_dotted_mac,
     number,
     port_name,
     rows,
-    search,
     sections,
     with_colons,
 )
+from snapval.platforms.nxos.interface_fields import ADDRESS_FIELDS, HEADING, INTERFACE_FIELDS, listed_interfaces
+from snapval.platforms.nxos.port_channels import bundled_members
 from snapval.platforms.platform import Outputs
 from snapval.state import Interface
+from snapval.state.details import join_details
 from snapval.state.ports import PHYSICAL
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import listing
 
-INTERFACES = (Command("show interface | json"), Command("show interface"), *as_json("show interface brief"))
-ADDRESSES = as_json("show ip interface vrf all")
+INTERFACES = (
+    Command("show interface | json", fields=INTERFACE_FIELDS),
+    Command("show interface", fields=INTERFACE_FIELDS),
+    *as_json("show interface brief", INTERFACE_FIELDS),
+)
+ADDRESSES = as_json("show ip interface vrf all", ADDRESS_FIELDS)
 
 _KINDS = {"port-channel": "bond", "Vlan": "vlan", "loopback": "loopback", "nve": "vxlan", "Tunnel": "tunnel"}
 _CABLED = ("Ethernet", "mgmt", "fc")
-_HEADING = r"[A-Za-z-]+\d[\d/.]* is (?:up|down|admin|trunking)"
-# The text's lines, under the names that the JSON has for them. The template of ntc-templates has neither resets nor
-# bundles, and fails on any line that it does not know.
-_TEXT_FIELDS = {
-    "interface": r"\A(\S+)",
-    "state": r"\A\S+ is (\w+)",
-    "state_rsn_desc": r"\A\S+ is [\w ]+\((.*?)\)",
-    "admin_state": r"^\s*admin state is (\w+)",
-    "svi_line_proto": r"\A.*line protocol is (\w+)",
-    "eth_bundle": r"^\s*Belongs to (\S+)",
-    "eth_bia_addr": r"\(bia (\S+)\)",
-    "desc": r"^\s*Description: (.*?)(?:  Internet Address is .*|  MTU \d+ bytes.*)?$",
-    "eth_ip_addr": r"Internet [Aa]ddress is ([\d.]+)/",
-    "eth_ip_mask": r"Internet [Aa]ddress is [\d.]+/(\d+)",
-    "eth_mtu": r"MTU (\d+) bytes",
-    "eth_speed": r"^\s*\w+-duplex, ([^,\n]+)",
-    "eth_autoneg": r"^\s*Auto-Negotiation is turned (\w+)",
-    "eth_encap_vlan": r"Virtual LAN, Vlan ID (\d+)",
-    "eth_reset_cntr": r"^\s*(\d+) interface resets",
-    "eth_inerr": r"^\s*(\d+) input error",
-    "eth_outerr": r"^\s*(\d+) output error",
-    "eth_indiscard": r" (\d+) input discard",
-    "eth_outdiscard": r" (\d+) output discard",
-}
+_REASONS = ("state_rsn_desc", "svi_rsn_desc")
+# These show what was negotiated, or what the members have, only while the link is up.
+_OF_THE_LINK = ("eth_media", "eth_oper_fec_state", "eth_in_flowctrl", "eth_out_flowctrl", "connector")
+_DUPLEX: dict[str, Literal["full", "half"]] = {"full": "full", "half": "half"}
+_IP_STATES = ("proto-state", "link-state", "admin-state")
+_HELD_DOWN = re.compile(r"err(or)?.?dis|suspend")
 
 
 class Routed(NamedTuple):
     vrf: str
     addresses: tuple[str, ...]
+    entry: Entry
 
 
 def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
     answer = ask(outputs, INTERFACES)
-    listed = answer.table("interface") if answer.is_json else _text_rows(answer)
-    interfaces = {row.name: row for row in map(_interface, listed)}
+    if not answer.is_json:
+        _refuse_if_cut_short(answer)
+    interfaces = {row.name: row for row in map(_interface, listed_interfaces(answer))}
     if not interfaces:
         raise answer.unreadable("lists no interface")
+    if members := [row for row in interfaces.values() if row.master and row.oper == "up"]:
+        bundled = bundled_members(outputs)
+        interfaces |= {row.name: replace(row, bundled=bundled.get(row.name)) for row in members}
     routed = outputs.once(routed_interfaces)
     if missing := routed.keys() - interfaces.keys():
         raise answer.unreadable(f"lacks {listing(missing)}, though IP is set up there")
-    for name, row in interfaces.items():
-        if name in routed:
-            vrf, addresses = routed[name]
-            yield replace(row, master=row.master or (None if vrf == DEFAULT_VRF else vrf), addresses=addresses)
-        else:
-            yield row
+    return (_with_ip(row, routed[name]) if name in routed else row for name, row in interfaces.items())
+
+
+def _with_ip(row: Interface, routed: Routed) -> Interface:
+    # IP's own view of the state and the MTU is kept only where it differs from the interface's.
+    repeated = [name for name in _IP_STATES if row.oper == "down" or routed.entry.get(name) == "up"]
+    mtu = number(routed.entry.get("mtu"))
+    return replace(
+        row,
+        master=row.master or (None if routed.vrf == DEFAULT_VRF else routed.vrf),
+        addresses=routed.addresses,
+        ip_mtu=None if mtu == row.mtu else mtu,
+        details=join_details(row.details, ADDRESS_FIELDS.details(comparable(routed.entry, repeated))),
+    )
 
 
 def routed_interfaces(outputs: Outputs) -> dict[str, Routed]:
@@ -88,45 +90,47 @@ def routed_interfaces(outputs: Outputs) -> dict[str, Routed]:
     # Old releases name each row's VRF in a second table of the same length.
     vrfs = list(rows(answer.document, "vrf")) or listed
     return {
-        port_name(row["intf-name"]): Routed(vrf["vrf-name-out"], tuple(sorted(_addresses(row))))
+        port_name(row["intf-name"]): Routed(vrf["vrf-name-out"], tuple(sorted(_addresses(row))), row)
         for row, vrf in zip(listed, vrfs, strict=True)
     }
 
 
-def _addresses(row: Fields) -> Iterator[str]:
+def _addresses(row: Entry) -> Iterator[str]:
     for fields in (row, *rows(row, "secondary_address")):
         for key, address in fields.items():
             if re.fullmatch(r"prefix\d*", key) and (length := fields.get(key.replace("prefix", "masklen"))):
                 yield f"{address}/{length}"
 
 
-def _text_rows(answer: Answer) -> list[Fields]:
-    blocks = sections(_HEADING, answer.text)
+def _refuse_if_cut_short(answer: Answer) -> None:
+    blocks = sections(HEADING, answer.text)
     if blocks and not _is_whole(blocks[-1]):
         raise answer.unreadable(f"stops in the middle of {blocks[-1].split()[0]}")
-    return [
-        {name: value for name, pattern in _TEXT_FIELDS.items() if (value := search(pattern, block))} for block in blocks
-    ]
 
 
 def _is_whole(block: str) -> bool:
-    """The text has no total and no end. Only a port's last counter, or another interface's last setting, shows."""
+    """The text has no end mark, so look for a port's last counter or another interface's last setting."""
     is_port = re.match(r"(Ethernet|port-channel)[\d/]+ ", block)
     return bool(re.search(r"Tx pause" if is_port else r"MTU \d+ bytes|BW \d+ Kbit|ARP type|Port vsan", block))
 
 
-def _interface(row: Fields) -> Interface:
+def _interface(row: Entry) -> Interface:
     name = port_name(row["interface"])
     parent, _, subinterface = name.partition(".")
     family = name.rstrip("0123456789/.")
     kind = "vlan" if subinterface else PHYSICAL if family in _CABLED else _KINDS.get(family, family.lower())
     # In the brief form an SVI's only state is called administrative, though it is the line's.
     up = _first(row, "svi_line_proto", "state", "svi_admin_state") in ("up", "trunking")
-    reason = _first(row, "state_rsn_desc", "svi_rsn_desc").lower()
+    reason = _first(row, *_REASONS).lower()
     shut = row.get("admin_state") == "down" or reason == "administratively down"
     mac, address = _first(row, "eth_bia_addr"), _first(row, "eth_ip_addr", "svi_ip_addr")
     bundle = _first(row, "eth_bundle", "portchan")
     resets = number(row.get("eth_reset_cntr"))
+    switching, mode = family in ("Ethernet", "port-channel"), _first(row, "eth_mode", "portmode")
+    # A port channel borrows the MAC of a member, and so do its subinterfaces.
+    own_mac = "" if family == "port-channel" else _first(row, "eth_hw_addr", "svi_mac")
+    without = [*(() if up else _OF_THE_LINK), *(_REASONS if shut or reason == "none" else ())]
+    without += [] if kind == PHYSICAL else ["eth_hw_addr"]
     return Interface(
         name=name,
         oper="up" if up else "down",
@@ -145,14 +149,20 @@ def _interface(row: Fields) -> Interface:
         drops=_total(row, "eth_indiscard", "eth_outdiscard"),
         autoneg=row["eth_autoneg"] == "on" if kind == PHYSICAL and "eth_autoneg" in row else None,
         vlan=number(name.removeprefix("Vlan") if family == "Vlan" else row.get("eth_encap_vlan")),
+        packets=_total(row, "eth_inpkts", "eth_outpkts", "vdc_lvl_in_pkts", "vdc_lvl_out_pkts"),
+        details=INTERFACE_FIELDS.details(comparable(row, without)),
+        held_down=bool(_HELD_DOWN.search(reason)) and not up if switching else None,
+        duplex=_DUPLEX.get(_first(row, "eth_duplex")) if kind == PHYSICAL and up else None,
+        mode=("routed" if mode in ("", "routed") else "bridged") if switching and not subinterface else None,
+        gateway_mac=with_colons(own_mac) if kind == "vlan" and is_dotted_mac(own_mac) else None,
     )
 
 
-def _first(row: Fields, *names: str) -> str:
+def _first(row: Entry, *names: str) -> str:
     return next((str(row[name]).strip() for name in names if name in row), "")
 
 
-def _total(row: Fields, *names: str) -> int | None:
+def _total(row: Entry, *names: str) -> int | None:
     counts = [count for name in names if (count := number(row.get(name))) is not None]
     return sum(counts) if counts else None
 

@@ -2,110 +2,206 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from ipaddress import IPv6Address, IPv6Network
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec.structs import astuple, replace
 
 from snapval.platforms.commands import Command
-from snapval.platforms.nxos.answers import Answer, as_json, ask, flag, port_name, rows, sections
+from snapval.platforms.fields import Fields
+from snapval.platforms.nxos.answers import (
+    Answer,
+    Entry,
+    ask,
+    document_of,
+    flag,
+    json_or_text,
+    number,
+    port_name,
+    rows,
+    sections,
+    table_of,
+)
 from snapval.platforms.nxos.config import is_unconfigured
 from snapval.platforms.nxos.vnis import parse_vnis
 from snapval.platforms.platform import Outputs, Unsupported
-from snapval.state import NextHop, Route
+from snapval.state import NextHop, Route, Vni
+from snapval.state.attributes import joined
 from snapval.state.routing import DEFAULT_VRF
-
-IPV4_ROUTES = (*as_json("show ip route vrf all"), Command("show ip route vrf all"))
-IPV6_ROUTES = (*as_json("show ipv6 route vrf all"), Command("show ipv6 route vrf all"))
 
 # The device's own addresses, and neighbours that come and go with ARP or with a gateway's role.
 _NOT_ROUTES = {"local", "broadcast", "am", "hmm", "icmpv6", "hsrp", "vrrp", "vrrp_engine", "vrrpv3", "glbp"}
 _PROTOCOLS = {"direct": "connected", "ospfv3": "ospf6"}
+_DISCARD = "Null0"
 # ntc-templates' template has no IPv6, and does not say which paths are in use.
 _TABLE = r'IP(?:v6)? Rout\w+ Table for VRF "(.+)"'
-_PREFIX = r"(\S+/\d+), ubest/mbest: (\d+)/"
-_PATH = re.compile(r"^\s*(\**)via ([^,\s]+)(?:, ([^,\[\s]+))?, \[\d+/\d+\], [^,]+, ([\w-]+)", re.MULTILINE)
+_PREFIX = re.compile(r"(\S+/\d+), ubest/mbest: (\d+)/\d+(.*)")
+_PATH = re.compile(r"^\s*(\**)via ([^,\s]+)(?:, ([^,\[\s]+))?, \[(\d+)/(\d+)\], [^,]+, ([\w-]+)(.*)", re.MULTILINE)
+_REMARK = re.compile(r"(tag|segid|tunnelid|encap):? (\w+)|([A-Za-z][\w-]*)")
+_TYPES = ("intra", "inter", "type-1", "type-2", "internal", "external", "discard", "L1", "L2")
 
 
-class _Path(NamedTuple):
-    best: bool
-    address: str
+def _document(answer: Answer) -> Entry:
+    if answer.is_json:
+        return answer.document
+    _, *tables = re.split(_TABLE, answer.text)
+    if not tables:
+        raise answer.unreadable("is no routing table")
+    vrfs = []
+    for vrf, table in zip(tables[::2], tables[1::2], strict=True):
+        routes = [_text_route(answer, vrf, block) for block in sections(r"[0-9a-f]*[.:][0-9a-f.:]*/", table)]
+        vrfs.append({"vrf-name-out": vrf, **table_of("addrf", [table_of("prefix", routes)])})
+    return table_of("vrf", vrfs)
+
+
+def _text_route(answer: Answer, vrf: str, block: str) -> Entry:
+    heading, paths = _PREFIX.match(block), list(map(_text_path, _PATH.findall(block)))
+    if not heading or not paths or sum(path["ubest"] for path in paths) < int(heading[2]):
+        raise answer.unreadable(f"lacks paths to {block.partition(',')[0]} in VRF {vrf}")
+    marks = dict.fromkeys(heading[3].replace(",", " ").split(), True)
+    return {"ipprefix": heading[1], **marks, **table_of("path", list(map(dict, paths)))}
+
+
+@lru_cache(maxsize=4096)
+def _text_path(found: tuple[str, ...]) -> Entry:
+    stars, target, interface, preference, metric, client, remarks = found
+    address, _, vrf = target.partition("%")
+    if not re.fullmatch(r"[0-9a-f]*[.:][0-9a-f.:]*", address):
+        address, interface = "", target
+    path = {
+        "ubest": len(stars) % 2 == 1,  # Two stars mark the choice for multicast.
+        "ipnexthop": address,
+        "nexthop-vrf-name": vrf.removesuffix(":IPv4"),
+        "ifname": interface,
+        "pref": preference,
+        "metric": metric,
+        "clientname": client,
+    }
+    for name, value, word in _REMARK.findall(remarks):
+        path |= {name: value} if name else {"type": word} if word in _TYPES else {word: True}
+    return path
+
+
+def _of_a_path(names: str) -> str:
+    return "".join(f" TABLE_path.*.{name}" for name in names.split())
+
+
+_COMPARED = (
+    *("ubest", "ipnexthop", "ipv6nexthop", "nexthop-vrf-name", "ifname", "clientname"),
+    *("pref", "metric", "type", "tag", "segid", "encap", "stale", "unres"),
+)
+_FIELDS = Fields(
+    entries="TABLE_vrf.*.TABLE_addrf.*.TABLE_prefix.*",
+    columns="TABLE_vrf.*.vrf-name-out ipprefix ipv6prefix pending" + _of_a_path(" ".join(_COMPARED)),
+    counters=_of_a_path("uptime"),
+    noise={
+        "repeats the paths": "TABLE_vrf.*.TABLE_addrf.*.addrf attached ucast-nhops",
+        "repeats the next hop": _of_a_path("tunnelid evpn"),
+        "for multicast": "mcast-nhops" + _of_a_path("mbest"),
+    },
+    document=document_of(_document),
+)
+IPV4_ROUTES = json_or_text("show ip route vrf all", _FIELDS)
+IPV6_ROUTES = json_or_text("show ipv6 route vrf all", _FIELDS)
+
+
+class _Hop(NamedTuple):
+    hop: NextHop
     vrf: str
-    """In which the address is looked up, if that is not the route's own."""
-    interface: str
-    client: str
-
-    @property
-    def protocol(self) -> str:
-        name = self.client.partition("-")[0]
-        return _PROTOCOLS.get(name, name)
+    attributes: str
+    unresolved: bool
 
 
 def parse_routes(forms: Sequence[Command], outputs: Outputs) -> Iterator[Route]:
     answer = ask(outputs, forms)
     if not answer.text and forms is IPV6_ROUTES and is_unconfigured(outputs, "ipv6 address "):
         return
-    svis = outputs.once(_tenant_svis)
-    for vrf, prefix, paths in _json_prefixes(answer) if answer.is_json else _text_prefixes(answer):
-        best = [path for path in paths if path.best]
-        candidates = [path for path in best or paths if path.protocol not in _NOT_ROUTES]
-        if candidates and not prefix.startswith("fe80:"):
-            protocol = min(path.protocol for path in candidates)
-            hops = {_next_hop(path, svis.get(vrf, "")) for path in candidates if path.best}
-            # NX-OS writes the default as 0::/0.
-            spelt = str(IPv6Network(prefix, strict=False)) if ":" in prefix else prefix
-            yield Route(vrf, spelt, protocol, bool(best), tuple(sorted(hops)))
+    tenants = outputs.once(_tenants)
+    for table in answer.table("vrf", _document(answer)):
+        vrf = str(table["vrf-name-out"])
+        # Most prefixes have the same paths as many others, so each set of paths is worked out once.
+        by_paths: dict[object, tuple[Any, ...]] = {}
+        for entry in rows(table, "addrf", "prefix"):
+            prefix, paths = entry.get("ipprefix") or entry["ipv6prefix"], list(rows(entry, "path"))
+            key = tuple([tuple(map(path.get, _COMPARED)) for path in paths])
+            if (values := by_paths.get(key)) is None:
+                values = by_paths[key] = astuple(found)[2:] if (found := _route(vrf, paths, tenants.get(vrf))) else ()
+            if values and not prefix.startswith("fe80:"):
+                # NX-OS writes the default as 0::/0.
+                route = Route(vrf, str(IPv6Network(prefix, strict=False)) if ":" in prefix else prefix, *values)
+                yield replace(route, hardware="queued") if "pending" in entry and flag(entry["pending"]) else route
 
 
-def _tenant_svis(outputs: Outputs) -> dict[str, str]:
+def _tenants(outputs: Outputs) -> dict[str, Vni]:
     try:
-        return {vni.vrf: vni.svi for vni in outputs.once(parse_vnis) if vni.type == "l3" and vni.vrf and vni.svi}
+        return {vni.vrf: vni for vni in outputs.once(parse_vnis) if vni.type == "l3" and vni.vrf}
     except Unsupported:
         return {}
 
 
-def _next_hop(path: _Path, tenant_svi: str) -> NextHop:
-    if path.protocol == "connected":
-        return NextHop(port_name(path.interface))
-    address = path.address
+def _protocol(path: Entry) -> str:
+    name: str = path["clientname"].partition("-")[0]
+    return _PROTOCOLS.get(name, name)
+
+
+def _route(vrf: str, listed: list[Entry], tenant: Vni | None) -> Route | None:
+    """Without its prefix."""
+    paths: list[Entry] = []
+    for path in listed:
+        if "clientname" in path:
+            paths.append(path)
+        elif paths:  # Some releases give a tunnel's details a row of their own, after its path.
+            paths[-1] = path | paths[-1]
+    best = [path for path in paths if flag(path.get("ubest"))]
+    if not (chosen := [path for path in best or paths if _protocol(path) not in _NOT_ROUTES]):
+        return None
+    hops = sorted({each.hop: each for each in (_hop(path, vrf, tenant) for path in chosen if best)}.values())
+    vrfs, attributes = tuple(each.vrf for each in hops), tuple(each.attributes for each in hops)
+    return Route(
+        vrf,
+        "",
+        min(map(_protocol, chosen)),
+        bool(best),
+        tuple(each.hop for each in hops),
+        discard=all(path.get("ifname") == _DISCARD for path in chosen),
+        next_hop_vrfs=vrfs if any(vrfs) else (),
+        next_hop_attributes=attributes if any(attributes) else (),
+        unusable=tuple(each.hop for each in hops if each.unresolved),
+        distance=_highest(chosen, "pref"),
+        metric=_highest(chosen, "metric"),
+        attributes=joined({each for path in chosen for each in _attributes(path)}),
+    )
+
+
+def _highest(paths: list[Entry], field: str) -> int | None:
+    return max((value for path in paths if (value := number(path.get(field))) is not None), default=None)
+
+
+def _attributes(path: Entry) -> Iterator[str]:
+    if "type" in path:
+        yield path["type"]
+    # BGP's tag is the AS number of the peer, which its session has.
+    if number(path.get("tag")) and _protocol(path) != "bgp":
+        yield f"tag {path['tag']}"
+    if flag(path.get("stale")):
+        yield "stale"
+
+
+def _hop(path: Entry, vrf: str, tenant: Vni | None) -> _Hop:
+    interface, protocol = port_name(path.get("ifname", "")), _protocol(path)
+    address = "" if protocol == "connected" else path.get("ipnexthop") or path.get("ipv6nexthop", "")
     if address.startswith("::ffff:"):
         address = str(IPv6Address(address).ipv4_mapped or address)
-    # NX-OS names no interface for a route through a tunnel. Other platforms name the layer-3 VNI's.
-    tunnelled = path.protocol == "bgp" and path.vrf == DEFAULT_VRF
-    return NextHop(port_name(path.interface) or (tenant_svi if tunnelled else ""), address)
-
-
-def _json_prefixes(answer: Answer) -> Iterator[tuple[str, str, list[_Path]]]:
-    for vrf in answer.table("vrf"):
-        for route in rows(vrf, "addrf", "prefix"):
-            paths = [
-                _Path(
-                    flag(row.get("ubest")),
-                    row.get("ipnexthop") or row.get("ipv6nexthop", ""),
-                    str(row.get("nexthop-vrf-name", "")),
-                    row.get("ifname", ""),
-                    row["clientname"],
-                )
-                for row in rows(route, "path")
-                # Some releases give each tunnel's details a row of their own.
-                if "clientname" in row
-            ]
-            yield str(vrf["vrf-name-out"]), route.get("ipprefix") or route["ipv6prefix"], paths
-
-
-def _text_prefixes(answer: Answer) -> Iterator[tuple[str, str, list[_Path]]]:
-    _, *tables = re.split(_TABLE, answer.text)
-    if not tables:
-        raise answer.unreadable("is no routing table")
-    for vrf, table in zip(tables[::2], tables[1::2], strict=True):
-        for block in sections(r"[0-9a-f]*[.:][0-9a-f.:]*/", table):
-            heading, paths = re.match(_PREFIX, block), [_text_path(*found) for found in _PATH.findall(block)]
-            if not heading or not paths or sum(path.best for path in paths) < int(heading[2]):
-                raise answer.unreadable(f"lacks paths to {block.partition(',')[0]} in VRF {vrf}")
-            yield vrf, heading[1], paths
-
-
-def _text_path(stars: str, target: str, interface: str, client: str) -> _Path:
-    address, _, vrf = target.partition("%")
-    if not re.fullmatch(r"[0-9a-f]*[.:][0-9a-f.:]*", address):
-        address, interface = "", target
-    # Two stars mark the choice for multicast.
-    return _Path(len(stars) % 2 == 1, address, vrf.removesuffix(":IPv4"), interface, client)
+    resolved_in = str(path.get("nexthop-vrf-name", ""))
+    # NX-OS names no interface for a route through a tunnel. Other platforms name the layer-3 VNI's, and no VRF.
+    if protocol == "bgp" and resolved_in == DEFAULT_VRF and not interface and tenant and tenant.svi:
+        interface, resolved_in = tenant.svi, ""
+    # Only some forms give the VNI and the encapsulation, so the usual ones are left out.
+    attributes = []
+    if (vni := number(path.get("segid"))) and not (tenant and vni == tenant.vni):
+        attributes.append(f"VNI {vni}")
+    if path.get("encap", "VXLAN") != "VXLAN":
+        attributes.append(f"encapsulation {path['encap']}")
+    other_vrf = "" if resolved_in == vrf else resolved_in
+    return _Hop(NextHop(interface, address), other_vrf, joined(attributes), flag(path.get("unres")))

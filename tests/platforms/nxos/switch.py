@@ -37,7 +37,7 @@ def neighbor(address, vrf="default", family="L2VPN EVPN", received=2, **fields):
 
 def summary(vrf, router_id, *peers):
     rows = ({"neighborid": peer, "neighboras": "65010", "state": "Established"} for peer in peers)
-    family = table("af", table("saf", {"af-name": "IPv4 Unicast", **table("neighbor", *rows)}))
+    family = table("af", table("saf", {"af-name": "L2VPN EVPN", **table("neighbor", *rows)}))
     return {"vrf-name-out": vrf, "vrf-router-id": router_id, "vrf-local-as": "65010", **family}
 
 
@@ -49,7 +49,7 @@ def routes(vrf, prefixes):
     return {"vrf-name-out": vrf, **table("addrf", table("prefix", *rows))}
 
 
-def path(peer, vtep="192.0.2.102", status="internal, path is valid", preference=100, note=""):
+def path(peer, vtep="192.0.2.102", status="internal, path is valid, is best path", preference=100, note=""):
     return f"""
   Path type: {status}, no labeled nexthop{note}
   AS-Path: NONE, path sourced internal to AS
@@ -141,6 +141,9 @@ ANSWERS = {
     "show ip interface vrf all | json native": table(
         "intf", {"intf-name": "Vlan10", "vrf-name-out": "blue", "prefix": "203.0.113.1", "masklen": "24"}
     ),
+    "show port-channel summary | json native": table(
+        "channel", {"port-channel": "port-channel20", **table("member", {"port": "Ethernet1/1", "port-status": "P"})}
+    ),
     "show lldp neighbors detail": """Chassis id: 0200.0000.0b00
 Port id: 0200.0000.0b01
 Local Port id: Eth1/1
@@ -161,7 +164,8 @@ Total entries displayed: 1
         "nve_if", {"primary-ip": "192.0.2.111", "secondary-ip": "192.0.2.101"}
     ),
     "show nve peers detail | json native": table(
-        "nve_peers", {"peer-ip": "192.0.2.102", "peer-state": "Up", "cp-vni": "99-101,9000"}
+        "nve_peers",
+        {"peer-ip": "192.0.2.102", "peer-state": "Up", "cp-vni": "99-101,9000", "router-mac": "0200.c000.0266"},
     ),
     "show vpc | json native": VPC,
     "show vpc role | json native": {"vpc-system-mac": "00:23:04:ee:be:07", "vpc-local-role-prio": "20"},

@@ -4,7 +4,8 @@ import pytest
 
 from snapval.platforms.nxos.bgp_values import age
 from snapval.platforms.nxos.config import mask
-from snapval.state import EvpnRoute, Interface, LldpNeighbor, MlagBond, NextHop, Route, System, Vni
+from snapval.state import EvpnRoute, Interface, LldpNeighbor, MlagBond, NextHop, Route, RouterMac, System, Vni
+from tests.judging import changed
 from tests.platforms.nxos.switch import (
     CONFIG,
     COPY,
@@ -27,7 +28,7 @@ NOW = 1740996000
 
 
 def test_system():
-    assert LEAF.rows("system") == [System("10.3(5)", "leaf1", "ABC123", NOW, 180122, NOW - 180122)]
+    assert LEAF.rows("system") == [System("10.3(5)", "leaf1", "ABC123", NOW, 180122, NOW - 180122, details="{}")]
 
 
 def test_interfaces():
@@ -40,9 +41,13 @@ def test_interfaces():
         master="port-channel20",
         carrier_changes=4,
         errors=5,
+        details="{}",
+        held_down=False,
+        mode="routed",
+        bundled=True,
     )
     svi = Interface("Vlan10", "down", mtu=1500, kind="vlan", master="blue", addresses=("203.0.113.1/24",), vlan=10)
-    assert LEAF.rows("interfaces") == [port, svi]
+    assert LEAF.rows("interfaces") == [port, changed(svi, details="{}")]
 
 
 def test_the_text_of_a_port_reads_as_its_json_does():
@@ -57,11 +62,13 @@ admin state is up, Dedicated Interface
     1 output error  0 collision
     0 Tx pause
 """
-    assert given_only("interfaces", text.replace("\n", "\r\n")).rows("interfaces") == LEAF.rows("interfaces")[:1]
+    details = '{"eth_hw_addr":"0200.0000.0aff","eth_media":"25g"}'
+    expected = changed(LEAF.rows("interfaces")[0], duplex="full", bundled=None, details=details)
+    assert given_only("interfaces", text.replace("\n", "\r\n")).rows("interfaces") == [expected]
 
 
 def test_a_port_that_lldp_names_by_its_mac_goes_by_its_description():
-    assert LEAF.rows("lldp") == [LldpNeighbor("Ethernet1/1", "server1", "eno1", "02:00:00:00:0b:00")]
+    assert LEAF.rows("lldp") == [LldpNeighbor("Ethernet1/1", "server1", "eno1", "02:00:00:00:0b:00", details="{}")]
 
 
 def test_a_session_takes_its_own_side_from_the_summary():
@@ -102,18 +109,22 @@ def test_ages(text, seconds):
 
 
 def test_vnis():
-    assert LEAF.rows("vnis") == [
+    assert [changed(row, details=None, flooding=None, problems=None) for row in LEAF.rows("vnis")] == [
         Vni(100, "l2", "blue", "up", "192.0.2.101", "nve1", "Vlan10", remote_vteps=("192.0.2.102",), vlan=10),
         Vni(9000, "l3", "blue", "up", "192.0.2.101", "nve1", "Vlan900", vlan=900),
     ]
+    assert [row.flooding for row in LEAF.rows("vnis")] == ["head-end", None]
+    assert LEAF.rows("router_macs") == [RouterMac(9000, "02:00:c0:00:02:66", "192.0.2.102")]
 
 
 def test_routes_leave_out_own_addresses_and_hosts_and_name_the_tunnel():
     assert LEAF.rows("routes") == [
-        Route("blue", "198.51.100.0/24", "bgp", True, (NextHop("Vlan900", "192.0.2.102"),)),
-        Route("blue", "203.0.113.0/24", "connected", True, (NextHop("Vlan10"),)),
+        Route("blue", "198.51.100.0/24", "bgp", True, (NextHop("Vlan900", "192.0.2.102"),), False),
+        Route("blue", "203.0.113.0/24", "connected", True, (NextHop("Vlan10"),), False),
     ]
-    assert LEAF.rows("routes6") == [Route("default", "::/0", "static", True, (NextHop("port-channel20", "fe80::1"),))]
+    assert LEAF.rows("routes6") == [
+        Route("default", "::/0", "static", True, (NextHop("port-channel20", "fe80::1"),), False)
+    ]
 
 
 def test_routes_as_text():
@@ -124,10 +135,28 @@ def test_routes_as_text():
 2001:db8:2::/64, ubest/mbest: 0/0
      via 2001:db8::7, [1/0], 1d02h, static
 """
-    assert LEAF.rejecting("show ipv6").answering("show ipv6 route vrf all", text).rows("routes6") == [
-        Route("blue", "2001:db8:1::/64", "bgp", True, (NextHop("Vlan900", "192.0.2.102"),)),
-        Route("blue", "2001:db8:2::/64", "static", False),
-    ]
+    tunnelled, unresolved = LEAF.rejecting("show ipv6").answering("show ipv6 route vrf all", text).rows("routes6")
+    hops = (NextHop("Vlan900", "192.0.2.102"),)
+    assert tunnelled == Route(
+        "blue", "2001:db8:1::/64", "bgp", True, hops, False, distance=200, metric=0, attributes="internal"
+    )
+    assert unresolved == Route("blue", "2001:db8:2::/64", "static", False, (), False, distance=1, metric=0)
+
+
+def test_routes_that_discard_leak_or_use_another_vni():
+    text = """IP Route Table for VRF "blue"
+198.51.100.0/24, ubest/mbest: 1/0
+    *via Null0, [1/0], 1d02h, static, tag 7
+198.51.101.0/24, ubest/mbest: 1/0, pending
+    *via 192.0.2.7%red, [1/0], 1d02h, static
+198.51.102.0/24, ubest/mbest: 2/0
+    *via 192.0.2.102%default, [200/0], 1d02h, bgp-65010, internal, tag 65010 (evpn) segid: 9000 encap: VXLAN
+    *via 192.0.2.103%default, [200/0], 1d02h, bgp-65010, internal, tag 65010 (evpn) segid: 9001 encap: VXLAN
+"""
+    dropped, leaked, tunnelled = LEAF.rejecting("show ip route").answering("show ip route vrf all", text).rows("routes")
+    assert (dropped.discard, dropped.attributes) == (True, "tag 7")
+    assert (leaked.discard, leaked.next_hop_vrfs, leaked.hardware) == (False, ("red",), "queued")
+    assert (tunnelled.next_hop_vrfs, tunnelled.next_hop_attributes) == ((), ("", "VNI 9001"))
 
 
 def test_an_evpn_route_has_its_peers_and_targets_and_no_imported_copy():
@@ -138,6 +167,8 @@ def test_an_evpn_route_has_its_peers_and_targets_and_no_imported_copy():
             5,
             ip="198.51.100.0/24",
             targets=("65010:9000",),
+            as_path_length=0,
+            preference="internal",
             vtep="192.0.2.102",
             router_mac="02:00:c0:00:02:66",
             via=("192.0.2.1", "192.0.2.2"),
