@@ -113,6 +113,7 @@ def test_every_field_of_the_corpus_is_accounted_for():
 def test_no_edit_of_a_captured_fabric_passes():
     # Its source did not capture the EVPN tables, so they are staged as empty.
     window = fabric("suzieq-nxos-fabric-").rows("*", EVPN_ROUTES, lambda rows: [], side="both")
+    window = window.without("leaf03", "leaf04", "exit01", "exit02", "spine02")
     leaf = replace(Sample.recorded("nxos", CORPUS / "nxos" / "suzieq-nxos-fabric-leaf01", window), name="leaf01")
     assert edits_that_pass([leaf], INERT, opposites=OPPOSITES) == []
 
