@@ -56,8 +56,9 @@ def _why_backup_works(change: Change) -> Reason:
 
 
 class Mlag(Check):
-    """An MLAG or vPC pair changed, lost its peer or backup path, or has a bond that is single, in conflict or held
-    down; or its members differ in version, system MAC, anycast VTEP, bonds, MTUs or VLAN interfaces."""
+    """An MLAG or vPC pair changed, lost its peer, its backup path or an active VLAN, or has a bond that is single, in
+    conflict or held down; or its members differ in version, system MAC, anycast VTEP, bonds, MTUs or VLAN
+    interfaces."""
 
     tables = (MLAG, MLAG_BONDS, BONDS, VLANS, INTERFACES)
     covers = {MLAG: ("conflicts", "peer_link_vlans"), MLAG_BONDS: ("state", "conflicts", "held_down", "active_vlans")}
