@@ -11,11 +11,14 @@ from snapval.fabric import subjects
 from snapval.fabric.events import (
     ALTERED,
     DRAINED,
+    ENTERED_SERVICE,
     FASTER,
     GAINED,
+    LEFT_SERVICE,
     LOST,
     MOVED_TO_PORT,
     PREFERENCE,
+    REPLACED,
     RETURNED,
     SLOWER,
     Event,
@@ -25,7 +28,7 @@ from snapval.result import Severity
 from snapval.state import EvpnRoute, NextHop, Route
 from snapval.state.attributes import joined, separated
 from snapval.state.evpn import NOT_MULTIPATH
-from snapval.state.routing import EVPN
+from snapval.state.routing import EVPN, ROUTER_MAC
 
 NOT_OFFLOADED = Event("not offloaded")
 _ATTRIBUTES = Event("attributes")
@@ -85,7 +88,10 @@ def ip_attribute_changes(window: Window, change: RouteChange[Route]) -> Iterator
         if new.discard and old.discard is False:
             yield _observe(change, device, _DISCARDING, _DISCARDS, {"forward"}, {"discard"}, Severity.OUTAGE)
         elif (was := _forwarding(old, new)) != (now := _forwarding(new, old)):
-            yield _observe(change, device, _ATTRIBUTES, _IP_CHANGED, was, now, Severity.DEGRADED)
+            observation = _observe(change, device, _ATTRIBUTES, _IP_CHANGED, was, now, Severity.DEGRADED)
+            if all(each.startswith(ROUTER_MAC) for each in was ^ now):
+                observation.because = _follows_the_vteps(window, change, device, old, new)
+            yield observation
         if (was := _costs(old, new)) != (now := _costs(new, old)):
             observation = _observe(change, device, PREFERENCE, _IP_CHANGED, was, now)
             observation.because = _follows_the_paths(window, change, device)
@@ -177,6 +183,18 @@ def _follows_the_paths(window: Window, change: RouteChange[Any], device: str) ->
         happened((change.at(node, each) for node in held.via for each in _either_via(change, node)), LOST, GAINED),
         # An IGP's metric follows the speeds of links.
         happened(ports, SLOWER, FASTER) if change.family != EVPN else None,
+    )
+
+
+def _follows_the_vteps(window: Window, change: RouteChange[Route], device: str, old: Route, new: Route) -> Reason:
+    """A VTEP has the router MAC of each switch that is behind it and announces the prefix."""
+    was, now = (set(zip(row.next_hops, row.next_hop_attributes, strict=False)) for row in (old, new))
+    sides = window.before, window.after
+    owners = {name for hop, _ in was ^ now for side in sides for name in side.vtep_owners.get(hop.address, ())}
+    sources = ([source.at(device) for source in window.routes.evpn_for(prefix)] for prefix in change.prefixes)
+    return any_of(
+        happened(map(subjects.device, sorted(owners)), REPLACED, *LEFT_SERVICE, *ENTERED_SERVICE),
+        all_of(happened(each, LOSS.at_holder, GAIN.at_holder, ALTERED) for each in sources),
     )
 
 

@@ -9,6 +9,8 @@ from snapval.state.table import Table
 DEFAULT_VRF = "default"
 ESTABLISHED = "established"
 IPV4, IPV6, EVPN = "ipv4", "ipv6", "evpn"
+ROUTER_MAC = "router MAC"
+"""Begins the attribute of a next hop that gives the router MAC of its VTEP."""
 
 
 class BgpSession(Struct, frozen=True):

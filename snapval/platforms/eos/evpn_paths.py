@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from snapval.platforms.eos.bgp import as_number
 from snapval.platforms.eos.evpn_context import RouteContext
-from snapval.state.evpn import originator_of
+from snapval.state.attributes import joined
+from snapval.state.evpn import NOT_MULTIPATH, originator_of
 
 _LOCAL_PREFERENCE = 100
 # Those with a column, the usual ones, and those that move with a host or an election.
@@ -19,6 +20,7 @@ class _Flags(Struct, rename="camel", frozen=True, gc=False):
     valid: bool = False
     stale: bool = False
     active: bool | None = None
+    ecmp_contributor: bool | None = None
     suppressed: bool = False
     wait_for_convergence: bool = False
     origin: str = "Igp"
@@ -73,10 +75,10 @@ def weigh(paths: tuple[Path, ...], rd: str, context: RouteContext) -> dict[str, 
         "originated": valid and own and not echo,
         "via": context.senders(map(_source, best), originator) if valid and not own else (),
         "stale": context.senders((_source(path) for path in paths if path.route_type.stale), originator),
-        "attributes": ", ".join(sorted({each for path in best for each in _attributes(path)})),
+        "attributes": joined({each for path in best for each in _attributes(path)}),
         "as_path_length": len(best[0].hops),
-        "preference": ", ".join(sorted({each for path in best for each in _preferences(path)})),
-        "path_problems": ", ".join(sorted(set(_problems(best, rd)))) if valid else "",
+        "preference": joined({each for path in best for each in _preferences(path, alone=not best[1:])}),
+        "path_problems": joined(set(_problems(best, rd))) if valid else "",
     }
 
 
@@ -112,13 +114,15 @@ def _attributes(path: Path) -> Iterator[str]:
             yield "sticky" if community == "EvpnMacMobility:sticky" else community
 
 
-def _preferences(path: Path) -> Iterator[str]:
+def _preferences(path: Path, *, alone: bool) -> Iterator[str]:
     if path.local_preference not in (None, _LOCAL_PREFERENCE) and not path.own:
         yield f"local preference {path.local_preference}"
     if path.med:
         yield f"MED {path.med}"
     if path.weight:
         yield f"weight {path.weight}"
+    if path.route_type.ecmp_contributor is False and not alone:
+        yield NOT_MULTIPATH
 
 
 def _problems(best: list[Path], rd: str) -> Iterator[str]:

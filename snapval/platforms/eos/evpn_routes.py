@@ -19,12 +19,12 @@ _FIELDS = Fields(
     entries="evpnRoutes.*.evpnRoutePaths",
     columns="""nextHop weight localPreference med asPathEntry peerEntry.peerAddr routeDetail.extCommunities
         routeType.valid routeType.stale routeType.active routeType.suppressed routeType.waitForConvergence
-        routeType.origin""",
+        routeType.origin routeType.ecmpContributor""",
     counters="timestamp evpnRoutes.*.total*Paths",
     noise={
         "repeats the route's key": "evpnRoutes.*.routeKeyDetail",
         "repeats the sessions": "vrf asn routerId peerEntry.peerRouterId",
-        "follows from the other paths": "reasonNotBestpath routeType.backup routeType.ecmp*",
+        "follows from the other paths": "reasonNotBestpath routeType.backup routeType.ecmp routeType.ecmpHead",
         "passes within seconds": "routeType.queued",
         "does not affect forwarding": "routeType.atomicAggregator routeType.localAgg",
     },

@@ -14,6 +14,8 @@ from snapval.platforms.eos.vnis import TUNNEL
 from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs
 from snapval.state import NextHop, Route
+from snapval.state.attributes import joined
+from snapval.state.routing import ROUTER_MAC
 
 _FIELDS = Fields(
     document=whole_document,
@@ -101,7 +103,7 @@ def _forwarding(entry: _Entry, on_link: str, routing_disabled: bool) -> tuple[An
         # Only newer releases give these for a connected route.
         distance=None if protocol == "connected" else entry.preference,
         metric=None if protocol == "connected" else entry.metric,
-        attributes=", ".join(name for name, is_set in flags.items() if is_set),
+        attributes=joined(name for name, is_set in flags.items() if is_set),
         hardware="offloaded" if entry.hardware_programmed and not by_kernel else "",
     )
     return astuple(route)[2:]
@@ -109,7 +111,9 @@ def _forwarding(entry: _Entry, on_link: str, routing_disabled: bool) -> tuple[An
 
 def _encapsulation(vias: list[_Via]) -> str:
     """The members of an MLAG pair share a VTEP, and each may have its own router MAC."""
-    return ", ".join(sorted({f"VNI {via.vni} to {via.router_mac or 'no MAC'}" for via in vias if via.vtep_addr}))
+    tunnels = [via for via in vias if via.vtep_addr]
+    macs = {f"{ROUTER_MAC} {via.router_mac}" for via in tunnels if via.router_mac}
+    return joined(macs | {f"VNI {via.vni}" for via in tunnels})
 
 
 def _next_hop(via: _Via, on_link: str) -> NextHop:
