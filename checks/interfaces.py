@@ -156,6 +156,7 @@ class Interfaces(Check):
             because=lambda change: Planned(change.device.fact(CONFIGURED)),
         ),
         Rule(INTERFACES, "addresses", worse_if_less, label="Addresses", because=_follows_its_prefixes),
+        Rule(INTERFACES, "ipv6_addresses", worse_if_less, label="IPv6 addresses", because=_follows_its_prefixes),
         Rule(INTERFACES, "autoneg", label="Auto-negotiation", unless=_not_given_while_down),
         *datapath.RULES,
     )

@@ -11,6 +11,7 @@ from snapval.explain.observation import observed
 from snapval.fabric import Fabric, Subject, events
 from snapval.fabric.tiers import is_point_to_point
 from snapval.state import MLAG
+from snapval.state.ports import PHYSICAL
 
 _DELAY = {
     True: "{what} {is} held down by the MLAG init-delay",
@@ -33,6 +34,10 @@ def _of_the_delay(window: Window, link: Subject, *, held: bool) -> Iterator[Obse
     delayed = window.after if held else window.before
     if not any(row.held_down for row in pairs(delayed).bonds.get(link.device, {}).values()):
         spared = {link, *members(delayed, link)}
+        rows = {port: delayed.interfaces[port] for port in delayed.ports_of(link.device)}
+        # EOS err-disables the ports that it holds. Any other that is down has lost its link.
+        if any(row.held_down for row in rows.values()):
+            spared |= {port for port, row in rows.items() if row.kind == PHYSICAL and row.held_down is False}
         ports = [port for port in _changed_state(window, link.device, held) if port not in spared]
         yield from _observations(
             ports, held, _DELAY[held], half(link.device).fact(STARTING if held else STARTING.ended)

@@ -83,6 +83,8 @@ class Interface(Struct, frozen=True):
     """Where a protocol has an MTU of its own, which does not follow `mtu`."""
     tags: str | None = None
     """The VLAN tags of a subinterface, and any rewriting of them, as the device prints them."""
+    ipv6_addresses: tuple[str, ...] = ()
+    """On a platform whose `addresses` has only those of IPv4."""
 
 
 class LldpNeighbor(Struct, frozen=True):
@@ -104,7 +106,7 @@ INTERFACES = Table(
     unshared=("autoneg", "learning", "vlan"),
     noun="interface",
     about=("port", "name"),
-    vet=lambda row: list(map(ip_interface, row.addresses)),
+    vet=lambda row: list(map(ip_interface, row.addresses + row.ipv6_addresses)),
 )
 LLDP = Table(
     "lldp",

@@ -65,7 +65,8 @@ class _Ipv6(Struct):
 
 class _Ipv6s(Struct, rename="camel"):
     link_local_ip6: _Ipv6 | None = None
-    global_unicast_ip6s: list[_Ipv6] = []
+    global_unicast_ip6s: list[_Ipv6] = field(default=[], name="globalUnicastIp6s")
+    addr_source: str = "manual"
 
 
 class _Counters(Struct, rename="camel"):
@@ -201,6 +202,7 @@ def _interface(name: str, port: Port, vrf: str | None, bond: Port | None) -> Int
         bundled=name in bond.member_interfaces if bond and port.up else None,
         duplex=_DUPLEX.get(port.duplex) if port.up else None,
         mode=_mode(port),
+        ipv6_addresses=tuple(sorted(_ipv6_addresses(port.interface_address_ip6))),
     )
 
 
@@ -218,5 +220,9 @@ def _addresses(port: Port) -> Iterator[str]:
             secondary = (*each.secondary_ips_ordered_list, *each.virtual_secondary_ips_ordered_list)
             every = (each.primary_ip, each.virtual_ip, *secondary)
             yield from (f"{ip.address}/{ip.mask_len}" for ip in every if ip.mask_len)
-    for ip in port.interface_address_ip6.global_unicast_ip6s:
+
+
+def _ipv6_addresses(ipv6: _Ipv6s) -> Iterator[str]:
+    # An address that the device made for itself changes with its hardware.
+    for ip in ipv6.global_unicast_ip6s if ipv6.addr_source == "manual" else ():
         yield f"{ip.address}/{ip.subnet.partition('/')[2] or 128}"

@@ -249,13 +249,14 @@ def darkened(window, device, *names, side="after", **more):
 def test_ports_in_the_reload_delay_fold_under_it():
     def delayed(side):
         window = lab(SUZIEQ).quiet.rows("*", EVPN_ROUTES, list, "both").set("leaf02", MLAG, {}, side, starting=True)
-        return darkened(window, "leaf02", "Ethernet3", "Port-Channel3", side=side)
+        return darkened(window, "leaf02", "Ethernet3", "Port-Channel3", side=side, held_down=True)
 
     delay = "unintended: leaf02 is still in its MLAG init-delay"
     assert news(delayed("after").judge()) == [delay]
     assert delayed("before").judge().verdict == "pass"
     assert len(news(darkened(delayed("after"), "leaf02", "Ethernet4", admin="down").judge())) == 2
     assert len(news(darkened(delayed("after"), "leaf02", "Ethernet5").judge())) == 2
+    assert len(news(darkened(delayed("after"), "leaf02", "Ethernet4").judge())) == 2
 
 
 def test_only_the_vlan_between_the_members_follows_the_peer_link():

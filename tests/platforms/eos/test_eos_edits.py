@@ -64,6 +64,7 @@ HARM = {
     "looped back": (R1, port("Ethernet1 loopbackMode", "loopbackMac"), "outage"),
     "err-disabled": (R1, port("Ethernet1 interfaceStatus", "errdisabled"), "degraded"),
     "duplicate address": (R1, port("Management0 interfaceAddressIp6 linkLocalIp6 dadfailed", True), "outage"),
+    "IPv6 address": (R1, port("Management0 interfaceAddressIp6 globalUnicastIp6s", []), "degraded"),
     "left out by LACP": (LEAF01, port("Port-Channel1 memberInterfaces Ethernet5", GONE), "degraded"),
     "anycast gateway": (LEAF01, port("Vlan10 interfaceAddress 0 virtualIp address", "172.16.1.253"), "degraded"),
     "tunnel source": (LEAF01, port("Vxlan1 srcIpIntf", "Loopback0"), "notice"),

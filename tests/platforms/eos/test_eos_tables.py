@@ -13,6 +13,7 @@ from tests.platforms.eos.switch import (
     path,
     peer,
     peers,
+    port,
     read,
     rows,
 )
@@ -69,6 +70,37 @@ def test_routes_name_their_vtep_and_an_unnumbered_neighbour():
     assert rows("routes", {"show ip route vrf all | json": table}) == [
         Route("default", "10.0.0.1/32", "ospf", False, (NextHop("Ethernet1", "10.0.0.1"),), discard=False)
     ]
+
+
+@pytest.mark.parametrize(
+    ("entry", "discard"),
+    [
+        ({"routeType": "dropRoute"}, True),
+        ({"routeType": "bgpAggregate", "routeAction": "drop"}, True),
+        ({"routeType": "static", "vias": [{"interface": "Null0"}]}, True),
+        ({"routeType": "static", "routeAction": "forward", "vias": [{"interface": "Vlan10"}]}, False),
+    ],
+)
+def test_a_route_says_whether_it_discards(entry, discard):
+    table = {"vrfs": {"default": {"routes": {"10.0.0.0/8": entry}}}}
+    assert [row.discard for row in rows("routes", {"show ip route vrf all | json": table})] == [discard]
+
+
+def test_only_the_management_port_is_usable_in_a_vrf_that_does_not_route():
+    ports = {"10.0.0.0/24": "Management1", "10.0.1.0/24": "Vlan10"}
+    routes = {prefix: {"routeType": "connected", "vias": [{"interface": name}]} for prefix, name in ports.items()}
+    table = {"vrfs": {"red": {"routes": routes, "routingDisabled": True}}}
+    assert [row.unusable for row in rows("routes", {"show ip route vrf all | json": table})] == [
+        (),
+        (NextHop("Vlan10"),),
+    ]
+
+
+def test_a_port_has_its_ipv6_addresses_and_packets():
+    ipv6 = {"globalUnicastIp6s": [{"address": "fd00::1", "subnet": "fd00::/64", "dadfailed": True}]}
+    entry = port(interfaceAddressIp6=ipv6, interfaceCounters={"inUcastPkts": 5, "outMulticastPkts": 2})
+    (row,) = rows("interfaces", {"show interfaces | json": {"interfaces": {"Ethernet1": entry}}})
+    assert (row.ipv6_addresses, row.unusable_addresses, row.packets) == (("fd00::1/64",), ("fd00::1",), 7)
 
 
 def test_maintenance_mode_counts_only_once_it_is_reached():
