@@ -22,6 +22,7 @@ from snapval.fabric.events import (
     REMOVED,
     RENUMBERED,
     REPLACED,
+    SVI,
     UNDELIVERED,
     UP,
     VTEP,
@@ -31,6 +32,7 @@ from snapval.fabric.events import (
 from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, INTERFACES, VNIS, Vni
 from snapval.state.evpn import originator_of
+from snapval.state.routing import DEFAULT_VRF
 
 _EXISTENCE = {
     ADDED: Batch("{what} {was} added on {devices}", "VNI", by_place),
@@ -208,6 +210,10 @@ def _setting(vni: Subject, row: Vni, field: str, difference: Difference) -> Obse
         observation.because = any_of(
             happened(bridges, DOWN, UP, ADDED, REMOVED), happened(_interfaces(vni, row), MASTER)
         )
+    if field == "vrf":
+        observation.because = any_of(happened(_interfaces(vni, row), MASTER), vni.fact(SVI))
+        # Its hosts are now routed in another VRF, or not at all.
+        observation.severity = Severity.OUTAGE if row.svi and old not in (None, DEFAULT_VRF) else Severity.NOTICE
     if field == "state":
         observation.facts, observation.title = [vni.fact(new)], _STATE[new]
         observation.severity = Severity.OUTAGE if new == DOWN else Severity.NOTICE

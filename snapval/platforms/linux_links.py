@@ -265,7 +265,7 @@ def _columns_as_member(link: _Link, master: _Link | None) -> dict[str, Any]:
 
 def _stp_state(data: Mapping[str, Any]) -> Literal["forwarding", "blocking", "disabled"] | None:
     state = _typed(data, "state", str)
-    return state if state in (None, "forwarding", "disabled") else "blocking"  # type: ignore[no-any-return]
+    return state if state in (None, "forwarding", "disabled") else "blocking"
 
 
 def _restrictions(link: _Link) -> tuple[str, ...]:

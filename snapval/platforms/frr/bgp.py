@@ -37,7 +37,7 @@ _POLICIES = {
     "prefixAllowedMax": "in maximum-prefix",
 }
 # A session that is down prints placeholders for these.
-_ONLY_WHILE_UP = ("bgpTimerKeepAliveIntervalMsecs", "remoteRole", "readThread", "writeThread", "gracefulRestartInfo")
+_ONLY_WHILE_UP = ("bgpTimerKeepAliveIntervalMsecs", "remoteRole", "gracefulRestartInfo")
 
 
 def _under(parent: str, names: str) -> str:
@@ -52,7 +52,7 @@ _FIELDS = Fields(
     + _under("neighborCapabilities", "multiprotocolExtensions.*.advertisedAndReceived 4byteAs extendedNexthop")
     + _under("neighborCapabilities", "gracefulRestart gracefulRestartCapability routeRefresh addPath.*.tx*")
     + _under("addressFamilyInfo.*", " ".join([*_OPTIONS, *_POLICIES, "commAttriSentToNbr"])),
-    details="peerGroup nbrDesc updateSource bgpVersion *BgpNbrMaxHopsAway localAs?* *Role ?*Thread bgpTcpMssConfigured "
+    details="peerGroup nbrDesc updateSource bgpVersion *BgpNbrMaxHopsAway localAs?* *Role bgpTcpMssConfigured "
     "bgpTimerKeepAliveIntervalMsecs bgpTimerConfiguredConditionalAdvertisementsSec minBtwnAdvertisementRunsTimerMsecs "
     "shutdownRtt* prefixesConfigExceedMax authenticationEnabled"
     + _under("peerBfdInfo", "type detectMultiplier ?xMinInterval")
@@ -71,6 +71,7 @@ _FIELDS = Fields(
         "chosen anew for each connection": "portLocal portForeign *.vrfId"
         + _under("addressFamilyInfo.*", "updateGroupId subGroupId")
         + _under("neighborCapabilities", "addressFamiliesByPeer"),
+        "also off for moments on a session that works": "readThread writeThread",
         "history": "lastReset* lastErrorCodeSubcode lastNotification* lastShutdownDescription notificationType",
         "repeats another field or table": "*.vrfName nbr*Link nexthop* bgpConnection bgpTcpMssSynced softwareVersion"
         + _under("addressFamilyInfo.*", "*PathPolicyConfig advertiseAllVnis")

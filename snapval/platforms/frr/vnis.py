@@ -16,7 +16,7 @@ from snapval.state.evpn import originator_of
 
 
 def _zebra_entries(output: bytes) -> list[Any]:
-    entries = []
+    entries: list[Any] = []
     for document in filter(bytes.strip, documents(output)):
         decoded = msgspec.json.decode(document.decode(errors="replace"), type=list[Any] | dict[str, Any])
         entries += decoded if isinstance(decoded, list) else [decoded] if "vni" in decoded else decoded.values()
