@@ -14,7 +14,6 @@ from snapval.fabric.events import (
     ALTERED,
     ANNOUNCED,
     DOWN,
-    DROPS,
     GAINED,
     LEFT_SERVICE,
     LOST,
@@ -40,10 +39,10 @@ from snapval.state import ROUTES, ROUTES6
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import listing
 
-_LESS_CAPACITY = Event("less capacity")
+_DROPS, _LESS_CAPACITY = Event("drops"), Event("less capacity")
 
 _DROPPED = {
-    drop: Batch(f"Traffic to {{what}}{{vrfs}} is dropped at {{devices}}: {why}", "prefix") for drop, why in WHY.items()
+    drop: Batch("Traffic to {what}{vrfs} is dropped at {devices}: " + why, "prefix") for drop, why in WHY.items()
 }
 _LOOPS = Batch("Traffic to {what}{vrfs} loops through {devices}", "prefix")
 _LEAVES = Batch("Traffic to {what}{vrfs} now leaves the fabric at {devices}", "prefix")
@@ -110,7 +109,7 @@ def _observation(model: Forwarding, router: Router, step: Step, prefixes: list[s
     if only_vteps := len(vteps) == len(prefixes) and router.vrf == DEFAULT_VRF:
         title = replace(title, noun="VTEP")
     return Observation(
-        [Subject("traffic", router.device, "", router.vrf).fact(DROPS.of(how))],
+        [Subject("traffic", router.device, "", router.vrf).fact(_DROPS.of(how))],
         title.about(peer=step.peer) if step.drop and step.peer else title,
         Severity.OUTAGE,
         words=[subjects.word(router.device, word) for line in off for word in line.split()[2:3]],

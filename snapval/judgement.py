@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from snapval.result import Finding, Result, Severity, Waiver
 
@@ -27,7 +29,19 @@ class Acceptance(Struct, frozen=True):
     waiver: Waiver
     severity: Severity
     marks: Marks
+    later_marks: dict[str, Marks] = {}
+    """If an earlier release gave it: what its finding consists of in a later one, by the id that it has there."""
+    release: str = ""
+    """The one that `later_marks` are of."""
+
+    @property
+    def renewed_by_this_release(self) -> bool:
+        return self.release == version("snapval")
+
+    def as_of_this_release(self) -> "Acceptance":
+        return replace(self, release=version("snapval"))
 
     def covers(self, finding: Finding, marks: Marks) -> bool:
-        no_more = all(amount <= self.marks.get(mark, 0) for mark, amount in marks.items())
+        waived = [self.marks] * (finding.id == self.waiver.finding) + [self.later_marks.get(finding.id, {})]
+        no_more = any(all(amount <= each.get(mark, 0) for mark, amount in marks.items()) for each in waived)
         return no_more and finding.severity.rank <= self.severity.rank

@@ -102,9 +102,6 @@ NOT_ADVERTISING = Event("not advertising VNIs")
 UNLIKE_SIBLINGS = Event("unlike its siblings")
 """A device that entered service lacks routes that its siblings have."""
 
-# Of the traffic at a device
-DROPS = Event("drops")
-
 # Of a word in the configuration
 NAMED = Event("named")
 """An observation lists it in `words`."""

@@ -34,15 +34,17 @@ def _places(observation: Observation) -> Iterator[str]:
 def apply_waivers(judgement: Judgement, acceptances: Sequence[Acceptance]) -> Result:
     """The latest waiver of each finding is the one that counts."""
     result = judgement.result
-    latest = {acceptance.waiver.finding: acceptance for acceptance in acceptances}
-    if not latest:
+    if not acceptances:
         return result
-    waivers = {id_: acceptance.waiver for id_, acceptance in latest.items()}
+    latest = {id_: each for each in acceptances for id_ in (each.waiver.finding, *each.later_marks)}
+    waivers = {each.waiver.finding: each.waiver for each in acceptances}
     findings = []
     for finding in result.findings:
         if acceptance := latest.get(finding.id):
             lapsed = not acceptance.covers(finding, judgement.marks.get(finding.id, {}))
-            waivers[finding.id] = replace(acceptance.waiver, lapsed=lapsed)
+            if latest[acceptance.waiver.finding] is acceptance and acceptance.waiver.finding != finding.id:
+                waivers.pop(acceptance.waiver.finding, None)
+            waivers[finding.id] = replace(acceptance.waiver, finding=finding.id, lapsed=lapsed)
         findings.append(replace(finding, waiver=waivers.get(finding.id)))
     return replace(
         result,

@@ -142,6 +142,18 @@ class Store:
                 {"change_id": self._change_id(change), "finding": acceptance.waiver.finding, "data": _json(acceptance)}
             )
 
+    def replace_acceptance(self, change: str, position: int, acceptance: Acceptance) -> None:
+        nth = "SELECT id FROM _waiver WHERE change_id = ? ORDER BY id LIMIT 1 OFFSET ?"
+        with transaction(self._db):
+            self._db.execute(
+                f"UPDATE _waiver SET data = ? WHERE id = ({nth})",
+                [_json(acceptance), self._change_id(change), position],
+            )
+
+    def posts_of_earlier_releases(self, change: str) -> list[int]:
+        query = "SELECT number FROM _snapshot WHERE change_id = ? AND number > 0 AND written_by != ? ORDER BY number"
+        return [number for (number,) in self._db.execute(query, [self._change_id(change), version("snapval")])]
+
     def _refuse_poorer_baseline(self, change: str, new: Snapshot) -> None:
         """A baseline cannot be taken again once the work has begun, so a failed collection must not replace it."""
         query = "SELECT device, table_name FROM _reading WHERE snapshot_id = ? AND status = ?"

@@ -30,6 +30,7 @@ from snapval.workflow.context import Context, PostOptions
 from snapval.workflow.converge import SETTLE, PostRun, take_and_judge, wait_for
 from snapval.workflow.freshness import notes_on_edits, without_stale_devices
 from snapval.workflow.identity import without_wrong_devices
+from snapval.workflow.renewal import renew_waivers
 from snapval.workflow.steps import History, stored_result
 
 
@@ -65,6 +66,7 @@ def post(
         at_pre = inventory_of(store, change, context.checks)
         inventory = _with_devices_of(context.inventory, at_pre) if context.inventory else at_pre
         baseline = without_wrong_devices(store.snapshot(change, BASELINE, pool))
+        renew_waivers(store, change, at_pre, baseline)
         fabric = Fabric(baseline)
         plan = compile_plan(stored.plan, fabric, at_pre, late)
         step = () if done is None else _step_devices(done, Scope(fabric, at_pre), plan)
