@@ -16,7 +16,8 @@ from snapval.device import Device
 from snapval.errors import InputError
 from snapval.platforms import find_platform
 from snapval.plugins import readers_of
-from snapval.state import DeviceState, Pool, Snapshot
+from snapval.state.pool import Pool
+from snapval.state.snapshot import DeviceState, Snapshot
 from snapval.words import natural
 
 MOST_DELEGATIONS = 4

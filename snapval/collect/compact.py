@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import astuple
 
-from snapval.state import Pool, Table
-from snapval.state.pool import Memo, Numbering, Run
+from snapval.state.pool import Memo, Numbering, Pool, Run
+from snapval.state.table import Table
 
 _ENCODER = msgspec.json.Encoder()
 LARGEST_ROW = 16 << 20

@@ -19,7 +19,8 @@ from snapval.platforms import BrokenPlatform
 from snapval.platforms.commands import Command, Output, Session, Unreachable
 from snapval.platforms.platform import Outputs, Platform, Reader, Unreadable
 from snapval.plugins import extended_platform
-from snapval.state import Status, Table
+from snapval.state.snapshot import Status
+from snapval.state.table import Table
 
 
 @dataclass(frozen=True)

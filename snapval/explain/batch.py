@@ -5,15 +5,27 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, Protocol, TypeVar
 
+from snapval.fabric import Subject
 from snapval.words import count, listing
 
-if TYPE_CHECKING:
-    from snapval.explain.observation import Observation
 
-    Split = Callable[[Sequence[Observation]], Mapping[str, Sequence[Observation]]]
+class Member(Protocol):
+    """What a batch reads of an observation."""
 
+    @property
+    def subject(self) -> Subject: ...
+    @property
+    def items(self) -> Collection[str]: ...
+    @property
+    def others(self) -> Sequence[str]: ...
+    @property
+    def vrfs(self) -> Collection[str]: ...
+
+
+Split = Callable[[Sequence[Any]], Mapping[str, Sequence[Any]]]
+M = TypeVar("M", bound=Member)
 T = TypeVar("T")
 
 MOST_NAMED = 3
@@ -24,7 +36,7 @@ def union(collections: Iterable[Collection[T]]) -> set[T]:
     return set().union(*{id(collection): collection for collection in collections}.values())
 
 
-def group_by(observations: Iterable[Observation], key: Callable[[Observation], str]) -> dict[str, list[Observation]]:
+def group_by(observations: Iterable[M], key: Callable[[M], str]) -> dict[str, list[M]]:
     groups = defaultdict(list)
     for observation in observations:
         groups[key(observation)].append(observation)
@@ -36,19 +48,19 @@ def literal(text: object) -> str:
     return str(text).replace("{", "{{").replace("}", "}}")
 
 
-def together(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+def together(observations: Sequence[M]) -> Mapping[str, Sequence[M]]:
     return {"": observations}
 
 
-def by_device(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+def by_device(observations: Sequence[M]) -> Mapping[str, Sequence[M]]:
     return group_by(observations, lambda each: each.subject.device)
 
 
-def by_other(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+def by_other(observations: Sequence[M]) -> Mapping[str, Sequence[M]]:
     return group_by(observations, lambda each: each.others[0])
 
 
-def by_place(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+def by_place(observations: Sequence[M]) -> Mapping[str, Sequence[M]]:
     """One thing on many devices is one finding, and so are many things on the same devices."""
     places: dict[str, set[str]] = defaultdict(set)
     for each in observations:
@@ -75,7 +87,7 @@ class Batch:
     """A waiver covers the same items on other devices too."""
     as_effect: str | None = None
     """A plainer template for under a cause, where the detail would only repeat it."""
-    reword: Callable[[Sequence[Observation]], str | None] | None = None
+    reword: Callable[[Sequence[Any]], str | None] | None = None
     """May give another template for a lot that the usual one would word badly."""
     values: tuple[tuple[str, str], ...] = ()
 
@@ -83,7 +95,7 @@ class Batch:
         """With more names for the template. Other values make another finding, which the same waiver does not cover."""
         return replace(self, values=tuple((name, str(value)) for name, value in values.items()))
 
-    def title(self, observations: Sequence[Observation], *, effect: bool = False) -> str:
+    def title(self, observations: Sequence[Member], *, effect: bool = False) -> str:
         template = (effect and self.as_effect) or (self.reword and self.reword(observations)) or self.template
         devices = {each.subject.device for each in observations}
         items = union(each.items for each in observations)

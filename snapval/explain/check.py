@@ -10,7 +10,6 @@ from snapval.explain.observation import Observation
 from snapval.explain.rules import Rule, refuse_unknown
 from snapval.explain.window import Window
 from snapval.fabric import Fabric
-from snapval.platforms.platform import Reader
 from snapval.state import Table
 
 
@@ -33,8 +32,8 @@ class Check(Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
 
     tables: ClassVar[tuple[Table[Any], ...]] = ()
     """What it reads. The first is the table that its findings point the user to."""
-    readers: ClassVar[Mapping[str, Sequence[Reader[Any]]]] = {}
-    """By platform, how to read the tables that the check brings with it."""
+    readers: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    """By platform, a `Reader` for each of the tables that the check brings with it."""
     rules: ClassVar[Sequence[Rule]] = ()
     """How to report changes in single fields."""
     layers: ClassVar[Sequence[type[Layer]]] = ()

@@ -9,13 +9,13 @@ from snapval.explain.paths import GAIN, LOSS, Dependencies, Direction
 from snapval.explain.route_changes import RouteChanges
 from snapval.explain.volatile import Volatile
 from snapval.fabric import Fabric
-from snapval.inventory import Inventory
 from snapval.state import Snapshot
 from snapval.state.table import Row, Table
+from snapval.thresholds import Tolerances
 
 
 class Window:
-    def __init__(self, before: Snapshot, after: Snapshot, inventory: Inventory) -> None:
+    def __init__(self, before: Snapshot, after: Snapshot, inventory: Tolerances) -> None:
         self.comparison = Comparison(before, after)
         self.before, self.after = Fabric.pair(self.comparison.before, self.comparison.after)
         self.events = Events(self.before, self.after)

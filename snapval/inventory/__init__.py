@@ -2,6 +2,7 @@
 
 from snapval.device import Device
 from snapval.inventory.formats import list_inventory, load_inventory
-from snapval.inventory.model import Inventory, Thresholds
+from snapval.inventory.model import Inventory
+from snapval.thresholds import Thresholds
 
 __all__ = ["Device", "Inventory", "Thresholds", "list_inventory", "load_inventory"]

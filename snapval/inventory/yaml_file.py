@@ -10,8 +10,9 @@ from snapval.errors import InputError
 from snapval.inventory import values
 from snapval.inventory.files import Mistake
 from snapval.inventory.listing import refuse_ambiguous_names, refuse_too_many
-from snapval.inventory.model import Inventory, Thresholds
+from snapval.inventory.model import Inventory
 from snapval.inventory.yaml_nodes import Entry, entries, is_null, items, known_entries, scalar
+from snapval.thresholds import Thresholds
 
 SECTIONS = ("defaults", "devices", "volatile", "thresholds")
 _MAY_BE_UNSET = ("username", "key_file", "known_hosts")

@@ -52,7 +52,7 @@ def _renewed(acceptance: Acceptance, old: Judgement, new: Judgement, waived: set
     covered = [each for each in successors[acceptance.waiver.finding] if each.id not in taken]
     return replace(
         acceptance,
-        severity=max((each.severity for each in (acceptance, *covered)), key=lambda severity: severity.rank),
+        severity=max([acceptance.severity, *(each.severity for each in covered)], key=lambda severity: severity.rank),
         later_marks={each.id: new.marks[each.id] for each in covered},
     ).as_of_this_release()
 

@@ -1,4 +1,4 @@
-"""Waivers that the first release gave on findings whose ids came from their titles. Each change is a recorded window."""
+"""Waivers that the first release gave, on findings whose ids came from their titles."""
 
 import lzma
 

@@ -11,7 +11,8 @@ from snapval.collect.device import DeviceRows, Job, TableRows
 from snapval.collect.workers.cluster import Cluster
 from snapval.collect.workers.local import ThisMachine
 from snapval.device import Device
-from snapval.state import DeviceState, Pool, Reading
+from snapval.state.pool import Pool
+from snapval.state.snapshot import DeviceState, Reading
 
 
 def read_all(
