@@ -9,10 +9,10 @@ from ipaddress import ip_interface
 
 from snapval.compare import RowChange
 from snapval.compare.config_order import Move, moved_lines
-from snapval.explain import Batch, Check, Observation, Window, all_of, any_of, happened
+from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, happened
 from snapval.explain.batch import by_device
 from snapval.fabric import Fact, Service, Subject, service, subjects
-from snapval.fabric.events import ADDED, CONFIGURED, NAMED, REMOVED, RETURNED, STOPPED, Event
+from snapval.fabric.events import ADDED, CONFIGURED, NAMED, REMOVED, RETURNED, STOPPED, VERSION, Event
 from snapval.fabric.subjects import ANY
 from snapval.result import ConfigLine
 from snapval.state import CONFIG, ConfigEntry
@@ -32,6 +32,8 @@ _CHANGED = Batch("The configuration of {devices} changed in {count}", "line", _b
 _REORDERED = Batch(
     "The order of the configuration of {devices} changed: {count} moved", "line", _by_diff, anywhere=True
 )
+_PRINTED_BY_SOME_RELEASES = ("netns ",)
+"""Lines that nobody configures. FRR 8 prints where it found a VRF's namespace, and FRR 10 does not."""
 
 
 class Config(Check):
@@ -49,9 +51,11 @@ class Config(Check):
             device = subjects.device(name)
             words = {word for text in (*entry.block, entry.line) for word in _words(text)}
             # A daemon that is not running prints no configuration.
-            unprinted = device.fact(STOPPED) if change.before else None
+            unprinted: Reason | None = device.fact(STOPPED) if change.before else None
             if change.after and service(window.before, name) is Service.STOPPED:
                 unprinted = device.fact(RETURNED)
+            if entry.line.startswith(_PRINTED_BY_SOME_RELEASES):
+                unprinted = any_of(unprinted, device.fact(VERSION))
             line = ConfigLine(name, "+" if change.after else "-", entry.line, entry.block)
             yield Observation(
                 [_fact(change), device.fact(CONFIGURED)],

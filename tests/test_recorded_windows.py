@@ -12,6 +12,7 @@ CASES = [
     ("quiet", [], "pass", []),
     ("multihoming_quiet", [], "pass", ["background: 1 MAC/IP binding aged out"]),
     ("quiet", ["restart spine1"], "fail", ["missing: Not done: spine1 did not restart"]),
+    ("frr_upgraded", ["upgrade spine1,leaf1 to 10.3"], "pass", ["intended: Each of leaf1 and spine1 now runs 10.3"]),
     ("spine_restart", ["restart spine1"], "pass", [RESTARTED]),
     ("spine_restart", [], "fail", ["unintended: spine1 restarted its routing"]),
     ("spine_restart", ["restart spine2"], "fail", ["unintended: spine1 restarted", "missing: Not done: spine2"]),

@@ -55,7 +55,7 @@ _LINK_FIELDS = Fields(
     details="other_flags up_without_carrier queueing macvlan_mode "  # Made by _derived_details.
     "txqlen linkmode group inet6_addr_gen_mode broadcast"
     + _own("external vnifilter link ageing limit tos df label proxy rsc l2miss l3miss port_range udp_* remcsum_*")
-    + _own("gbp gpe localbypass ttl_inherit flags ingress_qos egress_qos")
+    + _own("gbp gpe reserved_bits localbypass ttl_inherit flags ingress_qos egress_qos")
     + _own("ageing_time forward_delay hello_time max_age priority group_addr group_fwd_mask no_linklocal_learn")
     + _own("vlan_default_pvid mst_enabled mcast_* nf_call_* fdb_max_learned")
     + _own("xmit_hash_policy min_links miimon updelay downdelay use_carrier arp_* primary* fail_over_mac")

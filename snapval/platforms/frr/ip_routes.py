@@ -155,6 +155,9 @@ def _choose(entries: tuple[_Entry, ...]) -> _Chosen | None:
         return None
     # A recursive next hop is followed in the list by those that it resolves to.
     active = [hop for hop in entry.nexthops if hop.active and not hop.recursive]
+    # FRR 10.3 marks no next hop after a duplicate as `fib`, though the kernel has them.
+    marked = next((at for at, hop in enumerate(active) if hop.duplicate), len(active))
+    active[marked:] = [replace(hop, fib=True) for hop in active[marked:]]
     # Of next hops that are listed twice, one that forwards comes last and is kept.
     hops = {NextHop(hop.interface_name, _unmapped(hop.ip)): hop for hop in sorted(active, key=_forwards)}
     next_hops = tuple(sorted(hops))
