@@ -12,10 +12,10 @@ from snapval.compare.config_order import Move, moved_lines
 from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, happened
 from snapval.explain.batch import by_device
 from snapval.fabric import Fact, Service, Subject, service, subjects
-from snapval.fabric.events import ADDED, CONFIGURED, NAMED, REMOVED, RETURNED, STOPPED, VERSION, Event
+from snapval.fabric.events import ADDED, CONFIGURED, DRAINED, NAMED, REMOVED, RETURNED, STOPPED, VERSION, Event
 from snapval.fabric.subjects import ANY
 from snapval.result import ConfigLine
-from snapval.state import CONFIG, ConfigEntry
+from snapval.state import CONFIG, MAINTENANCE, ConfigEntry
 
 _LINE_MOVED = Event("moved")
 
@@ -63,6 +63,7 @@ class Config(Check):
                 because=any_of(
                     happened((subjects.word(where, word) for where in (name, ANY) for word in sorted(words)), NAMED),
                     unprinted,
+                    _written_by_maintenance(window, change),
                     # A block that was opened only to hold such lines goes with them.
                     all_of(inside.get((name, (*entry.block, entry.line)), ())),
                 ),
@@ -72,6 +73,13 @@ class Config(Check):
             )
         for name in window.comparison.devices(CONFIG):
             yield from (_moved(name, move) for move in moved_lines(window.comparison, name))
+
+
+def _written_by_maintenance(window: Window, change: RowChange[ConfigEntry]) -> Fact | None:
+    side, event = (window.after, DRAINED) if change.after else (window.before, RETURNED)
+    header = (*change.row.block, change.row.line)[0]
+    modes = side.snapshot.rows(change.device, MAINTENANCE)
+    return subjects.device(change.device).fact(event) if any(header in row.config_blocks for row in modes) else None
 
 
 def _moved(device: str, move: Move) -> Observation:

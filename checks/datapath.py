@@ -240,6 +240,7 @@ RULES = (
         because=lambda change: happened(change.subject, *((HELD, DOWN) if change.after else (RELEASED, UP))),
         unless=lambda change: unknown_at_one_end(change) or "oper" in change.rows.fields,
     ),
+    _rule("fec", _degraded_if(lambda change: change.row.oper == "up"), label="FEC"),
     _rule("duplex", _degraded_if(lambda change: change.after == "half"), label="Duplex"),
     _rule("mode", _outage_if(lambda change: change.row.oper == "up"), label="Mode"),
     _rule(

@@ -15,6 +15,11 @@ def _new_box_or_release(change: FieldChange[Any]) -> Reason:
     return any_of(change.device.fact(REPLACED), with_an_upgrade(change))
 
 
+def _fast_is_not_a_setting(change: FieldChange[Any]) -> bool:
+    rows = change.rows.before, change.rows.after
+    return {change.before, change.after} == {"cold", "fast"} and any(row and row.chosen_at_reboot for row in rows)
+
+
 class Hardware(Check):
     """A device's model, serial number or boot mode changed."""
 
@@ -33,5 +38,11 @@ class Hardware(Check):
         Rule(HARDWARE, "serial", because=_new_box_or_release, unless=lambda change: not unknown_at_one_end(change)),
         Rule(BOOT, ADDED, title="The boot mode of {devices} is now given", event=_BOOT_ADDED, because=with_an_upgrade),
         Rule(BOOT, REMOVED, title="The boot mode of {devices} is no longer given", event=_BOOT_REMOVED),
-        Rule(BOOT, "mode", label="The boot mode", words=lambda change: (change.before, change.after)),
+        Rule(
+            BOOT,
+            "mode",
+            label="The boot mode",
+            words=lambda change: (change.before, change.after),
+            unless=_fast_is_not_a_setting,
+        ),
     )

@@ -55,6 +55,12 @@ def _why_backup_works(change: Change) -> Reason:
     return any_of(change.subject.fact(_BACKUP_ADDRESS), _why_peer_is_back(change), happened(ports, events.UP))
 
 
+def _tunnels_not_told(change: Change) -> bool:
+    """They are not listed while the peer is away, which is reported itself."""
+    peer_came_or_went = "peer_alive" in change.rows.fields or "starting" in change.rows.fields
+    return not change.after and unknown_at_one_end(change) and (peer_came_or_went or not change.before)
+
+
 class Mlag(Check):
     """An MLAG or vPC pair changed, lost its peer, its backup path or an active VLAN, or has a bond that is single, in
     conflict or held down; or its members differ in version, system MAC, anycast VTEP, bonds, MTUs or VLAN
@@ -124,6 +130,14 @@ class Mlag(Check):
             "problems",
             lambda change: Severity.DEGRADED if change.added else Severity.NOTICE,
             title="What MLAG reports as wrong on {devices} changed from {old} to {new}",
+        ),
+        Rule(
+            MLAG,
+            "single_tunnels",
+            lambda change: Severity.DEGRADED if change.added else Severity.NOTICE,
+            title="The VXLAN devices of {devices} that are not up on both MLAG members changed from {old} to {new}",
+            because=lambda change: device_did(_members(change), *events.LEFT_SERVICE, *events.ENTERED_SERVICE),
+            unless=_tunnels_not_told,
         ),
         *mlag_bonds.RULES,
     )

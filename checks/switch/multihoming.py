@@ -47,6 +47,13 @@ class Multihoming(Check):
     covers = {SEGMENTS: (ADDED, REMOVED, "up", "peers")}
     rules = (
         Rule(SEGMENTS, "interface", label="The bond", words=_words),
+        Rule(
+            SEGMENTS,
+            "problems",
+            lambda change: Severity.DEGRADED if change.added else Severity.NOTICE,
+            label="The problems",
+            words=_words,
+        ),
         Rule(SEGMENTS, "preference", label="The forwarder preference", words=_words),
         Rule(
             SEGMENTS,

@@ -1,4 +1,4 @@
-"""Choosing among commands that say the same thing, and reading the answer."""
+"""Falling back from one command to another, and reading the tables and labelled lines of text output."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from snapval.platforms.commands import NOT_FOUND, Command, Output
+from snapval.platforms.fields import Fields, one_value
 from snapval.platforms.platform import Outputs, Platform, Unreadable, Unsupported
 
 _RULER = re.compile(r"\s*-+(?: +-+)+\s*")
+
+ALL_COUNTERS = Fields(counters="statistics", document=one_value("statistics"))
+EXIT_STATUS_ONLY = Fields(noise={"only the exit status is read": "lines"}, document=one_value("lines"))
 
 
 def first_answer(outputs: Outputs, main: Command, *others: Command) -> bytes:
@@ -56,6 +60,12 @@ def columns(text: str, *needed: str) -> Iterator[dict[str, str]]:
                 body = takewhile(lambda line: line.strip() and not line.startswith("--"), lines[at + 1 :])
                 return ({name: line[cell].strip() for name, cell in zip(headings, cells, strict=True)} for line in body)
     raise Unreadable(f"the output has no table with the columns {', '.join(needed)}: {text.strip()[:100]!r}")
+
+
+def labelled(text: str) -> dict[str, str]:
+    """Lines of the form `label: value`. A line without a colon is a label with an empty value."""
+    lines = (line.partition(":") for line in text.splitlines() if line.strip())
+    return {label.strip(): value.strip() for label, _, value in lines}
 
 
 def megabits(speed: str | None) -> int | None:

@@ -4,25 +4,41 @@ import re
 from collections.abc import Iterator
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields, one_value
 from snapval.platforms.linux_answers import as_text
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.platforms.secrets import mask_common
 from snapval.state import Daemon, Ntp
 
-# The description of a transient unit is its command line.
-UNITS = Command("systemctl list-units --type=service --all --full --plain --no-pager", mask=mask_common)
-NTP_PEERS = Command("ntpq -pn")
-_CHRONY_SOURCES = Command("chronyc -n sources")
-_KERNEL_CLOCK = Command("timedatectl show -p NTPSynchronized")
-
-# Only those that run for good and in every release: one-off jobs and the rest come and go with reboots and upgrades.
+# Long-running services that every release has. Other units come and go with reboots and upgrades.
 _WATCHED = re.compile(
     r"switchd|frr|clagd|mstpd|lldpd|neighmgrd|smond|ssh|rsyslog|ntp|snmpd|dhcrelay6?|dhcpd6?|hsflowd|ptp4l|netq-agent"
 )
 _ALWAYS_MEANT_TO_RUN = ("switchd", "frr", "mstpd", "lldpd")
 _RENAMED = {"ntpsec": "ntp", "chrony": "ntp"}
-_UNIT = re.compile(r"^\W*(\S+)\.service +(\S+) +(\S+) +(\S+)", re.MULTILINE)
+_UNIT = re.compile(r"^\W*(?P<unit>\S+)\.service +(?P<load>\S+) +(?P<active>\S+) +(?P<sub>\S+)", re.MULTILINE)
 _SOURCES_HEADING = re.compile(r"^ *(remote +refid|MS Name/IP).*\n=+\n|No association ID", re.MULTILINE)
+
+
+def _time_sources(output: bytes) -> dict[str, str]:
+    chosen = re.search(r"^(?:[*o]|[\^=#]\* +)(\S+)", text := as_text(output), re.MULTILINE)
+    return {"chosen": chosen[1], "measurements": text.replace(chosen[1], "")} if chosen else {"measurements": text}
+
+
+_UNIT_FIELDS = Fields(
+    columns="unit load active sub",
+    document=lambda output: [unit.groupdict() for unit in _UNIT.finditer(as_text(output))],
+)
+_SOURCE_FIELDS = Fields(columns="chosen", counters="measurements", document=_time_sources)
+# The description of a transient unit is its command line, which may hold a secret.
+UNITS = Command(
+    "systemctl list-units --type=service --all --full --plain --no-pager", mask=mask_common, fields=_UNIT_FIELDS
+)
+NTP_PEERS = Command("ntpq -pn", fields=_SOURCE_FIELDS)
+_CHRONY_SOURCES = Command("chronyc -n sources", fields=_SOURCE_FIELDS)
+_KERNEL_CLOCK = Command(
+    "timedatectl show -p NTPSynchronized", fields=Fields(columns="synchronized", document=one_value("synchronized"))
+)
 
 
 def _units(outputs: Outputs) -> list[tuple[str, str, str]]:
@@ -60,9 +76,9 @@ def parse_ntp(outputs: Outputs) -> list[Ntp]:
         output = outputs.raw(command)
         if output.exit_status < 0:
             raise Unreadable(f"'{command.text}' was cut off before its end")
-        if _SOURCES_HEADING.search(text := as_text(output.stdout) + output.stderr):
-            chosen = re.search(r"^(?:[*o]|[\^=#]\* +)(\S+)", text, re.MULTILINE)
-            return [Ntp(running=True, synchronized=bool(chosen), server=chosen[1] if chosen else None)]
+        if _SOURCES_HEADING.search(as_text(output.stdout) + output.stderr):
+            chosen = _time_sources(output.stdout).get("chosen")
+            return [Ntp(running=True, synchronized=bool(chosen), server=chosen)]
     try:
         running = Daemon("ntp", "running") in parse_services(outputs)
     except Unsupported:

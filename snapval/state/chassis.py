@@ -15,6 +15,8 @@ class Hardware(Struct, frozen=True):
 class Boot(Struct, frozen=True):
     mode: str
     """How it is set to restart: `cold`, `fast` or `warm`."""
+    chosen_at_reboot: bool = False
+    """The release has no setting for `fast`, which is asked for with each reboot. `cold` then stands for both."""
 
 
 class Sensor(Struct, frozen=True):
@@ -41,7 +43,7 @@ class Daemon(Struct, frozen=True):
 
 
 HARDWARE = Table("hardware", Hardware, key=(), noun="hardware", about=("device",))
-BOOT = Table("boot", Boot, key=(), noun="boot mode", about=("device",))
+BOOT = Table("boot", Boot, key=(), uncompared=("chosen_at_reboot",), noun="boot mode", about=("device",))
 SENSORS = Table(
     "sensors",
     Sensor,

@@ -22,6 +22,8 @@ class Maintenance(Struct, frozen=True):
     """A setting that steers traffic away from the whole device. A device in service has no row."""
 
     mode: str
+    config_blocks: tuple[str, ...] = ()
+    """The first lines of the blocks that the device itself wrote into its configuration for this mode."""
 
 
 class ConfigEntry(Struct, frozen=True):
@@ -38,5 +40,5 @@ class ConfigEntry(Struct, frozen=True):
 SYSTEM = Table(
     "system", System, key=(), uncompared=("clock", "uptime", "boot_time", "routing_uptime"), about=("device",)
 )
-MAINTENANCE = Table("maintenance", Maintenance, key=("mode",))
+MAINTENANCE = Table("maintenance", Maintenance, key=("mode",), uncompared=("config_blocks",))
 CONFIG = Table("config", ConfigEntry, key=("block", "line"), uncompared=("list_name", "position"))

@@ -34,6 +34,8 @@ class MlagPair(Struct, frozen=True):
     """What else the device says is wrong, such as lost heartbeats from a peer that is alive."""
     peer_link_vlans: VlanRanges | None = None
     """Those that are active on it, while the peer is alive."""
+    single_tunnels: tuple[str, ...] | None = None
+    """VXLAN devices that are not up on both members. None while the peer is away."""
 
 
 class MlagBond(Struct, frozen=True):
@@ -63,6 +65,8 @@ class Segment(Struct, frozen=True):
     """In the election of the designated forwarder."""
     forwarder: bool | None = None
     details: str | None = None
+    problems: tuple[str, ...] = ()
+    """Why it cannot forward as it should, whatever the state of its bond."""
 
 
 MLAG = Table("mlag", MlagPair, key=(), noun="MLAG pair", about=("mlag",))

@@ -85,6 +85,8 @@ class Interface(Struct, frozen=True):
     """The VLAN tags of a subinterface, and any rewriting of them, as the device prints them."""
     ipv6_addresses: tuple[str, ...] = ()
     """On a platform whose `addresses` has only those of IPv4."""
+    fec: str | None = None
+    """Forward error correction, in lower case: `rs`, `fc`, `none`, or `default` where none is configured."""
 
 
 class LldpNeighbor(Struct, frozen=True):

@@ -2,22 +2,47 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from snapval.platforms.commands import NOT_FOUND, Command
-from snapval.platforms.linux_answers import as_text, columns, first_answer, is_json
+from snapval.platforms.fields import Fields
+from snapval.platforms.linux_answers import EXIT_STATUS_ONLY, as_text, columns, first_answer, is_json, labelled
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import MlagBond, MlagPair
 
-STATUS = Command("clagctl -j", privileged=True)
-REASONS = Command("clagctl", privileged=True)
-_NCLU_STATUS = Command("net show clag json")
+_HEADINGS = ("Our Interface", "Peer Interface", "CLAG Id", "Conflicts", "Proto-Down Reason")
+
+
+def _text_document(output: bytes) -> dict[str, Any]:
+    status, has_bonds, bonds = as_text(output).partition("CLAG Interfaces")
+    return labelled(status) | {"bonds": list(columns(bonds, *_HEADINGS)) if has_bonds else []}
+
+
+_FIELDS = Fields(
+    columns="errorMsg status.sysMac status.ourRole status.ourPriority status.peerAlive status.peerRole status.peerIf "
+    "status.backupIp status.backupActive status.vxlanAnycast clagIntfs.*.clagId clagIntfs.*.operstate "
+    "clagIntfs.*.status",
+    details="status.linklocal status.backupVrf peer_subinterface",
+    noise={
+        "follows a member's MAC or addresses": "status.ourId status.peerId status.peerIp",
+        "repeats the peer's own rows": "status.peerPriority clagIntfs.*.peerIf",
+        "explains another field": "status.backupReason clagIntfs.*.conflicts clagIntfs.*.protoDown*",
+    },
+)
+_TEXT_FIELDS = Fields(
+    document=_text_document,
+    columns="The?peer?is* Our?Priority* Peer?Priority* Peer?Interface* Backup?IP System?MAC VxLAN?Anycast?IP bonds",
+)
+STATUS = Command("clagctl -j", privileged=True, fields=_FIELDS)
+REASONS = Command("clagctl", privileged=True, fields=_TEXT_FIELDS)
+_NCLU_STATUS = Command("net show clag json", fields=_FIELDS)
 _CONFIGURED = Command(
     "grep -rqsE '^[[:space:]]*clagd-peer-ip' /etc/network/interfaces /etc/network/interfaces.d",
     recorded_as="grep clagd-peer-ip",
+    fields=EXIT_STATUS_ONLY,
 )
 
 _SILENT = re.compile(r'Unable to communicate with clagd|"errorMsg"')
@@ -28,6 +53,7 @@ class _Status(Struct, rename="camel"):
     our_role: Literal["primary", "secondary"]
     peer_alive: bool
     our_priority: int | None = None
+    peer_role: str = ""
     peer_if: str = ""
     backup_ip: str | None = None
     backup_active: bool | None = None
@@ -43,6 +69,7 @@ class _Interface(Struct, rename="camel"):
 class _Clag(Struct, rename="camel"):
     status: _Status
     clag_intfs: dict[str, _Interface] = {}
+    details: str | None = None
 
 
 class _Reasons(Struct):
@@ -60,17 +87,26 @@ def parse_pair(outputs: Outputs) -> Iterator[MlagPair]:
         conflicts = (
             f"{name}: {each.conflicts}" for name, each in reasons.items() if each.conflicts and not each.clag_id
         )
+        starting = any("init-delay" in each.held_down for each in reasons.values())
+        single = {name for name, each in reasons.items() if each.held_down and not each.clag_id}
+        for name, each in clag.clag_intfs.items():
+            if not each.clag_id and (each.status != "dual" or each.operstate not in ("up", "")):
+                single.add(name)
+        same_role = status.peer_alive and status.peer_role == status.our_role
         yield MlagPair(
             system_mac=status.sys_mac.lower(),
             role=status.our_role,
             peer_alive=status.peer_alive,
-            starting=any("init-delay" in each.held_down for each in reasons.values()),
+            starting=starting,
             priority=status.our_priority,
             peer_link=status.peer_if.partition(".")[0] or None,
             backup_address=status.backup_ip or None,
             backup_active=status.backup_active if status.backup_ip else False,
             anycast_vtep=status.vxlan_anycast or None,
             conflicts=tuple(sorted(conflicts)),
+            details=clag.details,
+            problems=(f"both members are {status.our_role}",) if same_role else (),
+            single_tunnels=tuple(sorted(single)) if status.peer_alive and not starting else None,
         )
 
 
@@ -103,7 +139,10 @@ def _read(outputs: Outputs) -> tuple[_Clag | None, dict[str, _Reasons]]:
     if output.split() == [b"{}"]:
         return None, {}
     text = outputs.optional(REASONS)
-    return msgspec.json.decode(output, type=_Clag, strict=False), {} if text is None else _reasons(as_text(text))
+    document = msgspec.json.decode(output, type=dict[str, Any])
+    clag = msgspec.convert(document, _Clag, strict=False)
+    clag.details = _FIELDS.details(document, {"peer_subinterface": clag.status.peer_if.partition(".")[2]})
+    return clag, {} if text is None else _reasons(as_text(text))
 
 
 def _reasons(text: str) -> dict[str, _Reasons]:
@@ -112,7 +151,7 @@ def _reasons(text: str) -> dict[str, _Reasons]:
     if "CLAG Interfaces" not in text:
         return {}
     rows: list[dict[str, str]] = []
-    for row in columns(text, "Our Interface", "Peer Interface", "CLAG Id", "Conflicts", "Proto-Down Reason"):
+    for row in columns(text, *_HEADINGS):
         if row["Our Interface"] or not rows:
             rows.append(row)
         else:  # A long reason goes on in the next line.
@@ -138,6 +177,7 @@ def _from_text(text: str, reasons: dict[str, _Reasons]) -> _Clag:
         "sysMac": said(r"System MAC: (\S+)"),
         "ourRole": said(r"Our Priority, ID, and Role: \d+ \S+ (\w+)"),
         "ourPriority": said(r"Our Priority, ID, and Role: (\d+)"),
+        "peerRole": said(r"Peer Priority, ID, and Role: \d+ \S+ (\w+)") or "",
         "peerAlive": "The peer is alive" in text,
         "peerIf": said(r"Peer Interface and IP: (\S+)") or "",
         "backupIp": said(r"Backup IP: ([\da-f.:]+) "),

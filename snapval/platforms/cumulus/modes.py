@@ -4,22 +4,41 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-import msgspec
-
 from snapval.platforms.commands import Command
+from snapval.platforms.cumulus import nvue
 from snapval.platforms.cumulus.system import older_than
-from snapval.platforms.linux_answers import as_text, columns, is_json
+from snapval.platforms.fields import Fields
+from snapval.platforms.linux_answers import as_text, columns, labelled
 from snapval.platforms.linux_frr import graceful_shutdown
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.state import Boot, Maintenance
 
 T = TypeVar("T")
 
-UNITS = Command("nv show maintenance")
-REBOOT = Command("nv show system reboot")
-_OLD_MAINTENANCE = Command("nv show system maintenance")
-_RESOURCES = Command("cat /etc/cumulus/switchd.d/resource-mode.conf")
-_MANAGER = Command("csmgrctl -s", privileged=True)
+_UNIT_FIELDS = Fields(
+    columns="Unit State",
+    noise={"follows from the unit": "Interfaces Protocols"},
+    document=lambda output: list(columns(as_text(output), "Unit", "State")) if b"Unit" in output else [],
+)
+_REBOOT_FIELDS = Fields(
+    columns="mode",
+    noise={"past and pending reboots": "required reason gentime user history [0-9]*"},
+    document=nvue.settings,
+)
+_RESOURCE_FIELDS = Fields(
+    columns="resource_mode",
+    document=lambda output: dict(re.findall(r"^ *(\w+) *= *(\w+)", as_text(output), re.MULTILINE)),
+)
+_MANAGER_FIELDS = Fields(
+    columns="Current?System?Mode Boot?Mode Ports?shutdown*",
+    noise={"repeats the mode for each service, with its uptime": "frr switchd clagd System?Services ?*?registered?*"},
+    document=lambda output: labelled(as_text(output)),
+)
+UNITS = Command("nv show maintenance", fields=_UNIT_FIELDS)
+REBOOT = Command("nv show system reboot", fields=_REBOOT_FIELDS)
+_OLD_MAINTENANCE = Command("nv show system maintenance", fields=Fields(columns="mode ports", document=nvue.settings))
+_RESOURCES = Command("cat /etc/cumulus/switchd.d/resource-mode.conf", fields=_RESOURCE_FIELDS)
+_MANAGER = Command("csmgrctl -s", privileged=True, fields=_MANAGER_FIELDS)
 
 _PROTOCOLS, _PORTS = Maintenance("maintenance mode"), Maintenance("port maintenance")
 _UNIT_ROWS = {"all-protocols": _PROTOCOLS, "all-interfaces": _PORTS}
@@ -49,9 +68,9 @@ def _maintenance(output: bytes) -> list[Maintenance] | None:
         return [_UNIT_ROWS.get(unit, Maintenance(f"maintenance of {unit}")) for unit, on in units.items() if on]
     if re.match(r"\s*(Maintenance Info\s+=+\s+)?No Data", text):
         return []
-    settings = _settings(output, "maintenance")
+    settings = nvue.settings(output, "maintenance")
     if {settings.get("mode"), settings.get("ports")} <= {"enabled", "disabled"}:
-        # It is the ports that are enabled here, and not their maintenance.
+        # `ports enabled` means that the ports are in service.
         return _rows(settings["mode"] == "enabled", settings["ports"] == "disabled")
     return None
 
@@ -63,12 +82,13 @@ def _rows(protocols: bool, ports: bool) -> list[Maintenance]:
 def parse_boot(outputs: Outputs) -> list[Boot]:
     if older_than(outputs, 4, 3):  # There was no other way to restart.
         return [Boot("cold")]
-    # From 5.15 the mode is chosen at each reboot, and what is set beforehand is the room that a warm one needs.
-    nvue = _RESOURCES if older_than(outputs, 5, 15) is False else REBOOT
-    mode = _first_to_say(outputs, [_MANAGER] if older_than(outputs, 5, 0) else [nvue, _MANAGER], _boot_mode)
+    # From 5.15 the mode is chosen at each reboot, and only the resources for a warm one are set beforehand.
+    chosen_at_reboot = older_than(outputs, 5, 15) is False
+    setting = _RESOURCES if chosen_at_reboot else REBOOT
+    mode = _first_to_say(outputs, [_MANAGER] if older_than(outputs, 5, 0) else [setting, _MANAGER], _boot_mode)
     if mode is None:
-        raise Unsupported(f"the device has neither '{nvue.text}' nor '{_MANAGER.text}'")
-    return [Boot(mode)]
+        raise Unsupported(f"the device has neither '{setting.text}' nor '{_MANAGER.text}'")
+    return [Boot(mode, chosen_at_reboot)]
 
 
 def _boot_mode(output: bytes) -> str | None:
@@ -77,17 +97,8 @@ def _boot_mode(output: bytes) -> str | None:
         return "warm" if resources[1] == "half" else "cold"
     if manager := re.search(r"(?:Boot|Current System) Mode:.*?(cold|fast|warm)", text):
         return manager[1]
-    mode = _settings(output, "reboot").get("mode")
+    mode = nvue.settings(output, "reboot").get("mode")
     return mode if mode in ("cold", "fast", "warm") else None
-
-
-def _settings(output: bytes, section: str) -> dict[str, str]:
-    """NVUE's names and their operational values. `nv show system` has them under the section's name."""
-    if is_json(output):
-        settings = msgspec.json.decode(output, type=dict[str, object])
-        inner = settings.get(section)
-        return {name: str(value) for name, value in (inner if isinstance(inner, dict) else settings).items()}
-    return dict(re.findall(r"^ *([\w-]+) +(\w+)", as_text(output), re.MULTILINE))
 
 
 def _first_to_say(outputs: Outputs, commands: Iterable[Command], read: Callable[[bytes], T | None]) -> T | None:

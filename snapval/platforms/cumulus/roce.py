@@ -8,22 +8,41 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from snapval.platforms.commands import Command
+from snapval.platforms.cumulus import nvue
 from snapval.platforms.cumulus.ports import for_lit_ports, per_port
 from snapval.platforms.cumulus.system import older_than
-from snapval.platforms.linux_answers import as_text, first_answer, is_json, spelt_as_runs
+from snapval.platforms.fields import Fields
+from snapval.platforms.linux_answers import (
+    ALL_COUNTERS,
+    EXIT_STATUS_ONLY,
+    as_text,
+    first_answer,
+    is_json,
+    spelt_as_runs,
+)
 from snapval.platforms.linux_services import is_inactive
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.platforms.ranges import numbers_in
 from snapval.state import Roce, RoceCounters
+from snapval.state.details import join_details
 
-PROFILE = Command("nv show qos roce -o json")
-STATISTICS = for_lit_ports("ethtool -S")
-_ADAPTIVE_ROUTING = Command("nv show router adaptive-routing")
+_FIELDS = Fields(
+    columns="mode enable state trust prio-map exception-list pfc.pfc-priority pfc.?x-enabled tc-map.*.scheduler-weight "
+    "congestion-control.congestion-mode congestion-control.enabled-tc congestion-control.m??-threshold "
+    "congestion-control.probability",
+    details="pool-map lldp-app-tlv pfc.cable-length tc-map.*.switch-prio tc-map.*.traffic-class "
+    "congestion-control.mode congestion-control.*-percent",
+)
+_ADAPTIVE_FIELDS = Fields(document=nvue.settings, columns="enable state", details="profile link-utilization-threshold")
+PROFILE = Command("nv show qos roce -o json", fields=_FIELDS)
+STATISTICS = for_lit_ports("ethtool -S", ALL_COUNTERS)
+_ADAPTIVE_ROUTING = Command("nv show router adaptive-routing", fields=_ADAPTIVE_FIELDS)
 _PORT_GROUPS = Command(
-    r"grep -rhE '^ *(pfc|ecn|ecn_red)\.port_group_list' /etc/cumulus/datapath", recorded_as="grep port_group_list"
+    r"grep -rhE '^ *(pfc|ecn|ecn_red)\.port_group_list' /etc/cumulus/datapath",
+    recorded_as="grep port_group_list",
+    fields=EXIT_STATUS_ONLY,
 )
 
-_ON = {"on": True, "enabled": True, "off": False, "disabled": False}
 _MOST_ASKED = 8
 """NVUE takes seconds for each port."""
 
@@ -53,6 +72,7 @@ class _Profile(Struct, rename="kebab"):
     prio_map: dict[str, dict[str, str | int]] = {}
     tc_map: dict[str, dict[str, str | int]] = {}
     exception_list: dict[str, dict[str, str]] = {}
+    details: str = ""
 
 
 def parse_roce(outputs: Outputs) -> list[Roce]:
@@ -63,21 +83,23 @@ def parse_roce(outputs: Outputs) -> list[Roce]:
     trust = tuple(sorted(re.findall(r"\w+", profile.trust.get("trust-mode", "").lower())))
     classes = (_classification(entry, trust) for entry in profile.prio_map.values())
     exceptions = (each.get("description", "") for each in profile.exception_list.values())
+    adaptive_routing, adaptive_details = _adaptive_routing(outputs)
     row = Roce(
         mode=profile.mode.lower(),
         trust=trust or None,
         classification=tuple(sorted(filter(None, classes))) or None,
         pfc_priorities=numbers_in(pfc.pfc_priority),
-        pfc_rx=_ON.get(pfc.rx_enabled),
-        pfc_tx=_ON.get(pfc.tx_enabled),
+        pfc_rx=nvue.ON.get(pfc.rx_enabled),
+        pfc_tx=nvue.ON.get(pfc.tx_enabled),
         congestion_mode=ecn.congestion_mode.lower() if ecn.congestion_mode else None,
         ecn_classes=None if ecn.enabled_tc is None else numbers_in(ecn.enabled_tc),
         ecn_min=ecn.min_threshold,
         ecn_max=ecn.max_threshold,
         ecn_probability=ecn.probability,
         ets=tuple(sorted({_scheduling(entry) for entry in profile.tc_map.values()})) or None,
-        adaptive_routing=_adaptive_routing(outputs),
+        adaptive_routing=adaptive_routing,
         exceptions=tuple(sorted(filter(None, exceptions))),
+        details=join_details(profile.details, adaptive_details),
     )
     return [row]
 
@@ -93,8 +115,8 @@ def _profile(outputs: Outputs) -> _Profile | None:
     members = msgspec.json.decode(output, type=dict[str, Any])
     if members and not members.keys() & _Profile.__struct_encode_fields__:
         raise Unreadable(f"'{PROFILE.text}' printed something other than RoCE settings")
-    profile = msgspec.convert(members, _Profile, strict=False)
-    return profile if profile.mode and _ON.get(profile.enable, True) and _ON.get(profile.state, True) else None
+    profile = msgspec.convert(members | {"details": nvue.details(_FIELDS, members)}, _Profile, strict=False)
+    return profile if profile.mode and nvue.ON.get(profile.enable, True) and nvue.ON.get(profile.state, True) else None
 
 
 def _classification(entry: dict[str, str | int], trust: tuple[str, ...]) -> str | None:
@@ -108,14 +130,16 @@ def _scheduling(entry: dict[str, str | int]) -> str:
     return f"{entry['traffic-class']}: {how}"
 
 
-def _adaptive_routing(outputs: Outputs) -> bool | None:
+def _adaptive_routing(outputs: Outputs) -> tuple[bool | None, str | None]:
+    """Whether it is on, and the details of its other settings."""
     if older_than(outputs, 5, 1):
-        return False
+        return False, None
     if (output := outputs.optional(_ADAPTIVE_ROUTING)) is None:
-        return None
-    if not (setting := re.search(r"^(?:enable|state) +(on|off|enabled|disabled)\b", as_text(output), re.MULTILINE)):
+        return None, None
+    settings = nvue.settings(output)
+    if (on := nvue.ON.get(settings.get("enable") or settings.get("state", ""))) is None:
         raise Unreadable(f"'{_ADAPTIVE_ROUTING.text}' printed something unexpected")
-    return _ON[setting[1]]
+    return on, nvue.details(_ADAPTIVE_FIELDS, settings)
 
 
 def parse_counters(outputs: Outputs) -> list[RoceCounters]:
@@ -137,7 +161,10 @@ def parse_counters(outputs: Outputs) -> list[RoceCounters]:
         raise Unsupported("'ethtool -S' failed, or has no discard counters")
     # A port that dropped nothing dropped no RoCE. Only NVUE can say whose packets the others dropped.
     dropping = sorted((port for port, (_, drops) in counted.items() if drops), key=lambda port: -counted[port][1])
-    asked = {port: Command(f"nv show interface {port} qos roce counters") for port in dropping[:most_asked]}
+    asked = {
+        port: Command(f"nv show interface {port} qos roce counters", fields=ALL_COUNTERS)
+        for port in dropping[:most_asked]
+    }
     outputs.fetch(asked.values())
     rows = []
     for port, (counters, _) in counted.items():

@@ -6,11 +6,21 @@ from typing import Any
 import msgspec
 
 from snapval.platforms.cumulus.system import older_than
+from snapval.platforms.fields import Fields
 from snapval.platforms.frr.vtysh import vtysh
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Segment
 
-SEGMENTS = vtysh("show evpn es detail json")
+_FIELDS = Fields(
+    columns="esi accessPort flags dfPreference vteps.vtep",
+    details="lacp_bypass",  # One of the flags.
+    counters="macCount",
+    noise={
+        "numbered at start": "nexthopGroup vteps.nexthopId",
+        "repeats the VLANs of the bond, or the peer's own row": "vniCount vteps.df*",
+    },
+)
+SEGMENTS = vtysh("show evpn es detail json", fields=_FIELDS)
 
 
 def parse_segments(outputs: Outputs) -> Iterator[Segment]:
@@ -27,6 +37,13 @@ def parse_segments(outputs: Outputs) -> Iterator[Segment]:
         if "local" not in flags:
             continue
         vteps = entry.get("vteps") or entry.get("remote-vtep") or []
+        # zebra writes readyForBgp where NVUE writes ready-for-bgp.
+        plain = {flag.replace("-", "").lower() for flag in flags}
+        problems = {
+            "no next-hop group to its peers": vteps and "nexthopgroupactive" not in plain,
+            "not a bridge port": "bridgeport" not in plain,
+            "not advertised": "readyforbgp" not in plain,
+        }
         yield Segment(
             esi=esi.lower(),
             interface=entry.get("accessPort") or entry["local-interface"],
@@ -34,6 +51,8 @@ def parse_segments(outputs: Outputs) -> Iterator[Segment]:
             peers=tuple(sorted(vtep if isinstance(vtep, str) else vtep["vtep"] for vtep in vteps)),
             preference=entry.get("dfPreference", entry.get("df-preference")),
             forwarder=_forwards(flags, nvue="df-preference" in entry),
+            details=_FIELDS.details(entry if "esi" in entry else {}, {"lacp_bypass": "bypass" in plain}),
+            problems=tuple(problem for problem, holds in problems.items() if holds),
         )
 
 

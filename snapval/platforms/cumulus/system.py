@@ -8,18 +8,60 @@ import msgspec
 from msgspec import Struct
 
 from snapval.platforms.commands import Command
+from snapval.platforms.cumulus import nvue
+from snapval.platforms.fields import Fields
 from snapval.platforms.frr.device import system_running
 from snapval.platforms.linux_answers import as_text, first_answer, is_json
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Hardware, Sensor, System
 
-RELEASE = Command("cat /etc/os-release")
-EEPROM = Command('PATH="$PATH:/usr/cumulus/bin" decode-syseeprom -j', recorded_as="decode-syseeprom -j")
-SENSORS = Command("smonctl -j", privileged=True)
-_NVUE_SYSTEM = Command("nv show system -o json")
-_NVUE_VERSION = Command("nv show system version -o json")
-_NVUE_PLATFORM = Command("nv show platform -o json")
-_NCLU_SYSTEM = Command("net show system json")
+_RELEASE_FIELDS = Fields(
+    document=lambda output: dict(re.findall(r'^(\w+)="?(.*?)"?\n', as_text(output), re.MULTILINE)),
+    columns="NAME VERSION_ID DISTRIB_ID DISTRIB_RELEASE",
+    noise={"follows the release": "VERSION VERSION_CODENAME PRETTY_NAME ID ID_LIKE CPE_NAME *_URL DISTRIB_DESCRIPTION"},
+)
+_EEPROM_FIELDS = Fields(
+    columns="tlv.Product?Name.value tlv.Serial?Number.value",
+    noise={"fixed for a serial number": "tlv.*.* idString totalLength version validTlvInfoHeader"},
+)
+_PLATFORM_FIELDS = Fields(
+    columns="system-type serial-number model",
+    noise={
+        "fixed for a serial number": "asic-* cpu disk-size manufacturer memory part-number port-layout "
+        "system-* product-name"
+    },
+)
+# NVUE's and NCLU's descriptions of the system. They are read only where /etc/os-release is missing.
+_SYSTEM_FIELDS = Fields(
+    columns="hostname product-release version.product-release os-version eeprom.tlv.Product?Name.value "
+    "eeprom.tlv.Serial?Number.value",
+    details="health.status health.issues global.anycast-* global.fabric-* global.reserved security",
+    counters="uptime date-time memory disk",
+    noise={
+        "follows the release": "build product-name lsb-release os-description base-os image kernel onie "
+        "version.base-os version.image version.kernel version.onie version.build-date",
+        "follows the hardware": "platform eeprom.tlv.*.* eeprom.idString eeprom.totalLength eeprom.version "
+        "eeprom.validTlvInfoHeader global.system-mac global.arp global.nd",
+        "no bearing on forwarding": "dns fqdn timezone health.status-led",
+    },
+)
+_SENSOR_FIELDS = Fields(
+    columns="name type state status max",
+    counters="input pwm* target *_time",
+    noise={
+        "repeats or explains the state": "msg prev_*",
+        "fixed for a sensor": "description driver_* min crit lcrit var",
+    },
+)
+RELEASE = Command("cat /etc/os-release", fields=_RELEASE_FIELDS)
+EEPROM = Command(
+    'PATH="$PATH:/usr/cumulus/bin" decode-syseeprom -j', recorded_as="decode-syseeprom -j", fields=_EEPROM_FIELDS
+)
+SENSORS = Command("smonctl -j", privileged=True, fields=_SENSOR_FIELDS)
+_NVUE_SYSTEM = Command("nv show system -o json", fields=_SYSTEM_FIELDS)
+_NVUE_VERSION = Command("nv show system version -o json", fields=_SYSTEM_FIELDS)
+_NVUE_PLATFORM = Command("nv show platform -o json", fields=_PLATFORM_FIELDS)
+_NCLU_SYSTEM = Command("net show system json", fields=_SYSTEM_FIELDS)
 
 _KINDS: dict[str, Literal["power", "fan", "temperature", "other"]] = {
     "power": "power",
@@ -32,17 +74,23 @@ def parse_system(outputs: Outputs) -> list[System]:
     version, described = outputs.once(_release)
     try:
         serial = _hardware(described).serial or parse_hardware(outputs)[0].serial
-    except (Unreadable, msgspec.DecodeError):  # That is the hardware table's failure, and not this one's.
+    except (Unreadable, msgspec.DecodeError):  # The hardware table reports this failure.
         serial = None
     system = system_running(outputs, version, serial)
-    return [msgspec.structs.replace(system, hostname=system.hostname or described.get("hostname"))]
+    return [
+        msgspec.structs.replace(
+            system,
+            hostname=system.hostname or described.get("hostname"),
+            details=nvue.details(_SYSTEM_FIELDS, described),
+        )
+    ]
 
 
 def _release(outputs: Outputs) -> tuple[str, dict[str, Any]]:
     """The version, and whatever else came with it."""
     output = first_answer(outputs, RELEASE, _NVUE_SYSTEM, _NCLU_SYSTEM, _NVUE_VERSION)
     if not is_json(output):
-        settings = dict(re.findall(r'^(\w+)="?(.*?)"?\n', as_text(output), re.MULTILINE))
+        settings = _RELEASE_FIELDS.document(output)
         name = settings.get("NAME") or settings.get("DISTRIB_ID")
         version = settings.get("VERSION_ID") or settings.get("DISTRIB_RELEASE")
         if name and "Cumulus" not in name:

@@ -3,13 +3,14 @@
 import msgspec
 
 from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs
 
 Entries = dict[str, dict[str, object]]
 
 
-def table(name: str) -> Command:
-    return Command(f'sonic-cfggen -d --var-json "{name}"')
+def table(name: str, fields: Fields) -> Command:
+    return Command(f'sonic-cfggen -d --var-json "{name}"', fields=fields)
 
 
 def entries(outputs: Outputs, command: Command) -> Entries:

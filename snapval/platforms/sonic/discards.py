@@ -3,13 +3,14 @@
 import re
 
 from snapval.platforms.commands import Command
-from snapval.platforms.linux_answers import as_text, columns
+from snapval.platforms.linux_answers import ALL_COUNTERS, as_text, columns
 from snapval.platforms.platform import Outputs, Unsupported
 from snapval.platforms.sonic.ports import COUNTERS
 from snapval.platforms.sonic.roce import parse_roce
 from snapval.state import RoceCounters
 
-_INGRESS, _EGRESS = Command("show priority-group drop counters"), Command("show queue counters")
+_INGRESS = Command("show priority-group drop counters", fields=ALL_COUNTERS)
+_EGRESS = Command("show queue counters", fields=ALL_COUNTERS)
 
 
 def parse_counters(outputs: Outputs) -> list[RoceCounters]:

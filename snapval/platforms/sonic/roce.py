@@ -6,14 +6,26 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from snapval.platforms.fields import Fields
 from snapval.platforms.linux_answers import as_text, columns, is_json, spelt_as_runs
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.platforms.ranges import numbers_in
 from snapval.platforms.sonic.database import Entries, decoded, entries, table
 from snapval.state import Roce
+from snapval.state.details import decode_details, encode_details
 
-PORTS, PROFILES, QUEUES = table("PORT_QOS_MAP"), table("WRED_PROFILE"), table("QUEUE")
-DSCP_MAPS, PCP_MAPS, SCHEDULERS = table("DSCP_TO_TC_MAP"), table("DOT1P_TO_TC_MAP"), table("SCHEDULER")
+_PORT_FIELDS = Fields(
+    entries="*",
+    columns="pfc_enable dscp_to_tc_map dot1p_to_tc_map",
+    details="tc_to_*_map pfc_to_*_map pfcwd_sw_enable scheduler",
+)
+_PROFILE_FIELDS = Fields(entries="*", columns="green_*", details="ecn wred_*_enable yellow_* red_*")
+_SCHEDULER_FIELDS = Fields(entries="*", columns="type weight", details="meter_type cir cbs pir pbs priority")
+_MAP_FIELDS = Fields(entries="*", columns="[0-9] [0-9][0-9]")
+PORTS, PROFILES = table("PORT_QOS_MAP", _PORT_FIELDS), table("WRED_PROFILE", _PROFILE_FIELDS)
+QUEUES = table("QUEUE", Fields(entries="*", columns="scheduler wred_profile"))
+DSCP_MAPS, PCP_MAPS = table("DSCP_TO_TC_MAP", _MAP_FIELDS), table("DOT1P_TO_TC_MAP", _MAP_FIELDS)
+SCHEDULERS = table("SCHEDULER", _SCHEDULER_FIELDS)
 COMMANDS = (PORTS, PROFILES, QUEUES, DSCP_MAPS, PCP_MAPS, SCHEDULERS)
 
 _MARKINGS = {"dscp": ("dscp_to_tc_map", DSCP_MAPS), "pcp": ("dot1p_to_tc_map", PCP_MAPS)}
@@ -41,7 +53,27 @@ def parse_roce(outputs: Outputs) -> list[Roce]:
         return []
     usual = in_use.most_common(1)[0][0]
     odd = (text for port, row in settings.items() for text in _differences(port, row, usual))
-    return [replace(usual, exceptions=(*usual.exceptions, *odd), ports=tuple(settings))]
+    details = _port_details(ports)
+    for command, fields in ((PROFILES, _PROFILE_FIELDS), (SCHEDULERS, _SCHEDULER_FIELDS)):
+        for name, entry in tables[command].items():
+            details |= {f"{key} of {name}": value for key, value in decode_details(fields.details(entry)).items()}
+    return [
+        replace(usual, exceptions=(*usual.exceptions, *odd), ports=tuple(settings), details=encode_details(details))
+    ]
+
+
+def _port_details(ports: Entries) -> dict[str, object]:
+    """The usual value of each setting and the ports that have another, so that one more port changes nothing."""
+    named = {port: {key: _name(value) for key, value in entry.items()} for port, entry in ports.items()}
+    own = {port: decode_details(_PORT_FIELDS.details(entry)) for port, entry in sorted(named.items())}
+    details: dict[str, object] = {
+        f"{key} of {name}": value for name in _NOT_PORTS for key, value in own.pop(name, {}).items()
+    }
+    for key in {key for entry in own.values() for key in entry}:
+        values = {port: entry.get(key, "none") for port, entry in own.items()}
+        [(usual, _)] = Counter(values.values()).most_common(1)
+        details |= {key: usual} | {f"{key} of {port}": value for port, value in values.items() if value != usual}
+    return details
 
 
 def _saved_in_any_form(output: bytes) -> Entries:

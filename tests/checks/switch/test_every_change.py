@@ -11,6 +11,7 @@ MODULES = {each.__name__ for each in (state.mlag, state.switching, state.roce, s
 TABLES = [table for table in state.TABLES.values() if table.row.__module__ in MODULES]
 OTHER_VALUES = {
     (MLAG, "role"): "secondary",
+    (MLAG, "single_tunnels"): ("vni10",),
     (MLAG_BONDS, "state"): "single",
     (SENSORS, "kind"): "other",
     (SERVICES, "state"): "failed",

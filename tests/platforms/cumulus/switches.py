@@ -3,14 +3,20 @@
 import csv
 import json
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from snapval.collect.collector import Collector, Watcher
 from snapval.collect.device import read_table
-from snapval.inventory import Device
+from snapval.collect.recording.replay import Replay
+from snapval.inventory import Device, Inventory
 from snapval.platforms import platform
 from snapval.platforms.commands import NOT_FOUND, Output
 from snapval.platforms.platform import Outputs
-from snapval.state import Status
+from snapval.state import Pool, Status
 from snapval.workflow.tables import parse
+from tests.accounting.samples import Sample
+from tests.judging import Staged
 from tests.platforms.test_frr_corpus import CORPUS
 
 
@@ -53,6 +59,49 @@ class Switch:
             (folder / name).write_bytes(output.stdout)
         outcomes = {name: {"exit_status": each.exit_status, "stderr": each.stderr} for name, each in outputs.items()}
         (folder / "manifest.json").write_text(json.dumps({"commands": outcomes}))
+
+    def becoming(self, other):
+        """A window in which this is the only device."""
+        pool, devices = Pool(), (Device(name="leaf1", host="leaf1", platform=self.platform),)
+
+        def snapshot(switch):
+            with TemporaryDirectory() as folder:
+                switch.record_into(Path(folder, "leaf1"))
+                return Collector(Replay(Path(folder)), pool, Watcher()).snapshot(devices)
+
+        return Staged(snapshot(self), snapshot(other), Inventory(devices=devices))
+
+    def edited(self, name, old, new):
+        """With the first `old` in one answer replaced."""
+        text = as_output(self.answers[name]).stdout.decode()
+        assert old in text
+        return self.but(**{name: text.replace(old, new, 1)})
+
+    def worst_after(self, name, old, new):
+        """The severity of the worst finding that the edit gives."""
+        result = self.becoming(self.edited(name, old, new)).judge()
+        found = {each.severity for each in result.findings if each.class_ == "unintended"}
+        return next((severity for severity in ("outage", "degraded", "notice") if severity in found), result.verdict)
+
+    def sample(self, label, *, judged=False):
+        answers = {f"{name}.txt": as_output(each).stdout for name, each in self.answers.items() if each is not None}
+        return OwnCommands(label, self.platform, answers, self.becoming(self) if judged else None, "leaf1")
+
+
+class OwnCommands(Sample):
+    """The commands that the frr platform has too are left to its own tests."""
+
+    @property
+    def commands(self):
+        shared = {command for reader in platform("frr").readers for command in reader.commands}
+        return [command for command in super().commands if command not in shared]
+
+
+def from_corpus(name, pattern):
+    """Samples of one output each, which stands in a recording as `name`."""
+    paths = sorted(CORPUS.glob(pattern))
+    assert paths, pattern
+    return [Switch(pattern.partition("/")[0], {name: path.read_text()}).sample(path.parent.name) for path in paths]
 
 
 def parsed(name, table, pattern):

@@ -1,6 +1,7 @@
 """What each table makes of a switch that is well, unwell, or without the feature."""
 
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -71,9 +72,8 @@ def test_one_vxlan_device_for_all_vnis_and_a_blocked_port():
 
 
 def test_a_healthy_mlag_pair():
-    assert leaf().rows("mlag") == [
-        MlagPair("44:38:39:ff:00:07", "secondary", True, False, 2000, "peerlink", "192.0.2.12", True, "10.0.9.1")
-    ]
+    pair = ("44:38:39:ff:00:07", "secondary", True, False, 2000, "peerlink", "192.0.2.12", True, "10.0.9.1")
+    assert leaf().rows("mlag") == [MlagPair(*pair, details=ANY, single_tunnels=())]
     assert leaf().rows("mlag_bonds") == [MlagBond(7, "bond7", "dual")]
 
 
@@ -97,9 +97,12 @@ def test_a_silent_clagd_is_no_mlag_only_if_none_is_configured(table):
 def test_only_local_segments_are_rows():
     vteps = [{"vtep": "10.0.0.3"}, {"vtep": "10.0.0.2"}]
     local = {"esi": "03:AA:01", "accessPort": "bond1", "dfPreference": 100, "vteps": vteps}
-    listed = [local | {"flags": ["local", "remote", "nonDF"]}, {"esi": "03:bb", "flags": ["remote"], "dfPreference": 0}]
+    listed = [
+        local | {"flags": ["local", "remote", "nonDF", "bridgePort", "nexthopGroupActive"]},
+        {"esi": "03:bb", "flags": ["remote"], "dfPreference": 0},
+    ]
     assert leaf().but(show_evpn_es_detail_json=listed).rows("segments") == [
-        Segment("03:aa:01", "bond1", False, ("10.0.0.2", "10.0.0.3"), 100, False)
+        Segment("03:aa:01", "bond1", False, ("10.0.0.2", "10.0.0.3"), 100, False, ANY, ("not advertised",))
     ]
     assert leaf("4.1.1").but(show_evpn_es_detail_json=None).rows("segments") == []
 
@@ -152,13 +155,13 @@ def test_each_form_of_maintenance(release, answers, modes):
     ],
 )
 def test_each_form_of_warm_boot(release, answers):
-    assert leaf(release).but(**answers).rows("boot") == [Boot("warm")]
+    assert leaf(release).but(**answers).rows("boot") == [Boot("warm", chosen_at_reboot=release == "5.16.1")]
 
 
 def test_roce_is_the_same_before_and_after_nvue_renamed_its_switches():
     expected = Roce(
         "lossless", ("dscp",), ("3: dscp 24-26,30",), (3,), True, False, "ecn", (3,), 1000, 9000, None,
-        ("3: dwrr 80", "6: strict"), adaptive_routing=True,
+        ("3: dwrr 80", "6: strict"), adaptive_routing=True, details=ANY,
     )  # fmt: skip
     for release, switch in (("5.14.0", {"enable": "on"}), ("5.16.1", {"state": "enabled"})):
         answers = {

@@ -37,14 +37,14 @@ def test_ports_are_as_the_switch_says_with_the_kernels_addresses():
         "Loopback0": ("loopback", "up", "up", 9216, None, None),
     }
     port = rows["Ethernet0"]
-    assert (port.addresses, port.errors, port.drops) == (("10.0.0.1/31",), 1203, None)
+    assert (port.addresses, port.errors, port.drops, port.packets) == (("10.0.0.1/31",), 1203, None, 9500)
 
 
 def test_the_lldp_table_must_have_what_it_counts():
     counted = f"{LLDP}{'-' * 50}\nTotal entries displayed:  "
     assert LEAF.but(show_lldp_table=f"{counted}2\n").rows("lldp") == [
-        LldpNeighbor("Ethernet0", "spine1", "etp9"),
-        LldpNeighbor("Ethernet8", "server1", "ens1"),
+        LldpNeighbor("Ethernet0", "spine1", "etp9", details='{"router":true}'),
+        LldpNeighbor("Ethernet8", "server1", "ens1", details='{"router":false}'),
     ]
     assert LEAF.but(show_lldp_table=f"{counted}3\n").read("lldp").status is Status.FAILED
 
@@ -97,7 +97,7 @@ def test_discards_are_those_of_the_lossless_priorities_and_a_blank_is_not_zero()
 def test_pfc_and_ecn_are_the_same_in_the_old_and_the_new_schema():
     expected = Roce(
         "lossless", ("dscp",), ("0: dscp 0-1", "3: dscp 26"), (3, 4), None, None, "ecn", (3, 4), 1000, 9000, None,
-        ("3: dwrr 15", "4: dwrr 15"), ports=tuple(sorted(PORTS)),
+        ("3: dwrr 15", "4: dwrr 15"), ports=tuple(sorted(PORTS)), details='{"ecn of AI":"ecn_all"}',
     )  # fmt: skip
     old = config_db(
         PORT_QOS_MAP={",".join(PORTS): {"pfc_enable": "3,4", "dscp_to_tc_map": "[DSCP_TO_TC_MAP|AI]"}},
