@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.accounting.samples import edits_that_pass, unaccounted
+from tests.judging import lines
 from tests.platforms.cumulus.releases import RELEASES, clag_text, leaf, nvue_settings, roce
 from tests.platforms.cumulus.switches import Switch, from_corpus
 from tests.platforms.test_frr_corpus import CORPUS
@@ -151,3 +152,30 @@ def test_fast_boot_is_no_setting_from_5_15(mode, release, verdict):
     sessions = {"show_bgp_vrf_all_neighbors_json": LEAF.answers["show_bgp_vrf_all_neighbors_json"]}
     before = leaf("5.14.0").but(nv_show_system_reboot=nvue_settings(mode=mode), **sessions)
     assert before.becoming(leaf(release).but(**sessions)).judge(f"upgrade leaf1 to {release}").verdict == verdict
+
+
+@needs_corpus
+def test_an_upgrade_that_renames_frrs_address_families_is_quiet():
+    old = (CORPUS / "cumulus/metalcore-leaf/show_bgp_vrf_all_neighbors_json.txt").read_text()
+    new = (
+        old.replace("IPv4 Unicast", "ipv4Unicast")
+        .replace("IPv6 Unicast", "ipv6Unicast")
+        .replace("L2VPN EVPN", "l2VpnEvpn")
+    )
+    empty = dict.fromkeys(
+        (
+            "show_ip_route_vrf_all_json",
+            "show_evpn_mac_vni_all_json",
+            "show_evpn_rmac_vni_all_json",
+            "show_ipv6_route_vrf_all_json",
+        ),
+        "{}",
+    )
+    empty["show_bgp_l2vpn_evpn_route_json"] = '{"numPrefix": 0, "numPaths": 0}'
+    empty["ip_j_addr_show"] = "[]"
+    before, after = (
+        leaf(release).but(show_bgp_vrf_all_neighbors_json=sessions, **empty)
+        for release, sessions in (("4.4.5", old), ("5.14.0", new))
+    )
+    result = before.becoming(after).judge("upgrade leaf1 to 5.14.0")
+    assert result.verdict == "pass", lines(result)

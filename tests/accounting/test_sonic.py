@@ -94,3 +94,15 @@ def test_a_drain_covers_the_route_maps_that_tsa_writes_and_no_others():
         assert result.verdict == "pass", lines(result)
     other = shifted_away("route-map FROM_PEER permit 20\n set local-preference 5\nexit\n")
     assert LEAF.becoming(other).judge("drain leaf1").verdict == "fail"
+
+
+def test_an_upgrade_that_adds_columns_to_the_ports_is_quiet():
+    def release(number, headings, row):
+        status = sonic_leaf.tabulated(
+            ("Interface", "Speed", "MTU", "Oper", "Admin", *headings), ("Ethernet0", "400G", "9100", "up", "up", *row)
+        )
+        return LEAF.edited("show_version", "202405", number).but(show_interfaces_status=status)
+
+    old, new = release("201811", (), ()), release("202405", ("FEC", "Vlan", "Asym PFC"), ("rs", "access", "off"))
+    result = old.becoming(new).judge("upgrade leaf1 to SONiC.202405.7-1a2b3c4")
+    assert result.verdict == "pass", lines(result)
