@@ -23,6 +23,8 @@ INERT = {
     "paths.multipath": lambda path: path.get("bestpath"),
     # Older releases do not mark these as installed, though the kernel has them.
     "installed": lambda route: route["protocol"] in ("connected", "kernel"),
+    # Those of a multihomed host never have the mark. Others are tested with the checks.
+    "nexthops.fib": lambda hop: hop.get("onLink"),
     # Each of the two says that the route discards.
     "nexthops.unreachable": lambda hop: hop.get("blackhole") or hop.get("reject"),
     "nexthops.blackhole": lambda hop: hop.get("unreachable"),

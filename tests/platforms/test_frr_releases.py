@@ -62,6 +62,13 @@ def entry(protocol="bgp", **more):
     return {"protocol": protocol, "selected": True, "installed": True, "nexthops": hops, **more}
 
 
+@pytest.mark.parametrize(("length", "unusable"), [(32, 0), (24, 1)])
+def test_only_a_multihomed_hosts_next_hops_need_no_fib_mark(length, unusable):
+    hop = {"flags": 9, "ip": "10.0.0.12", "interfaceName": "vlan4001", "active": True, "onLink": True}
+    (row,) = rows_in("routes", {f"10.1.0.0/{length}": [entry(prefixLen=length, nexthops=[hop])]})
+    assert len(row.unusable) == unusable
+
+
 def test_routes_read_alike_before_and_after_10_1():
     default, red = {"10.1.0.0/16": [entry()]}, {"10.1.0.0/16": [entry(vrfName="red")]}
     hops, usual = (NextHop("swp1", "10.0.0.1"),), {"discard": False, "distance": 0, "metric": 0}

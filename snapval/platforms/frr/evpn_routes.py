@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from snapval.platforms.fields import Fields
@@ -83,8 +83,9 @@ class _Path(Struct, rename="camel", frozen=True, gc=False):
     weight: int = 0
     loc_prf: int = 100
     path: str = ""
-    extended_community: _Communities | None = None
-    nexthops: tuple[_NextHop, ...] = ()
+    # These two are quicker to compare as text, and are decoded only when the paths are weighed.
+    extended_community: Raw = Raw(b"null")
+    nexthops: Raw = Raw(b"[]")
     bestpath: bool = False
     multipath: bool = False
     metric: int = 0
@@ -125,6 +126,8 @@ _ADVERTISED_LABELS = ("VTEP", "route targets", "router MAC", "ESI", "attributes"
 _Outcome = tuple[tuple[str, ...], str, str, bool, tuple[str, ...], tuple[str, ...], str, str, int, str, str]
 """The fields of an EvpnRoute from `targets` on."""
 
+_COMMUNITIES = msgspec.json.Decoder(_Communities | None)
+_NEXT_HOPS = msgspec.json.Decoder(list[_NextHop])
 # Among the routes stand the RD itself and, from FRR 10.7, their number.
 _DISTINGUISHER = msgspec.json.Decoder(dict[str, _Route[_Path] | str | int])
 _DISTINGUISHER_WITH_MACS = msgspec.json.Decoder(dict[str, _Route[_PathWithMac] | str | int])
@@ -176,8 +179,6 @@ def _rank(path: _Path) -> tuple[bool, bool, int, int, int, bool]:
     return path.valid, path.peer_id == _SELF, path.weight, path.loc_prf, -hops, path.path_from != "internal"
 
 
-# The routes of an origin have the same paths, in one of a few orders.
-@lru_cache(maxsize=1024)
 def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     """None if the route has no paths."""
     top, best, stale, chosen = None, [], [], False
@@ -193,10 +194,10 @@ def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     if top is None:
         return None
     valid, originated, weight, local_preference, minus_hops, _ = top
-    versions, choices, problems = set(), set(), set()
+    versions, choices, problems = set(), set(), set[str]()
     for path in best:
-        communities = path.extended_community.string if path.extended_community else ""
-        vtep = path.nexthops[0].ip if path.nexthops else ""
+        decoded, next_hops = _COMMUNITIES.decode(path.extended_community), _NEXT_HOPS.decode(path.nexthops)
+        communities, vtep = decoded.string if decoded else "", next_hops[0].ip if next_hops else ""
         versions.add((vtep, communities, path.esi, path.origin, path.gateway_ip, path.vni))
         if path.path_from not in ("external", ""):
             choices.add(path.path_from)

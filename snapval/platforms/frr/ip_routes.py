@@ -1,6 +1,7 @@
 """The IPv4 and IPv6 routing tables of every VRF."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import IPv6Address
 from typing import Any, NamedTuple
@@ -72,6 +73,7 @@ class _NextHop(Struct, rename="camel", frozen=True, gc=False):
 
 class _Entry(Struct, rename="camel", frozen=True, gc=False):
     protocol: str
+    prefix_len: int = 0
     vrf_name: str = ""
     selected: bool = False
     installed: bool = False
@@ -101,24 +103,29 @@ _TABLE = msgspec.json.Decoder(dict[str, tuple[_Entry, ...] | dict[str, tuple[_En
 def parse_routes(command: Command, outputs: Outputs) -> list[Route]:
     listed: set[str] = set()
     by_table: dict[tuple[str, int | None], list[Route]] = defaultdict(list)
-    for document in documents(outputs.stdout(command)):
-        for key, value in _TABLE.decode(document).items():
-            vrf, prefixes = (key, value.items()) if isinstance(value, dict) else (DEFAULT_VRF, ((key, value),))
-            previous, chosen = None, None
-            for prefix, entries in prefixes:
-                if not entries:
-                    continue
-                if entries != previous:
-                    listed.add(entries[0].vrf_name or vrf)
-                    if chosen := _choose(previous := entries):
-                        name, values = chosen.vrf or vrf, chosen.values
-                        rows = by_table[name, chosen.table]
-                if chosen and not prefix.startswith("fe80:"):
-                    rows.append(Route(name, prefix, *values))
+    for vrf, prefixes in _vrfs(outputs.stdout(command)):
+        previous, chosen = None, None
+        for prefix, entries in prefixes.items():
+            if not entries:
+                continue
+            if entries != previous:
+                listed.add(entries[0].vrf_name or vrf)
+                if chosen := _choose(previous := entries):
+                    name, values = chosen.vrf or vrf, chosen.values
+                    rows = by_table[name, chosen.table]
+            if chosen and not prefix.startswith("fe80:"):
+                rows.append(Route(name, prefix, *values))
     # Output that stops between two documents is well formed, and has no total to give it away.
     if missing := _connected_vrfs(outputs, ipv6=command == IPV6_ROUTES) - listed:
         raise Unreadable(f"'{command.text}' lists nothing for VRF {listing(missing)}, which has connected networks")
     return _with_foreign_tables(by_table)
+
+
+def _vrfs(output: bytes) -> Iterator[tuple[str, dict[str, tuple[_Entry, ...]]]]:
+    """Each VRF's prefixes, with the name that holds for entries that do not give one."""
+    for document in map(_TABLE.decode, documents(output)):
+        yield from ((vrf, prefixes) for vrf, prefixes in document.items() if isinstance(prefixes, dict))
+        yield DEFAULT_VRF, {prefix: entries for prefix, entries in document.items() if isinstance(entries, tuple)}
 
 
 def _with_foreign_tables(by_table: dict[tuple[str, int | None], list[Route]]) -> list[Route]:
@@ -163,6 +170,8 @@ def _choose(entries: tuple[_Entry, ...]) -> _Chosen | None:
     next_hops = tuple(sorted(hops))
     in_kernel = entry.installed or (entry.selected and entry.protocol in ("connected", "kernel"))
     installed = in_kernel and entry.offloaded is not False
+    # A route to a multihomed host uses a next-hop group of bgpd's, whose members zebra never marks as in the FIB.
+    unmarked = entry.prefix_len in (32, 128) and all(hop.on_link and not (hop.fib or hop.link_down) for hop in active)
     heaviest = max((hop.weight for hop in active), default=1)
     vrfs = tuple(_other_vrf(entry, hops[each]) for each in next_hops)
     attributes = tuple(_hop_attributes(hops[each], heaviest) for each in next_hops)
@@ -173,7 +182,7 @@ def _choose(entries: tuple[_Entry, ...]) -> _Chosen | None:
         any(hop.unreachable or hop.blackhole or _rejects(hop) for hop in active),
         vrfs if any(vrfs) else (),
         attributes if any(attributes) else (),
-        tuple(each for each in next_hops if entry.installed and not _forwards(hops[each])),
+        tuple(each for each in next_hops if entry.installed and not unmarked and not _forwards(hops[each])),
         entry.distance,
         entry.metric,
         _attributes(entry, active),
