@@ -108,7 +108,10 @@ HARM = {
 
 
 @pytest.mark.parametrize("name", HARM)
-def test_a_harmful_edit_is_one_finding(name):
+def test_a_harmful_edit_is_found_with_its_severity(name):
     (prefix, device), edit, severity = HARM[name]
     result = with_evpn(lab(prefix).edited({device: [edit]})).judge()
-    assert [each.severity for each in result.findings if each.class_ == "unintended"] == [severity], news(result)
+    found = [each for each in result.findings if each.class_ == "unintended"]
+    assert {each.severity for each in found} == {severity}, news(result)
+    # The forwarding check may tell of the lost traffic in a finding of its own.
+    assert len([each for each in found if each.check != "forwarding"]) <= 1, news(result)
