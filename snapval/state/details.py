@@ -4,6 +4,7 @@ It is one text and not a mapping, since a large fabric has millions of these val
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -21,6 +22,10 @@ def decode_details(text: str | None) -> dict[str, Any]:
     return msgspec.json.decode(text, type=dict[str, Any]) if text else {}
 
 
+@lru_cache(maxsize=1024)  # Most ports of a device have the same details.
 def join_details(*texts: str | None) -> str:
     """For a row that is made from several commands."""
-    return encode_details({name: value for text in texts for name, value in decode_details(text).items()})
+    joined: dict[str, Any] = {}
+    for text in texts:
+        joined |= decode_details(text)
+    return encode_details(joined)

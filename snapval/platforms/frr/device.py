@@ -10,7 +10,7 @@ from snapval.platforms.commands import Command
 from snapval.platforms.config_text import config_entries, mask_secrets
 from snapval.platforms.fields import EVERY_LINE, Fields, one_value
 from snapval.platforms.frr.vtysh import vtysh
-from snapval.platforms.frr.zebra_interfaces import ZebraInterface, zebra_interfaces
+from snapval.platforms.frr.zebra_interfaces import ZebraInterface, zebra_details, zebra_interfaces
 from snapval.platforms.platform import Outputs, Stopped, Unreadable
 from snapval.state import ConfigEntry, Interface, Maintenance, System
 from snapval.state.details import encode_details, join_details
@@ -60,11 +60,12 @@ def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
     """The kernel's interfaces, with what only zebra knows: speeds, and those in VRFs that are namespaces."""
     interfaces = list(linux.parse_interfaces(outputs))
     zebra = zebra_interfaces(outputs)
-    answered, vrfs = bool(zebra), {row.name for row in interfaces if row.kind == "vrf"}
+    details = zebra_details(outputs) if zebra else {}
+    vrfs = {row.name for row in interfaces if row.kind == "vrf"}
     for row in interfaces:
         seen = zebra.pop(row.name, None)
         if seen is None:
-            yield replace(row, routing_mismatch=("oper",) if answered and row.oper == "up" else None)
+            yield replace(row, routing_mismatch=("oper",) if details and row.oper == "up" else None)
         elif row.kind == "loopback" and seen.vrf_name != DEFAULT_VRF:  # Each namespace has one of that name.
             yield row
         else:
@@ -72,15 +73,15 @@ def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
             yield replace(
                 row,
                 speed=seen.speed if measured else None,
-                details=join_details(row.details, seen.details),
+                details=join_details(row.details, details[row.name]),
                 routing_mismatch=seen.differs_from(row, vrfs),
             )
     for name, seen in zebra.items():
         if not seen.pseudo_interface and seen.mtu:
-            yield _in_namespace(name, seen)
+            yield _in_namespace(name, seen, details[name])
 
 
-def _in_namespace(name: str, seen: ZebraInterface) -> Interface:
+def _in_namespace(name: str, seen: ZebraInterface, details: str) -> Interface:
     kind = seen.interface_type.lower()
     return Interface(
         name=name,
@@ -90,7 +91,7 @@ def _in_namespace(name: str, seen: ZebraInterface) -> Interface:
         kind=PHYSICAL if kind == "veth" else kind,
         master=seen.master_interface,
         addresses=tuple(seen.addresses),
-        details=join_details(seen.details, encode_details({"vrfName": seen.vrf_name})),
+        details=join_details(details, encode_details({"vrfName": seen.vrf_name})),
         held_down=seen.protodown != "off",
         arp="NOARP" not in seen.flags,
         vni=seen.vxlan_id,

@@ -49,7 +49,6 @@ class ZebraInterface(Struct, rename="camel"):
     vxlan_id: int | None = None
     vtep_ip: str | None = None
     vlan_id: int | None = None
-    details: str = ""
 
     @property
     def up(self) -> bool:
@@ -84,9 +83,11 @@ class ZebraInterface(Struct, rename="camel"):
 def zebra_interfaces(outputs: Outputs) -> dict[str, ZebraInterface]:
     """By name. There are none before FRR 8.1, which lacks the command, or while zebra is stopped."""
     output = outputs.optional(INTERFACES)
+    return {} if output is None else msgspec.json.decode(output, type=dict[str, ZebraInterface])
+
+
+def zebra_details(outputs: Outputs) -> dict[str, str]:
+    """By name. They are read apart from the rest, which the route tables need too."""
     # Some releases print bytes that are not text as the name of a parent in another namespace.
-    entries = {} if output is None else msgspec.json.decode(outputs.text(INTERFACES), type=dict[str, dict[str, Any]])
-    return {
-        name: msgspec.convert(entry | {"details": _FIELDS.details(entry)}, ZebraInterface)
-        for name, entry in entries.items()
-    }
+    entries = msgspec.json.decode(outputs.text(INTERFACES), type=dict[str, dict[str, Any]])
+    return {name: _FIELDS.details(entry) for name, entry in entries.items()}
