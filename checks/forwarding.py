@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from snapval.checks.route_attributes import ATTRIBUTES, DISCARDING, hop_name
+from snapval.checks.routes import HOP_UNUSABLE
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.paths import LOSS
 from snapval.explain.reasons import NOTHING
@@ -14,6 +16,7 @@ from snapval.fabric.events import (
     ALTERED,
     ANNOUNCED,
     DOWN,
+    DROPS,
     GAINED,
     LEFT_SERVICE,
     LOST,
@@ -28,6 +31,7 @@ from snapval.fabric.events import (
     Event,
 )
 from snapval.fabric.plumbing import host_prefix
+from snapval.fabric.subjects import ANY
 from snapval.forwarding import Drop, Fate, Forwarding, Router, Step
 from snapval.forwarding.capacity import Uplinks, megabits, share_text, uplinks_in_use
 from snapval.forwarding.losses import Losses, Traffic, black_holes, locate, newly_lost
@@ -39,7 +43,8 @@ from snapval.state import ROUTES, ROUTES6
 from snapval.state.routing import DEFAULT_VRF
 from snapval.words import listing
 
-_DROPS, _LESS_CAPACITY = Event("drops"), Event("less capacity")
+_LESS_CAPACITY = Event("less capacity")
+_ROUTE_EVENTS = (ANNOUNCED, WITHDRAWN, DISCARDING, ALTERED, ATTRIBUTES, REROUTED, LOST, GAINED)
 
 _DROPPED = {
     drop: Batch("Traffic to {what}{vrfs} is dropped at {devices}: " + why, "prefix") for drop, why in WHY.items()
@@ -72,12 +77,10 @@ class Reachability(Check):
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         model = Forwarding.of(fabric)
         for (router, step), traffic in _black_holes(fabric).items():
-            # BGP may be told to announce a network without a route, which is one way to originate an aggregate.
-            traffic &= model.tables.originated[router.vrf] if step.drop is Drop.NO_ROUTE else traffic
             # A VNI that is missing or down is the vxlan check's.
             if traffic and step.fate is not Fate.OUTSIDE and step.drop is not Drop.NO_VNI:
                 fault = _observation(model, router, step, model.destinations.prefixes(traffic))
-                fault.because, fault.harm_unless = _local_causes(fabric, router, step), NOTHING
+                fault.because, fault.harm_unless = _local_causes(fabric, router, step, traffic), NOTHING
                 yield fault
 
 
@@ -108,8 +111,13 @@ def _observation(model: Forwarding, router: Router, step: Step, prefixes: list[s
     ]
     if only_vteps := len(vteps) == len(prefixes) and router.vrf == DEFAULT_VRF:
         title = replace(title, noun="VTEP")
+    addresses = (each for each in prefixes if each.endswith(("/32", "/128")))
     return Observation(
-        [Subject("traffic", router.device, "", router.vrf).fact(_DROPS.of(how))],
+        [
+            Subject("traffic", router.device, "", router.vrf).fact(DROPS.of(how)),
+            # A session between loopbacks waits for this.
+            *(subjects.prefix(ANY, router.vrf, each).fact(DROPS) for each in addresses),
+        ],
         title.about(peer=step.peer) if step.drop and step.peer else title,
         Severity.OUTAGE,
         words=[subjects.word(router.device, word) for line in off for word in line.split()[2:3]],
@@ -122,13 +130,16 @@ def _observation(model: Forwarding, router: Router, step: Step, prefixes: list[s
     )
 
 
-def _local_causes(fabric: Fabric, router: Router, step: Step) -> Reason:
+def _local_causes(fabric: Fabric, router: Router, step: Step, traffic: int) -> Reason:
     """What makes the step itself fail, whichever route leads to it."""
     peers = sorted(Forwarding.of(fabric).tables.next_hops.vtep_owners(step.peer)) if step.tunnel else [step.peer]
     vnis = [subjects.vni(peer, step.vni) for peer in peers if step.vni]
     tenants = (vni for vni in fabric.known_vnis(router.device).values() if vni.type == "l3" and vni.vrf == router.vrf)
     own = [subjects.vni(router.device, vni.vni) for vni in tenants]
+    route = Forwarding.of(fabric).tables.match(router, traffic).route
+    prefix = subjects.prefix(router.device, router.vrf, route.prefix if route else "")
     return any_of(
+        *(prefix.fact(HOP_UNUSABLE.of(hop_name(hop))) for hop in (route.unusable if route else ())),
         happened(subjects.port(router.device, step.port), DOWN, REMOVED),
         happened(vnis, DOWN, REMOVED, VRF, VTEP),
         happened(own, DOWN, REMOVED, VRF),
@@ -152,7 +163,7 @@ class _Loss:
         for change, prefixes in by_change.items():
             observation = _observation(self._model, self._router, self._step, prefixes)
             observation.because = any_of(
-                *self._decisions(change, prefixes[0]), _local_causes(window.after, self._router, self._step)
+                *self._decisions(change, prefixes[0]), _local_causes(window.after, self._router, self._step, traffic)
             )
             observation.harm_unless = any_of(all_of(map(self._left_service, senders)), self._named(change, prefixes))
             observation.others, observation.reread = senders, [self._router.device, *senders]
@@ -170,7 +181,7 @@ class _Loss:
             )
             followed = (self._prefix_of(router, entry.exact, prefix) for entry in entries if entry.route)
             for each in filter(None, (routes.ip_for(router.vrf, found) for found in dict.fromkeys(followed) if found)):
-                yield happened(each.at(router.device), ANNOUNCED, WITHDRAWN, ALTERED, REROUTED, LOST, GAINED)
+                yield happened(each.at(router.device), *_ROUTE_EVENTS)
                 yield happened((each.at(router.device, via) for via in _neighbors(each, router.device)), GAINED, LOST)
 
     def _prefix_of(self, router: Router, exact: bool, prefix: str) -> str | None:

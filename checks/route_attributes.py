@@ -31,9 +31,9 @@ from snapval.state.evpn import NOT_MULTIPATH
 from snapval.state.routing import EVPN, ROUTER_MAC
 
 NOT_OFFLOADED = Event("not offloaded")
-_ATTRIBUTES = Event("attributes")
+ATTRIBUTES = Event("attributes")
 _PATH_PROBLEM = Event("path problem")
-_DISCARDING = Event("discarding")
+DISCARDING = Event("discarding")
 
 _EVPN_CHANGED = Batch("On {devices}, {what} changed from {old} to {new}", "EVPN route")
 _PATH_PROBLEMS = Batch("{devices} now has a problem with {what}: {new}", "EVPN route")
@@ -49,14 +49,14 @@ def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> It
             continue
         same_paths = change.before.held[device] == change.after.held[device]
         if (was := _advertised(old)) != (now := _advertised(new)):
-            observation = _observe(change, device, _ATTRIBUTES, _EVPN_CHANGED, was, now, Severity.DEGRADED)
+            observation = _observe(change, device, ATTRIBUTES, _EVPN_CHANGED, was, now, Severity.DEGRADED)
             observation.because = _advertised_differently(change, device)
             yield observation
         was, now = ({each for row in rows for each in separated(row.path_problems)} for rows in (old, new))
         # Where devices share a route distinguisher, a new path may rightly lead to another VTEP.
         if now - was and (same_paths or new[0].originator != new[0].rd):
             observation = _observe(change, device, _PATH_PROBLEM, _PATH_PROBLEMS, set(), now - was, Severity.DEGRADED)
-            observation.because = happened(_upstream(change, device), _PATH_PROBLEM, _ATTRIBUTES, ALTERED)
+            observation.because = happened(_upstream(change, device), _PATH_PROBLEM, ATTRIBUTES, ALTERED)
             observation.reread = [device]
             yield observation
         # Other paths have other attributes, and the change of paths is reported.
@@ -86,9 +86,9 @@ def ip_attribute_changes(window: Window, change: RouteChange[Route]) -> Iterator
         if held != now_held or old.protocol != new.protocol or (held.originated and old.next_hops != new.next_hops):
             continue
         if new.discard and old.discard is False:
-            yield _observe(change, device, _DISCARDING, _DISCARDS, {"forward"}, {"discard"}, Severity.OUTAGE)
+            yield _observe(change, device, DISCARDING, _DISCARDS, {"forward"}, {"discard"}, Severity.OUTAGE)
         elif (was := _forwarding(old, new)) != (now := _forwarding(new, old)):
-            observation = _observe(change, device, _ATTRIBUTES, _IP_CHANGED, was, now, Severity.DEGRADED)
+            observation = _observe(change, device, ATTRIBUTES, _IP_CHANGED, was, now, Severity.DEGRADED)
             if all(each.startswith(ROUTER_MAC) for each in was ^ now):
                 observation.because = _follows_the_vteps(window, change, device, old, new)
             yield observation
@@ -163,7 +163,7 @@ def _upstream(change: RouteChange[Any], device: str) -> list[subjects.Subject]:
 
 def _advertised_differently(change: RouteChange[EvpnRoute], device: str) -> Reason:
     if not change.after.held[device].originated:
-        return happened(_upstream(change, device), _ATTRIBUTES)
+        return happened(_upstream(change, device), ATTRIBUTES)
     # A host that moves to another port of its leaf may enter or leave an Ethernet segment.
     moved = [subjects.Subject("host", device, row.mac).fact(MOVED_TO_PORT) for row in change.rows if row.mac]
     return all_of(moved if change.only_hosts else ())

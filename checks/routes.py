@@ -19,7 +19,7 @@ from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import ROUTES, ROUTES6, Route, Table
 
-_HOP_UNUSABLE = Event("unusable")
+HOP_UNUSABLE = Event("unusable")
 _UNUSABLE = Batch(
     "On {devices}, next hop {others} for {what}{vrfs} is not in the FIB or has no link", "prefix", by_device
 )
@@ -92,7 +92,7 @@ def _unusable_next_hops(fabric: Fabric, table: Table[Route]) -> Iterator[Observa
                 continue
             for row in rows:
                 observation = Observation(
-                    [subjects.prefix(device, row.vrf, row.prefix).fact(_HOP_UNUSABLE.of(hop_name(hop)))],
+                    [subjects.prefix(device, row.vrf, row.prefix).fact(HOP_UNUSABLE.of(hop_name(hop)))],
                     _UNUSABLE,
                     Severity.OUTAGE if route.unusable == route.next_hops else Severity.DEGRADED,
                     because=happened(port, DOWN),

@@ -10,6 +10,7 @@ from snapval.fabric.events import (
     BOUNCED,
     CONNECTED,
     DOWN,
+    DROPS,
     ENTERED_SERVICE,
     ISOLATED,
     RECABLED,
@@ -21,6 +22,8 @@ from snapval.fabric.events import (
     Event,
     changed,
 )
+from snapval.fabric.plumbing import host_prefix
+from snapval.fabric.subjects import ANY
 from snapval.state import BGP
 
 _TAKE_A_RESET = (RENEGOTIATED, changed(BGP, "capabilities"), changed(BGP, "family_options"))
@@ -74,8 +77,10 @@ class BgpSessions(Layer):
             return any_of(happened(nodes, RENUMBERED), happened(adjacency.ends, *_TAKE_A_RESET), underlay)
         fabric, direction = (self.before, LOSS) if what is DOWN else (self.after, GAIN)
         # A session between loopbacks needs a route to the far one.
-        between_loopbacks = (end for end in adjacency.ends if fabric.session_port(end) is None)
+        between_loopbacks = [end for end in adjacency.ends if fabric.session_port(end) is None]
+        loopbacks = [subjects.prefix(ANY, end.scope, host_prefix(end.name)) for end in between_loopbacks]
         return any_of(
+            happened(loopbacks, DROPS) if what is DOWN else None,
             happened(nodes, STOPPED) if what is DOWN else happened(nodes, *ENTERED_SERVICE),
             *(self.window.dependencies[direction].reach(end.device, end.name, end.scope) for end in between_loopbacks),
         )

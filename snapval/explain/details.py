@@ -12,7 +12,7 @@ from snapval.explain.rules import subject_of, without_rule
 from snapval.explain.window import Window
 from snapval.fabric import Subject, subjects
 from snapval.fabric.events import CONFIGURED, DOWN, RECABLED, RENEGOTIATED, RENUMBERED, REPLACED, UP, Event
-from snapval.state import CONFIG, LLDP, Snapshot, Table
+from snapval.state import BGP, CONFIG, LLDP, Snapshot, Table
 from snapval.state.details import DETAILS, UNDECLARED, decode_details
 
 
@@ -24,6 +24,9 @@ class DetailChanges:
     def observe(self, change: RowChange[Any]) -> Iterator[Observation]:
         # A parser may leave out all the details of a row that is down, and the change of state is reported itself.
         if change.fields and None in (getattr(change.before, DETAILS), getattr(change.after, DETAILS)):
+            return
+        # A session that is down prints its defaults in place of what it had negotiated.
+        if getattr(change.before, "up", None) != getattr(change.after, "up", None) and self._table is BGP:
             return
         subject = subject_of(self._table, change.device, change.row)
         devices = self._devices_behind(subject)

@@ -93,6 +93,8 @@ PREFERENCE = Event("preference")
 MOVED_TO_PORT = Event("moved to port")
 """A host is on another port of the same device."""
 NOT_INSTALLED = Event("not installed")
+DROPS = Event("drops")
+"""Traffic to them is dropped or looped on its way."""
 UNDELIVERED = Event("undelivered")
 """New routes did not reach a device that needs them."""
 NOT_JOINED_UP = Event("not joined up")

@@ -48,7 +48,8 @@ def black_holes(model: Forwarding, sources: Iterable[Router]) -> Traffic:
             entries = (each for each in model.tables.entries(router) if each.destinations & failing)
             # A discard route of the source's own was put there on purpose, unless it is for a VTEP.
             meant = sum(each.destinations for each in entries if each.steps[0].drop is Drop.DISCARDED)
-            lost[router] = failing & ~(meant & ~vteps)
+            # BGP may be told to announce a network that no device has. That is one way to originate an aggregate.
+            lost[router] = failing & ~(meant & ~vteps) & model.tables.rooted[router.vrf]
     return lost
 
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property, reduce
 from operator import or_
 
 from snapval.fabric import Fabric
+from snapval.fabric.hops import is_own
 from snapval.forwarding.destinations import ROUTE_TABLES, Destinations
 from snapval.forwarding.next_hops import NextHops, Tunnels
 from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step, dropped
@@ -117,7 +118,7 @@ class RoutingTables:
             parts = [(entry.destinations, steps)]
             if entry.exact and any(step.fate is Fate.OUTSIDE and not step.tunnel for step in steps):
                 # A node outside the inventory that passes on one of our own prefixes is a spine that was not read.
-                ours = entry.destinations & self.originated[router.vrf] if entry.route.protocol != "static" else 0
+                ours = entry.destinations & self._originated[router.vrf] if entry.route.protocol != "static" else 0
                 unread = tuple(
                     step._replace(fate=Fate.UNKNOWN) if step.fate is Fate.OUTSIDE else step for step in steps
                 )
@@ -241,7 +242,17 @@ class RoutingTables:
         return connected
 
     @cached_property
-    def originated(self) -> dict[str, int]:
+    def rooted(self) -> dict[str, int]:
+        """By VRF, the destinations that some device has of its own, or from outside the inventory."""
+        rooted: dict[str, int] = defaultdict(int)
+        inside = set().union(*map(self.next_hops.addresses_of, self.fabric.snapshot.devices))
+        for route, destinations in self._distinct:
+            if is_own(route) or any(hop.address not in inside for hop in route.next_hops):
+                rooted[route.vrf] |= destinations
+        return rooted
+
+    @cached_property
+    def _originated(self) -> dict[str, int]:
         """By VRF, the destinations that some device has on an interface or as a discard route."""
         originated = defaultdict(int, self._connected)
         for route, destinations in self._distinct:

@@ -117,3 +117,10 @@ def announcing(prefix):
 def test_a_newcomer_takes_nobodys_traffic_unless_the_plan_says_so(prefix, title):
     assert titles(announcing(prefix).judge("add device leaf5"), "unintended") == [title]
     assert announcing(prefix).judge("add device leaf5", f"announce {prefix} on leaf5").verdict == "pass"
+
+
+def test_a_network_that_is_announced_without_a_route_is_an_aggregate():
+    staged = window("quiet")
+    for device in ("spine1", "spine2", "leaf2", "leaf3"):
+        staged = routed_like(staged, device, "203.0.113.0/24", "10.0.0.11/32")
+    assert lines(staged.health()) == []

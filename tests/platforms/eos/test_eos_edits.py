@@ -113,5 +113,4 @@ def test_a_harmful_edit_is_found_with_its_severity(name):
     result = with_evpn(lab(prefix).edited({device: [edit]})).judge()
     found = [each for each in result.findings if each.class_ == "unintended"]
     assert {each.severity for each in found} == {severity}, news(result)
-    # The forwarding check may tell of the lost traffic in a finding of its own.
-    assert len([each for each in found if each.check != "forwarding"]) <= 1, news(result)
+    assert len(found) <= 1, news(result)
