@@ -10,11 +10,13 @@ from functools import lru_cache
 MASK = b"<masked>"
 
 _SUSPECT_LINE = re.compile(
-    rb"(?im)^(?=.*?(?:key|pass|pwd|secret|token|auth|cred|communit|psk|cak|rmon|smux|snmp|exec|curl|[$@]))[^\r\n]+"
+    rb"(?im)^(?=.*?(?:key|pass|pw|secret|token|auth|cred|communit|psk|cak|ckn|salt|pkcs|rmon|smux|snmp|exec|bash|curl"
+    rb"|option|bearer|://|[$@]))[^\r\n]+"
 )
 _VALUE = rb"""(?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\S+?(?=;?(?:\s|$)))"""
-_SECRET_NAME = rb"(?=[\w.-]{0,80}?(?:pass|pwd|secret|token|key|auth|cred|communit|psk))[\w.-]++"
+_SECRET_NAME = rb"(?=[\w.-]{0,80}?(?:pass|pw|secret|token|key|auth|cred|communit|psk|bearer|webhook))[\w.-]++"
 _FILE = rb"(?:[\w-]+,)?/(?:etc|home|mnt|persist|tmp|usr|var)/"
+_PROGRAM = re.compile(rb"(?<!\S)(?:exec|bash) ")
 _FREE_TEXT = re.compile(rb"(?<!\S)(?:description|remark) ")
 
 # A route map may be called `my-key`. Masking the rest of its line would hide changes to it.
@@ -26,7 +28,9 @@ _NAME = rb"""
 _KEYWORD = rb"""
     (?!(?:\S+-)?(?:trusted|ssh|public|host|hash|admin|oper|lacp|gre|flow)-key[ ])
     \w[\w-]*-(?:key|secret|token|passphrase|passwd|password|psk)(?![ ](?:profile|chain)[ ])
-    | passwd | password | secret | psk | cak | token | apikey | snmp-community
+    | passwd | password | passphrase | secret | psk | cak | ckn | salt | (?:id)?token | apikey | snmp-community
+    | plain-text-password-value | pkcs12[ ]\S+ | keypair[ ](?:ex|im)port[ ]\S+[ ]\S+ | authentication[ ]text
+    | key[ ]\d+(?=[ ](?:md5|sha|hmac|aes))
     | (?<!lacp[ ])(?<!ssh[ ])(?<!tunnel[ ]) key (?![ ](?:chain[ ]|\d+(?:$|;|[ ][{]))) (?![ ]\d\d+[ ])
     | (?:standby|vrrp)(?:[ ]\d+)?(?:[ ]peer)?[ ]authentication | smux[ ]peer[ ]\S+
 """
@@ -44,10 +48,14 @@ _VALUES = [
     for before in (
         rb"(?<![\w.-])%b=" % _SECRET_NAME,
         rb"""(?<![^\s"'])-%b +(?![-\s])""" % _SECRET_NAME,
+        rb"(?<!\S)--?(?:password|passwd|secret|token) +(?=-)",
+        rb"(?<![\w.-])(?:password|passwd|secret): ++",
+        rb"[?&](?:sig|signature|code)=",
         rb"(?<!\S)option %b value " % _SECRET_NAME,
         rb"(?<!\S)-[pk] +(?![-\s]|\d{1,5}(?!\S))",
-        rb"\bsshpass -p ?",
-        rb"(?<!\S)(?:-u|--user)[ =][^\s:]++:",
+        rb"\b(?:sshpass|mysql\w*) (?:\S+ ){0,8}?-p ?",
+        rb"\becho (?=\S+ ?\| ?sudo -S)",
+        rb"(?<!\S)(?:-u|--?(?:user|login))[ =][^\s:]++:",
         rb"""(?:authorization|["']%b["']?): *+(?:bearer |basic |token )?+""" % _SECRET_NAME,
         rb"^ *snmp-server (?:\S+ )*?community ",
     )
@@ -55,15 +63,26 @@ _VALUES = [
 _SNMP_TOOL = re.compile(rb"\bsnmp(?:get|set|walk|bulk\w+|trap|inform) ")
 _SNMP_OPTION = re.compile(rb"( -[cAX] ?)" + _VALUE)
 _ANYWHERE = [
-    re.compile(rb"(://[^\s:/@]++:)\S{1,1000}(?=@)"),
+    re.compile(rb"((?:://|\b(?:scp|s?ftp):(?!//))[^\s:/@]++:)\S{1,1000}(?=@)"),
+    re.compile(rb"(https?://)[^\s:/@]++(?=@)"),
+    re.compile(rb"""(://hooks\.slack\.com/|\.webhook\.office\.com/|/api/webhooks/)[^\s"';]+"""),
     re.compile(rb"""()(?<![^\s"'=])\$(?:[15689y]|2[aby]|sha1)\$[^\s"';]+"""),
     re.compile(rb'(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^"]+'),
 ]
+_LOGIN_ARGUMENT = re.compile(rb"""([\s="'](?!scp:|s?ftp:)[\w.-]++:)(?!/)\S{1,1000}(?=@)""")
+# An argument whose name says nothing is masked if it looks like a password or a token, and not like a port's name.
+_PASSWORD_LIKE_ARGUMENT = re.compile(
+    rb"""(?x) ( [ =]["']? ) (?! -|(?:Ethernet|Management|Loopback|Vlan|Port-Channel|Tunnel|Vxlan)\d )
+        (?: (?=\S{0,80}?[a-z]) (?=\S{0,80}?[A-Z]) (?=\S{0,80}?[\d_!@\#%^*+]) [\w!@\#%^&*+?-]{8,}+ | [\da-fA-F]{24,}+ )
+        (?![^\s"';])"""
+)
+# A key that is pasted over several lines, as into a script. The last of them may be of any length.
+_PRIVATE_KEY_LINES = re.compile(rb"(-----BEGIN [A-Z ]*PRIVATE KEY-----)\S*(?:\s++[\w+/=]++(?=[ \t]*[\r\n]))++")
 _MANAGEMENT_KEY = re.compile(rb"(?i)(\b(?:SM|SA|M)_?Key:?\.+)[^\r\n]+")
 
 
 def mask_common(text: bytes) -> bytes:
-    return _SUSPECT_LINE.sub(lambda line: _mask_line(line[0]), text)
+    return _SUSPECT_LINE.sub(lambda line: _mask_line(line[0]), _hide(_PRIVATE_KEY_LINES, text))
 
 
 def mask_management_keys(text: bytes) -> bytes:
@@ -84,10 +103,12 @@ def _mask_stored_line(line: str) -> str:
 def _mask_line(line: bytes) -> bytes:
     line = _hide(_RMON_COMMUNITY, _hide(_AFTER_KEYWORD, line.rstrip()))
     free_text = _FREE_TEXT.search(line)
-    end = free_text.start() if free_text else len(line)
+    end = free_text.start() if free_text and not _PROGRAM.search(line, 0, free_text.start()) else len(line)
     statement = line[:end]
     for pattern in (*_VALUES, *_ANYWHERE, *([_SNMP_OPTION] if _SNMP_TOOL.search(statement) else [])):
         statement = _hide(pattern, statement)
+    if _PROGRAM.search(statement):
+        statement = _hide(_PASSWORD_LIKE_ARGUMENT, _hide(_LOGIN_ARGUMENT, statement))
     return statement + line[end:]
 
 

@@ -36,6 +36,25 @@ LINES = [
     ("eos", "   action bash curl -u admin:|hunter2| https://192.0.2.1/"),
     ("eos", "   action bash curl -H 'Authorization: Bearer |hunter2'| https://192.0.2.1/"),
     ("eos", "   action bash snmptrap -v 2c -c |hunter2| 192.0.2.1"),
+    ("eos", "   exec /usr/bin/agent --pw |hunter2| --bearer-file"),
+    ("eos", "   exec /usr/bin/agent -password |-hunter2| -v"),
+    ("eos", "   exec /usr/bin/agent description x -password |hunter2|"),
+    ("eos", "   exec /usr/bin/agent --dsn admin:|hunter2|@tcp(192.0.2.1)/db"),
+    ("eos", "   exec /usr/bin/agent --url https://|hunter2|@git.example/x"),
+    ("eos", "   action bash curl https://hooks.slack.com/|services/T0/B0/hunter2|"),
+    ("eos", "   action bash ipmitool -U admin -P |hunter2| power status"),
+    ("eos", "   action bash mysql -uroot -p|hunter2|"),
+    ("eos", "alias backup copy running-config scp:backup:|hunter2|@192.0.2.9/leaf1"),
+    ("eos", "   !! password: |hunter2|"),
+    ("nxos", "license smart trust idtoken |hunter2 all|"),
+    ("nxos", "crypto ca import main pkcs12 bootflash:a.pfx |hunter2|"),
+    ("nxos", "  glbp 1 authentication text |hunter2|"),
+    ("nxos", "  key 10 |md5 hunter2|"),
+    ("nxos", "  destination-profile x http https://192.0.2.1/in?a=1&sig=|hunter2|"),
+    ("junos", '    plain-text-password-value |"hunter2"|;'),
+    ("junos", '    passphrase |"hunter2"|;'),
+    ("eos", "   exec /mnt/flash/agent admin |Hunter2-too| Ethernet1 MGMT"),
+    ("eos", "   exec /mnt/flash/agent -i=|0123456789abcdef0123456789abcdef| -v"),
     ("eos", "   vrrp 1 peer authentication |hunter2|"),
     ("frr", "smux peer .1.3.6.1.4.1.3317.1.2.2 |hunter2|"),
     ("cumulus", "smux peer .1.3.6.1.4.1.3317.1.2.2 |hunter2|"),
@@ -84,6 +103,13 @@ def test_the_secret_goes_and_the_rest_stays(name, line):
 )
 def test_other_lines_stay_whole(line):
     assert mask_common(line.encode()) == line.encode()
+
+
+def test_secrets_over_several_lines():
+    key = b"   -----BEGIN RSA PRIVATE KEY-----\n   aHVudGVyMg\n   Mg==\n   -----END RSA PRIVATE KEY-----\nend\n"
+    assert mask_common(key) == key.replace(b"\n   aHVudGVyMg\n   Mg==", b"<masked>")
+    annotated = b"    /* it is\n    hunter2 */\n    key 0;\n    /* ACCESS-DENIED */\n"
+    assert mask_of("junos")(annotated) == annotated.replace(b"it is\n    hunter2", b"<masked>")
 
 
 def test_outputs_other_than_the_configuration():

@@ -19,9 +19,11 @@ _SECRETS = [
         rb'^([^"\r\n]*)"[^\r\n]*(?=; ## SECRET-DATA)',
         rb'^([^"\r\n]* )[^\s"]+(?=; ## SECRET-DATA)',
         rb'()"\$(?:\d|sha1)\$[^"\r\n]*"?',
-        rb"^([ \t]*(?:\w+: )*(?:(?:\S+-)?(?:password|secret)|authentication-key|community-name) )VALUE(?=;|\Z)",
+        rb"^([ \t]*(?:\w+: )*(?:(?:\S+-)?(?:password|secret|authentication-key)|community-name) )VALUE(?=;|\Z)",
         rb'^([ \t]*(?:\w+: )*key )"[^"\r\n]*"?',
         rb"(://[^\s/:@]+:)[^\s@]+(?=@)",
+        # Annotations are not compared, and people note passwords in them.
+        rb"^([ \t]*/\* )(?!ACCESS-DENIED)(?:[^*]|\*(?!/))*?(?= ?\*/)",
     )
 ]
 # Outside this block a community is BGP's. The name of a trap group is sent as its community.
