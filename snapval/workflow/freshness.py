@@ -92,14 +92,15 @@ def notes_on_edits(snapshot: Snapshot, baseline: Snapshot) -> Iterator[str]:
 def _order(earlier: Snapshot, snapshot: Snapshot, name: str) -> _Order:
     old, new = _Moment.of(earlier, name), _Moment.of(snapshot, name)
     by_device, by_collector = _elapsed(old.clock, new.clock), _elapsed(old.read_at, new.read_at)
-    identical = old.digest == new.digest if old.digest else bool(old.ages) and old.ages == new.ages
+    digested = bool(old.digest and new.digest)
+    identical = old.digest == new.digest if digested else bool(old.ages) and old.ages == new.ages
     if identical and by_collector == 0:
         return _Order.SAME
     if by_collector is not None and by_collector > 0:
         # Later even if the device's own clock went back, which is a finding.
         return _Order.SAME if identical and by_device == 0 and by_collector > _CLOCK_RESOLUTION else _Order.LATER
     if (elapsed := by_collector if by_device is None else by_device) is not None:
-        if elapsed == 0 and old.digest and not (old.read_at or new.read_at):
+        if elapsed == 0 and digested and not (old.read_at or new.read_at):
             return _Order.COPY_BY_HAND if identical else _Order.EDITED_BY_HAND
         if elapsed == 0:
             return _Order.SAME if identical else _Order.EDITED

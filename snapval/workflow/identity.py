@@ -37,6 +37,9 @@ class _Identity:
     def key(self) -> tuple[str, frozenset[str]]:
         return self.hostname, self.hardware
 
+    def is_called(self, name: str) -> bool:
+        return self.hostname == short_name(name)
+
     def matches(self, other: "_Identity") -> bool:
         differs = any(own and its and own != its for own, its in zip(self.details, other.details, strict=True))
         cabled_apart = self.cabling and other.cabling and self.cabling.isdisjoint(other.cabling)
@@ -61,10 +64,22 @@ def wrong_devices(snapshot: Snapshot, baseline: Snapshot | None = None) -> dict[
             wrong[name] = f"it leads to the device that was {listing(owners)} at the baseline"
     rest = {name: identity for name, identity in now.items() if name not in wrong}
     for name, names in _matches(rest, rest):
-        owners = [each for each in names if each in confirmed or short_name(each) == now[each].hostname]
+        owners = [each for each in names if each in confirmed or now[each].is_called(each)]
         if (others := set(names) - {name}) and owners != [name]:
             wrong[name] = f"it leads to the same device as {listing(others)}"
-    return wrong
+    return dict(_misnamed(snapshot.devices, now, earlier)) | wrong
+
+
+def _misnamed(
+    names: Iterable[str], now: Mapping[str, _Identity], earlier: Mapping[str, _Identity]
+) -> Iterator[tuple[str, str]]:
+    """Names whose device has the hostname of another entry, as when two addresses are swapped from the start."""
+    # A hostname that its own entry also has is a default or a duplicate, and says nothing.
+    unclaimed = set(map(short_name, names)) - {now[name].hostname for name in now if now[name].is_called(name)}
+    for name, identity in now.items():
+        renamed = name in earlier and earlier[name].hardware == identity.hardware
+        if identity.hostname in unclaimed and not renamed:
+            yield name, f"it leads to the device whose hostname is {identity.hostname}"
 
 
 def is_another_device(one: Snapshot, other: Snapshot, name: str) -> bool:

@@ -113,3 +113,14 @@ def test_each_step_of_a_roll_needs_a_later_recording(run):
     assert run("post C --done spine1 --from roll/post").exit_code == 0
     assert refused(run("post C --done spine2 --from roll/post"))
     assert refused(run(f"post C --rollback --from {later('roll/pre', 'between', 1)}"))
+
+
+@pytest.mark.parametrize("without", [(), ("date_s.txt",)])
+def test_a_copy_that_nobody_edited_is_refused(run, without):
+    undated = copy("pre", "undated", "manifest.json", *without)
+    edit(f"{undated}/leaf3/show_running_config.txt", "router bgp", "password hunter2\nrouter bgp")
+    run(f"pre C --from {undated} --record masked")
+    assert refused(run("post C --from masked"))
+    for path in Path(copy(undated, "windows")).glob("*/show_running_config.txt"):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    assert refused(run("post C --from windows"))

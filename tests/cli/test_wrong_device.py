@@ -62,3 +62,16 @@ def test_a_default_hostname_and_equal_macs_do_not_make_one_device():
     anycast_only = clones.set("*", INTERFACES, {}, addresses=("10.1.10.1/24",)).drop("*", BGP)
     assert wrong_devices(anycast_only.after) == {}
     assert len(wrong_devices(anycast_only.drop("*", LLDP).after)) == 6
+
+
+@pytest.mark.parametrize("leaf3", ["leaf4", None], ids=["swapped", "unreachable"])
+def test_addresses_that_are_wrong_from_the_start(run, leaf3):
+    wrong = leading("pre", "wrong", leaf4="leaf3", leaf3=leaf3)
+    found = gaps(run(f"pre C --from {wrong} --json -"))
+    assert "leaf4 could not be read: it leads to the device whose hostname is leaf3" in found
+    assert gaps(run(f"post C --from {later(wrong, 'again')} --json -"))
+
+
+def test_a_device_that_was_given_the_hostname_of_another_is_still_itself():
+    renamed = window("quiet").set("leaf3", SYSTEM, {}, hostname="leaf4").unreachable("leaf4")
+    assert wrong_devices(renamed.after, renamed.before) == {}

@@ -1,5 +1,6 @@
 """A recording as a source."""
 
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -7,7 +8,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from snapval.collect.limits import LONGEST_REASON
-from snapval.collect.recording.manifest import Outcome, next_file_name, read_file, read_manifest
+from snapval.collect.recording.manifest import Outcome, next_file_name, own_files, read_file, read_manifest
 from snapval.collect.source import Source
 from snapval.device import Device
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Session, Unreachable
@@ -32,9 +33,12 @@ class Replay(Source):
         folder, digest = self.folder / device.name, blake2b(digest_size=16)
         for path in sorted(filter(Path.is_file, folder.glob("*.txt"))):
             with suppress(OSError), path.open("rb") as file:
-                digest.update(ascii((path.name, path.stat().st_size)).encode() + file.read(_DIGESTED_BYTES))
-        times = (each.time for each in read_manifest(folder).commands.values() if each.time)
-        return Stamp(max(times, default=None), digest.hexdigest())
+                # A copy that was saved with other line ends or a byte-order mark is still a copy.
+                words = file.read(_DIGESTED_BYTES).removeprefix(BOM_UTF8).split()
+                digest.update(ascii((path.name, path.stat().st_size - file.tell())).encode() + b" ".join(words))
+        read_at = max((each.time for each in read_manifest(folder).commands.values() if each.time), default=None)
+        # snapval's own copy of an undated recording has other files than the original, though nobody edited them.
+        return Stamp(read_at, digest.hexdigest() if read_at or own_files(folder) is None else None)
 
     def size(self, device: Device, commands: Iterable[Command]) -> int:
         size = 0
