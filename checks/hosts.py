@@ -15,7 +15,7 @@ from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
 from snapval.explain.rules import FieldChange, Rule
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ADDED, MASTER, MOVED_TO_PORT, REMOVED, SVI, Event
+from snapval.fabric.events import ADDED, BOUNCED, DOWN, MASTER, MOVED_TO_PORT, REMOVED, RESTARTED, SVI, Event
 from snapval.fabric.pairs import originated
 from snapval.result import FindingClass, Severity
 from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, LocalMac
@@ -36,6 +36,8 @@ _ONLY_THE_MAC = Batch("{devices} no longer advertises {what}, which is still in 
 _ALL_GONE = Batch(
     "Every host {others} is gone: {count} on {devices}", "host", by_other, as_effect="{count} went from {devices}"
 )
+_NOT_BACK = Batch("No host {others} has been seen again: {what} on {devices}", "host", by_other)
+_NOT_SEEN_AGAIN = Event("not seen again")
 
 Host = tuple[str, tuple[str, ...]]
 """A MAC in a tenant. The tenant is the numbers of its route targets, whose AS differs from leaf to leaf."""
@@ -75,6 +77,7 @@ class Hosts(Check):
                 yield _bindings(window, event)
             else:
                 yield from (census.observe(event, row) for row in event.change.rows)
+        yield from census.not_yet_back()
         yield from _mac_table_changes(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
@@ -168,7 +171,7 @@ class _Census:
             for row in event.change.rows:
                 self._origins[event.direction, _host(row)].append(event.origin)
         self._went = [
-            (event.origin, row)
+            (event, row)
             for event in events
             for row in event.change.rows
             if event.direction is LOSS and (GAIN, _host(row)) not in self._origins
@@ -199,13 +202,62 @@ class _Census:
             observation.evidence = [evidence(row.mac, "on", left, arrived)]
         elif direction is LOSS:
             observation.severity = Severity.DEGRADED if _host(row) in self._remaining else Severity.OUTAGE
-            if emptied := self._emptied(origin, row):
+            if (emptied := self._emptied(row)) and not window.events.restarted(origin):
                 observation.title, observation.others = _ALL_GONE, [emptied]
                 observation.unexplained = FindingClass.UNINTENDED
             elif not row.esi and self._is_only_local(origin, row.mac, change.vnis):
                 observation.title, observation.reread = _ONLY_THE_MAC, [origin]
                 observation.unexplained = FindingClass.UNINTENDED
         return observation
+
+    def not_yet_back(self) -> Iterator[Observation]:
+        """A restart or a flap empties the MAC table, and a silent host is not learned again until it sends.
+
+        Until one of them is back, nothing shows that the hosts of that VTEP, VNI or port still have service.
+        """
+        window = self._window
+        for event, row in self._went:
+            origin, ports = event.origin, self._ports[LOSS].get((event.origin, row.mac), [])
+            removed = follows_its_vni(window, event.change, origin, LOSS)
+            if window.events.restarted(origin):
+                alone = (row.originator, ()) not in self._populated
+                place = "of the VTEP" if alone else self._emptied(row)
+                removed = any_of(removed, happened(ports, *LOSS.of_link, MASTER))
+                flushed = subjects.device(origin).fact(RESTARTED)
+            elif not self._emptied(row) and (port := next(filter(self._is_back_without_hosts, ports), None)):
+                place, flushed = f"of {port}", port.fact(BOUNCED if window.after.is_up(port) else DOWN)
+            else:
+                continue
+            if place and _host(row) not in self._remaining:
+                yield Observation(
+                    [Subject("host", origin, row.mac).fact(_NOT_SEEN_AGAIN)],
+                    _NOT_BACK,
+                    because=any_of(removed, flushed),
+                    harm_unless=removed,
+                    unexplained=FindingClass.UNVERIFIED,
+                    transient=True,
+                    items=[row.mac],
+                    others=[place],
+                    hosts=[row.mac],
+                    vnis=event.change.vnis,
+                    evidence=[evidence(row.mac, "on", origin, None)],
+                )
+
+    def _is_back_without_hosts(self, port: Subject) -> bool:
+        """Whether its link flapped, or its cable went to another port, and no host has been learned there since."""
+        window = self._window
+        far = window.before.seen_cables.get(port)
+        now = self._port_facing.get(far, port)
+        disturbed = now != port or bool(window.events.flaps(port))
+        return disturbed and bool(window.after.is_up(now)) and now not in self._ports_with_hosts
+
+    @cached_property
+    def _port_facing(self) -> dict[Subject | None, Subject]:
+        return {far: port for port, far in self._window.after.seen_cables.items() if far.name}
+
+    @cached_property
+    def _ports_with_hosts(self) -> set[Subject]:
+        return {subjects.port(device, row.port) for device, row in self._window.after.snapshot.all_rows(MACS)}
 
     def _is_only_local(self, origin: str, mac: str, vnis: tuple[int, ...]) -> bool:
         """A host that ages out while the devices are being read is still a remote MAC of others, and is not meant."""
@@ -217,10 +269,8 @@ class _Census:
         after = self._window.after.snapshot
         return {(row.vni, row.mac) for row in after.distinct_rows(REMOTE_MACS)} if after.holders(REMOTE_MACS) else None
 
-    def _emptied(self, origin: str, row: EvpnRoute) -> str | None:
-        """The VTEP or VNI that lost all its hosts, if one did. After a restart, silent ones take time to return."""
-        if self._window.events.restarted(origin):
-            return None
+    def _emptied(self, row: EvpnRoute) -> str | None:
+        """The VTEP or VNI that lost all its hosts, if one did."""
         tenant = _host(row)[1]
         vnis = [str(vni.vni) for vni in self._window.before.tenant_of(row) if vni.type == "l2"]
         name = f"in VNI {min(vnis, default='/'.join(tenant))}"
@@ -243,7 +293,8 @@ class _Census:
 
     @cached_property
     def _populated(self) -> set[tuple[str, tuple[str, ...]]]:
-        return {place for row in _host_routes(self._window.after) for place in _places(row)}
+        hosts = (row for row in _host_routes(self._window.after) if "default gateway" not in row.attributes)
+        return {place for row in hosts for place in _places(row)}
 
     @cached_property
     def _remaining(self) -> set[Host]:

@@ -23,6 +23,8 @@ class Judgement:
     """Devices whose failing findings may be down to the moment at which they were read."""
     over: Sequence[str] = ()
     """The ids of findings about events and about gaps in the baseline, which no amount of waiting will clear."""
+    transient: Sequence[str] = ()
+    """The ids of unverified findings that waiting may clear, other than gaps in collection."""
 
 
 class Acceptance(Struct, frozen=True):

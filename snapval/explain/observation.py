@@ -47,6 +47,8 @@ class Observation:
     prefixes: Collection[str] = ()
     reread: Sequence[str] = ()
     """Devices that may disagree only because they were read at different moments."""
+    transient: bool = False
+    """Marks something unverified that time may settle, so that `post --wait` waits for it."""
     table: str = ""
     """The table that holds the full evidence, if it is not the first that the check declares."""
     check: str = ""

@@ -43,7 +43,7 @@ def unplanned(causes: Mapping[Observation, Sequence[Observation]]) -> Iterator[D
         if first.unexplained is FindingClass.RESOLVED and not first.repairs:
             title = f"No longer so: {title}"
         effects = [effect for cause in lot for effect in causes[cause]]
-        yield Draft(_class_of(lot), first.check, identity, title, lot, effects)
+        yield Draft(_class_of(lot), first.check, identity, title, lot, effects, transient=first.transient)
 
 
 def _class_of(lot: Sequence[Observation]) -> FindingClass:
@@ -85,6 +85,7 @@ def _of_statement(reckoning: Reckoning, planned: Sequence[Observation], allowed:
         if found := reckoning.having(kept):
             failed = draft(class_, f"{opening}: {summary(found)}", (promise for promise, _ in found))
             failed.evidence = [row for _, outcome in found for row in outcome.evidence or [_as_evidence(text, outcome)]]
+            failed.transient = any(outcome.transient for _, outcome in found)
             yield failed
     if reckoning.pending:
         waiting = listing(promise.owner for promise in reckoning.pending) or "the end of the change"

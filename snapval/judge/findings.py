@@ -45,6 +45,7 @@ class Draft:
     advice: str | None = None
     allowed: Sequence["Draft"] = ()
     """Of an `allow` statement: the findings that there would be without it."""
+    transient: bool = False
     id: str = ""
 
     @property

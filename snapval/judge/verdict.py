@@ -171,6 +171,7 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
         marks={draft.id: marks_of(draft) for draft in drafts if draft.class_ in _WAIVABLE},
         reread=sorted({device for draft in failing for cause in draft.causes for device in cause.reread}),
         over=[draft.id for draft in drafts if draft.causes and all(map(_is_over, draft.causes))],
+        transient=[draft.id for draft in drafts if draft.transient],
     )
 
 

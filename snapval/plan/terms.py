@@ -21,6 +21,8 @@ class Outcome:
     """What is so if the promise is kept, though no check can observe it. These predict their effects."""
     partial: bool = False
     """The promise is broken, but the part of the work that was done is still intended."""
+    transient: bool = False
+    """It could not be seen yet, and `post --wait` waits for it."""
 
 
 @dataclass(frozen=True)

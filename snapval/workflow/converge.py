@@ -114,7 +114,8 @@ def _outstanding(run: PostRun, judgement: Judgement, *, light: bool) -> list[Fin
 
     def is_outstanding(finding: Finding) -> bool:
         if finding.class_ is FindingClass.UNVERIFIED:
-            return finding.check == COLLECTION and not refused.issuperset(finding.devices)
+            unread = finding.check == COLLECTION and not refused.issuperset(finding.devices)
+            return unread or finding.id in judgement.transient
         # Without the route tables, a harmless change may lack the cause that would explain it.
         unsure = light and finding.class_ is FindingClass.UNINTENDED and finding.severity is Severity.NOTICE
         return fails(finding, result.fail_on) and not unsure

@@ -1,7 +1,7 @@
 """Background is narrow."""
 
 from snapval.inventory import Thresholds
-from snapval.state import EVPN_ROUTES, INTERFACES, MACS
+from snapval.state import EVPN_ROUTES, INTERFACES, LLDP, MACS
 from tests.judging import changed, lines, titles, window
 
 
@@ -39,8 +39,46 @@ def test_all_the_hosts_of_a_vni_are_never_background():
     assert lines(result) == ["unintended: Every host in VNI 10020 is gone: 4 hosts on leaf1, leaf2, leaf3 and leaf4"]
 
 
-def test_silent_hosts_need_not_be_relearned_right_after_a_restart():
-    assert silent(window("leaf_reboot"), "10:01", "20:01").judge("restart leaf1").verdict == "pass"
+def test_a_restart_is_unverified_until_a_host_is_back():
+    assert silent(window("leaf_reboot"), "10:01").judge("restart leaf1").verdict == "pass"
+    staged = silent(window("leaf_reboot"), "10:01", "20:01")
+    judgement = staged.judgement("restart leaf1")
+    (gap,) = judgement.result.of_class("unverified")
+    assert gap.title.startswith("No host of the VTEP has been seen again: hosts 02:aa:00:00:10:01 and ")
+    assert (judgement.result.verdict, judgement.transient) == ("inconclusive", [gap.id])
+    assert not titles(staged.judge(), "unverified")
+
+
+def test_hosts_whose_ports_were_shut_are_not_awaited_after_a_restart():
+    staged = silent(window("leaf_reboot"), "10:01", "20:01")
+    staged = staged.set("leaf1", INTERFACES, {"name": {"swp1", "swp2"}.__contains__}, oper="down")
+    assert staged.judge("restart leaf1", "shut leaf1:swp1,swp2").verdict == "pass"
+
+
+def test_a_bounce_is_unverified_until_a_host_of_the_port_is_back():
+    bounced = window("quiet").set("leaf1", INTERFACES, {"name": "swp1"}, side="before", carrier_changes=2)
+    bounced = bounced.set("leaf1", INTERFACES, {"name": "swp1"}, carrier_changes=4)
+    assert bounced.judge("bounce leaf1:swp1").verdict == "pass"
+    assert titles(silent(bounced, "10:01").judge("bounce leaf1:swp1"), "unverified") == [
+        "No host of leaf1:swp1 has been seen again: host 02:aa:00:00:10:01 on leaf1"
+    ]
+    assert not titles(silent(bounced, "10:01").judge(), "unverified")
+
+
+def test_a_move_that_lldp_confirms_is_unverified_until_a_host_is_back():
+    staged = window("quiet")
+    port = next(row for row in staged.before.rows("leaf1", INTERFACES) if row.name == "swp1")
+    seen = next(staged.before.rows("leaf1", LLDP))
+    server = changed(seen, neighbor="server1", neighbor_port="eth1", chassis_id="02:cc:00:00:00:01", addresses=())
+    for side, old, new in (("before", "swp1", "swp9"), ("after", "swp9", "swp1")):
+        staged = staged.drop("leaf1", INTERFACES, side, name="swp1").drop("leaf1", LLDP, side, port="swp1")
+        staged = staged.add("leaf1", LLDP, changed(server, port=old), side=side)
+        staged = staged.add(
+            "leaf1", INTERFACES, changed(port, name=old), changed(port, name=new, oper="down"), side=side
+        )
+    plan = "move leaf1:swp1 to leaf1:swp9"
+    assert staged.set("leaf1", MACS, {"port": "swp1"}, port="swp9").judge(plan).verdict == "pass"
+    assert silent(staged, "10:01").judge(plan).verdict == "inconclusive"
 
 
 def test_a_host_goes_with_its_port():

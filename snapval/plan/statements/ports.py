@@ -180,7 +180,7 @@ def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], wind
     elif was.keys().isdisjoint(now):
         if after.is_up(source) and not refilled:
             return Outcome(False, f"the cable is still in {source}")
-        return Outcome(None, f"no neighbour or host shows which cable is in {target}", accounts)
+        return Outcome(None, f"no neighbour or host shows which cable is in {target}", accounts, transient=bool(was))
     return Outcome(
         True, f"the cable from {source} is in {target}", accounts, implies=[target.fact(RECABLED), source.fact(VACATED)]
     )
