@@ -17,6 +17,7 @@ from snapval.fabric.events import (
     DRAINED,
     JOINED,
     LEFT_SERVICE,
+    MUTE,
     RECABLED,
     REMOVED,
     RENEGOTIATED,
@@ -30,7 +31,6 @@ from snapval.result import Severity
 from snapval.state import BGP, CONFIG, BgpSession
 from snapval.words import listing
 
-_MUTE = Event("mute")
 _CONVERGING = Event("converging")
 _LONGEST_QUEUE = 10
 """Messages. A session at rest may have a keepalive or two waiting."""
@@ -184,7 +184,7 @@ def _behind_established(window: Window) -> Iterator[Observation]:
         # What an inventory device is sent shows in its own table.
         elif old.prefixes_sent and new.prefixes_sent == 0 and not after.in_inventory(now):
             yield Observation(
-                [end.fact(_MUTE)],
+                [end.fact(MUTE)],
                 f"BGP session {after.peering(end)} is established but advertises nothing any more",
                 Severity.OUTAGE,
                 because=happened(subjects.device(end.device), *LEFT_SERVICE),

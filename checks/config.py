@@ -1,21 +1,35 @@
-"""The running configuration. A changed line belongs to the cause whose object it names; no vendor grammar."""
+"""The running configuration. A changed line belongs to the change whose object it names, or to a drain."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import lru_cache
-from ipaddress import ip_interface
 
 from snapval.compare import RowChange
 from snapval.compare.config_order import Move, moved_lines
-from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, happened
+from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.batch import by_device
+from snapval.explain.config_grammar import Role, words_of
+from snapval.explain.drain_lines import drain_lines
+from snapval.explain.edits import Edits
 from snapval.fabric import Fact, Service, Subject, service, subjects
-from snapval.fabric.events import ADDED, CONFIGURED, DRAINED, NAMED, REMOVED, RETURNED, STOPPED, VERSION, Event
+from snapval.fabric.events import (
+    ADDED,
+    CONFIGURED,
+    DRAINED,
+    FEWER_SENT,
+    LOST,
+    NAMED,
+    REMOVED,
+    RETURNED,
+    STOPPED,
+    VERSION,
+    WITHDRAWN,
+    Event,
+)
 from snapval.fabric.subjects import ANY
-from snapval.result import ConfigLine
-from snapval.state import CONFIG, MAINTENANCE, ConfigEntry
+from snapval.result import ConfigLine, Severity
+from snapval.state import BGP, CONFIG, MAINTENANCE, ConfigEntry
+from snapval.words import count
 
 _LINE_MOVED = Event("moved")
 
@@ -37,7 +51,9 @@ _PRINTED_BY_SOME_RELEASES = ("netns ",)
 
 
 class Config(Check):
-    """Lines of the running configuration changed that name nothing else that changed."""
+    """Lines of the running configuration changed that are part of no other change. Or a peer outside the inventory
+    is sent fewer prefixes after its policy was edited.
+    """
 
     tables = (CONFIG,)
     covers = {CONFIG: (ADDED, REMOVED)}
@@ -46,10 +62,11 @@ class Config(Check):
         inside: dict[tuple[str, tuple[str, ...]], list[Fact]] = defaultdict(list)
         for change in window.changes(CONFIG):
             inside[change.device, change.row.block].append(_fact(change))
+        drains = drain_lines(window)
         for change in window.changes(CONFIG):
             name, entry = change.device, change.row
             device = subjects.device(name)
-            words = {word for text in (*entry.block, entry.line) for word in _words(text)}
+            words = {word for text in (*entry.block, entry.line) for word in words_of(text)}
             # A daemon that is not running prints no configuration.
             unprinted: Reason | None = device.fact(STOPPED) if change.before else None
             if change.after and service(window.before, name) is Service.STOPPED:
@@ -61,6 +78,7 @@ class Config(Check):
                 [_fact(change), device.fact(CONFIGURED)],
                 _CHANGED,
                 because=any_of(
+                    *drains.get((name, (*entry.block, entry.line)), ()),
                     happened((subjects.word(where, word) for where in (name, ANY) for word in sorted(words)), NAMED),
                     unprinted,
                     _written_by_maintenance(window, change),
@@ -73,6 +91,7 @@ class Config(Check):
             )
         for name in window.comparison.devices(CONFIG):
             yield from (_moved(name, move) for move in moved_lines(window.comparison, name))
+            yield from _fewer_sent(window, name)
 
 
 def _written_by_maintenance(window: Window, change: RowChange[ConfigEntry]) -> Fact | None:
@@ -99,20 +118,28 @@ def _fact(change: RowChange[ConfigEntry]) -> Fact:
     return Subject("config", change.device, entry.line, "\n".join(entry.block)).fact(ADDED if change.after else REMOVED)
 
 
-@lru_cache(maxsize=4096)
-def _words(text: str) -> frozenset[str]:
-    words = set(text.split())
-    for word in list(words):
-        # A route target ends in its VNI, and an interface's address stands for its prefix.
-        if re.fullmatch(r"[\d.]+:\d+", word):
-            words.add(word.rpartition(":")[2])
-        elif "/" in word:
-            with suppress(ValueError):
-                words.add(str(ip_interface(word).network))
-    # A boot image has its version somewhere in its file's name.
-    if text.startswith("boot "):
-        parts = re.findall(r"\w+", text)
-        words.update(
-            ".".join(parts[start:end]) for start in range(len(parts)) for end in range(start + 2, len(parts) + 1)
-        )
-    return frozenset(words)
+def _fewer_sent(window: Window, device: str) -> Iterator[Observation]:
+    """No table shows what a peer outside the inventory receives. After an edit of its policy, the count must do."""
+    exports = [edit for edit in Edits.of(window).on(device) if edit.setting.role is Role.EXPORT]
+    for end in window.after.sessions_of(device) if exports else ():
+        old, new, peer = window.before.sessions.get(end), window.after.sessions[end], window.after.neighbor(end)
+        edited = any(edit.is_for(peer) and edit.setting.vrf == end.scope for edit in exports)
+        was, now = old and old.prefixes_sent, new.prefixes_sent
+        if edited and not window.after.in_inventory(peer) and new.up and was and now and now < was:
+            lost = [
+                change
+                for change in window.routes.ip_changes_on(device)
+                if end.scope in change.vrfs and change.before.held[device] and not change.after.held[device]
+            ]
+            gone = all_of(happened(change.at(device), LOST, WITHDRAWN) for change in lost)
+            explained = sum(len(change.prefixes) for change in lost) >= was - now
+            yield Observation(
+                [end.fact(FEWER_SENT)],
+                f"{device} advertises {count(now, 'prefix')} to {peer}, and no longer {was:,}",
+                Severity.DEGRADED,
+                because=any_of(gone if explained else None, subjects.device(device).fact(DRAINED)),
+                amount=was - now,
+                vrfs=[end.scope],
+                evidence=[evidence(end, "prefixes sent", was, now)],
+                table=BGP.name,
+            )

@@ -3,7 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import Any
 
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence
@@ -15,6 +16,7 @@ from snapval.fabric.events import REROUTED
 from snapval.fabric.hops import Held
 from snapval.fabric.plumbing import leaves
 from snapval.fabric.subjects import ANY
+from snapval.forwarding import Fate, Forwarding, Router
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.words import listing
 
@@ -115,7 +117,10 @@ def prefix_changes(
                     batch,
                     _harm_of_withdrawal(window, change, prefix) if direction is LOSS else severity,
                     because=any_of(
-                        window.dependencies[direction].origin(change, origin), because(origin, prefix, direction)
+                        window.dependencies[direction].origin(change, origin),
+                        because(origin, prefix, direction),
+                        # A policy that drains a spine may hold back the spine's own addresses too.
+                        None if change.serves else subjects.device(origin).fact(direction.of_drain),
                     ),
                     words=[subjects.word(ANY, prefix)],
                     items=[prefix],
@@ -189,7 +194,9 @@ def _whole_route(
         because=all_of(path.facts[0] for path in paths),
     )
     remaining = [origin for origin in change.before.origins if origin not in change.withdrawn]
-    if direction is LOSS and change.before.held[device].vteps:
+    if direction is LOSS and change.serves and remaining and _goes_as_before(window, change, device):
+        observation.severity = Severity.DEGRADED
+    elif direction is LOSS and change.before.held[device].vteps:
         # A tenant route goes with its EVPN route, and the harm of losing that is judged here too.
         observation.severity = Severity.OUTAGE if _still_offered(window, change, device) else Severity.NOTICE
     elif direction is LOSS and change.serves and remaining and device in leaves(window.before) and not change.binding:
@@ -197,6 +204,26 @@ def _whole_route(
         observation.title, observation.severity, observation.others = _CUT_OFF, Severity.OUTAGE, remaining
         observation.harm_unless = any_of(out_of_service(device), all_of(map(out_of_service, remaining)))
     return about(change, observation)
+
+
+def _goes_as_before(window: Window, change: RouteChange[Any], device: str) -> bool:
+    """Whether the traffic for the lost routes still arrives, by a shorter prefix or by another origin's route."""
+    if not change.vrfs or change.prefixes != change.labels or device not in leaves(window.before):
+        return False
+    before, after = Forwarding.of(window.before), Forwarding.of(window.after)
+    traffic = _destinations(after, change.prefixes)
+    for router in (Router(device, vrf) for vrf in change.vrfs):
+        old, new = before.fates(router) & traffic, after.fates(router) & traffic
+        if old != new or after.destinations.having(new, Fate.DROPPED, Fate.LOOPED, Fate.UNKNOWN):
+            return False
+    return bool(traffic)
+
+
+@lru_cache(maxsize=16)
+def _destinations(model: Forwarding, prefixes: frozenset[str]) -> int:
+    """None at all, unless the model knows each of them."""
+    each = [model.destinations.of_prefix(prefix) for prefix in prefixes]
+    return reduce(or_, each, 0) if all(each) else 0
 
 
 def _still_offered(window: Window, change: RouteChange[Any], device: str) -> bool:

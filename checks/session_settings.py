@@ -13,12 +13,13 @@ from snapval.fabric.events import (
     DRAINED,
     HOLD_TIME,
     LEFT_SERVICE,
+    NOTHING_ACCEPTED,
+    NOTHING_SENT,
     RECABLED,
     RENUMBERED,
     REPLACED,
     RETURNED,
     VERSION,
-    Event,
     changed,
 )
 from snapval.result import Severity
@@ -27,12 +28,11 @@ from snapval.state.routing import EVPN, IPV4, IPV6
 
 Change = FieldChange[BgpSession]
 
-_NOTHING_ACCEPTED, _NOTHING_SENT = Event("accepts nothing"), Event("sends nothing")
 _FAMILY_NAMES = {EVPN: "EVPN", IPV4: "IPv4", IPV6: "IPv6"}
 _LIST = "{} of {{what}} changed (lost: {{lost}}; gained: {{gained}})"
 _EMPTY = {
-    _NOTHING_ACCEPTED: Batch("{what} {is} established but no {family} prefix is accepted any more", "BGP session"),
-    _NOTHING_SENT: Batch("{what} {is} established but no {family} prefix is sent any more", "BGP session"),
+    NOTHING_ACCEPTED: Batch("{what} {is} established but no {family} prefix is accepted any more", "BGP session"),
+    NOTHING_SENT: Batch("{what} {is} established but no {family} prefix is sent any more", "BGP session"),
 }
 
 
@@ -71,8 +71,8 @@ def _edited(change: Change) -> Reason:
 
 
 def _drain(change: Change) -> Reason:
-    """Maintenance modes put a policy on each session, and take it off again."""
-    return happened(change.device, DRAINED, RETURNED)
+    """A drain may put a policy on each session, at either end, and an undrain take it off again."""
+    return happened(_nodes(change), DRAINED, RETURNED)
 
 
 def _peer_changed(change: Change) -> Reason:
@@ -144,11 +144,11 @@ def emptied_families(window: Window, end: Subject, old: BgpSession, new: BgpSess
     after, peering = window.after, window.after.peering(end)
     inside = after.in_inventory(after.neighbor(end))
     for what, was, now in (
-        (_NOTHING_ACCEPTED, old.receiving, new.receiving),
-        (_NOTHING_SENT, old.sending, new.sending),
+        (NOTHING_ACCEPTED, old.receiving, new.receiving),
+        (NOTHING_SENT, old.sending, new.sending),
     ):
         for family in sorted({*(was or ())}.intersection(new.families).difference((was or ()) if now is None else now)):
-            if what is _NOTHING_SENT:
+            if what is NOTHING_SENT:
                 far_rows = (after.sessions.get(each) for each in peering.ends if each != end)
                 news = not inside or any(row and family in (row.receiving or ()) for row in far_rows)
             else:
@@ -157,7 +157,7 @@ def emptied_families(window: Window, end: Subject, old: BgpSession, new: BgpSess
                 yield Observation(
                     [end.fact(what.of(family))],
                     _EMPTY[what].about(family=family_name(family)),
-                    Severity.OUTAGE if what is _NOTHING_SENT and not inside else Severity.DEGRADED,
+                    Severity.OUTAGE if what is NOTHING_SENT and not inside else Severity.DEGRADED,
                     because=happened(nodes_of(peering), *LEFT_SERVICE),
                     words=words_for([end]),
                     items=[str(end)],

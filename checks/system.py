@@ -10,6 +10,7 @@ from snapval.fabric.events import (
     DRAINED,
     GONE,
     JOINED,
+    LEFT_SERVICE,
     REMOVED,
     REPLACED,
     RESTARTED,
@@ -19,8 +20,9 @@ from snapval.fabric.events import (
     Event,
     changed,
 )
-from snapval.fabric.service import drained_by
+from snapval.fabric.service import declared_drain, drained_by
 from snapval.fabric.subjects import ANY
+from snapval.fabric.transit import senders
 from snapval.result import Severity
 from snapval.state import BGP, MAINTENANCE, ROUTES, SYSTEM, Status
 
@@ -113,7 +115,9 @@ def _service_changes(window: Window, name: str) -> Iterator[Observation]:
     found = []
     if old in (Service.GONE, Service.UNSEEN) and new in (Service.SERVING, Service.DRAINED, Service.WITNESSED):
         found.append(Observation([device.fact(JOINED)], f"{name} joined the fabric", words=[subjects.word(ANY, name)]))
-    if old in (Service.DRAINED, Service.STOPPED) and new in (Service.SERVING, Service.ISOLATED):
+    if old is Service.DRAINED and not declared_drain(window.before, name):
+        found += _traffic_returned(window, name) if new is Service.SERVING else ()
+    elif old in (Service.DRAINED, Service.STOPPED) and new in (Service.SERVING, Service.ISOLATED):
         title = f"{name} is no longer drained" if old is Service.DRAINED else f"BGP runs again on {name}"
         repairs = [device.fact(STOPPED)]
         found.append(Observation([device.fact(RETURNED)], title, repairs=repairs, words=_drain_words(name)))
@@ -125,6 +129,17 @@ def _service_changes(window: Window, name: str) -> Iterator[Observation]:
     for observation in found:
         observation.evidence = [evidence(device, "service", old, new)]
         yield observation
+
+
+def _traffic_returned(window: Window, name: str) -> Iterator[Observation]:
+    """To a device that only the routes showed to be drained. Traffic also returns when the other paths are gone."""
+    if sending := senders(window.after, name):
+        others = {each for sender in sending for each in window.before.neighbors(sender)} - {name}
+        yield Observation(
+            [subjects.device(name).fact(RETURNED)],
+            f"{name} is no longer drained",
+            because=happened(map(subjects.device, sorted(others)), *LEFT_SERVICE),
+        )
 
 
 def _forwarding_stopped(window: Window, name: str) -> Iterator[Observation]:

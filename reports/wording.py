@@ -125,6 +125,10 @@ def harm(result: Result, finding: Finding) -> str:
     """Whether service or only redundancy was lost. Empty where severity would say nothing, or mislead."""
     if finding.class_ is FindingClass.UNINTENDED and result.command == "ready":
         return _HARMS_FORESEEN[finding.severity]
+    if finding.id in finding.related:
+        return "routing changed, but no loss was seen"
+    if related := next((each for each in result.findings if each.id in finding.related[:1]), None):
+        return f"may be related to finding {related.id} ({related.title})"
     if finding.class_ in (FindingClass.UNINTENDED, FindingClass.PREEXISTING):
         return _HARMS[finding.severity]
     return ""

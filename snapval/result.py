@@ -132,6 +132,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     waiver: Waiver | None = None
     step: int | None = None
     """In a rolling change, the number of the step at which it was first seen."""
+    related: tuple[str, ...] = ()
+    """Of a notice with an edit: the ids of the findings in which the edited device's routing changed, worst first.
+    Its own id may be among them."""
 
     @property
     def waived(self) -> bool:

@@ -184,7 +184,7 @@ CASES = [
         "vtep_blackholed",
         ["configure leaf2"],
         "fail",
-        ["unintended: leaf2 now has prefix 10.0.0.14/32 as its own", "intended"],
+        ["unintended: Traffic to VTEP 10.0.0.14 (leaf4) is dropped at leaf2: a route discards it; static", "intended"],
     ),
     ("cable_moved", ["move spine1:swp4 to spine1:swp5"], "pass", ["intended"]),
     ("leaf_replaced", ["replace leaf3"], "pass", ["intended"]),

@@ -31,6 +31,7 @@ from snapval.fabric.events import (
     WITHDRAWN,
     Event,
 )
+from snapval.fabric.hops import Held
 from snapval.fabric.spread import Spread
 from snapval.state import EvpnRoute
 from snapval.state.routing import DEFAULT_VRF, EVPN
@@ -121,7 +122,12 @@ class Dependencies:
     def reach(self, device: str, address: str, vrf: str = DEFAULT_VRF) -> Reason | None:
         """That the device lost, or gained, its route to a loopback."""
         change = self._routes.route_to(address, vrf)
-        return change.at(device).fact(self._direction.at_holder) if change else None
+        if change is None:
+            return None
+        # A route of the device's own, such as a discard route, takes the place of the one that it learned.
+        replaced = self._direction.spread(change).held.get(device, Held()).via
+        own = (ANNOUNCED if self._direction is LOSS else WITHDRAWN,) if replaced else ()
+        return happened(change.at(device), self._direction.at_holder, *own)
 
     def _service(self, node: str) -> Reason:
         return happened(subjects.device(node), *self._direction.of_device)

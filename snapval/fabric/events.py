@@ -66,6 +66,12 @@ RENEGOTIATED = Event("renegotiated")
 """A setting of a session changed, which takes a reset."""
 ERRORS = Event("errors", past=True)
 
+# Of what an established BGP session carries
+NOTHING_ACCEPTED, NOTHING_SENT = Event("accepts nothing"), Event("sends nothing")
+"""In one address family."""
+MUTE, FEWER_SENT = Event("mute"), Event("sends fewer")
+"""A peer outside the inventory is sent no prefixes at all, or fewer."""
+
 # Of devices
 RESTARTED = Event("restarted", past=True)
 GONE, JOINED, REPLACED = Event("gone"), Event("joined"), Event("replaced")

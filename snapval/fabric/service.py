@@ -1,9 +1,10 @@
-"""Whether a node carries traffic, by its own word or, failing that, by its neighbours'."""
+"""Whether a node carries traffic, by its own word and by its neighbours' routes."""
 
 from enum import StrEnum
 
 from snapval.fabric.fabric import Fabric
 from snapval.fabric.network import Network
+from snapval.fabric.transit import avoided, senders
 from snapval.state import BGP, MAINTENANCE, ROUTES, Status
 
 
@@ -34,17 +35,24 @@ def service(fabric: Fabric, node: str) -> Service:
         return Service.WITNESSED if _by_neighbors(fabric, node) is Service.WITNESSED else Service.STOPPED
     if not fabric.snapshot.reached(node):
         return _by_neighbors(fabric, node)
-    if drained_by(fabric, node):
+    if declared_drain(fabric, node):
         return Service.DRAINED
     if status is not Status.COLLECTED:
         return Service.WITNESSED if _by_neighbors(fabric, node) is Service.WITNESSED else Service.UNKNOWN
     has_peers = fabric.sessions_of(node) or fabric.other.sessions_of(node)
     if has_peers and not any(fabric.sessions[end].up for end in fabric.sessions_of(node)):
         return Service.ISOLATED
-    return Service.SERVING
+    return Service.DRAINED if node in avoided(fabric) else Service.SERVING
 
 
-def drained_by(fabric: Fabric, device: str) -> str | None:
+def drained_by(fabric: Fabric, device: str) -> str:
+    """What shows that a drained device is so."""
+    if declared := declared_drain(fabric, device):
+        return declared
+    return "it gets only traffic that has no other path" if senders(fabric, device) else "no traffic goes through it"
+
+
+def declared_drain(fabric: Fabric, device: str) -> str | None:
     """How the device says that it was drained, if it does."""
     for row in fabric.snapshot.rows(device, MAINTENANCE):
         return f"{row.mode} is on"

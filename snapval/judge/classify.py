@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
@@ -23,12 +23,13 @@ Causes = dict[Observation, list[Observation]]
 """Each root cause with its effects."""
 
 
-def classify(folded: Folded, reckonings: Sequence[Reckoning]) -> list[Draft]:
+def classify(folded: Folded, reckonings: Sequence[Reckoning], write: Callable[[Causes], list[Draft]]) -> list[Draft]:
+    """`write` makes the drafts of the causes that no statement accounts for or allows."""
     allowed, refused = _apply_allowances(folded, reckonings)
     taken = {cause for causes in allowed.values() for cause in causes}
-    drafts = list(unplanned({cause: effects for cause, effects in folded.unplanned.items() if cause not in taken}))
+    drafts = write({cause: effects for cause, effects in folded.unplanned.items() if cause not in taken})
     for draft in drafts:
-        if draft.class_ is FindingClass.UNINTENDED and not refused.isdisjoint(draft.causes):
+        if draft.class_ is FindingClass.UNINTENDED and not refused.isdisjoint(draft.observations):
             draft.advice = NAME_THE_LOSS
     for reckoning in reckonings:
         intent = reckoning.intent

@@ -46,6 +46,7 @@ class Draft:
     allowed: Sequence["Draft"] = ()
     """Of an `allow` statement: the findings that there would be without it."""
     transient: bool = False
+    related: Sequence["Draft"] = ()
     id: str = ""
 
     @property
@@ -105,7 +106,7 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
     everything = draft.observations
     found = (_effect(lot) for _, lot in alike(draft.effects, split=False))
     effects = sorted(
-        (effect for effect in found if effect.title != draft.title),
+        (effect for effect in found if not _opens(draft.title, effect.title)),
         key=lambda effect: (-effect.severity.rank, _DEPTH.get(effect.check, 0), natural(effect.title)),
     )
     # Each device's paths would drown the evidence for the cause that they followed from.
@@ -147,8 +148,14 @@ def write_up(draft: Draft, fabric: Fabric, snapshots: Sequence[str]) -> Finding:
         ),
         next_command=_next_command(draft, subjects, fabric, snapshots),
         advice=draft.advice,
+        related=tuple(each.id for each in draft.related),
         rest_command=_rest_command(everything, snapshots) if cut else None,
     )
+
+
+def _opens(title: str, effect: str) -> bool:
+    """A finding with an edit as its root cause is titled by its worst effect, and then the edit."""
+    return title == effect or title.startswith((f"{effect}: ", f"{effect}; "))
 
 
 def _some_of_each_check(effects: Iterable[Effect]) -> tuple[Effect, ...]:

@@ -16,6 +16,7 @@ from snapval.judge.findings import Draft, with_ids, write_up
 from snapval.judge.gaps import AFTER, BEFORE, coverage
 from snapval.judge.observe import observe, under_their_causes
 from snapval.judge.promises import Due, Reckoning
+from snapval.judge.root_edits import RootEdits, relate_edits
 from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances, tolerate
 from snapval.judge.topology import topology
@@ -84,6 +85,7 @@ class Hearing:
         self.selection = Selection(inventory)
         self.coverage = coverage({BEFORE: self.window.before, AFTER: self.window.after}, self.selection)
         self._observed = observe(self.window, inventory.checks)
+        self._edits = RootEdits(self.window, self._observed.news)
 
     def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> tuple[list[Draft], list[Excused]]:
         """The findings, and what `allow` or the settings kept from being one."""
@@ -92,7 +94,9 @@ class Hearing:
         skipped = unplanned({cause: effects for cause, effects in folded.unplanned.items() if cause not in counting})
         folded.unplanned = counting
         standing = self.selection.counting(under_their_causes(self._observed.standing))
-        drafts = [*classify(folded, reckonings), *unplanned(standing)]
+        drafts = classify(folded, reckonings, self._edits.drafts)
+        relate_edits(drafts)
+        drafts += unplanned(standing)
         excused = [each.excused_by(draft.statement or "") for draft in drafts for each in draft.allowed]
         background = (draft for draft in drafts if draft.class_ is FindingClass.BACKGROUND)
         excused += [draft.excused_by(BY_SETTINGS) for draft in (*skipped, *background) if _hides_an_outage(draft)]

@@ -6,6 +6,9 @@ from snapval.explain import Window
 from snapval.fabric import Fabric, Peering, service
 from snapval.fabric.network import Network
 from snapval.fabric.service import WORKING
+from snapval.fabric.tiers import tiers
+from snapval.fabric.transit import senders, transit
+from snapval.state.routing import IPV4
 from snapval.words import count, listing
 
 
@@ -19,6 +22,25 @@ def part_still_out(name: str, window: Window) -> str | None:
     for peering in after.peerings_of(name):
         if after.rows(peering) and not after.established(peering) and _leads_to_a_working_device(after, peering, name):
             return f"BGP session {peering} is still down"
+    return None
+
+
+def standing_by(fabric: Fabric, name: str) -> bool:
+    """Whether it is a leaf or a border that gets none of the traffic which it shares with others."""
+    if not fabric.network_of_node(name).routed:
+        return False
+    return not senders(fabric, name) and any(each.is_standing_by(name) for each in transit(fabric))
+
+
+def traffic_not_back(fabric: Fabric, name: str) -> str | None:
+    """Who sends its siblings traffic in some address family, and sends it none."""
+    for family in transit(fabric) if fabric.network_of_node(name).routed else ():
+        traffic = f"{'IPv4' if family.family == IPV4 else 'IPv6'} traffic"
+        if family.is_standing_by(name):
+            return f"the {traffic} that it shares all goes to others"
+        bypassing = set(family.bypassing(name)) if tiers(fabric).get(name, 0) > 0 else ()
+        if working := [each for each in bypassing if service(fabric, each) in WORKING]:
+            return f"it gets no {traffic} from {listing(working)}"
     return None
 
 

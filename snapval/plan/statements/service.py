@@ -9,23 +9,26 @@ from snapval.fabric.events import (
     ABSENT,
     BOUNCED,
     CONNECTED,
+    DRAINED,
     ENTERED_SERVICE,
     JOINED,
     LEFT_SERVICE,
     LIT,
     REJOINED,
     REMOVED,
+    RETURNED,
     UNSEEN,
 )
-from snapval.fabric.hops import Hops
-from snapval.fabric.service import OUT_OF_SERVICE, WORKING, drained_by
+from snapval.fabric.service import OUT_OF_SERVICE, WORKING, declared_drain, drained_by
+from snapval.fabric.tiers import tiers
+from snapval.fabric.transit import senders
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
-from snapval.plan.statements.completeness import part_still_out
+from snapval.plan.statements.completeness import part_still_out, standing_by, traffic_not_back
 from snapval.plan.statements.devices import attachments, named
 from snapval.plan.terms import Allowance, Outcome, Promise, Terms, in_part, unseen
 from snapval.result import Severity
-from snapval.state import BGP, ROUTES, ROUTES6
+from snapval.state import BGP, ROUTES
 from snapval.words import listing
 
 
@@ -57,29 +60,32 @@ def drain(scope: Scope, devices: str) -> Terms:
 def _drained(name: str, window: Window) -> Outcome:
     after = window.after
     state = service(after, name)
-    if state is Service.SERVING:
-        return Outcome(False, f"{name} is still in service")
-    if state not in OUT_OF_SERVICE:
+    if state not in (*OUT_OF_SERVICE, Service.SERVING):
         return unseen(f"whether {name} is drained")
-    if state is Service.DRAINED and (senders := _still_sending(after, name)):
-        return Outcome(
-            False, f"{listing(senders)} would still send traffic through {name}, though there are other paths"
-        )
+    sending = [] if state is Service.GONE else _senders(after, name)
+    if state is Service.SERVING and (sending or not (_senders(window.before, name) or standing_by(after, name))):
+        return Outcome(False, f"{name} is still in service")
+    if sending:
+        return Outcome(False, f"{listing(sending)} would still send traffic through {name}")
+    left = facts([name], *LEFT_SERVICE)
+    if state in (Service.SERVING, Service.DRAINED) and not declared_drain(after, name):
+        if unread := _unread_neighbors(after, name):
+            return Outcome(None, f"whether {name} is drained could not be seen on {listing(unread)}", left)
+        # Only the plan tells a drained leaf or border from a standby, so no check observes that.
+        implied = facts([name], DRAINED) if state is Service.SERVING else []
+        return Outcome(True, f"{name} is drained: {drained_by(after, name)}", left, implies=implied)
     how = f"drained: {drained_by(after, name)}" if state is Service.DRAINED else state
-    return Outcome(True, f"{name} is {how}", facts([name], *LEFT_SERVICE))
+    return Outcome(True, f"{name} is {how}", left)
 
 
-def _still_sending(fabric: Fabric, drained: str) -> list[str]:
-    """Neighbours that ignore the drain: they share traffic between it and a device that is in service."""
-    hops = Hops(fabric)
+def _senders(fabric: Fabric, name: str) -> list[str]:
+    return [each for each in senders(fabric, name) if service(fabric, each) is Service.SERVING]
 
-    def shares(neighbor: str) -> bool:
-        rows = (row for table in (ROUTES, ROUTES6) for row, _ in fabric.snapshot.run_samples(neighbor, table))
-        paths = {hops.held(neighbor, [row]).via for row in rows}
-        others = {node for via in paths if drained in via for node in via}
-        return any(service(fabric, node) is Service.SERVING for node in others)
 
-    return [each for each in fabric.neighbors(drained) if service(fabric, each) is Service.SERVING and shares(each)]
+def _unread_neighbors(fabric: Fabric, name: str) -> list[str]:
+    tier = tiers(fabric)
+    working = (each for each in fabric.neighbors(name) if tier[each] >= 0 and service(fabric, each) in WORKING)
+    return [each for each in working if not fabric.has(each, ROUTES)]
 
 
 @statement("undrain DEVICES")
@@ -95,9 +101,14 @@ def undrain(scope: Scope, devices: str) -> Terms:
 def _undrained(name: str, window: Window) -> Outcome:
     if (failure := _not_serving(window.after, name)) is not None:
         return failure
-    if part := part_still_out(name, window):
-        return in_part(f"{name} is back only in part: {part}", facts([name], *ENTERED_SERVICE))
-    return Outcome(True, f"{name} is in service", facts([name], *ENTERED_SERVICE), implies=facts([name], REJOINED))
+    entered = facts([name], *ENTERED_SERVICE)
+    if standing_by(window.after, name):
+        return Outcome(False, f"{name} is still drained: the traffic that it shares all goes to others")
+    if part := part_still_out(name, window) or traffic_not_back(window.after, name):
+        return in_part(f"{name} is back only in part: {part}", entered)
+    stood_by = service(window.before, name) is Service.SERVING and standing_by(window.before, name)
+    returned = [RETURNED] if stood_by else []
+    return Outcome(True, f"{name} is in service", entered, implies=facts([name], REJOINED, *returned))
 
 
 def _not_serving(fabric: Fabric, name: str) -> Outcome | None:

@@ -1,0 +1,74 @@
+"""Which changed lines of configuration are a drain's own, or an undrain's."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from snapval.explain.config_grammar import Configuration, Line, Role, definition_of
+from snapval.explain.edits import Edit, Edits
+from snapval.explain.reasons import Reason, all_of
+from snapval.explain.window import Window
+from snapval.fabric import subjects
+from snapval.fabric.events import DRAINED, RETURNED
+from snapval.fabric.service import declared_drain
+
+_MEANS = (Role.IMPORT, Role.EXPORT, Role.COST)
+_STEERS = re.compile(
+    r"""(?x) (?:then\ |set\ |bgp\ |neighbor\ \S+\ )?
+    (?: as-path[ -](?:prepend|expand) | local-preference | metric | metric-out | max-med | weight | preference | origin
+      | community\ (?:add|set) | (?<=set\ )(?:large-)?community )\b"""
+)
+_DENIES_ALL = re.compile(r".*\bdeny (?:any|\.\*|0\.0\.0\.0/0 le 32|::/0 le 128)")
+_OTHER_ACTION = re.compile(r"set |(?:then )?(?:next-hop|community delete|install-nexthop)\b")
+
+
+def drain_lines(window: Window) -> dict[tuple[str, Line], list[Reason]]:
+    """For a device's changed line, the drains and undrains that it would be part of."""
+    edits = Edits.of(window)
+    routing = [edit for device in edits.changed for edit in edits.on(device) if edit.setting.role in _MEANS]
+    reasons: dict[tuple[str, Line], list[Reason]] = defaultdict(list)
+    for event, side, fabric in ((DRAINED, 1, window.after), (RETURNED, 0, window.before)):
+        steering = {edit: set(_own_lines(edit, edits.configurations(edit.device)[side], side)) for edit in routing}
+        steered = {devices for edit in routing if steering[edit] for devices in _drained_by(edit)}
+        for edit in routing:
+            for devices in _drained_by(edit):
+                # A policy may also drain by what it leaves out. That is taken to be so only if nothing else does.
+                other_means = devices in steered or any(declared_drain(fabric, each) for each in devices)
+                reason = all_of(subjects.device(each).fact(event) for each in sorted(devices))
+                for line in steering[edit] if other_means else edit.lines:
+                    if _STEERS.match(line[-1]) or not _OTHER_ACTION.match(line[-1]):
+                        reasons[edit.device, line].append(reason)
+    return reasons
+
+
+def _drained_by(edit: Edit) -> list[frozenset[str]]:
+    """An edit may drain its own device, or else all the neighbours that it is for."""
+    return [frozenset([edit.device]), edit.neighbors or frozenset()]
+
+
+def _own_lines(edit: Edit, drained: Configuration, side: int) -> Iterator[Line]:
+    """`drained` is the configuration at the end of the window at which the drain is on."""
+    if edit.setting.role is Role.COST or _STEERS.match(edit.setting.name):
+        yield from edit.lines
+        return
+    attached = edit.named[side] - edit.named[1 - side]
+    steering = {
+        name
+        for name in edit.named[side]
+        for lines in [drained.definitions[name]]
+        if any(_steers(line, lines) for line in lines if name in attached or line in edit.lines)
+    }
+    for line in edit.lines if steering else ():
+        if (defined := definition_of(line)) is None or defined[1] in steering | attached:
+            yield line
+
+
+def _steers(line: Line, definition: list[Line]) -> bool:
+    """Whether the line makes routes less attractive, or denies all of them."""
+    text = line[-1]
+    if not line[1:] and text.startswith("route-map ") and " deny" in text:
+        return not any(each[0] == text and each[-1].startswith("match ") for each in definition)
+    if text in ("reject", "then reject"):
+        term = line[:-2] if text == "reject" else line[:-1]
+        return not any(each[:-1] == term and each[-1].startswith("from") for each in definition)
+    return bool(_STEERS.match(text) or _DENIES_ALL.fullmatch(text))

@@ -1,0 +1,150 @@
+"""An edit and the routing decisions that it changed are one finding, titled by the harm and the object."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from snapval.explain import Observation, Window
+from snapval.explain.config_grammar import Line, words_of
+from snapval.explain.decisions import Decisions, deciders
+from snapval.explain.edits import Edit, Edits
+from snapval.fabric import Subject, subjects
+from snapval.fabric.events import changed
+from snapval.fabric.subjects import ANY
+from snapval.judge.classify import Causes, unplanned
+from snapval.judge.findings import LONGEST_TITLE, Draft, alike, title_of
+from snapval.result import FindingClass, Severity
+from snapval.state import BGP
+from snapval.words import listing
+
+_MOST_RELATED = 3
+_SESSION_SETTINGS = (changed(BGP, "policies"), changed(BGP, "family_options"))
+"""A session's row repeats which policies are on it."""
+_NEAREST_THE_USER = {"traffic": 0, "device": 1, "prefix": 2, "routes": 3}
+
+
+class RootEdits:
+    def __init__(self, window: Window, observations: Iterable[Observation]) -> None:
+        self._window, self._decisions = window, Decisions(window)
+        self._lines: dict[tuple[str, Line], list[Observation]] = defaultdict(list)
+        for each in observations:
+            if each.subject.kind == "config" and each.config:
+                line = each.config[0]
+                self._lines[line.device, (*line.block, line.text)].append(each)
+
+    def drafts(self, causes: Causes) -> list[Draft]:
+        """The findings of the unplanned causes. A line that the plan excuses is still shown with its harm."""
+        if not self._lines:
+            return list(unplanned(causes))
+        causes = {cause: list(effects) for cause, effects in causes.items()}
+        merged = [self._merge(causes, *group) for group in self._groups(causes)]
+        drafts = [*merged, *unplanned(causes)]
+        self._add_excused_lines(drafts)
+        return drafts
+
+    def _groups(self, causes: Causes) -> list[tuple[list[Observation], set[Edit]]]:
+        """Causes go together if the same object is behind them, on whichever device."""
+        by_edits = defaultdict(list)
+        for draft in unplanned(causes):
+            for cause in draft.causes if draft.class_ is FindingClass.UNINTENDED else ():
+                by_edits[frozenset(self._decisions.edits_behind(cause))].append(cause)
+        groups: list[tuple[list[Observation], set[Edit]]] = []
+        for edits, roots in by_edits.items():
+            if edits:
+                joined = [group for group in groups if _objects(group[1]) & _objects(edits)]
+                groups = [group for group in groups if group not in joined]
+                groups.append(
+                    ([*chain(*(each[0] for each in joined)), *roots], set(edits).union(*(each[1] for each in joined)))
+                )
+        return groups
+
+    def _merge(self, causes: Causes, roots: list[Observation], edits: set[Edit]) -> Draft:
+        """Takes all that belongs to the finding out of `causes`."""
+        # The same policy may also have been put on other sessions, or on other families.
+        others = (edit for device in {edit.device for edit in edits} for edit in Edits.of(self._window).on(device))
+        objects = _objects(edits)
+        edits = edits | {edit for edit in others if edit.objects <= objects and any(edit.named)}
+        keys = sorted({(edit.device, line) for edit in edits for line in edit.lines})
+        lines = [each for key in (*keys, *self._headers(keys)) for each in self._lines.get(key, ())]
+        own = {root: causes.pop(root) for root in roots}
+        effects = list(chain(*own.values()))
+        taken = {*lines, *(each for each in chain(causes, *causes.values()) if self._repeats(each, edits))}
+        for cause, folded in list(causes.items()):
+            effects += (each for each in (cause, *folded) if each in taken)
+            causes[cause] = [each for each in folded if each not in taken]
+            if cause in taken:
+                causes |= {each: [] for each in causes.pop(cause)}
+        effects = [each for each in effects if each not in lines]
+        first = min(unplanned(own), key=lambda each: (-_worst(each.observations), each.identity))
+        harm, edited = _harm(roots, effects), _what_changed(edits)
+        room = LONGEST_TITLE - len(edited) - 2
+        title = f"{harm if len(harm) <= room else harm[: room - 3] + '...'}{';' if ': ' in harm else ':'} {edited}"
+        others = [each for each in roots if each not in first.causes]
+        return Draft(first.class_, first.check, first.identity, title, [*first.causes, *lines], [*others, *effects])
+
+    def _headers(self, keys: Sequence[tuple[str, Line]]) -> list[tuple[str, Line]]:
+        """The blocks that were opened or closed for these lines."""
+        return sorted({(device, line[:depth]) for device, line in keys for depth in range(1, len(line))} - {*keys})
+
+    def _repeats(self, observation: Observation, edits: set[Edit]) -> bool:
+        end = observation.subject
+        if end.kind != "session" or observation.facts[0].what not in _SESSION_SETTINGS:
+            return False
+        neighbor = self._window.after.neighbor(end)
+        return any(edit.device == end.device and edit.setting.peer and edit.is_for(neighbor) for edit in edits)
+
+    def _add_excused_lines(self, drafts: list[Draft]) -> None:
+        """Without `configure`, a line goes under the change that it names. With it, the harm still shows that line."""
+        shown = {each for draft in drafts for each in draft.observations if each.config}
+        naming: dict[Subject, list[Observation]] = defaultdict(list)
+        for (device, line), observations in self._lines.items():
+            for word in {word for text in line for word in words_of(text)}:
+                for where in (device, ANY):
+                    naming[subjects.word(where, word)] += (each for each in observations if each not in shown)
+        for draft in drafts:
+            if draft.class_ is FindingClass.UNINTENDED:
+                lines = (line for each in draft.observations for word in each.words for line in naming.get(word, ()))
+                draft.effects = [*draft.effects, *dict.fromkeys(lines)]
+
+
+def _objects(edits: Iterable[Edit]) -> set[str]:
+    return {name for edit in edits for name in edit.objects}
+
+
+def _worst(observations: Iterable[Observation]) -> int:
+    return max(each.severity.rank for each in observations)
+
+
+def _harm(roots: list[Observation], effects: list[Observation]) -> str:
+    """The worst that came of it. Of equal harms, lost traffic comes first, and then a cause before an effect."""
+    causes = set(roots)
+
+    def order(lot: list[Observation]) -> tuple[int, bool, bool, int, bool, str]:
+        kind, is_cause = lot[0].subject.kind, not causes.isdisjoint(lot)
+        is_telling = kind == "traffic" or (kind == "device" and (is_cause or lot[0].severity is Severity.DEGRADED))
+        nearness = _NEAREST_THE_USER.get(kind, len(_NEAREST_THE_USER))
+        return -_worst(lot), not is_telling, not is_cause, nearness, lot[0].check != "routes", title_of(lot)
+
+    lots = (lot for _, lot in alike((each for each in (*roots, *effects) if not each.config), split=False))
+    return title_of(min(lots, key=order))
+
+
+def _what_changed(edits: set[Edit]) -> str:
+    return f"{listing(_objects(edits), 2)} changed on {listing({edit.device for edit in edits}, 3)}"
+
+
+def relate_edits(drafts: Sequence[Draft]) -> None:
+    """An edit cannot be called harmless on a device whose decisions changed. It points to those findings."""
+    notices = (draft for draft in drafts if draft.class_ is FindingClass.UNINTENDED and not _worst(draft.observations))
+    edited = {draft: {line.device for each in draft.observations for line in each.config} for draft in notices}
+    if not any(edited.values()):
+        return
+    deciding = {draft: set(_deciders(draft)) for draft in drafts if draft.class_ is not FindingClass.BACKGROUND}
+    for draft, devices in edited.items():
+        related = [other for other, nodes in deciding.items() if nodes & devices]
+        related.sort(key=lambda each: (each.class_ is not draft.class_, -_worst(each.observations), each.identity))
+        draft.related = related[:_MOST_RELATED]
+
+
+def _deciders(draft: Draft) -> Iterator[str]:
+    return (node for each in draft.observations for node in deciders(each))
