@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.explain.config_grammar import Configuration, Line, Role, definition_of
+from snapval.explain.config_grammar import Configuration, Line, Role, Setting, definition_of
 from snapval.explain.edits import Edit, Edits
 from snapval.explain.reasons import Reason, all_of
 from snapval.explain.window import Window
-from snapval.fabric import subjects
+from snapval.fabric import Fabric, subjects
 from snapval.fabric.events import DRAINED, RETURNED
 from snapval.fabric.service import declared_drain
+from snapval.state import CONFIG
 
 _MEANS = (Role.IMPORT, Role.EXPORT, Role.COST)
 _STEERS = re.compile(
@@ -41,6 +42,18 @@ def drain_lines(window: Window) -> dict[tuple[str, Line], list[Reason]]:
     return reasons
 
 
+def has_steering(fabric: Fabric, device: str) -> bool:
+    """Whether its configuration has something in force that may keep traffic away."""
+    configuration = Configuration((*row.block, row.line) for row in fabric.snapshot.rows(device, CONFIG))
+    means = {line: setting for line, setting in configuration.settings.items() if setting.role in _MEANS}
+    policies = (configuration.definitions.get(name, []) for line in means for name in configuration.named_by(line))
+    return any(map(_is_steering, means.values())) or any(_steers(line, each) for each in policies for line in each)
+
+
+def _is_steering(setting: Setting) -> bool:
+    return setting.role is Role.COST or bool(_STEERS.match(setting.name))
+
+
 def _drained_by(edit: Edit) -> list[frozenset[str]]:
     """An edit may drain its own device, or else all the neighbours that it is for."""
     return [frozenset([edit.device]), edit.neighbors or frozenset()]
@@ -48,7 +61,7 @@ def _drained_by(edit: Edit) -> list[frozenset[str]]:
 
 def _own_lines(edit: Edit, drained: Configuration, side: int) -> Iterator[Line]:
     """`drained` is the configuration at the end of the window at which the drain is on."""
-    if edit.setting.role is Role.COST or _STEERS.match(edit.setting.name):
+    if _is_steering(edit.setting):
         yield from edit.lines
         return
     attached = edit.named[side] - edit.named[1 - side]

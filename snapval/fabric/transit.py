@@ -25,7 +25,7 @@ class Transit:
     """One address family of one snapshot."""
 
     def __init__(self, fabric: Fabric, family: str, table: Table[Route], hops: Hops, tier: dict[str, int]) -> None:
-        self.family = family
+        self.family, self.title = family, "IPv4" if family == IPV4 else "IPv6"
         self._fabric, self._table, self._hops, self._tier = fabric, table, hops, tier
         self._pool = fabric.snapshot.pool[table]
         self._routes, self._attached = cache(self._routes_by_neighbor), cache(self._find_attached)
@@ -35,7 +35,7 @@ class Transit:
     def senders(self, device: str) -> Iterator[str]:
         """The devices that send it traffic which is not for itself alone."""
         yield from (neighbor for neighbor, _ in self._received(device))
-        if self._tier[device] == 0 and any(device in self._routes(each) for each in self._fabric.neighbors(device)):
+        if self._tier[device] == 0 and any(self._may_route_to(each, device) for each in self._fabric.neighbors(device)):
             # The underlay decides which half of an MLAG pair gets what is sent to their common VTEP address.
             vteps = {vtep for vtep, owners in self._fabric.vtep_owners.items() if owners == {device}}
             yield from self._tunnelled_to(vteps, self._movable(device))
@@ -74,8 +74,14 @@ class Transit:
         neighbors = {neighbor for each in others for neighbor in self._fabric.neighbors(each)}
         if any(self._sent_to(neighbor, others) & shared for neighbor in neighbors):
             return True
-        vteps = {vtep for vtep, owners in self._fabric.vtep_owners.items() if leaf not in owners and owners & others}
-        return any(self._tunnelled_to(vteps, shared))
+        vteps = self._fabric.vtep_owners.items()
+        own, theirs = ({vtep for vtep, owners in vteps if owners & nodes} for nodes in ({leaf}, others))
+        return any(self._tunnelled_to(theirs, shared)) and not any(self._tunnelled_to(own, shared))
+
+    def _may_route_to(self, node: str, device: str) -> bool:
+        if self._fabric.has(node, self._table):
+            return any(device in each._routes(node) for each in transit(self._fabric))
+        return any(map(self._fabric.established, self._fabric.between(node, device)))
 
     def _received(self, device: str) -> Iterator[tuple[str, int]]:
         for neighbor in self._fabric.neighbors(device):

@@ -61,9 +61,9 @@ class RootEdits:
     def _merge(self, causes: Causes, roots: list[Observation], edits: set[Edit]) -> Draft:
         """Takes all that belongs to the finding out of `causes`."""
         # The same policy may also have been put on other sessions, or on other families.
-        others = (edit for device in {edit.device for edit in edits} for edit in Edits.of(self._window).on(device))
+        beside = (edit for device in {edit.device for edit in edits} for edit in Edits.of(self._window).on(device))
         objects = _objects(edits)
-        edits = edits | {edit for edit in others if edit.objects <= objects and any(edit.named)}
+        edits = edits | {edit for edit in beside if edit.objects <= objects and any(edit.named)}
         keys = sorted({(edit.device, line) for edit in edits for line in edit.lines})
         lines = [each for key in (*keys, *self._headers(keys)) for each in self._lines.get(key, ())]
         own = {root: causes.pop(root) for root in roots}

@@ -160,4 +160,13 @@ def test_only_the_plan_tells_a_drained_leaf_from_a_standby():
     assert titles(forgotten.judge("undrain leaf4"), "missing") == [
         "Not done: leaf4 is still drained: the traffic that it shares all goes to others"
     ]
-    assert staged.backwards().judge("undrain leaf4").verdict == "pass"
+    undone = staged.backwards().judge("undrain leaf4", "restart *")
+    assert undone.statements[0].outcome == "done"
+    assert not undone.of_class("unintended")
+
+
+def test_a_leaf_that_only_loses_a_tie_break_is_not_drained():
+    staged = without_edits(window("leaf_prepending"), "leaf4")
+    staged = Staged(staged.after, staged.after, staged.inventory)
+    assert staged.judge("drain leaf4", "undrain leaf4").verdict == "pass"
+    assert titles(staged.judge("drain leaf4"), "missing") == ["Not done: leaf4 is still in service"]

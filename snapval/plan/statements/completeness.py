@@ -1,14 +1,15 @@
 """Whether all of a device has entered service, and not just one of its links or sessions."""
 
 import re
+from collections.abc import Iterator
 
 from snapval.explain import Window
+from snapval.explain.drain_lines import has_steering
 from snapval.fabric import Fabric, Peering, service
 from snapval.fabric.network import Network
+from snapval.fabric.plumbing import leaves
 from snapval.fabric.service import WORKING
-from snapval.fabric.tiers import tiers
-from snapval.fabric.transit import senders, transit
-from snapval.state.routing import IPV4
+from snapval.fabric.transit import Transit, senders, transit
 from snapval.words import count, listing
 
 
@@ -26,21 +27,26 @@ def part_still_out(name: str, window: Window) -> str | None:
 
 
 def standing_by(fabric: Fabric, name: str) -> bool:
-    """Whether it is a leaf or a border that gets none of the traffic which it shares with others."""
-    if not fabric.network_of_node(name).routed:
-        return False
-    return not senders(fabric, name) and any(each.is_standing_by(name) for each in transit(fabric))
+    """Whether it is a leaf or a border that is kept from all the traffic which it shares with others."""
+    return fabric.network_of_node(name).routed and not senders(fabric, name) and any(_kept_from(fabric, name))
+
+
+def _kept_from(fabric: Fabric, name: str) -> Iterator[Transit]:
+    """A leaf may only lose a tie-break. It is kept from traffic if it had that at the other end, or by a setting."""
+    for family, other in zip(transit(fabric), transit(fabric.other), strict=True):
+        if family.is_standing_by(name) and (any(other.senders(name)) or has_steering(fabric, name)):
+            yield family
 
 
 def traffic_not_back(fabric: Fabric, name: str) -> str | None:
     """Who sends its siblings traffic in some address family, and sends it none."""
-    for family in transit(fabric) if fabric.network_of_node(name).routed else ():
-        traffic = f"{'IPv4' if family.family == IPV4 else 'IPv6'} traffic"
-        if family.is_standing_by(name):
-            return f"the {traffic} that it shares all goes to others"
-        bypassing = set(family.bypassing(name)) if tiers(fabric).get(name, 0) > 0 else ()
-        if working := [each for each in bypassing if service(fabric, each) in WORKING]:
-            return f"it gets no {traffic} from {listing(working)}"
+    if not fabric.network_of_node(name).routed:
+        return None
+    for family in _kept_from(fabric, name):
+        return f"the {family.title} traffic that it shares all goes to others"
+    for family in transit(fabric) if name not in leaves(fabric) else ():
+        if working := {each for each in family.bypassing(name) if service(fabric, each) in WORKING}:
+            return f"it gets no {family.title} traffic from {listing(working)}"
     return None
 
 
