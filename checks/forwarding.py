@@ -80,7 +80,11 @@ class Reachability(Check):
             # A VNI that is missing or down is the vxlan check's.
             if traffic and step.fate is not Fate.OUTSIDE and step.drop is not Drop.NO_VNI:
                 fault = _observation(model, router, step, model.destinations.prefixes(traffic))
-                fault.because, fault.harm_unless = _local_causes(fabric, router, step, traffic), NOTHING
+                in_kernel = model.tables.kernel.causes(router, step, fault.prefixes)
+                fault.because, fault.harm_unless = (
+                    any_of(*in_kernel, _local_causes(fabric, router, step, traffic)),
+                    NOTHING,
+                )
                 yield fault
 
 
@@ -163,7 +167,9 @@ class _Loss:
         for change, prefixes in by_change.items():
             observation = _observation(self._model, self._router, self._step, prefixes)
             observation.because = any_of(
-                *self._decisions(change, prefixes[0]), _local_causes(window.after, self._router, self._step, traffic)
+                *self._model.tables.kernel.causes(self._router, self._step, prefixes),
+                *self._decisions(change, prefixes[0]),
+                _local_causes(window.after, self._router, self._step, traffic),
             )
             observation.harm_unless = any_of(all_of(map(self._left_service, senders)), self._named(change, prefixes))
             observation.others, observation.reread = senders, [self._router.device, *senders]
@@ -262,4 +268,5 @@ def _why_unused(window: Window, port: Subject, neighbor: str) -> Reason:
         happened([port, *window.before.beneath(port)], DOWN, REMOVED, SPEED, MASTER),
         happened(subjects.device(neighbor), *LEFT_SERVICE),
         happened(paths, LOST, REROUTED, WITHDRAWN),
+        *Forwarding.of(window.after).tables.kernel.causes_of_unused(port),
     )

@@ -1,4 +1,4 @@
-"""Interfaces as iproute2, zebra and lldpd show them. As in the lab, the tenant's VRF is a namespace."""
+"""Interfaces as iproute2, zebra and lldpd show them."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from benchmark.clos.fabric import LEAF, TENANT, TENANT_BRIDGE, TENANT_VNI, Cable
 from benchmark.clos.printing import indented
 
 TENANT_BRIDGE_INDEX = 502
+TENANT_TABLE = 1001
 
 _FOREVER = {"valid_life_time": 4294967295, "preferred_life_time": 4294967295}
 _LIMITS = {"promiscuity": 0, "allmulti": 0, "min_mtu": 68, "max_mtu": 65535, "inet6_addr_gen_mode": "eui64"}
@@ -17,7 +18,7 @@ _OFFLOADS = {"tso_max_size": 524280, "tso_max_segs": 65535, "gro_max_size": 6553
 _RX_FAULTS = "errors over_errors multicast length_errors crc_errors frame_errors fifo_errors missed_errors"
 _TX_FAULTS = "errors dropped carrier_errors collisions aborted_errors fifo_errors window_errors heartbeat_errors"
 _ZEBRA_SWITCHES = "mplsEnabled linkDown linkDownV6 mcForwardingV4 mcForwardingV6 pseudoInterface lacpBypass"
-_ZEBRA_KINDS = {"veth": "VETH", "bridge": "Bridge", "vxlan": "Vxlan", "": "Other"}
+_ZEBRA_KINDS = {"veth": "VETH", "bridge": "Bridge", "vxlan": "Vxlan", "vrf": "VRF", "": "Other"}
 
 
 class Bridge(NamedTuple):
@@ -51,6 +52,10 @@ def port_index(port: Port) -> int:
     return 100 + port.number
 
 
+def interface_names(fabric: Fabric, switch: Switch) -> list[str]:
+    return [link.name for link in _links(fabric, switch)]
+
+
 def kernel_links(fabric: Fabric, switch: Switch) -> str:
     seconds = fabric.now - fabric.booted_at(switch)
     return _on_one_line([_kernel(link) | _details(switch, link, seconds) for link in _links(fabric, switch)])
@@ -65,10 +70,6 @@ def kernel_addresses(fabric: Fabric, switch: Switch) -> str:
 
 def zebra_interfaces(fabric: Fabric, switch: Switch) -> str:
     links = sorted(_links(fabric, switch))
-    if switch.tier == LEAF:
-        tunnel = _Link(f"vni{TENANT_VNI}", TENANT_BRIDGE_INDEX - 1, "vxlan", switch.mac(254), master=TENANT_BRIDGE)
-        links.append(_Link(TENANT_BRIDGE, TENANT_BRIDGE_INDEX, "bridge", switch.router_mac, vrf=TENANT))
-        links.append(tunnel._replace(vrf=TENANT, vni=TENANT_VNI))
     return f"{indented({link.name: _zebra(switch, link) for link in links})}\n"
 
 
@@ -88,6 +89,12 @@ def _links(fabric: Fabric, switch: Switch) -> Iterator[_Link]:
     for vni, name, index, network in own:
         yield _Link(name, index, "bridge", f"02:00:5e:00:01:{vni % 100}", (f"{network[:-4]}.255.254/13",))
         yield _Link(f"vni{vni}", index + 1, "vxlan", switch.mac(200 + index), master=name, vni=vni)
+    if switch.tier == LEAF:
+        yield _Link(TENANT, TENANT_BRIDGE_INDEX - 2, "vrf", switch.mac(253), vrf=TENANT)
+        yield _Link(
+            f"vni{TENANT_VNI}", TENANT_BRIDGE_INDEX - 1, "vxlan", switch.mac(254), master=TENANT_BRIDGE, vni=TENANT_VNI
+        )
+        yield _Link(TENANT_BRIDGE, TENANT_BRIDGE_INDEX, "bridge", switch.router_mac, master=TENANT, vrf=TENANT)
     for port in switch.ports:
         master = own[(port.number - 1) % len(own)].name if own and not port.far else None
         carrier = port.far is None or fabric.is_on(port.far.switch)
@@ -121,7 +128,11 @@ def _details(switch: Switch, link: _Link, seconds: int) -> dict[str, Any]:
     info: dict[str, Any] = {"info_kind": link.kind}
     if link.vni:
         info["info_data"] = {"id": link.vni, "local": switch.loopback, "port": 4789, "learning": False}
-    if link.master:
+    if link.kind == "vrf":
+        info["info_data"] = {"table": TENANT_TABLE}
+    if link.master == TENANT:
+        info |= {"info_slave_kind": "vrf", "info_slave_data": {"table": TENANT_TABLE}}
+    elif link.master:
         info |= {"info_slave_kind": "bridge", "info_slave_data": {"state": "forwarding", "priority": 32, "cost": 2}}
     details = {"linkmode": "DEFAULT", **_LIMITS, **({"linkinfo": info} if link.kind else {}), **_QUEUES, **_OFFLOADS}
     return details | {"stats64": {"rx": received, "tx": sent}}

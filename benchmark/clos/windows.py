@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from benchmark.clos import ip_table, ports, sessions
+from benchmark.clos import ip_table, kernel, ports, sessions
 from benchmark.clos.evpn_table import EvpnTable
 from benchmark.clos.fabric import Fabric, Shape, Window
 from benchmark.clos.overlay import Overlay, bgp_vnis
@@ -60,5 +60,6 @@ def _write_share(folder: Path, shape: Shape, window: Window, shares: int, share:
             "show bgp l2vpn evpn route json": evpn.of(switch, paths, arrival),
             "show ip route vrf all json": ip_table.ipv4_routes(fabric, switch, paths),
             "show ipv6 route vrf all json": ip_table.ipv6_routes(fabric, switch),
+            **kernel.outputs(fabric, switch, paths),
         }
         write_device(folder / switch.name, outputs, fabric.now)

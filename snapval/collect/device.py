@@ -44,6 +44,7 @@ class TableRows:
     compact_rows: CompactRows | None = None
     """Replaces `rows` on the way from a worker to the pool."""
     without: tuple[str, ...] | None = None
+    unstored: tuple[str, ...] = ()
 
     def compacted(self) -> "TableRows":
         if self.compact_rows:
@@ -121,7 +122,10 @@ def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
         if vet := reader.table.vet:
             for row in rows:
                 vet(row)
-        return TableRows(reader.table, Status.COLLECTED, rows=rows, without=tuple(sorted(without)))
+        unstored = tuple(
+            name for each in reader.commands if each.fills and outputs.raw(each).unrecorded for name in each.fills
+        )
+        return TableRows(reader.table, Status.COLLECTED, rows=rows, without=tuple(sorted(without)), unstored=unstored)
     except (Unreachable, SnapvalError):
         raise
     except Unreadable as failure:

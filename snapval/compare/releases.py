@@ -6,12 +6,14 @@ from typing import Any
 
 import msgspec
 
-from snapval.state import TABLES, Reading, Snapshot, Table
+from snapval.state import BUILT_IN, TABLES, DeviceState, Reading, Snapshot, Status, Table
+from snapval.state.snapshot import NOT_IN_BASELINE
 
 
 def with_common_fields(snapshot: Snapshot, other: Snapshot) -> Snapshot:
-    """The snapshot with a default in each field that `other` did not store."""
+    """The snapshot without the fields that `other` did not store, and the tables that it never asked for."""
     devices = {}
+    asked = {(state.platform, table) for state in other.devices.values() for table in state.readings}
     for name, state in snapshot.devices.items():
         theirs = other.devices[name].readings if name in other.devices else {}
         lacking = {table: each.unstored for table, each in theirs.items() if each.unstored and table in state.readings}
@@ -20,9 +22,29 @@ def with_common_fields(snapshot: Snapshot, other: Snapshot) -> Snapshot:
             for table, fields in lacking.items()
             if fields != state.readings[table].unstored
         }
+        if name in other.devices and not other.devices[name].unreachable:
+            blanked |= _never_asked(state, other.devices[name], asked)
         if blanked:
             devices[name] = replace(state, readings={**state.readings, **blanked})
     return snapshot.updated(devices) if devices else snapshot
+
+
+def is_from_earlier_release(state: DeviceState) -> bool:
+    return any(reading.unstored for reading in state.readings.values())
+
+
+def _never_asked(state: DeviceState, other: DeviceState, asked: set[tuple[str, str]]) -> dict[str, Reading]:
+    """A table that failed stays as it is, and so is still a gap."""
+    older = other.platform == state.platform and is_from_earlier_release(other)
+    found = {}
+    for table, reading in state.readings.items():
+        if reading.status is Status.FAILED:
+            continue
+        if table in other.readings and other.readings[table].never_asked:
+            found[table] = other.readings[table]
+        elif older and table in BUILT_IN and (state.platform, table) not in asked:
+            found[table] = Reading(Status.UNSUPPORTED, NOT_IN_BASELINE)
+    return found
 
 
 def unstored_fields(*snapshots: Snapshot) -> dict[tuple[str, tuple[str, ...]], list[str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from snapval.fabric import Fabric, subjects
+from snapval.forwarding.kernel_fdb import in_kernel
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.paths import Hop, Path, Tracer, some_of_each_ending
 from snapval.forwarding.steps import Drop, Fate, Router, Step, dropped
@@ -21,8 +22,10 @@ class Bridging:
         if self._is_local(device, number, mac):
             return [self._at_last_vtep(device, number, mac)]
         # A frame for a MAC that the device does not know is flooded, and arrives if any copy does.
-        known = self._remote_vteps(device, number, mac)
-        paths = [path for vtep in known or vni.remote_vteps for path in self._to_vtep(device, vtep, number, mac)]
+        known, flooded = in_kernel(self._fabric, device, vni, mac, self._remote_vteps(device, number, mac))
+        if known is None:
+            return [Path((here,), dropped(Drop.NO_HOST))]
+        paths = [path for vtep in known or flooded for path in self._to_vtep(device, vtep, number, mac)]
         if not known:
             paths = [path for path in paths if path.end.drop is not Drop.NO_HOST]
         return some_of_each_ending(paths) or [Path((here,), dropped(Drop.NO_HOST))]

@@ -6,6 +6,7 @@ from operator import or_
 
 from snapval.fabric import Fabric, subjects
 from snapval.forwarding.destinations import Destinations
+from snapval.forwarding.kernel_routes import as_forwarded
 from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step
 from snapval.forwarding.switches import families_off
 from snapval.forwarding.tables import RoutingTables
@@ -139,6 +140,6 @@ def after_underlay(step: Step, fate: Fate) -> Step:
 @lru_cache(maxsize=2)
 def _of_window(baseline: Fabric) -> tuple[Forwarding, Forwarding]:
     """Both snapshots have the same destinations, so that their fates can be compared."""
-    destinations = Destinations([baseline.snapshot, baseline.other.snapshot])
+    destinations = Destinations([as_forwarded(baseline), as_forwarded(baseline.other)])
     before = Forwarding(baseline, destinations)
     return before, before if baseline.other is baseline else Forwarding(baseline.other, destinations, before)

@@ -30,6 +30,8 @@ class Drop(StrEnum):
     DISCARDED = "discarded"
     TAKEN = "taken"
     NOT_FORWARDING = "not forwarding"
+    PORT_NOT_FORWARDING = "port not forwarding"
+    NO_ROUTER_MAC = "no router mac"
     NO_NEXT_HOP = "no next hop"
     PORT_DOWN = "port down"
     PEER_DOWN = "peer down"
@@ -46,6 +48,8 @@ WHY = {
     Drop.DISCARDED: "a route discards it",
     Drop.TAKEN: "a new discard route attracts it",
     Drop.NOT_FORWARDING: "IP forwarding is off",
+    Drop.PORT_NOT_FORWARDING: "the route leads to {peer}, where IP forwarding is off",
+    Drop.NO_ROUTER_MAC: "the kernel does not send the router MAC to its VTEP {peer}",
     Drop.NO_NEXT_HOP: "the route has no next hop that works",
     Drop.PORT_DOWN: "the route leads to {peer}, which is down",
     Drop.PEER_DOWN: "the route leads to {peer}, which is down",

@@ -8,6 +8,8 @@ from operator import or_
 from snapval.fabric import Fabric
 from snapval.fabric.hops import is_own
 from snapval.forwarding.destinations import ROUTE_TABLES, Destinations
+from snapval.forwarding.kernel import KernelFaults
+from snapval.forwarding.kernel_routes import as_forwarded
 from snapval.forwarding.next_hops import NextHops, Tunnels
 from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step, dropped
 from snapval.state import NextHop, Route, Table
@@ -32,6 +34,7 @@ class RoutingTables:
     def __init__(self, fabric: Fabric, destinations: Destinations, baseline: "RoutingTables | None") -> None:
         self.fabric, self.destinations = fabric, destinations
         self._baseline: RoutingTables | None = baseline
+        self._snapshot, self.kernel = as_forwarded(fabric), KernelFaults(fabric, destinations)
         self.next_hops = NextHops(fabric)
         self.tunnel_ends: set[str] = set()
         """The VTEPs of the routes that have been looked at."""
@@ -63,7 +66,7 @@ class RoutingTables:
         tunnels = self.next_hops.tunnels(device)
         for table in ROUTE_TABLES.values():
             alike: dict[tuple[str, int], Entry] = {}
-            for run in self.fabric.snapshot.reading(device, table).runs:
+            for run in self._snapshot.reading(device, table).runs:
                 for vrf, entry in self._tunnelled(tunnels, table, run):
                     if entry.steps:
                         by_vrf[vrf].append(entry)
@@ -96,7 +99,12 @@ class RoutingTables:
                 entries.append(
                     Entry(rest, (dropped(Drop.NO_ROUTE),) if self.fabric.has(router.device, table) else _UNKNOWN)
                 )
-        return entries
+        return self.kernel.applied(router, entries, self._own_addresses)
+
+    def _own_addresses(self, router: Router) -> int:
+        routes = self.routes(router.device).get(router.vrf, ())
+        connected = (each.destinations for each in routes if each.route and each.route.protocol == "connected")
+        return reduce(or_, connected, 0) & self.destinations.hosts
 
     def _longest_matches(self, router: Router) -> list[Entry]:
         matches, taken = list(self.routes(router.device).get(router.vrf, ())), self.exact(router)
@@ -217,7 +225,7 @@ class RoutingTables:
 
     @cached_property
     def _distinct(self) -> list[tuple[Route, int]]:
-        snapshot = self.fabric.snapshot
+        snapshot = self._snapshot
         return [
             (route, destinations)
             for table in ROUTE_TABLES.values()

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from snapval.compare.releases import unstored_fields
+from snapval.compare.releases import is_from_earlier_release, unstored_fields
 from snapval.explain import Batch, Observation, Reason, evidence, happened
 from snapval.explain.batch import MOST_NAMED
 from snapval.fabric import Fabric, Service, service, subjects
 from snapval.fabric.events import ABSENT, GONE, JOINED, STOPPED, UNSEEN, Event
+from snapval.forwarding.kernel_fdb import namespace_vnis
+from snapval.forwarding.kernel_routes import namespace_vrfs
 from snapval.judge.selection import Selection
 from snapval.result import DeviceSummary, FindingClass, NotChecked
-from snapval.state import BUILT_IN, EVPN_ROUTES, TABLES, Reading, Status
+from snapval.state import EVPN_ROUTES, Reading, Status
 from snapval.state.routing import EVPN
+from snapval.state.snapshot import UNRECORDED_MARK
 from snapval.words import listing
 
 CHECK = "collection"
@@ -58,14 +61,17 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
             if doubt := fabric.snapshot.devices[name].doubt:
                 found.append(_gap(name, _IN_DOUBT, when, doubt))
         unread: dict[str, dict[str, Reading]] = defaultdict(dict)
+        never_asked: dict[str, list[str]] = defaultdict(list)
         for table in _tables(name, fabrics):
             readings = {when: _reading(fabric, name, table) for when, fabric in reached.items()}
             lacking = {when: each for when, each in readings.items() if each.status is not Status.COLLECTED}
             if not lacking:
                 continue
-            if _is_newer_than_baseline(name, table, fabrics):
-                skipped[table, "the release that took the baseline did not read it"].append(name)
-                continue
+            if reasons := [each.reason for each in lacking.values() if each.never_asked]:
+                lacking = {when: each for when, each in lacking.items() if each.status is Status.FAILED}
+                if not lacking:
+                    never_asked[reasons[0]].append(table)
+                    continue
             required = any(selection.requires(each.snapshot.devices[name].platform, table) for each in reached.values())
             never_had = len(lacking) == len(readings) and _lacks_feature(name, table, reached, lacking)
             if not required and (never_had or selection.is_unused(name, table)):
@@ -74,13 +80,21 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
                 for when, reading in lacking.items():
                     unread[when][table] = reading
         found += (_unread(name, when, sides[when], tables) for when, tables in unread.items())
+        for reason, tables in never_asked.items():
+            skipped[listing(tables, len(tables)), reason].append(name)
+        for unseen_part in _in_namespaces(name, fabrics[-1]):
+            skipped[unseen_part].append(name)
         unanswered, never_answered = _missing_helpers(name, reached, selection)
         for when, tables_of in unanswered.items():
             # A stopped daemon explains both missing tables and missing helpers, so it is one gap.
             if not any(each.status is Status.STOPPED for each in unread.get(when, {}).values()):
                 found.append(_partly_read(name, when, tables_of))
         for table, commands in never_answered.items():
-            skipped[f"part of {table}", f"the device does not answer {_quoted(commands)}"].append(name)
+            unrecorded = {each.removesuffix(UNRECORDED_MARK) for each in commands if each.endswith(UNRECORDED_MARK)}
+            if lacked := {each for each in commands if not each.endswith(UNRECORDED_MARK)}:
+                skipped[f"part of {table}", f"the device does not answer {_quoted(lacked)}"].append(name)
+            if unrecorded:
+                skipped[f"part of {table}", f"the recording is older than {_quoted(unrecorded)}"].append(name)
         if any(name in fabric.systems and fabric.systems[name].uptime is None for fabric in fabrics):
             skipped["reboots", "the device does not give its uptime"].append(name)
         gaps += found
@@ -126,13 +140,10 @@ def _reading(fabric: Fabric, name: str, table: str) -> Reading:
     return state.readings.get(table) or Reading(Status.UNSUPPORTED, "it was not collected")
 
 
-def _is_newer_than_baseline(name: str, table: str, fabrics: Sequence[Fabric]) -> bool:
-    """Whether the table was read after the window, and an older release took the baseline without asking for it."""
-    before, after = (fabric.snapshot.devices.get(name) for fabric in (fabrics[0], fabrics[-1]))
-    if not before or not after or table in before.readings or table not in BUILT_IN:
-        return False
-    older = any(reading.unstored for reading in before.readings.values())
-    return older and before.platform == after.platform and fabrics[-1].has(name, TABLES[table])
+def _in_namespaces(name: str, fabric: Fabric) -> Iterator[tuple[str, str]]:
+    reason = "it is in another network namespace"
+    yield from ((f"the kernel's routes in vrf {vrf}", reason) for vrf in namespace_vrfs(fabric, name))
+    yield from ((f"the kernel's FDB of VNI {vni}", reason) for vni in namespace_vnis(fabric, name))
 
 
 def _lacks_feature(name: str, table: str, reached: Mapping[str, Fabric], readings: Mapping[str, Reading]) -> bool:
@@ -169,7 +180,7 @@ def _unread(name: str, when: str, fabric: Fabric, readings: Mapping[str, Reading
 def _missing_helpers(
     name: str, reached: Mapping[str, Fabric], selection: Selection
 ) -> tuple[dict[str, dict[str, set[str]]], dict[str, set[str]]]:
-    """Helper commands missing from one snapshot (by snapshot and table), and from both (by table)."""
+    """Helper commands missing from one snapshot (by snapshot and table), and from both or never asked (by table)."""
     unanswered: dict[str, dict[str, set[str]]] = defaultdict(dict)
     never_answered = {}
     for table in _tables(name, list(reached.values())) if reached else ():
@@ -181,12 +192,22 @@ def _missing_helpers(
             continue
         # A snapshot that does not say what it lacked is taken to have lacked the same as the other.
         known = {when: set(each.without) for when, each in readings.items() if each.without is not None}
-        if always := set.intersection(*known.values()) if known else set():
+        always = set.intersection(*known.values()) if known else set()
+        always |= _never_asked_helpers(name, reached, set().union(*known.values()), selection)
+        if always:
             never_answered[table] = always
         for when, commands in known.items():
             if commands - always:
                 unanswered[when][table] = commands - always
     return unanswered, never_answered
+
+
+def _never_asked_helpers(name: str, reached: Mapping[str, Fabric], lacking: set[str], selection: Selection) -> set[str]:
+    """Those of the lacking commands that are newer than one of the snapshots."""
+    newer = {each.removesuffix(UNRECORDED_MARK) for each in lacking if each.endswith(UNRECORDED_MARK)}
+    for state in (fabric.snapshot.devices[name] for fabric in reached.values() if lacking):
+        newer |= selection.added_commands(state.platform) if is_from_earlier_release(state) else set()
+    return {each for each in lacking if each.removesuffix(UNRECORDED_MARK) in newer}
 
 
 def _partly_read(name: str, when: str, commands_of: Mapping[str, set[str]]) -> _Gap:

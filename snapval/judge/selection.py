@@ -42,6 +42,10 @@ class Selection:
         readers = readers_of(platform, self._settings.folders)
         return any(reader.required and reader.table.name == table for reader in readers)
 
+    def added_commands(self, platform: str) -> set[str]:
+        commands = (each for reader in readers_of(platform, self._settings.folders) for each in reader.commands)
+        return {each.recorded_as or each.text for each in commands if each.added}
+
     def is_unused(self, device: str, table: str) -> bool:
         """Whether only skipped checks read the table. It is then no gap if the table is missing."""
         if not self._settings.only and not self._settings.skip:

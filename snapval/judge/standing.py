@@ -49,6 +49,12 @@ def health(fabric: Fabric, inventory: Inventory) -> Result:
     return replace(result, not_checked=(*result.not_checked, *Selection(inventory).idle(fabric)))
 
 
+def worth_rereading(fabric: Fabric, inventory: Inventory) -> set[str]:
+    """The devices whose faults may come only from reading their tables at different moments."""
+    faults = run_checks(inventory.checks, lambda check: check.faults(fabric))
+    return {name for each in faults if not each.only_if_new for name in each.reread}
+
+
 def _with_all_objections(settings: CheckSettings) -> CheckSettings:
     """Settings that narrow what counts as a fault must not make it look safe to take out a last spine."""
     built_in = {name for name, check in checks(settings.folders).items() if _objects(check)}

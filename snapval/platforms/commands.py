@@ -32,6 +32,10 @@ class Command:
     """Its output can run to megabytes, so a Linux device compresses it in transit, as it does all of vtysh's."""
     fields: Fields | None = field(default=None, compare=False)
     """Which of its output is state, and which counters or noise."""
+    added: bool = field(default=False, compare=False)
+    """The first release did not run it. A recording or baseline that is older than the command is judged without it."""
+    fills: tuple[str, ...] = field(default=(), compare=False)
+    """Of an `added` helper command: the columns that only it gives. They are not compared with an older recording."""
 
     @property
     def file_name(self) -> str:
@@ -60,6 +64,8 @@ class Output:
     exit_status: int = 0
     """-1 if the command's end was not seen, so that its output may be cut short."""
     time: float | None = None
+    unrecorded: bool = False
+    """The recording has no trace of the command, so nothing is known of what the device would answer."""
 
 
 class Unreachable(Exception):

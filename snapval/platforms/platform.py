@@ -8,8 +8,17 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Session
-from snapval.state import EVPN_ROUTES, REMOTE_MACS, ROUTES, ROUTES6
-from snapval.state.snapshot import Snapshot, Status
+from snapval.state import (
+    EVPN_ROUTES,
+    KERNEL_FDB,
+    KERNEL_NEXT_HOPS,
+    KERNEL_ROUTES,
+    KERNEL_ROUTES6,
+    REMOTE_MACS,
+    ROUTES,
+    ROUTES6,
+)
+from snapval.state.snapshot import NOT_RECORDED, UNRECORDED_MARK, Snapshot, Status
 from snapval.state.table import Row, Table
 
 if TYPE_CHECKING:
@@ -18,6 +27,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _REFUSAL_LINES = 4
+_AS_LARGE_AS_ROUTES = {
+    EVPN_ROUTES,
+    REMOTE_MACS,
+    ROUTES,
+    ROUTES6,
+    KERNEL_ROUTES,
+    KERNEL_ROUTES6,
+    KERNEL_NEXT_HOPS,
+    KERNEL_FDB,
+}
 
 
 class Unreadable(Exception):
@@ -55,7 +74,7 @@ class Reader(Generic[Row]):
     """For a table that only some inventory entries ask for."""
 
     def is_wanted(self, device: Device) -> bool:
-        if not device.read_routes and self.table in (EVPN_ROUTES, REMOTE_MACS, ROUTES, ROUTES6):
+        if not device.read_routes and self.table in _AS_LARGE_AS_ROUTES:
             return False
         return self.wanted is None or self.wanted(device)
 
@@ -140,11 +159,15 @@ class Outputs:
 
     def do_without(self, command: Command) -> None:
         """Say that the table lacks what this command would have added, so that the report can say so too."""
-        self._without.add(command.recorded_as or command.text)
+        self._without.add(self._named(command))
 
     def make_up_for(self, command: Command) -> None:
         """Take that back, since another command has told the same."""
-        self._without.discard(command.recorded_as or command.text)
+        self._without.discard(self._named(command))
+
+    def _named(self, command: Command) -> str:
+        unrecorded = command in self._outputs and self._outputs[command].unrecorded
+        return (command.recorded_as or command.text) + (UNRECORDED_MARK if unrecorded else "")
 
     def raw(self, command: Command) -> Output:
         """The answer whatever its exit status, for tools whose exit status means something else."""
@@ -173,6 +196,8 @@ class Outputs:
             return None
 
     def _failure(self, command: Command, output: Output) -> Unreadable:
+        if output.unrecorded:
+            return Unsupported(NOT_RECORDED)
         if output.exit_status < 0:
             return Unreadable(f"'{command.text}' was cut off before its end")
         message = " ".join((output.stderr or output.stdout[-200:].decode(errors="replace")).split())[:200]

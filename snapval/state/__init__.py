@@ -32,6 +32,17 @@ from snapval.state.infiniband import (
     IbPort,
     IbSwitchPort,
 )
+from snapval.state.kernel import (
+    KERNEL_FDB,
+    KERNEL_FORWARDING,
+    KERNEL_NEXT_HOPS,
+    KERNEL_ROUTES,
+    KERNEL_ROUTES6,
+    ForwardingSwitch,
+    KernelMac,
+    KernelNextHop,
+    KernelRoute,
+)
 from snapval.state.mlag import MLAG, MLAG_BONDS, SEGMENTS, MlagBond, MlagPair, Segment
 from snapval.state.pool import Pool
 from snapval.state.ports import INTERFACES, LLDP, Interface, LldpNeighbor
@@ -60,6 +71,11 @@ __all__ = [
     "IB_SM",
     "IB_SWITCH_PORTS",
     "INTERFACES",
+    "KERNEL_FDB",
+    "KERNEL_FORWARDING",
+    "KERNEL_NEXT_HOPS",
+    "KERNEL_ROUTES",
+    "KERNEL_ROUTES6",
     "LLDP",
     "MACS",
     "MAINTENANCE",
@@ -88,6 +104,7 @@ __all__ = [
     "Daemon",
     "DeviceState",
     "EvpnRoute",
+    "ForwardingSwitch",
     "Hardware",
     "IbChip",
     "IbCounters",
@@ -98,6 +115,9 @@ __all__ = [
     "IbPort",
     "IbSwitchPort",
     "Interface",
+    "KernelMac",
+    "KernelNextHop",
+    "KernelRoute",
     "LldpNeighbor",
     "LocalMac",
     "Maintenance",

@@ -10,6 +10,12 @@ from typing import Any
 from snapval.state.pool import Part, Pool, Run
 from snapval.state.table import Row, Table
 
+NOT_RECORDED = "the recording is older than the command"
+NOT_IN_BASELINE = "the release that took the baseline did not read it"
+"""The reasons for a table that was never asked for. That is no gap, whatever the other snapshot has."""
+UNRECORDED_MARK = " (not recorded)"
+"""Follows such a helper command in `Reading.without`."""
+
 
 class Status(StrEnum):
     """An empty table and a table that could not be read are different things."""
@@ -36,6 +42,10 @@ class Reading:
     @property
     def size(self) -> int:
         return sum(run.stop - run.start for run in self.runs)
+
+    @property
+    def never_asked(self) -> bool:
+        return self.reason in (NOT_RECORDED, NOT_IN_BASELINE)
 
 
 @dataclass(frozen=True)

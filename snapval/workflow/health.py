@@ -11,7 +11,7 @@ from snapval import plugins
 from snapval.errors import InputError
 from snapval.explain import Check
 from snapval.fabric import Fabric
-from snapval.judge.standing import health
+from snapval.judge.standing import health, worth_rereading
 from snapval.result import Result
 from snapval.settings import check_named
 from snapval.state import Pool
@@ -38,8 +38,14 @@ def check(only: str | Iterable[str] = (), **options: Unpack[Options]) -> Result:
     counting = set(inventory.checks.only or known) - {each.check for each in inventory.checks.skip if not each.devices}
     if not any(_judges_health(known[name]) for name in counting):
         raise InputError("none of the selected checks looks at one snapshot; `snapval checks` shows which do")
-    snapshot = context.collector(inventory, Pool()).snapshot(inventory.devices)
-    return health(Fabric(without_wrong_devices(snapshot)), inventory)
+    collector = context.collector(inventory, Pool())
+    snapshot = collector.snapshot(inventory.devices)
+    fabric = Fabric(without_wrong_devices(snapshot))
+    # A snapshot is not atomic: a route may change between the readings of two tables.
+    if collector.live and (doubtful := worth_rereading(fabric, inventory)):
+        again = collector.read([each for each in inventory.devices if each.name in doubtful], activity="Reading again")
+        fabric = Fabric(without_wrong_devices(snapshot.updated(again)))
+    return health(fabric, inventory)
 
 
 def list_checks(*, settings: PathLike | None = None, checks: Paths = ()) -> Rows:

@@ -9,6 +9,7 @@ from snapval.collect.device import read_table
 from snapval.inventory import Device
 from snapval.platforms import platform
 from snapval.platforms.commands import NOT_FOUND, Command, Output
+from snapval.platforms.kernel import fdb, next_hops, routes, sysctls
 from snapval.platforms.platform import Outputs
 from tests.infiniband import recorded
 from tests.platforms.cumulus import releases
@@ -92,8 +93,12 @@ def samples():
     """By platform."""
     with TemporaryDirectory() as scratch:
         frr = files_in(unpack("quiet", Path(scratch, "ethernet")) / "pre" / "leaf1")
+        live = files_in(unpack("kernel_fdb_wrong", Path(scratch, "kernel")) / "pre" / "leaf1")
+        modern = files_in(unpack("multihoming_quiet", Path(scratch, "multihoming")) / "pre" / "leaf3")
         subnet = files_in(recorded.Recording("quiet", Path(scratch, "subnet")).folder / "pre" / "sm01")
     frr |= _by_name({"ps_C_bgpd_o_etimes_": "600\n", "show_ipv6_route_vrf_all_json": _FRR_ROUTES6})
+    frr |= {each.file_name: live[each.file_name] for each in (routes.ROUTES, fdb.FDB, sysctls.FORWARDING)}
+    frr |= {each.file_name: modern[each.file_name] for each in (routes.ROUTES6, next_hops.NEXT_HOPS)}
     answers = {
         "frr": frr,
         "cumulus": frr | _by_name(releases.leaf().answers | _CUMULUS),

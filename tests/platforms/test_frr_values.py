@@ -129,7 +129,7 @@ def test_graceful_shutdown_of_a_tenant_is_not_the_devices(header, expected):
     assert rows_in("maintenance", header + b"\n bgp graceful-shutdown\nexit\nend\n") == expected
 
 
-@pytest.mark.parametrize("table", READERS)
+@pytest.mark.parametrize("table", [table for table, reader in READERS.items() if not reader.commands[0].added])
 def test_each_table_is_parsed_from_its_main_command_alone(recording, leaf, table):
     like = "routes" if table == "routes6" else table  # The recordings have no IPv6 table, which has the same shape.
     rows = snapval.parse("frr", table, recording / "leaf1" / READERS[like].commands[0].file_name).rows

@@ -72,7 +72,7 @@ class RecordedDevice:
         if name not in recorded:
             name = command.file_name
         if (stdout := read_file(self._folder / name, self._received)) is None:
-            return Output(b"", exit_status=NOT_FOUND)
+            return Output(b"", exit_status=NOT_FOUND, unrecorded=command.added and name not in recorded)
         self._received += len(stdout)
         outcome = self._manifest.commands.get(name, Outcome())
         return Output(stdout, outcome.stderr, outcome.exit_status, outcome.time)

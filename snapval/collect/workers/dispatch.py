@@ -47,6 +47,6 @@ def read_all(
 def _reading(rows: TableRows, intake: Intake) -> Reading:
     try:
         runs = intake.runs(rows.table, rows.compact_rows or CompactRows())
-        return Reading(rows.status, rows.reason, runs, rows.without)
+        return Reading(rows.status, rows.reason, runs, rows.without, rows.unstored)
     except (msgspec.DecodeError, TypeError, MemoryError, RecursionError) as error:
         return _reading(rows.unstorable(error), intake)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from snapval import state
-from snapval.platforms import linux
+from snapval.platforms import kernel, linux
 from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, macs, vnis, zebra_interfaces
 from snapval.platforms.frr.ip_routes import IPV4_ROUTES, IPV6_ROUTES
 from snapval.platforms.platform import Platform, Reader
@@ -12,7 +12,7 @@ from snapval.platforms.secrets import mask_stored
 PLATFORM = Platform(
     aliases=("linux", "frrouting", "frr.frr.frr"),
     stopped=("is not running", "failed to connect to any daemons", "unable to connect to socket"),
-    unsupported=("Unknown command", "Command incomplete"),
+    unsupported=("Unknown command", "Command incomplete", *kernel.UNSUPPORTED),
     mask_stored=mask_stored,
     inspect={
         "device": "vtysh -c 'show bgp vrf all summary'",
@@ -49,5 +49,6 @@ PLATFORM = Platform(
         Reader(state.EVPN_ROUTES, (evpn_routes.ROUTES,), evpn_routes.parse_routes, heavy=True),
         Reader(state.ROUTES, (IPV4_ROUTES,), partial(ip_routes.parse_routes, IPV4_ROUTES), heavy=True),
         Reader(state.ROUTES6, (IPV6_ROUTES,), partial(ip_routes.parse_routes, IPV6_ROUTES), heavy=True),
+        *kernel.READERS,
     ),
 )

@@ -1,0 +1,109 @@
+"""What the kernel's state changes in the model, beyond routes, and which of it explains a loss."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from snapval.fabric import Fabric, Fact, Subject, subjects
+from snapval.forwarding.destinations import Destinations
+from snapval.forwarding.kernel_fdb import FdbDifference, FdbDisagreement, Kind, fdb_disagreements
+from snapval.forwarding.kernel_routes import route_disagreements
+from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step
+from snapval.forwarding.switches import ports_off, switched_off
+from snapval.state.routing import DEFAULT_VRF, IPV4, IPV6
+
+
+class KernelFaults:
+    def __init__(self, fabric: Fabric, destinations: Destinations) -> None:
+        self._fabric, self._destinations = fabric, destinations
+
+    def applied(self, router: Router, entries: list[Entry], own: Callable[[Router], int]) -> list[Entry]:
+        """The entries, with a drop for each step that lacks its router MAC or ends at a port that does not forward.
+
+        `own` gives a router's own addresses, which it takes on any port.
+        """
+        if not self._closed and not self._router_macs:
+            return entries
+        return [part for entry in entries for part in self._split(router, entry, own)]
+
+    def causes(self, router: Router, step: Step, prefixes: Iterable[str]) -> Iterator[Fact]:
+        """The disagreements that explain why the router loses these prefixes' traffic at that step."""
+        if step.drop is Drop.NOT_FORWARDING:
+            yield from (switched_off(subjects.device(router.device), family) for family in (IPV4, IPV6))
+        if step.drop is Drop.PORT_NOT_FORWARDING:
+            yield switched_off(subjects.port(*step.peer.split(":", 1)), IPV4)
+        if step.drop is Drop.NO_ROUTER_MAC:
+            yield self._router_macs[router.device, step.vni, step.peer].fact
+        places = [(router.vrf, prefix) for prefix in prefixes] + [(DEFAULT_VRF, step.peer)] * step.tunnel
+        for vrf, prefix in places if self._by_prefix else ():
+            for each in (prefix, f"{prefix}/32", *self._destinations.enclosing(prefix)):
+                yield from self._by_prefix.get((vrf, each), ())
+
+    def causes_of_unused(self, port: Subject) -> Iterator[Fact]:
+        """Those that explain why no traffic leaves by the port."""
+        if far := self._closed.get(port):
+            yield switched_off(far, IPV4)
+        yield from self._by_port.get(port, ())
+
+    def _split(self, router: Router, entry: Entry, own: Callable[[Router], int]) -> Iterator[Entry]:
+        steps = tuple(self._with_router_mac(router, step) for step in entry.steps)
+        parts = [(entry.destinations, steps)]
+        for at, step in enumerate(steps):
+            if step.to and (far := self._closed_end(router, step)):
+                lost = self._destinations.of_family[IPV4] & ~own(step.to[0])
+                drop = step._replace(
+                    fate=Fate.DROPPED, to=(), drop=Drop.PORT_NOT_FORWARDING, peer=str(far), tunnel=False
+                )
+                dropping = [(each & lost, (*steps[:at], drop, *steps[at + 1 :])) for each, steps in parts]
+                parts = [part for part in (*dropping, *((each & ~lost, steps) for each, steps in parts)) if part[0]]
+        return (entry._replace(destinations=destinations, steps=steps) for destinations, steps in parts)
+
+    def _with_router_mac(self, router: Router, step: Step) -> Step:
+        if step.tunnel and (router.device, step.vni, step.peer) in self._router_macs:
+            return step._replace(fate=Fate.DROPPED, to=(), drop=Drop.NO_ROUTER_MAC)
+        return step
+
+    def _closed_end(self, router: Router, step: Step) -> Subject | None:
+        if not step.tunnel:
+            return self._closed.get(subjects.port(router.device, step.port))
+        vni = self._fabric.vnis.get(step.to[0].device, {}).get(step.vni or 0)
+        svi = subjects.port(step.to[0].device, vni.svi or "") if vni else None
+        return self._closed.get(svi) if svi else None
+
+    @cached_property
+    def _closed(self) -> dict[Subject, Subject]:
+        """The ports that do not forward IPv4, by the neighbour's port that leads there, or an SVI by itself."""
+        fabric, found = self._fabric, {}
+        for port in (port for port, families in ports_off(fabric).items() if IPV4 in families):
+            ends = (end for end in fabric.sessions_of(port.device) if fabric.session_port(end) == port)
+            far_ends = filter(None, map(fabric.wiring.far_session.get, ends))
+            is_svi = any(vni.svi == port.name for vni in fabric.vnis.get(port.device, {}).values() if vni.type == "l3")
+            for near in filter(
+                None, (port if is_svi else fabric.cables.get(port), *map(fabric.session_port, far_ends))
+            ):
+                found[near] = port
+        return found
+
+    @cached_property
+    def _router_macs(self) -> dict[tuple[str, int | None, str], FdbDisagreement]:
+        """By device, VNI and VTEP."""
+        return {
+            (each.device, each.vni, each.zebra[0]): each
+            for each in fdb_disagreements(self._fabric)
+            if each.kind is Kind.ROUTER_MAC and each.difference is not FdbDifference.FLOODED
+        }
+
+    @cached_property
+    def _by_prefix(self) -> dict[tuple[str, str], list[Fact]]:
+        found = defaultdict(list)
+        for each in route_disagreements(self._fabric):
+            found[each.vrf, each.prefix].append(each.fact)
+        return found
+
+    @cached_property
+    def _by_port(self) -> dict[Subject, list[Fact]]:
+        found = defaultdict(list)
+        for each in route_disagreements(self._fabric):
+            for hop in each.zebra.next_hops if each.zebra else ():
+                found[subjects.port(each.device, hop.interface)].append(each.fact)
+        return found

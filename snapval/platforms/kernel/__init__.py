@@ -1,0 +1,15 @@
+"""The Linux kernel's own forwarding state. None of these commands needs privileges."""
+
+from snapval import state
+from snapval.platforms.kernel import fdb, next_hops, routes, sysctls
+from snapval.platforms.platform import Reader
+
+READERS = (
+    Reader(state.KERNEL_ROUTES, (routes.ROUTES, next_hops.NEXT_HOPS), routes.parse_ipv4, heavy=True),
+    Reader(state.KERNEL_ROUTES6, (routes.ROUTES6, next_hops.NEXT_HOPS), routes.parse_ipv6, heavy=True),
+    Reader(state.KERNEL_NEXT_HOPS, (next_hops.NEXT_HOPS,), next_hops.parse_next_hops, heavy=True),
+    Reader(state.KERNEL_FDB, (fdb.FDB, next_hops.NEXT_HOPS), fdb.parse_fdb, heavy=True),
+    Reader(state.KERNEL_FORWARDING, (sysctls.FORWARDING,), sysctls.parse_forwarding),
+)
+UNSUPPORTED = ('Object "nexthop" is unknown', "RTNETLINK answers: Operation not supported", 'Option "-j" is unknown')
+"""What an iproute2 or a kernel from before next-hop objects or JSON says."""

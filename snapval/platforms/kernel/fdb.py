@@ -1,0 +1,75 @@
+"""The forwarding databases (FDB) of the VXLAN devices, and whether their bridges lead to them."""
+
+import msgspec
+from msgspec import Struct
+
+from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
+from snapval.platforms.kernel.iproute2 import json_of, links, links_of_kind
+from snapval.platforms.kernel.next_hops import next_hops_by_id
+from snapval.platforms.platform import Outputs
+from snapval.state import KernelMac
+from snapval.state.kernel import FLOOD_MAC
+
+FDB = Command(
+    "bridge -j fdb show",
+    bulky=True,
+    added=True,
+    fields=Fields(
+        columns="mac ifname dst src_vni vni port nhid master state",
+        noise={
+            "how the entry was learned, or whether the hardware has it too": "flags",
+            "follows from the VNI": "vlan",
+            "the underlay's routes decide": "viaIf linkNetNsId",
+        },
+    ),
+)
+
+
+class _Entry(Struct, gc=False):
+    mac: str
+    ifname: str = ""
+    dst: str = ""
+    src_vni: int | None = None
+    """The VNI, on a single VXLAN device that serves several."""
+    vni: int | None = None
+    port: int | None = None
+    nhid: int | None = None
+    master: str = ""
+    """Set in a bridge's entry, and not in the VXLAN device's own."""
+    state: str = ""
+
+
+_ENTRIES = msgspec.json.Decoder(list[_Entry])
+
+
+def parse_fdb(outputs: Outputs) -> list[KernelMac]:
+    """Local MACs are left to zebra's table. On SONiC only the ASIC has them."""
+    entries, tunnels = _ENTRIES.decode(json_of(outputs, FDB)), links_of_kind(outputs, "vxlan")
+    objects = next_hops_by_id(outputs) if any(each.nhid for each in entries) else None
+    bridges = {link["ifname"]: link.get("master") for link in links(outputs)}
+    bridged = {(each.ifname, each.mac) for each in entries if each.master}
+    # A permanent entry is one of the device's own MACs, such as a gateway's that other VTEPs advertise too.
+    elsewhere = {
+        (each.master, each.mac): "" if each.state == "permanent" else each.ifname
+        for each in entries
+        if each.master and each.ifname not in tunnels
+    }
+    rows = []
+    for entry in entries:
+        vni = entry.src_vni or tunnels.get(entry.ifname, {}).get("id")
+        if not vni or not (entry.dst or entry.nhid):
+            continue
+        group: tuple[str, ...] | None = ()
+        if entry.nhid:
+            group = None if objects is None else tuple(sorted(hop.address for hop in objects.get(entry.nhid, ())))
+        reached = entry.mac == FLOOD_MAC or (entry.ifname, entry.mac) in bridged
+        port = "" if reached else elsewhere.get((bridges.get(entry.ifname) or "", entry.mac))
+        rows.append(KernelMac(vni, entry.mac, _destination(entry, vni), group, port))
+    # Each VTEP lacks only its own hosts, so this order keeps runs long.
+    return sorted(rows, key=lambda row: (row.vtep, row.group or ()))
+
+
+def _destination(entry: _Entry, vni: int) -> str:
+    other_vni = f" vni {entry.vni}" if entry.vni not in (None, vni) else ""
+    return entry.dst + other_vni + (f" port {entry.port}" if entry.port else "")

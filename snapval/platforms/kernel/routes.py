@@ -1,0 +1,162 @@
+"""The kernel's routing tables."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from snapval.platforms.commands import Command
+from snapval.platforms.fields import Fields
+from snapval.platforms.kernel.iproute2 import json_of, links, links_of_kind
+from snapval.platforms.kernel.next_hops import BLACKHOLE, Hops, is_alive, next_hop, next_hops_by_id
+from snapval.platforms.platform import Outputs
+from snapval.state import KernelRoute
+from snapval.state.routing import DEFAULT_VRF
+
+_FIELDS = Fields(
+    columns="""dst type table protocol metric nhid gateway via.host dev flags from tos
+        nexthops.gateway nexthops.via.host nexthops.dev nexthops.flags""",
+    counters="expires used users age",
+    noise={
+        "repeats the address or the type": "via.family nexthops.via.family scope error",
+        "bears only on the device's own traffic": "prefsrc pref metrics",
+        "shown by FRR's routes": "weight nexthops.weight encap nexthops.encap nexthops.dst",
+        "repeats the next-hop object": "nh_info",
+    },
+)
+ROUTES = Command("ip -j route show table all", bulky=True, added=True, fields=_FIELDS)
+ROUTES6 = Command("ip -j -6 route show table all", bulky=True, added=True, fields=_FIELDS)
+
+_DEFAULT_TABLES = ("main", "local", "254", "255")
+_NOT_UNICAST = ("broadcast", "multicast", "anycast")
+_HARDWARE = {
+    **dict.fromkeys(("rt_offload_failed", "offload_failed"), "failed"),
+    **dict.fromkeys(("rt_trap", "trap"), "trapped"),
+    **dict.fromkeys(("rt_offload", "offload"), "offloaded"),
+}
+
+
+class _Via(Struct, frozen=True, gc=False):
+    host: str = ""
+
+
+class _Hop(Struct, frozen=True, gc=False):
+    gateway: str = ""
+    via: _Via = _Via()
+    dev: str = ""
+    flags: tuple[str, ...] = ()
+
+
+class _Entry(Struct, frozen=True, gc=False, rename={"source": "from"}):
+    dst: str
+    type: str = "unicast"
+    table: str | int = "main"
+    protocol: str | int = "boot"
+    metric: int = 0
+    nhid: int | None = None
+    gateway: str = ""
+    via: _Via = _Via()
+    dev: str = ""
+    flags: tuple[str, ...] = ()
+    nexthops: tuple[_Hop, ...] = ()
+    source: str = ""
+    tos: str | int = ""
+    pref: str | int | None = None
+    """Only IPv6 routes have one."""
+
+
+class _Candidate(NamedTuple):
+    vrf: str
+    rank: tuple[bool, bool, int]
+    """Of a prefix's routes, the kernel uses the one that sorts first."""
+    values: tuple[Any, ...]
+    """A KernelRoute's fields from `protocol` on."""
+
+
+_ENTRIES = msgspec.json.Decoder(list[_Entry])
+# iproute2 prints an encapsulation's keys, such as its `dst`, among those of the route.
+_ENCAPSULATION = re.compile(rb'"encap": ?"\w+"(?:,\s*"(?:id|src|dst|ttl|tos|tc|hoplimit)": ?(?:"[^"]*"|\d+))*')
+
+
+def parse_ipv4(outputs: Outputs) -> list[KernelRoute]:
+    """Without `-6`, iproute2 prints the tables of all families."""
+    entries = _entries(outputs, ROUTES)
+    ipv4 = [each for each in entries if "." in each.dst or (each.dst == "default" and each.pref is None)]
+    return _routes(outputs, [each for each in ipv4 if ":" not in each.dst], "0.0.0.0/0", "/32")
+
+
+def parse_ipv6(outputs: Outputs) -> list[KernelRoute]:
+    entries = [each for each in _entries(outputs, ROUTES6) if not each.dst.startswith(("fe80:", "ff"))]
+    return _routes(outputs, entries, "::/0", "/128")
+
+
+def _entries(outputs: Outputs, command: Command) -> list[_Entry]:
+    output = json_of(outputs, command)
+    return _ENTRIES.decode(_ENCAPSULATION.sub(b'"encap":""', output) if b'"encap"' in output else output)
+
+
+def _routes(outputs: Outputs, entries: list[_Entry], default: str, host_length: str) -> list[KernelRoute]:
+    objects = next_hops_by_id(outputs) if any(each.nhid for each in entries) else None
+    # Many routes differ only in their prefix.
+    candidate_of = cache(partial(_candidate, _vrfs_of_tables(outputs, entries), objects))
+    chosen: dict[str, dict[str, _Candidate]] = defaultdict(dict)
+    for entry in entries:
+        if new := candidate_of(astuple(entry)[1:]):
+            prefix = entry.dst if "/" in entry.dst else default if entry.dst == "default" else entry.dst + host_length
+            if new.rank < chosen[new.vrf].setdefault(prefix, new).rank:
+                chosen[new.vrf][prefix] = new
+    return [KernelRoute(vrf, prefix, *each.values) for vrf, table in chosen.items() for prefix, each in table.items()]
+
+
+def _vrfs_of_tables(outputs: Outputs, entries: Iterable[_Entry]) -> dict[str, str]:
+    """A table is printed by number, or by any name that rt_tables gives it. Its local routes then tell its VRF."""
+    vrfs = links_of_kind(outputs, "vrf")
+    members = {link["ifname"]: link.get("master", link["ifname"]) for link in links(outputs)}
+    local = (each for each in entries if each.type == "local" and each.protocol == "kernel")
+    return {
+        **{name: name for name in vrfs},
+        **{str(each.table): members[each.dev] for each in local if members.get(each.dev) in vrfs},
+        **{str(settings.get("table")): name for name, settings in vrfs.items()},
+        **dict.fromkeys(_DEFAULT_TABLES, DEFAULT_VRF),
+    }
+
+
+def _candidate(
+    vrfs: Mapping[str, str], objects: Mapping[int, Hops] | None, fields: tuple[Any, ...]
+) -> _Candidate | None:
+    """None for a route that ordinary unicast traffic does not match."""
+    entry = _Entry("", *fields)
+    if entry.type in _NOT_UNICAST or entry.source or entry.tos:
+        return None
+    hops, kind = _next_hops(entry, objects), entry.type
+    if hops and BLACKHOLE in hops:
+        hops, kind = {}, "blackhole"
+    dead = tuple(sorted(hop for hop, alive in (hops or {}).items() if not alive))
+    hardware = next((state for flag, state in _HARDWARE.items() if flag in entry.flags), "")
+    return _Candidate(
+        vrfs.get(str(entry.table), f"table {entry.table}"),
+        (kind != "local", bool(hops) and len(dead) == len(hops or ()), entry.metric),
+        (str(entry.protocol), kind, None if hops is None else tuple(sorted(hops)), dead, hardware),
+    )
+
+
+def _next_hops(entry: _Entry, objects: Mapping[int, Hops] | None) -> Hops | None:
+    """A route with an `nhid` also lists that object's next hops, unless `nexthop_compat_mode` is off."""
+    if entry.type != "unicast":
+        return {}
+    listed: Iterable[_Hop | _Entry] = entry.nexthops or ([entry] if entry.dev else [])
+    hops: Hops = {}
+    for each in listed:
+        hop = next_hop(each.dev, each.gateway or each.via.host)
+        hops[hop] = hops.get(hop, False) or is_alive(each.flags)
+    if entry.nhid is None:
+        return hops
+    if objects is None:
+        return hops or None
+    named = objects.get(entry.nhid, {})
+    return {hop: hops.get(hop, False) and named.get(hop, False) for hop in hops | named} if hops else named
