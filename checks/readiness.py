@@ -4,18 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from snapval.explain import Batch, Check, Observation
-from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
+from snapval.fabric import Fabric, Service, Subject, service, subjects
 from snapval.fabric.events import Event
-from snapval.fabric.hops import Hops
 from snapval.fabric.pairs import originated, segment_of, twins
-from snapval.fabric.reach import Joins, stranded
-from snapval.fabric.service import WORKING
-from snapval.fabric.tiers import is_point_to_point, tiers
+from snapval.fabric.reach import Connectivity
+from snapval.fabric.removal import FORWARDING, RELIABLE, Removal
+from snapval.fabric.tiers import is_point_to_point
 from snapval.fabric.wiring import network_of
 from snapval.result import Evidence, FindingClass, Severity
-from snapval.state import BGP, EVPN_ROUTES, MLAG, ROUTES
+from snapval.state import BGP, EVPN_ROUTES, MLAG
 from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
-from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
+from snapval.state.routing import DEFAULT_VRF, EVPN
 from snapval.words import listing
 
 _CUT_OFF = Event("cut off")
@@ -23,11 +22,6 @@ _LAST_OF_PAIR = Event("last of its pair")
 _WILL_BE_DOWN = Event("will be down")
 _HITLESS = Event("hitless")
 _NOT_GRACEFUL = Event("not graceful")
-_RELIABLE = (*WORKING, Service.UNKNOWN)
-"""A drained device is not. One that was not read gets the benefit of the doubt, and as a gap makes it "cannot tell"."""
-_FORWARDING = (*WORKING, Service.DRAINED)
-"""A drained device still carries what has no other path."""
-_LINKS, _IGP = "links", "the IGP"
 
 _HOSTS = Batch("{what} {is} on {devices} alone, and will be down", "host")
 _PREFIXES = Batch("{what} {is} on {devices} alone, and will be down", "prefix")
@@ -48,29 +42,10 @@ class Readiness(Check):
 
 
 def _cut_off(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
-    tier, state = tiers(fabric), {node: service(fabric, node) for node in fabric.nodes}
-    # An outsider with one neighbour is single-homed by design, and would stand in the way of every roll.
-    switches = [
-        node
-        for node in fabric.nodes
-        if state[node] in (*_RELIABLE, *_FORWARDING)
-        and tier[node] >= 0
-        and (fabric.in_inventory(node) or len(fabric.neighbors(node)) > 1)
-    ]
-    reliable = {node for node in fabric.nodes if state[node] in _RELIABLE} | out
-    cut: dict[str, list[str]] = defaultdict(list)
-    for layer in (_LINKS, _IGP, IPV4, IPV6, EVPN):
-        joins, sound = _joins(fabric, layer, out)
-        has_last_resorts = sound != joins or len(reliable) < len(fabric.nodes)
-        # Neither the paths that can be relied on may run out, nor those of last resort.
-        lost = stranded(switches, out, tier, sound, reliable)
-        if has_last_resorts:
-            lost |= stranded(switches, out, tier, joins, set(fabric.nodes))
-        for node in lost:
-            cut[node].append(layer)
-    if cut:
-        near = {each for node in cut for each in fabric.neighbors(node) if tier[each] >= 0}
-        unfit = [f"{each} is {state[each]}" for each in near - reliable]
+    graph = Connectivity(fabric)
+    if cut := graph.cut_off(Removal(fabric, map(subjects.device, out))):
+        near = {each for node in cut for each in fabric.neighbors(node) if graph.tier[each] >= 0}
+        unfit = [f"{each} is {service(fabric, each)}" for each in near - graph.reliable - out]
         only = "EVPN on " if all(layers == [EVPN] for layers in cut.values()) else ""
         yield Observation(
             [subjects.device(node).fact(_CUT_OFF) for node in sorted(cut)],
@@ -80,36 +55,6 @@ def _cut_off(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
         )
 
 
-def _joins(fabric: Fabric, layer: str, out: set[str]) -> tuple[Joins, Joins]:
-    """Who is joined to whom by links or in an address family, and which of those joins are fit to take over."""
-    joins: Joins = defaultdict(set)
-    sound: Joins = defaultdict(set)
-    hops = Hops(fabric)
-    for node in fabric.nodes:
-        if layer == _LINKS:
-            # Neighbours are those on Ethernet. InfiniBand's own checks speak for its links.
-            lit = {port.device for port in fabric.ports_facing(node) if fabric.is_up(port)}
-            fit = dict.fromkeys(lit & fabric.neighbors(node), True)
-        elif layer == _IGP:
-            # No table has OSPF or IS-IS neighbours. An adjacency shows by the routes that go over it.
-            learned = (row for row, _ in fabric.snapshot.run_samples(node, ROUTES) if row.protocol in ("ospf", "isis"))
-            used = {each for row in learned for each in hops.held(node, [row]).via}
-            fit = dict.fromkeys(used & fabric.neighbors(node), True)
-        else:
-            carrying = ((each, fabric.carrying(node, each, layer)) for each in fabric.neighbors(node))
-            fit = {each: any(_delivers(fabric, one, layer) for one in found) for each, found in carrying if found}
-        for neighbor, is_fit in fit.items():
-            for graph in (joins, sound) if is_fit or out & {node, neighbor} else (joins,):
-                graph[node].add(neighbor)
-                graph[neighbor].add(node)
-    return joins, sound
-
-
-def _delivers(fabric: Fabric, peering: Peering, family: str) -> bool:
-    """A session is established before its routes have arrived, and under a policy that denies them all."""
-    return not any(family in row.awaiting or row.prefixes_received == 0 for row in fabric.rows(peering))
-
-
 def _last_of_a_pair(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
     mlag = dict(fabric.snapshot.all_rows(MLAG))
     told: set[str] = set()
@@ -117,7 +62,7 @@ def _last_of_a_pair(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
         reasons = [_why_unfit(fabric, twin, out) for twin in sorted(twins(fabric)[device])]
         if device in mlag and not mlag[device].peer_alive:
             reasons = [*filter(None, reasons)] or ["its MLAG peer is not alive"]
-        if reasons and all(reasons) and device not in told and service(fabric, device) in _FORWARDING:
+        if reasons and all(reasons) and device not in told and service(fabric, device) in FORWARDING:
             told |= twins(fabric)[device]
             title = f"{device} is the last working member of its pair: {listing(reasons)}"
             yield Observation([subjects.device(device).fact(_LAST_OF_PAIR)], title, Severity.OUTAGE)
@@ -134,7 +79,7 @@ def _last_on_a_segment(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
             members[segment_of(route)].add(announcer.get(route.originator, route.originator))
     orphaned: dict[tuple[str, str], list[str]] = defaultdict(list)
     for segment, devices in members.items():
-        if leaving := [device for device in devices & out if service(fabric, device) in _FORWARDING]:
+        if leaving := [device for device in devices & out if service(fabric, device) in FORWARDING]:
             device = min(leaving)
             reasons = [_why_unfit(fabric, each, out) if each in fabric.nodes else None for each in devices - {device}]
             if all(reasons):
@@ -153,7 +98,7 @@ def _why_unfit(fabric: Fabric, partner: str, out: set[str]) -> str | None:
     if any(pair.starting for pair in fabric.snapshot.rows(partner, MLAG)):
         return f"{partner} is still in its init-delay"
     state = service(fabric, partner)
-    return None if state in _RELIABLE else f"{partner} is {state}"
+    return None if state in RELIABLE else f"{partner} is {state}"
 
 
 def _single_homed(fabric: Fabric, out: set[str]) -> Iterator[Observation]:

@@ -76,6 +76,7 @@ def _verdict_lines(result: Result) -> Iterator[str | None]:
     for statement in result.statements:
         yield f"[{statement.outcome}] {wording.read_back(statement)}"
     yield from wording.amendments(result)
+    yield from (f"{each.title}: {sentence}" for each in result.predictions for sentence in each.summary)
     yield from result.notes
     if len(result.findings) > MOST_FINDINGS:
         yield f"{MOST_FINDINGS:,} of {len(result.findings):,} findings are listed. All of them:"

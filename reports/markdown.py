@@ -54,6 +54,7 @@ def _blocks(result: Result, most: int) -> Iterator[str | None]:
     ]
     yield section("Excused", [_item(wording.excused_line(each)) for each in result.excused])
     yield section("Plan", plan)
+    yield from (section(_text(each.title), list(map(_item, each.summary))) for each in result.predictions)
     leading = wording.leading_classes(result)
     yield from map(findings, leading)
     yield section("Waivers and late statements", [_item(line) for line in wording.amendments(result)])

@@ -77,7 +77,7 @@ def _line(text: str, style: str = "", *, margin: str | Text = "") -> _Line:
 def _lines(result: Result, most: int) -> Iterator[_Line]:
     """The whole summary, with no list longer than `most`."""
     yield from _answer(result)
-    for section in (_plan, _findings, _excused, _remarks, _closing):
+    for section in (_plan, _predictions, _findings, _excused, _remarks, _closing):
         if lines := list(section(result, most)):
             yield _BLANK
             yield from lines
@@ -111,6 +111,13 @@ def _plan(result: Result, most: int) -> Iterator[_Line]:
         margin = Text.assemble("  ", (label.lower().ljust(width), _STYLES[tone]), "  ")
         yield _line(wording.read_back(statement) + (" (stated late)" if statement.late else ""), margin=margin)
     yield from _hidden(len(statements) - most)
+
+
+def _predictions(result: Result, most: int) -> Iterator[_Line]:
+    for prediction in result.predictions:
+        yield _line(prediction.title, "bold")
+        yield from (_line(sentence, margin="  ") for sentence in prediction.summary[:most])
+        yield from _hidden(len(prediction.summary) - most)
 
 
 def _findings(result: Result, most: int) -> Iterator[_Line]:

@@ -220,6 +220,46 @@ class Step(Struct, frozen=True):
     verdict: Verdict
 
 
+class Capacity(Struct, frozen=True):
+    """What a leaf can send to the other leaves, against what it is cabled for."""
+
+    device: str
+    percent: float
+    megabits: int | None
+    cabled_megabits: int | None
+    """Both per second. None if a speed is not known, and `percent` then comes from counting links."""
+    uplinks: int
+    cabled_uplinks: int
+
+
+class LostRoute(Struct, frozen=True):
+    prefix: str
+    vrf: str
+
+
+class Prediction(Struct, frozen=True, kw_only=True):
+    """What the plan, or taking devices out, is expected to cost. Long lists are cut; each `*_total` is the count."""
+
+    when: Literal["end", "step", "now"]
+    """`end` of the window, the worst `step` on the way, or `now` for `ready`."""
+    title: str
+    summary: tuple[str, ...] = ()
+    """All the rest in sentences."""
+    cut_off: tuple[str, ...] = ()
+    default_routes: tuple[LostRoute, ...] = ()
+    critical: tuple[LostRoute, ...] = ()
+    critical_total: int = 0
+    prefixes: tuple[LostRoute, ...] = ()
+    prefixes_total: int = 0
+    hosts: tuple[str, ...] = ()
+    hosts_total: int = 0
+    capacity: tuple[Capacity, ...] = ()
+    """Of the leaves that stay in service, the worst first."""
+    capacity_total: int = 0
+    unknown: tuple[str, ...] = ()
+    """What could not be predicted, a sentence each."""
+
+
 class Result(Struct, frozen=True, kw_only=True):
     """What one command concluded. `pre` and `ready` look at one snapshot, so they have no `after`."""
 
@@ -249,6 +289,8 @@ class Result(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     """Anything else that the reader must know, such as how waiting for convergence ended."""
     topology: Topology = Topology()
+    predictions: tuple[Prediction, ...] = ()
+    """Only of `pre` and `ready`."""
 
     def of_class(self, *classes: FindingClass) -> list[Finding]:
         return [finding for finding in self.findings if finding.class_ in classes]

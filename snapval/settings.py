@@ -16,7 +16,7 @@ from snapval.inventory import Inventory, values
 from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes
 from snapval.inventory.model import CheckSettings, Skip
 from snapval.inventory.selection import select
-from snapval.inventory.yaml_file import read_thresholds
+from snapval.inventory.yaml_file import critical_entry, read_thresholds
 from snapval.inventory.yaml_nodes import entries, is_null, items, known_entries, parse, scalar
 from snapval.platforms import platform_name
 from snapval.plugins import Broken, checks, is_built_in
@@ -24,7 +24,7 @@ from snapval.plugins.folders import plugin_files
 
 DEFAULT_SETTINGS = Path("snapval.yaml")
 MOST_MEGABYTES = 4
-_SECTIONS = ("folders", "only", "skip", "checks", "thresholds", "volatile")
+_SECTIONS = ("folders", "only", "skip", "checks", "thresholds", "volatile", "critical")
 
 
 class Settings:
@@ -72,8 +72,15 @@ class Settings:
                 options=options,
             )
             volatile = [scalar(item, "volatile", _volatile) for item in self._items("volatile")]
+            critical = [scalar(item, "critical", critical_entry) for item in self._items("critical")]
             thresholds = replace(inventory.thresholds, **read_thresholds(self._sections.get("thresholds")))
-        return replace(inventory, checks=chosen, thresholds=thresholds, volatile=(*inventory.volatile, *volatile))
+        return replace(
+            inventory,
+            checks=chosen,
+            thresholds=thresholds,
+            volatile=(*inventory.volatile, *volatile),
+            critical=(*inventory.critical, *critical),
+        )
 
     def _skip(self, text: str, inventory: Inventory) -> Skip:
         if not (match := re.fullmatch(r"(\S+)(?:\s+on\s+(.+))?", text.strip(), re.IGNORECASE)):

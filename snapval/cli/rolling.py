@@ -10,6 +10,13 @@ from snapval.cli.outputs import Outputs
 from snapval.cli.running import collect, exit_with_verdict
 
 
+def _percentage(text: str) -> float:
+    try:
+        return float(text.strip().removesuffix("%"))
+    except ValueError:
+        raise ValueError(f"'{text}' is not a percentage, such as 75") from None
+
+
 @click.command()
 @click.argument("change")
 @options.database
@@ -22,6 +29,12 @@ def order(**given: Any) -> None:
 @click.command()
 @click.argument("devices", nargs=-1, required=True)
 @click.option("--hitless", is_flag=True, help="Also require that graceful restart is negotiated with every peer.")
+@click.option(
+    "--min-capacity",
+    type=_percentage,
+    metavar="PERCENT",
+    help="No-go if a leaf would have less than this of the capacity that it is cabled for.",
+)
 @options.fabric_now
 def ready(**given: Any) -> None:
     """Is it safe to take these devices out now?

@@ -1,47 +1,210 @@
-"""Which switches would lose their way to the others if some nodes were taken out."""
+"""Which switches could still reach each other if some devices, links or sessions were taken out."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from functools import cache, reduce
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache, reduce
 from operator import or_
+from typing import NamedTuple
 
-Joins = dict[str, set[str]]
+from snapval.fabric.fabric import Fabric, Peering
+from snapval.fabric.hops import Hops
+from snapval.fabric.links import far_nodes
+from snapval.fabric.removal import FORWARDING, Removal, reliable_nodes
+from snapval.fabric.service import service
+from snapval.fabric.subjects import Subject
+from snapval.fabric.tiers import tiers
+from snapval.state import ROUTES
+from snapval.state.routing import EVPN, IPV4, IPV6
+
+LINKS, IGP = "links", "the IGP"
+
+Joins = Mapping[str, set[str]]
 """For each node, the neighbours with which it can exchange traffic."""
+Reached = dict[str, int]
+"""For each node, the nodes that it reaches. Each is a bit, since sets are too slow for thousands."""
 
 
-def stranded(
-    switches: Collection[str], out: set[str], tier: Mapping[str, int], joins: Joins, transit: set[str]
-) -> set[str]:
-    """The switches that taking `out` away cuts off, where only the `transit` nodes pass traffic on."""
-    transit = {node for node in transit if tier[node] >= 0}
-    staying = [switch for switch in switches if switch not in out]
-    alone = {switch for switch in staying if (ways := joins[switch] & transit) and ways <= out}
-    leaves = [switch for switch in staying if tier[switch] == 0]
-    now, then = (_reached(leaves, tier, joins, nodes) for nodes in (transit, transit - out))
-    left = {leaf: then[leaf].bit_count() for leaf in leaves if now[leaf] & ~then[leaf]}
-    # The others only lose the way to those that are left with the fewest.
-    fewest = min(left.values(), default=0)
-    return alone | {leaf for leaf, reached in left.items() if reached == fewest}
+class _Adjacency(NamedTuple):
+    """A working link or session."""
+
+    nodes: tuple[str, str]
+    needs: frozenset[Subject]
+    """Its ports and session ends."""
+    is_sound: bool = True
+    """It can take over traffic."""
+    is_multihop: bool = False
 
 
-def _reached(leaves: Sequence[str], tier: Mapping[str, int], joins: Joins, transit: set[str]) -> dict[str, int]:
-    """For each leaf, the leaves that it reaches: a bit for each, since sets are too slow for thousands.
+class Reach(NamedTuple):
+    now: Reached
+    then: Reached
+    alone: set[str]
+    """The switches that lose all their neighbours."""
 
-    Traffic in a Clos goes up and then down, never up again, so two leaves need a node that both can climb to.
-    At each tier it may take one step sideways, as over an MLAG peer link.
-    """
 
-    @cache
-    def straight_up(node: str) -> frozenset[str]:
-        return frozenset([node]).union(*(climb(each) for each in joins[node] & transit if tier[each] > tier[node]))
+class Connectivity:
+    """The fabric as graphs: of links, of the IGP and of each BGP family. `returning` is assumed to work again."""
 
-    @cache
-    def climb(node: str) -> frozenset[str]:
-        beside = (each for each in joins[node] & transit if tier[each] == tier[node])
-        return straight_up(node).union(*map(straight_up, beside))
+    def __init__(self, fabric: Fabric, returning: Removal | None = None) -> None:
+        self._fabric, self._returning = fabric, returning or Removal(fabric, ())
+        self.tier, self.reliable = tiers(fabric), reliable_nodes(fabric, self._returning)
+        self._upwards = sorted((node for node in fabric.nodes if self.tier[node] >= 0), key=self.tier.__getitem__)
+        self.bit = {node: 1 << position for position, node in enumerate(self._upwards)}
+        # An outsider with one neighbour is single-homed by design, and would stand in the way of every roll.
+        self.switches = [
+            node
+            for node in self._upwards
+            if (node in self.reliable or service(fabric, node) in FORWARDING)
+            and (fabric.in_inventory(node) or len(fabric.neighbors(node)) > 1)
+        ]
+        self._layers = {LINKS: list(self._links()), IGP: list(self._igp())}
+        self._layers |= {family: list(self._sessions(family)) for family in (IPV4, IPV6, EVPN)}
+        self._needed = {part for layer in self._layers.values() for each in layer for part in each.needs}
+        self._reach = lru_cache(maxsize=16)(self._find_reach)
 
-    below: dict[str, int] = defaultdict(int)
-    for position, leaf in enumerate(leaves):
-        for node in climb(leaf):
-            below[node] |= 1 << position
-    return {leaf: reduce(or_, (below[node] for node in climb(leaf))) for leaf in leaves}
+    def cut_off(self, removal: Removal, *, leaves_only: bool = False) -> dict[str, list[str]]:
+        """The switches that lose their way to the others, each with the layers in which it does."""
+        staying = [switch for switch in self.switches if switch not in removal.devices]
+        leaves = [switch for switch in staying if self.tier[switch] == 0]
+        cut: dict[str, list[str]] = defaultdict(list)
+        for layer in self._layers if not leaves_only or self.is_affected_by(removal) else ():
+            lost, others = set[str](), self.bits(leaves)
+            for now, then, alone in self.reach(removal, layer):
+                left = {leaf: (then[leaf] & others).bit_count() for leaf in leaves if now[leaf] & ~then[leaf] & others}
+                # The others only lose the way to those that are left with the fewest.
+                fewest = min(left.values(), default=0)
+                lost |= alone.intersection(leaves if leaves_only else staying)
+                lost.update(leaf for leaf, reached in left.items() if reached == fewest)
+            for node in lost:
+                cut[node].append(layer)
+        return cut
+
+    def is_affected_by(self, removal: Removal) -> bool:
+        """Whether others' paths may change. A leaf carries none, unless it has a neighbour in its own tier."""
+        neighbors = self._fabric.neighbors
+        in_transit = (
+            self.tier[node] > 0 or any(self.tier[each] == 0 for each in neighbors(node))
+            for node in removal.devices & self.bit.keys()
+        )
+        return any(in_transit) or not self._needed.isdisjoint(removal.ports | removal.sessions)
+
+    def reach(self, removal: Removal, *layers: str) -> list[Reach]:
+        """By any of the layers: first over all paths, then over those that can be relied on. Neither may run out."""
+        parts = frozenset((removal.ports | removal.sessions) & self._needed)
+        return self._reach(frozenset(removal.devices), parts, tuple(layer for layer in layers if self._layers[layer]))
+
+    def bits(self, nodes: Iterable[str]) -> int:
+        return sum(self.bit.get(node, 0) for node in nodes)
+
+    def _find_reach(self, out: frozenset[str], parts: frozenset[Subject], layers: tuple[str, ...]) -> list[Reach]:
+        every = [each for layer in layers for each in self._layers[layer]]
+        # What is to be taken out may carry traffic now, however unfit it is.
+        sound = [each for each in every if each.is_sound or not out.isdisjoint(each.nodes) or each.needs & parts]
+        views = [(every, set(self.bit))]
+        if len(sound) < len(every) or not self.bit.keys() <= self.reliable | out:
+            views.append((sound, (self.reliable | out) & self.bit.keys()))
+        unlinked = self._unlinked(parts)
+        found = []
+        for adjacencies, transit in views:
+            now = then = _joins(adjacencies)
+            if parts:
+                left = (each for each in adjacencies if parts.isdisjoint(each.needs))
+                then = _joins(each for each in left if not (each.is_multihop and frozenset(each.nodes) in unlinked))
+            staying = transit - out
+            alone = {node for node in now if not now[node].isdisjoint(transit) and then[node].isdisjoint(staying)}
+            found.append(Reach(self._reached(now, transit), self._reached(then, staying), alone))
+        return found
+
+    def _unlinked(self, parts: frozenset[Subject]) -> set[frozenset[str]]:
+        """The neighbours that lose their last link, and with it the sessions between their loopbacks."""
+        links = self._layers[LINKS] if parts else []
+        kept = {frozenset(link.nodes) for link in links if parts.isdisjoint(link.needs)}
+        return {frozenset(link.nodes) for link in links} - kept
+
+    def _reached(self, joins: Joins, transit: set[str]) -> Reached:
+        """Traffic in a Clos goes up and then down, never up again, so two nodes need one that both can climb to.
+        At each tier it may take one step sideways, as over an MLAG peer link.
+        """
+        tier, by_tier = self.tier, defaultdict[int, list[str]](list)
+        for node in self._upwards:
+            by_tier[tier[node]].append(node)
+        beside = {node: [each for each in joins[node] if tier[each] == tier[node]] for node in self._upwards}
+        below = dict(self.bit)  # The nodes that can climb to each.
+        for height, nodes in by_tier.items():
+            passing = [node for node in nodes if node in transit]
+            for node in passing:
+                below[node] |= _any_of(below[each] for each in joins[node] if 0 <= tier[each] < height)
+            below |= {node: below[node] | _any_of(below[each] for each in beside[node]) for node in passing}
+        reached = below
+        for height, nodes in reversed(by_tier.items()):
+            for node in nodes:
+                reached[node] |= _any_of(reached[each] for each in joins[node] & transit if tier[each] > height)
+            reached |= {
+                node: reached[node] | _any_of(reached[each] for each in beside[node] if each in transit)
+                for node in nodes
+            }
+        return reached
+
+    def _returns(self, adjacency: _Adjacency) -> bool:
+        returning = self._returning
+        return not (returning.devices.isdisjoint(adjacency.nodes) and returning.ports.isdisjoint(adjacency.needs))
+
+    def _links(self) -> Iterator[_Adjacency]:
+        """Those on Ethernet. InfiniBand's own checks speak for its links."""
+        fabric = self._fabric
+        for node in fabric.nodes:
+            for port in fabric.ports_facing(node):
+                link = _Adjacency((node, port.device), frozenset(end for end in fabric.link(port) if end.name))
+                if port.device in fabric.neighbors(node) and fabric.is_up(port):
+                    yield link
+        yield from self._returning_links()
+
+    def _returning_links(self) -> Iterator[_Adjacency]:
+        fabric = self._fabric
+        for port, node in far_nodes(fabric) if self._returning.parts else ():
+            link = _Adjacency((node, port.device), frozenset(end for end in fabric.link(port) if end.name))
+            if node in fabric.neighbors(port.device) and self._returns(link):
+                yield link
+
+    def _igp(self) -> Iterator[_Adjacency]:
+        """An adjacency shows by the routes that go over it."""
+        fabric, hops = self._fabric, Hops(self._fabric)
+        speakers = set()
+        for node in fabric.nodes:
+            rows = (row for row, _ in fabric.snapshot.run_samples(node, ROUTES) if row.protocol in ("ospf", "isis"))
+            for hop in {hop for row in rows if row.installed for hop in row.next_hops if hop.address}:
+                if (neighbor := hops.neighbor(node, hop)) in fabric.neighbors(node):
+                    speakers.add(node)
+                    yield _Adjacency((node, neighbor), frozenset([Subject("port", node, hop.interface)]))
+        yield from (link for link in self._returning_links() if speakers.intersection(link.nodes))
+
+    def _sessions(self, family: str) -> Iterator[_Adjacency]:
+        fabric = self._fabric
+        for peering in dict.fromkeys(each for node in fabric.nodes for each in fabric.peerings_of(node)):
+            rows, ports = fabric.rows(peering), set(filter(None, map(fabric.session_port, peering.ends)))
+            session = _Adjacency(peering.nodes, frozenset([*peering.ends, *ports]), is_multihop=not ports)
+            if peering.nodes[0] == peering.nodes[1]:
+                continue
+            if fabric.established(peering):
+                if any(family in row.families for row in rows):
+                    yield session._replace(is_sound=delivers(fabric, peering, family) or self._returns(session))
+            elif self._returns(session) and any(family in row.configured_families for row in rows):
+                yield session
+
+
+def delivers(fabric: Fabric, peering: Peering, family: str) -> bool:
+    """A session is established before its routes have arrived, and under a policy that denies them all."""
+    return not any(family in row.awaiting or row.prefixes_received == 0 for row in fabric.rows(peering))
+
+
+def _joins(adjacencies: Iterable[_Adjacency]) -> Joins:
+    joins: dict[str, set[str]] = defaultdict(set)
+    for adjacency in adjacencies:
+        one, other = adjacency.nodes
+        joins[one].add(other)
+        joins[other].add(one)
+    return joins
+
+
+def _any_of(masks: Iterable[int]) -> int:
+    return reduce(or_, masks, 0)

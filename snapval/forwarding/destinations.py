@@ -100,6 +100,12 @@ class Destinations:
         network = _parse(prefix)
         return _one(self._numbers[network]) if network and network in self._numbers else 0
 
+    def within(self, prefix: str) -> list[str]:
+        """The known prefixes that this one holds, itself included."""
+        outer = _parse(prefix)
+        inner = (each for each in self._texts if outer and outer.holds(each) and outer.length <= each.length)
+        return [self._texts[network] for network in inner]
+
     def enclosing(self, prefix: str) -> list[str]:
         """The known prefixes that hold this one, the longest first."""
         inner = _parse(prefix)

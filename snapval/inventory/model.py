@@ -28,6 +28,7 @@ class CheckSettings(Struct, frozen=True, kw_only=True):
 class Inventory(Struct, frozen=True, kw_only=True):
     devices: tuple[Device, ...]
     volatile: tuple[str, ...] = ()
+    critical: tuple[str, ...] = ()
     thresholds: Thresholds = Thresholds()
     checks: CheckSettings = CheckSettings()
     source: str | None = None

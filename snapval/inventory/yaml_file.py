@@ -7,6 +7,7 @@ import yaml
 
 from snapval.device import Device
 from snapval.errors import InputError
+from snapval.forwarding.critical import parse_critical
 from snapval.inventory import values
 from snapval.inventory.files import Mistake
 from snapval.inventory.listing import refuse_ambiguous_names, refuse_too_many
@@ -14,7 +15,7 @@ from snapval.inventory.model import Inventory
 from snapval.inventory.yaml_nodes import Entry, entries, is_null, items, known_entries, scalar
 from snapval.thresholds import Thresholds
 
-SECTIONS = ("defaults", "devices", "volatile", "thresholds")
+SECTIONS = ("defaults", "devices", "volatile", "critical", "thresholds")
 _MAY_BE_UNSET = ("username", "key_file", "known_hosts")
 
 
@@ -28,12 +29,17 @@ def read_own(top: yaml.Node | None, folder: Path) -> Inventory:
     refuse_too_many(len(listed))
     devices = tuple(_device(name, entry, defaults, readers) for name, entry in listed.items())
     refuse_ambiguous_names(devices, [entry.line for entry in listed.values()])
-    volatile = items(sections["volatile"]) if "volatile" in sections else []
+    volatile, critical = (items(sections[key]) if key in sections else [] for key in ("volatile", "critical"))
     return Inventory(
         devices=devices,
         volatile=tuple(scalar(item, "volatile", values.not_blank) for item in volatile),
+        critical=tuple(scalar(item, "critical", critical_entry) for item in critical),
         thresholds=Thresholds(**read_thresholds(sections.get("thresholds"))),
     )
+
+
+def critical_entry(text: str) -> str:
+    return parse_critical(values.not_blank(text)).text
 
 
 def _device(name: str, entry: Entry, defaults: dict[str, Any], readers: dict[str, values.Reader]) -> Device:

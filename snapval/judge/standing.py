@@ -15,6 +15,7 @@ from snapval.judge.classify import unplanned
 from snapval.judge.findings import with_ids, write_up
 from snapval.judge.gaps import coverage
 from snapval.judge.observe import faults_of, under_their_causes
+from snapval.judge.predictions import predict, predict_now
 from snapval.judge.running import run_checks
 from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances
@@ -23,7 +24,7 @@ from snapval.judge.verdict import in_report_order, run_of
 from snapval.plan import Plan
 from snapval.plugins import Broken, checks, is_built_in
 from snapval.plugins.catalogue import Entry
-from snapval.result import Result, StatementOutcome, verdict_of
+from snapval.result import FindingClass, Result, StatementOutcome, verdict_of
 
 
 def brief(fabric: Fabric, change: str, label: str, inventory: Inventory, plan: Plan) -> Result:
@@ -31,15 +32,31 @@ def brief(fabric: Fabric, change: str, label: str, inventory: Inventory, plan: P
     absences = [fact for clause in plan.clauses for fact in clause.terms.permits if fact.what in (ABSENT, UNSEEN)]
     result = _judge("pre", fabric, inventory, change, label, faults_of(fabric, inventory.checks), absences)
     statements = tuple(StatementOutcome(clause.text, "pending", clause.terms.understood) for clause in plan.clauses)
-    return replace(result, statements=statements, tolerances=tolerances(inventory))
+    return replace(
+        result, statements=statements, tolerances=tolerances(inventory), predictions=predict(fabric, inventory, plan)
+    )
 
 
-def readiness(fabric: Fabric, inventory: Inventory, devices: Sequence[str], *, hitless: bool) -> Result:
+def readiness(
+    fabric: Fabric, inventory: Inventory, devices: Sequence[str], *, hitless: bool, min_capacity: float | None = None
+) -> Result:
     """Whether the devices can be taken out. One that its neighbours confirm to be gone is known to be of no help."""
     inventory = replace(inventory, checks=_with_all_objections(inventory.checks))
     objections = run_checks(inventory.checks, lambda check: check.objections(fabric, devices, hitless))
+    predictions, risks = predict_now(fabric, inventory, devices, min_capacity)
+    # A prefix whose loss is an objection is not also listed as acceptable.
+    at_risk = {prefix for risk in risks for prefix in risk.prefixes}
+    objections = [
+        *(
+            each
+            for each in objections
+            if at_risk.isdisjoint(each.prefixes) or each.unexplained is not FindingClass.INTENDED
+        ),
+        *risks,
+    ]
     absences = [subjects.device(name).fact(ABSENT) for name in fabric.snapshot.devices]
-    return _judge("ready", fabric, inventory, ",".join(devices), "now", objections, absences)
+    result = _judge("ready", fabric, inventory, ",".join(devices), "now", objections, absences)
+    return replace(result, predictions=predictions)
 
 
 def health(fabric: Fabric, inventory: Inventory) -> Result:

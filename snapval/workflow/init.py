@@ -30,6 +30,10 @@ devices:
 volatile:
   # - prefixes 10.200.0.0/16 vrf k8s
   # - ports leaf*:swp1s*
+
+# `snapval ready` says no-go if one of these would be lost.
+critical:
+  # - 10.50.0.0/24 vrf storage
 """
 
 

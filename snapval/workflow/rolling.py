@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Unpack
 
+from snapval.errors import InputError
 from snapval.fabric import Fabric
 from snapval.fabric.pairs import partners
 from snapval.fabric.tiers import tiers
@@ -33,12 +34,24 @@ def order(change: str, *, db: PathLike | None = None) -> list[str]:
     return sorted(set(planned) - history.done(planned), key=place)
 
 
-def ready(devices: str | Iterable[str], *, hitless: bool = False, **options: Unpack[Options]) -> Result:
-    """Whether the devices can be taken out now: `pass` is go, `fail` is no-go, `inconclusive` is cannot tell."""
+def ready(
+    devices: str | Iterable[str],
+    *,
+    hitless: bool = False,
+    min_capacity: float | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Whether the devices can be taken out now: `pass` is go, `fail` is no-go, `inconclusive` is cannot tell.
+
+    `min_capacity` is the percentage of what it is cabled for that every leaf must have left.
+    """
+    if min_capacity is not None and not 0 <= min_capacity <= 100:
+        raise InputError(f"--min-capacity is a percentage from 0 to 100, not {min_capacity:g}")
     context, pool = Context.of(options), Pool()
     inventory = context.current_inventory()
     # A device that is down cannot say who its partner is, but the baseline can.
     baseline = context.baseline_of(inventory, pool)
     snapshot = without_wrong_devices(context.collector(inventory, pool).snapshot(inventory.devices), baseline)
     fabric = Fabric.pair(baseline, snapshot)[1] if baseline else Fabric(snapshot)
-    return readiness(fabric, inventory, Scope(fabric, inventory).devices(comma_separated(devices)), hitless=hitless)
+    names = Scope(fabric, inventory).devices(comma_separated(devices))
+    return readiness(fabric, inventory, names, hitless=hitless, min_capacity=min_capacity)

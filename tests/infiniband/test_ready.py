@@ -36,3 +36,10 @@ def test_the_adapters_on_a_leaf_are_named():
     assert titles(ready("quiet", "leaf04"), "intended") == [
         "4 adapters (gpu05:mlx5_1, ...) are on leaf04 alone, and will be down"
     ]
+
+
+def test_capacity_is_that_of_the_links_to_the_spines():
+    fabric, inventory = Fabric(window("quiet").after), window("quiet").inventory
+    results = [readiness(fabric, inventory, ["spine01"], hitless=False, min_capacity=least) for least in (50, 51)]
+    assert [each.verdict for each in results] == ["pass", "fail"]
+    assert results[0].predictions[0].summary[1].endswith("will have 400 of 800 Gb/s to the fabric")

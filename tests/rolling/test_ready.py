@@ -204,3 +204,25 @@ def test_it_falls_back_on_the_inventory_of_the_change(fabric, tmp_path):
 def test_recordings_of_real_routers(tmp_path, window, device, verdict):
     unpack(window, tmp_path)
     assert snapval.ready(device, replay="post").verdict == verdict
+
+
+def percents(devices):
+    return {each.device: each.percent for each in snapval.ready(devices).predictions[0].capacity}
+
+
+def test_capacity_that_is_lost_higher_up_counts(build):
+    fabric = build({**THREE_TIERS, "spine1": ["super1", "super3"], "spine3": ["super1", "super3"]})
+    assert set(percents("super1").values()) == {75}
+    assert set(percents("super2").values()) == {50}
+    fabric.cut.add(link("spine1", "super3"))
+    assert percents("leaf4") == {"leaf1": 75, "leaf2": 75, "leaf3": 100}
+
+
+def test_a_border_above_the_spines_is_no_capacity_between_leaves(build):
+    build({**TWO_TIERS, "spine1": ["super1"], "spine2": ["super1"]})
+    assert set(percents("super1").values()) == {100}
+
+
+def test_spines_with_vnis_of_their_own_are_capacity(fabric):
+    fabric.vteps |= {"spine1": "10.1.0.1", "spine2": "10.1.0.2"}
+    assert percents("spine1") == dict.fromkeys(TWO_TIERS, 50)

@@ -69,7 +69,7 @@ def add_peer(scope: Scope, peer: str, devices: str, vrf: str | None = None) -> T
 @statement("remove peer PEER [vrf VRF] on DEVICES")
 def remove_peer(scope: Scope, peer: str, devices: str, vrf: str | None = None) -> Terms:
     fabric, names = scope.baseline, scope.inventory_devices(devices)
-    if not (ends := [end for name in names for end in _sessions_to(fabric, name, peer, vrf)]):
+    if not (ends := [end for name in names for end in sessions_to(fabric, name, peer, vrf)]):
         known = {
             word for name in names for end in fabric.sessions_of(name) for word in (end.name, fabric.neighbor(end))
         }
@@ -85,7 +85,7 @@ def _peer(device: str, vrf: str | None, peer: str) -> Subject:
     return subjects.session(device, vrf or "", peer.lower())
 
 
-def _sessions_to(fabric: Fabric, device: str, peer: str, vrf: str | None) -> list[Subject]:
+def sessions_to(fabric: Fabric, device: str, peer: str, vrf: str | None) -> list[Subject]:
     """A peer goes by its address, its interface or its name."""
     return [
         end
@@ -103,7 +103,7 @@ def _peer_added(name: str, peer: str, vrf: str | None, window: Window) -> Outcom
     after = window.after
     if not after.has(name, BGP):
         return unseen(f"the sessions of {name}")
-    if not (ends := _sessions_to(after, name, peer, vrf)):
+    if not (ends := sessions_to(after, name, peer, vrf)):
         return Outcome(False, f"{name} has no peer {peer}")
     if down := [end for end in ends if not after.sessions[end].up]:
         return Outcome(
@@ -116,7 +116,7 @@ def _peer_added(name: str, peer: str, vrf: str | None, window: Window) -> Outcom
 def _peer_removed(name: str, peer: str, vrf: str | None, window: Window) -> Outcome:
     if not window.after.has(name, BGP):
         return unseen(f"the sessions of {name}")
-    ends = _sessions_to(window.before, name, peer, vrf)
-    if any(end in window.after.sessions for end in ends) or _sessions_to(window.after, name, peer, vrf):
+    ends = sessions_to(window.before, name, peer, vrf)
+    if any(end in window.after.sessions for end in ends) or sessions_to(window.after, name, peer, vrf):
         return Outcome(False, f"{name} still has peer {peer}")
     return Outcome(True, f"{name} no longer has peer {peer}", [end.fact(REMOVED) for end in ends])
