@@ -1,5 +1,6 @@
 """Where a route's next hop leads: to a neighbour's routing table, into a tunnel, or out of the inventory."""
 
+import re
 from collections import defaultdict
 from functools import cache, cached_property
 
@@ -25,10 +26,9 @@ class NextHops:
             hop.interface == svi if svi else hop.address in self._fabric.vtep_owners for svi, *_ in tunnels
         )
 
-    def over_tunnel(self, tunnels: Tunnels, table: Table[Route], vrf: str, hop: NextHop, reached: set[str]) -> Step:
+    def over_tunnel(self, tunnels: Tunnels, table: Table[Route], route: Route, hop: NextHop, reached: set[str]) -> Step:
         """`reached` are the devices to which the underlay sends traffic for this VTEP, where several share it."""
-        numbers = [number for svi, _, number in tunnels if svi == hop.interface]
-        number = min(numbers or [number for _, name, number in tunnels if name == vrf], default=None)
+        vrf, number = route.vrf, _vni_of(tunnels, route, hop)
         step = Step(peer=hop.address, tunnel=True, vni=number)
         if not (owners := self.vtep_owners(hop.address)):
             return step._replace(fate=Fate.OUTSIDE)
@@ -111,3 +111,14 @@ class NextHops:
             for key in {row.peer, row.address or row.peer}:
                 sessions[end.device].setdefault(key, []).append(end)
         return sessions
+
+
+def _vni_of(tunnels: Tunnels, route: Route, hop: NextHop) -> int | None:
+    """The one that the next hop names, or else that of its SVI. Where all VNIs share an interface, that of the VRF."""
+    attributes = dict(zip(route.next_hops, route.next_hop_attributes, strict=False)).get(hop, "")
+    if named := re.search(r"\bVNI (\d+)", attributes):
+        return int(named[1])
+    of_svi = [number for svi, _, number in tunnels if svi == hop.interface]
+    return (
+        of_svi[0] if len(of_svi) == 1 else min((number for _, vrf, number in tunnels if vrf == route.vrf), default=None)
+    )

@@ -84,7 +84,7 @@ class RoutingTables:
         for route, destinations in self.destinations.of_run(table, run):
             hops = _usable(route)
             shared = all(self.next_hops.is_tunnel(tunnels, hop) for hop, _ in hops) and not discards(route)
-            steps = tuple(self._tunnel(tunnels, table, route.vrf, hop) for hop, _ in hops if shared)
+            steps = tuple(self._tunnel(tunnels, table, route, hop) for hop, _ in hops if shared)
             if route.installed:
                 entries.append((route.vrf, Entry(destinations, steps, route, exact=True)))
         return entries
@@ -148,7 +148,7 @@ class RoutingTables:
             elif not hop.address:
                 yield Step(to=(Router(router.device, vrf),)) if vrf != router.vrf else Step(Fate.DELIVERED)
             elif self.next_hops.is_tunnel(tunnels, hop):
-                yield self._tunnel(tunnels, table, router.vrf, hop)
+                yield self._tunnel(tunnels, table, route, hop)
             elif hop.interface:
                 yield self.next_hops.over_link(Router(router.device, vrf), table, hop)
             else:
@@ -169,11 +169,11 @@ class RoutingTables:
         else:
             yield from self._steps(router, table, route, recursions - 1)
 
-    def _tunnel(self, tunnels: Tunnels, table: Table[Route], vrf: str, hop: NextHop) -> Step:
+    def _tunnel(self, tunnels: Tunnels, table: Table[Route], route: Route, hop: NextHop) -> Step:
         self.tunnel_ends.add(hop.address)
         owners, destination = self.next_hops.vtep_owners(hop.address), self.destinations.of_address(hop.address)
         reached = {owner for owner in owners if len(owners) > 1 and self._sent_to(owner, False) & destination}
-        return self.next_hops.over_tunnel(tunnels, table, vrf, hop, reached)
+        return self.next_hops.over_tunnel(tunnels, table, route, hop, reached)
 
     def _of_discard(self, router: Router, entry: Entry) -> list[tuple[int, tuple[Step, ...]]]:
         """A discard route by which a device originates a prefix is delivery, for all that is not known to lie

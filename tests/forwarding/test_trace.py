@@ -9,9 +9,9 @@ from snapval.cli import cli
 from snapval.fabric import Fabric
 from snapval.forwarding import Fate, Forwarding, Router
 from snapval.forwarding.paths import Tracer
-from snapval.state import ROUTES
+from snapval.state import ROUTES, VNIS
 from tests.forwarding.staging import TENANT, discarding, not_forwarding, routed_like, traced, with_default_route
-from tests.judging import window
+from tests.judging import changed, window
 from tests.windows import unpack
 
 BOTH_SPINES = [["leaf1", "spine1", "leaf2"], ["leaf1", "spine2", "leaf2"]]
@@ -117,3 +117,11 @@ def test_what_does_not_exist_gets_the_nearest_match(db, line, hint):
     result = run(db, f"CHG {line}")
     assert result.exit_code == 2
     assert hint in result.output
+
+
+def test_tenants_that_share_a_tunnel_interface_keep_to_their_own_vni():
+    staged = window("quiet")
+    red = next(row for row in staged.after.rows("leaf1", VNIS) if row.type == "l3")
+    staged = staged.add("leaf1 leaf2", VNIS, changed(red, vni=40000, vrf="blue"))
+    _, after = traced(staged, "leaf1", "172.16.2.1", TENANT)
+    assert (after.outcome, after.branches[0].hops[0].vni) == ("delivered", red.vni)
