@@ -55,7 +55,8 @@ class Decisions:
         if subject.kind == "device" and what in (DRAINED, RETURNED):
             neighbors = self._window.after.neighbors(subject.device)
             pairs = (pair for each in neighbors for pair in ((each, subject.device), (subject.device, each)))
-            return {edit for pair in pairs for edit in self._between(*pair)}
+            selecting = (edit for each in neighbors for edit in self._with_role(each, Role.SELECT))
+            return {edit for pair in pairs for edit in self._between(*pair)} or set(selecting)
         return set()
 
     @cached_property

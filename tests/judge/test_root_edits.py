@@ -152,3 +152,12 @@ def test_a_lost_route_is_no_outage_while_a_shorter_one_delivers_the_traffic():
     assert [each.severity for each in staged.judge().findings] == ["outage"]
     staged = routed_like(staged, "leaf1", "10.8.0.0/16", "10.0.0.12/32", "both")
     assert [each.severity for each in staged.judge().of_class("unintended")] == ["degraded"]
+
+
+def test_leaves_that_stop_using_ecmp_are_blamed_for_the_spine_that_is_left_idle():
+    staged = window("spine_avoided_by_leaves")
+    for leaf in ("leaf1", "leaf2", "leaf3", "leaf4"):
+        rows = [*staged.before.rows(leaf, CONFIG), ConfigEntry(("router bgp 65100",), "maximum-paths 1")]
+        staged = staged.rows(leaf, CONFIG, lambda _, rows=rows: rows)
+    [title] = titles(staged.judge("configure leaves"), "unintended")
+    assert title.startswith("spine1 is drained: no traffic goes through it; maximum-paths changed on leaf1")
