@@ -250,7 +250,10 @@ def _follows_from_an_address(zebra: Route | None, kernel: KernelRoute) -> bool:
 
 def _as_in_zebra(hop: NextHop, zebra: Route) -> NextHop:
     for each in () if hop in zebra.next_hops else zebra.next_hops:
-        unnumbered = hop.address == _UNNUMBERED and each.interface == hop.interface and ":" in each.address
-        if unnumbered or (not each.interface and each.address == hop.address):
+        unnumbered = hop.address == _UNNUMBERED and ":" in each.address
+        # zebra does not read the IPv6 gateway of an IPv4 route that somebody else added.
+        unread = zebra.protocol == "kernel" and not each.address and ":" in hop.address
+        same_port = each.interface == hop.interface and (unnumbered or unread)
+        if same_port or (not each.interface and each.address == hop.address):
             return each
     return hop

@@ -65,7 +65,7 @@ _PORT_OFF = Batch("{family} forwarding is off on {what}", "interface", by_device
 _DEVICE_OFF = Batch("{family} forwarding is off in the kernel of {devices}", "device")
 
 
-class Kernel(Check):
+class KernelState(Check):
     """The Linux kernel's routes, next hops or bridge FDB disagree with FRR's, or a routed port does not forward."""
 
     tables = (KERNEL_ROUTES, KERNEL_ROUTES6, KERNEL_NEXT_HOPS, KERNEL_FDB, KERNEL_FORWARDING)

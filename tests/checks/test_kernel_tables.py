@@ -1,7 +1,13 @@
 """The kernel's tables against FRR's. The windows named kernel_* were recorded around real faults in the lab."""
 
+from collections import Counter
+from contextlib import nullcontext
+
 import pytest
 
+import snapval
+from snapval.collect.recording.replay import RecordedDevice
+from snapval.collect.source import Source
 from snapval.fabric import Fabric
 from snapval.forwarding import Router, trace
 from snapval.state import (
@@ -15,9 +21,11 @@ from snapval.state import (
     KernelRoute,
     NextHop,
     RemoteMac,
+    Route,
 )
 from snapval.state.kernel import FLOOD_MAC
 from tests.judging import Staged, changed, window
+from tests.windows import unpack
 
 HOST, SHARED_HOST, ROUTER_MAC = "02:aa:00:00:20:03", "02:aa:00:00:10:01", "02:00:00:00:12:ff"
 TENANT = {"prefix": "172.16.12.0/24"}
@@ -144,14 +152,14 @@ def test_an_old_disagreement_is_preexisting(quiet):
 def test_a_host_that_came_or_went_between_the_two_readings_is_background(quiet):
     mac = RemoteMac(100020, "02:aa:00:00:20:77", "10.0.0.13")
     assert [
-        each.class_ for each in quiet.add("leaf1", REMOTE_MACS, mac).judge().findings if each.check == "kernel"
+        each.class_ for each in quiet.add("leaf1", REMOTE_MACS, mac).judge().findings if each.check == "kernel-state"
     ] == ["background"]
     for side, table in ("before", ROUTES), ("after", ROUTES):
         staged = quiet.drop("leaf3", table, side=side, prefix="10.1.10.101/32")
         staged = (
             staged.drop("leaf3", KERNEL_ROUTES, side="both", prefix="10.1.10.101/32") if side == "before" else staged
         )
-        assert [each.class_ for each in staged.judge().findings if each.check == "kernel"] == ["background"]
+        assert [each.class_ for each in staged.judge().findings if each.check == "kernel-state"] == ["background"]
 
 
 @pytest.mark.parametrize(
@@ -198,3 +206,24 @@ def test_the_global_switch_counts_though_frr_does_not_show_it(traditional):
 @pytest.mark.parametrize("interface", ["eth0", "swp1", "lo", "default", "all"])
 def test_the_switch_of_an_interface_that_routes_nothing_means_nothing(traditional, interface):
     assert not traditional.set("leaf1", KERNEL_FORWARDING, {"interface": interface}, ipv4=False).judge().findings
+
+
+@pytest.mark.parametrize(("second_reading", "verdict"), [("pre", "pass"), ("post", "fail")])
+def test_check_reads_a_live_device_again_before_it_reports(tmp_path, monkeypatch, second_reading, verdict):
+    folder, readings = unpack("kernel_route_deleted", tmp_path), Counter()
+
+    class Live(Source):
+        def open(self, device):
+            readings[device.name] += 1
+            side = "post" if readings[device.name] == 1 else second_reading
+            return nullcontext(RecordedDevice(folder / side / device.name))
+
+    monkeypatch.setattr("snapval.workflow.context.Ssh", Live)
+    assert snapval.check(inventory=folder / "inventory.yaml", db=folder / "db").verdict == verdict
+    assert (readings["spine1"], readings["spine2"]) == (2, 1)
+
+
+def test_zebra_may_lack_the_ipv6_gateway_of_a_route_that_it_did_not_add(quiet):
+    staged = quiet.add("leaf3", ROUTES, Route("RED", "10.9.9.0/24", "kernel", True, (NextHop("vlan10"),), False))
+    in_kernel = KernelRoute("RED", "10.9.9.0/24", "boot", next_hops=(NextHop("vlan10", "fe80::1"),))
+    assert found(staged.add("leaf3", KERNEL_ROUTES, in_kernel).health()) == []
