@@ -244,6 +244,13 @@ def test_a_device_with_only_sha1_needs_paramiko_4_and_the_error_says_so(sshd, op
         assert reason.endswith("pip install 'paramiko>=4,<5'")
 
 
+@pytest.mark.skipif(paramiko.__version__.startswith("4."), reason="paramiko 4 signs with SHA-1")
+def test_a_device_that_takes_an_rsa_key_only_with_sha1_gets_the_same_advice(sshd, ssh_keys):
+    sshd.options["PubkeyAcceptedAlgorithms"] = "ssh-rsa"
+    reason = str(failure(sshd.device(key_file=str(ssh_keys / "host_rsa"))))
+    assert reason.endswith("pip install 'paramiko>=4,<5'")
+
+
 def test_a_broken_handshake_prints_nothing(listen):
     # In a process of its own, because pytest's log handlers would hide what paramiko prints.
     program = f"""

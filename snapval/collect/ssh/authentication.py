@@ -12,7 +12,7 @@ from functools import partial
 import paramiko
 
 from snapval.collect.deadline import Deadline
-from snapval.collect.faults import SET_PASSWORD, Dropped, Fault, NoAccess
+from snapval.collect.faults import FOR_SHA1, SET_PASSWORD, Dropped, Fault, NoAccess
 from snapval.collect.lockout import Guard
 from snapval.collect.ssh.dial import CONNECTION_ERRORS
 from snapval.collect.ssh.keys import Keys
@@ -52,6 +52,9 @@ class Authentication:
                 return
             remark += "; it takes no passwords"
         if self._refused:
+            # An old switch takes an RSA key only with a SHA-1 signature, and does not say so.
+            if "ssh-rsa" not in paramiko.RSAKey.HASHES and any(key.get_name() == "ssh-rsa" for _, key in keys.usable):
+                remark += f"; {FOR_SHA1}"
             raise self._refusal(Fault.KEY, remark)
         if keys.locked:
             raise NoAccess(Fault.KEY_FILE, str(keys.locked[0]))
