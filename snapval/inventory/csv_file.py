@@ -121,6 +121,8 @@ def _host(cells: list[str], keys: list[str], line: int, from_netbox: bool) -> Ho
         return netbox.host(given, groups, line)
     if not (name := given.pop("name", None)):
         raise Mistake("this row has no name", line)
+    if "host" in given:  # Address management tools export an address with its prefix length.
+        given["host"] = re.sub(r"^([\d.]+|[\da-fA-F]*:[\da-fA-F:]+)/\d{1,3}$", r"\1", given["host"])
     return Host(name, groups, [Setting(key, text, key) for key, text in given.items()], line)
 
 

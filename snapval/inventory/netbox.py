@@ -6,8 +6,13 @@ from functools import cache
 from snapval.inventory.listing import Host, Setting
 from snapval.inventory.platform_names import from_free_text
 
-ADDRESS_COLUMNS = ("ip_address", "ipv4_address", "ipv6_address", "oob_ip")
-"""In order of preference."""
+ADDRESS_COLUMNS = (
+    *("ip_address", "primary_ip"),
+    *("ipv4_address", "primary_ipv4", "primary_ip4"),
+    *("ipv6_address", "primary_ipv6", "primary_ip6"),
+    "oob_ip",
+)
+"""In order of preference. Export templates use the names of the fields."""
 GROUP_COLUMNS = ("role", "site", "location", "rack", "tenant", "status", "tags")
 NO_PLATFORM = "set it in NetBox, and export with 'All Data' so that the column 'Platform' is included"
 

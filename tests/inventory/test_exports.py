@@ -89,3 +89,9 @@ def test_containerlabs_ansible_inventory_has_the_kind_only_as_a_group(write):
         Device(name="clab-dc-spine1", host="192.0.2.2", platform="frr", groups=("linux",)),
     }
     assert list(listed.unusable) == ["server"]
+
+
+@pytest.mark.parametrize("heading", ["Primary IPv4", "primary_ip4", "primary_ip", "host"])
+def test_an_address_with_its_prefix_length_under_other_headings(write, heading):
+    (device,) = load_inventory(write("devices.csv", f"name,platform,{heading}\nleaf1,eos,192.0.2.21/24\n")).devices
+    assert device.host == "192.0.2.21"
