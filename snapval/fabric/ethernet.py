@@ -1,6 +1,6 @@
 """Ethernet as a network of the fabric: the switches' interfaces, and the RoCE ports of hosts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,7 @@ from snapval.fabric.tables import Tables
 from snapval.fabric.tiers import Graph, ethernet_tiers
 from snapval.state import IB_PORTS, IbPort
 from snapval.state.infiniband import INFINIBAND
+from snapval.state.ports import PHYSICAL
 
 ERROR_COUNTER, DROP_COUNTER = "errors", "drops"
 _ALL_ONES = (2**32 - 1, 2**64 - 1)
@@ -91,6 +92,15 @@ class Ethernet(Network):
         if rebooted:
             return max(1, changes // 2)
         return None if changes < 0 else (changes + 1) // 2
+
+    def not_checked(self) -> Iterator[tuple[str, str, str]]:
+        """A counter that only one snapshot has is a gap, which the check of errors reports."""
+        for port, new in self._tables.interfaces.items():
+            old = self.baseline._tables.interfaces.get(port)
+            if old and new.kind == PHYSICAL and old.oper == new.oper == "up":
+                for name in (ERROR_COUNTER, DROP_COUNTER):
+                    if getattr(old, name) is None and getattr(new, name) is None:
+                        yield f"new {name}", "the device does not give that counter for some ports", port.device
 
     def tiers(self) -> dict[str, int]:
         return ethernet_tiers(self._graph)

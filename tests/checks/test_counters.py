@@ -114,3 +114,10 @@ def test_a_session_that_flapped_accounts_for_a_few_drops_on_its_device():
     staged = dropping("quiet", (0, 0), (5000, 1000), "leaf3:swp1")
     staged = staged.set("leaf3", BGP, {"peer": "swp51"}, times_established=2)
     assert_objections(staged.judge(), "unintended: BGP session leaf3:swp51")
+
+
+def test_a_counter_that_neither_snapshot_has_is_listed_as_not_checked():
+    blank = window("quiet").set("leaf1", INTERFACES, {"name": "swp51"}, side="both", drops=None).judge()
+    assert [(each.what, each.devices) for each in blank.not_checked if each.what.startswith("new ")] == [
+        ("new drops", ("leaf1",))
+    ]
