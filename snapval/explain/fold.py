@@ -12,6 +12,8 @@ from snapval.result import FindingClass
 
 _MOST_CANDIDATES = 8
 """Causes kept per reason. One is enough to fold under; the rest are for getting out of a circle."""
+_LONGEST_CHAIN = 100
+"""Only absurd output from a device makes a longer chain of causes. It is cut, so that it cannot exhaust the stack."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +119,8 @@ class _Forest:
             return self._roots[observation]
         if observation in following:
             return None
+        if len(following) >= _LONGEST_CHAIN:
+            return observation
         following.add(observation)
         root = self.intent(observation) or self._root_of_causes(observation, following)
         following.remove(observation)

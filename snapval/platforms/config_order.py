@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from snapval.platforms.platform import Unreadable
 from snapval.state import ConfigEntry
+
+DEEPEST_BLOCK = 32
 
 
 class Member(NamedTuple):
@@ -81,6 +84,8 @@ def with_positions(
     last: dict[tuple[tuple[str, ...], str], tuple[int, str | None]] = {}
     placed: dict[ConfigEntry, ConfigEntry] = {}
     for entry in entries:
+        if len(entry.block) > DEEPEST_BLOCK:
+            raise Unreadable(f"the configuration is nested more than {DEEPEST_BLOCK} levels deep")
         if entry not in placed and (member := member_of(entry)):
             position, action = last.get((entry.block, member.list_name), (0, None))
             if member.action is None or member.action != action:

@@ -96,3 +96,8 @@ def test_planned_holds_only_for_the_plan():
 def test_a_gap_explains_nothing():
     gap = seen("gap", unexplained=FindingClass.UNVERIFIED)
     assert tree(gap, seen("loss", because=fact("gap"))) == {"gap": [], "loss": []}
+
+
+def test_an_endless_chain_of_causes_loses_no_observation():
+    found = tree(*(seen(str(n), because=fact(str(n + 1))) for n in range(1500)))
+    assert len({*found, *(effect for effects in found.values() for effect in effects)}) == 1500

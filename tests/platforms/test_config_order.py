@@ -6,7 +6,7 @@ from snapval.platforms.config_text import config_entries
 from snapval.platforms.junos import PLATFORM as JUNOS
 from snapval.platforms.junos.config import CONFIG as JUNOS_CONFIG
 from snapval.platforms.junos.config import parse_config
-from snapval.platforms.platform import Outputs
+from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import CONFIG, ConfigEntry
 from tests.judging import lines, window
 from tests.platforms.frr_device import FrrDevice
@@ -102,3 +102,8 @@ def test_a_move_fulfils_configure():
 
 def test_a_baseline_without_positions_raises_no_alarm():
     assert lines(staged([ConfigEntry(row.block, row.line) for row in terms("ab")], terms("ab")).judge()) == []
+
+
+def test_a_configuration_that_is_nested_without_end_fails_only_its_table():
+    with pytest.raises(Unreadable, match="nested more than 32 levels"):
+        list(config_entries("".join(f"{' ' * depth}a\n" for depth in range(3000))))
