@@ -28,9 +28,9 @@ _NAME = rb"""
 _KEYWORD = rb"""
     (?!(?:\S+-)?(?:trusted|ssh|public|host|hash|admin|oper|lacp|gre|flow)-key[ ])
     \w[\w-]*-(?:key|secret|token|passphrase|passwd|password|psk)(?![ ](?:profile|chain)[ ])
-    | passwd | password | passphrase | secret | psk | cak | ckn | salt | (?:id)?token | apikey | snmp-community
+    | passwd | password | passphrase | secret | psk | cak | ckn | (?:id)?token | apikey | snmp-community
     | plain-text-password-value | pkcs12[ ]\S+ | keypair[ ](?:ex|im)port[ ]\S+[ ]\S+ | authentication[ ]text
-    | key[ ]\d+(?=[ ](?:md5|sha|hmac|aes))
+    | key[ ]\d+(?=[ ](?:md5|sha|hmac|aes)) | salt(?=[ ]0x)
     | (?<!lacp[ ])(?<!ssh[ ])(?<!tunnel[ ]) key (?![ ](?:chain[ ]|\d+(?:$|;|[ ][{]))) (?![ ]\d\d+[ ])
     | (?:standby|vrrp)(?:[ ]\d+)?(?:[ ]peer)?[ ]authentication | smux[ ]peer[ ]\S+
 """

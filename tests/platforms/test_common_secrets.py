@@ -88,6 +88,7 @@ def test_the_secret_goes_and_the_rest_stays(name, line):
         "    key 1 {",
         "ntp server 192.0.2.1 key 7 use-vrf management",
         "ntp trusted-key 7",
+        "ip host salt 192.0.2.1",
         "ssh key rsa 2048",
         "username admin ssh-key ssh-rsa AAAA",
         "   certificate api.crt key api.key",

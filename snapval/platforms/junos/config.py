@@ -23,7 +23,7 @@ _SECRETS = [
         rb'^([ \t]*(?:\w+: )*key )"[^"\r\n]*"?',
         rb"(://[^\s/:@]+:)[^\s@]+(?=@)",
         # Annotations are not compared, and people note passwords in them.
-        rb"^([ \t]*/\* )(?!ACCESS-DENIED)(?:[^*]|\*(?!/))*?(?= ?\*/)",
+        rb"^([ \t]*/\* )(?!ACCESS-DENIED)(?:(?!/\*)[\s\S])*?(?= ?\*/)",
     )
 ]
 # Outside this block a community is BGP's. The name of a trap group is sent as its community.
