@@ -40,6 +40,7 @@ _AFTER_KEYWORD = re.compile(
         (?:%b) [ \t]++ ) (?![{]|.*%b) .+? (?= (?:;|[ ][{]) (?:[ ]\#\#.*)? $ | $ )"""
     % (_NAME, _KEYWORD, MASK)
 )
+_TERMINATTR_KEY = re.compile(rb"(auth[= ]key,)\S+")
 _RMON_COMMUNITY = re.compile(rb"^([ \t]*rmon event .*?(?<!\S)trap )(?!description |owner )" + _VALUE)
 
 # Only the value goes, so that a change to another argument is still seen.
@@ -101,7 +102,9 @@ def _mask_stored_line(line: str) -> str:
 
 
 def _mask_line(line: bytes) -> bytes:
-    line = _hide(_RMON_COMMUNITY, _hide(_AFTER_KEYWORD, line.rstrip()))
+    line = line.rstrip()
+    for pattern in (_TERMINATTR_KEY, _AFTER_KEYWORD, _RMON_COMMUNITY):
+        line = _hide(pattern, line)
     free_text = _FREE_TEXT.search(line)
     end = free_text.start() if free_text and not _PROGRAM.search(line, 0, free_text.start()) else len(line)
     statement = line[:end]

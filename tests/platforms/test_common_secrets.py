@@ -55,6 +55,7 @@ LINES = [
     ("junos", '    passphrase |"hunter2"|;'),
     ("eos", "   exec /mnt/flash/agent admin |Hunter2-too| Ethernet1 MGMT"),
     ("eos", "   exec /mnt/flash/agent -i=|0123456789abcdef0123456789abcdef| -v"),
+    ("eos", "   exec /usr/bin/TerminAttr -cvauth=key,|hun@ter2| -cvvrf=MGMT"),
     ("eos", "   vrrp 1 peer authentication |hunter2|"),
     ("frr", "smux peer .1.3.6.1.4.1.3317.1.2.2 |hunter2|"),
     ("cumulus", "smux peer .1.3.6.1.4.1.3317.1.2.2 |hunter2|"),

@@ -20,12 +20,11 @@ _SECRET = re.compile(
         | shared-key | ipsec[ ]spi[ ]\d+ | authentication[ ]text
     ) [ ] ) [^\r\n]+"""
 )
-_SECRET_ARGUMENT = re.compile(rb"((?:auth[= ]key,)|://[^\s:/@]++:(?=\S*@))[^\s@]+")
 _TARGET = re.compile(r"route-target ((?:(?:import|export|both) )+)(?:evpn )?(?:domain \S+ )?(\S+:\d+)")
 
 
 def mask(config: bytes) -> bytes:
-    return mask_secrets(config, _SECRET, _SECRET_ARGUMENT)
+    return mask_secrets(config, _SECRET)
 
 
 # With `sanitized`, the device itself leaves out the secrets that it knows of.

@@ -21,7 +21,6 @@ _SECRETS = [
         rb'()"\$(?:\d|sha1)\$[^"\r\n]*"?',
         rb"^([ \t]*(?:\w+: )*(?:(?:\S+-)?(?:password|secret|authentication-key)|community-name) )VALUE(?=;|\Z)",
         rb'^([ \t]*(?:\w+: )*key )"[^"\r\n]*"?',
-        rb"(://[^\s/:@]+:)[^\s@]+(?=@)",
         # Annotations are not compared, and people note passwords in them.
         rb"^([ \t]*/\* )(?!ACCESS-DENIED)(?:(?!/\*)[\s\S])*?(?= ?\*/)",
     )
