@@ -1,5 +1,6 @@
 """Each router's decision for every destination: longest match, then every ECMP branch."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property, reduce
@@ -12,10 +13,11 @@ from snapval.forwarding.kernel import KernelFaults
 from snapval.forwarding.kernel_routes import as_forwarded
 from snapval.forwarding.next_hops import NextHops, Tunnels
 from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step, dropped
-from snapval.state import NextHop, Route, Table
+from snapval.state import CONFIG, NextHop, Route, Table
 from snapval.state.pool import Run
 
 _MOST_RECURSIONS = 4
+_PROXY_ARP = re.compile(r"(?!no ).*\bproxy-arp\b.*")
 _UNKNOWN = (Step(Fate.UNKNOWN),)
 
 
@@ -119,6 +121,8 @@ class RoutingTables:
         assert entry.route
         if discards(entry.route):
             parts = self._of_discard(router, entry)
+        elif neighbor := self._asked_directly(router, entry.route):
+            parts = self._without_gateway(entry, neighbor)
         else:
             steps = tuple(dict.fromkeys(self._steps(router, _table(entry.route), entry.route, _MOST_RECURSIONS)))
             # A switch takes a dead port out of an ECMP group before its routing does.
@@ -132,6 +136,26 @@ class RoutingTables:
                 )
                 parts = [(ours, unread), (entry.destinations & ~ours, steps)]
         return (Entry(destinations, steps, entry.route, entry.exact) for destinations, steps in parts if destinations)
+
+    def _asked_directly(self, router: Router, route: Route) -> Step | None:
+        """The step to the switch on a static route's port, if the route names no gateway."""
+        hops = _usable(route)
+        if route.protocol not in ("static", "kernel") or len(hops) != 1 or hops[0][0].address:
+            return None
+        step = self.next_hops.over_link(router, _table(route), hops[0][0])
+        return step if step.to else None
+
+    def _without_gateway(self, entry: Entry, step: Step) -> list[tuple[int, tuple[Step, ...]]]:
+        """The device asks by ARP for the destination itself. A switch answers for others only with proxy ARP."""
+        [far] = step.to
+        if any(_PROXY_ARP.fullmatch(row.line) for row in self.fabric.snapshot.rows(far.device, CONFIG)):
+            return [(entry.destinations, (step,))]
+        routes = self.routes(far.device).get(far.vrf, ())
+        own = reduce(
+            or_, (each.destinations for each in routes if each.route and each.route.protocol == "connected"), 0
+        )
+        unanswered = dropped(Drop.NO_NEXT_HOP)._replace(port=step.port)
+        return [(entry.destinations & own, (step,)), (entry.destinations & ~own, (unanswered,))]
 
     def _steps(self, router: Router, table: Table[Route], route: Route, recursions: int) -> Iterator[Step]:
         tunnels = self.next_hops.tunnels(router.device)
@@ -187,7 +211,12 @@ class RoutingTables:
         else:
             known = self.known[router.vrf] | (self._baseline.known[router.vrf] if self._baseline else 0)
             delivered = destinations & ~known & self._with_inner(self._own_discards(router) & advertised)
-        taken = delivered & self._baseline._went_elsewhere(router) if self._baseline else 0
+        elsewhere = self._baseline._went_elsewhere(router) if self._baseline else 0
+        if not entry.exact:
+            # A prefix that only other VRFs know shares the fate of the discard route around it.
+            own = self._own_discards(router)
+            elsewhere |= self._with_inner(own & elsewhere) & ~self._with_inner(own & ~elsewhere)
+        taken = delivered & elsewhere
         return [
             (delivered & ~taken, (Step(Fate.DELIVERED),)),
             (taken, (dropped(Drop.TAKEN),)),

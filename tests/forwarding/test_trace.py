@@ -9,8 +9,16 @@ from snapval.cli import cli
 from snapval.fabric import Fabric
 from snapval.forwarding import Fate, Forwarding, Router
 from snapval.forwarding.paths import Tracer
-from snapval.state import ROUTES, VNIS
-from tests.forwarding.staging import TENANT, discarding, not_forwarding, routed_like, traced, with_default_route
+from snapval.state import ROUTES, VNIS, NextHop, Route
+from tests.forwarding.staging import (
+    TENANT,
+    discarding,
+    not_forwarding,
+    routed_like,
+    traced,
+    with_default_route,
+    with_route,
+)
 from tests.judging import changed, window
 from tests.windows import unpack
 
@@ -125,3 +133,17 @@ def test_tenants_that_share_a_tunnel_interface_keep_to_their_own_vni():
     staged = staged.add("leaf1 leaf2", VNIS, changed(red, vni=40000, vrf="blue"))
     _, after = traced(staged, "leaf1", "172.16.2.1", TENANT)
     assert (after.outcome, after.branches[0].hops[0].vni) == ("delivered", red.vni)
+
+
+def test_a_static_route_with_no_gateway_reaches_only_the_neighbours_own_addresses():
+    def by_port(port):
+        route = Route("default", "10.0.0.12/32", "static", next_hops=(NextHop(port),))
+        return traced(with_route(window("quiet"), "spine1", route), "leaf3", "10.0.0.12")[1].outcome
+
+    assert (by_port("swp1"), by_port("swp2")) == ("partial", "delivered")
+
+
+def test_a_discard_default_route_also_takes_an_address_that_another_vrf_knows():
+    staged = discarding(with_default_route(window("quiet")), "leaf1", "0.0.0.0/0", TENANT)
+    staged = routed_like(staged, "leaf2", "0.0.0.0/0", "172.16.1.0/24")
+    assert [side.outcome for side in traced(staged, "leaf1", "10.0.0.13", TENANT)] == ["outside", "dropped"]

@@ -65,7 +65,7 @@ def observe(lab, name):
         own_routes={route for route, path in paths if not path["path"]},
         learned_routes={(route, path["nexthops"][0]["hostname"]) for route, path in paths if path["path"]},
         vteps_with_router_mac=set(re.findall(r'"vtepIp":\s*"([\d.]+)"', router_macs)),
-        vteps_routed_to=set(re.findall(r'"gateway":"([\d.]+)"', tenant)),
+        vteps_routed_to=set(re.findall(r'"gateway":"([\d.]+)","dev":"brl3"', tenant)),
         kernel_routes=underlay + tenant,
     )
 

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import time
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 
 import yaml
@@ -106,7 +106,8 @@ class EthernetLab:
     def repair_router_macs(self, leaf):
         """Unsetting an absent table-map makes bgpd send its routes to zebra again, and changes nothing else."""
         router = f"router bgp {65100 + _number(leaf)} vrf {VRF}"
-        self.configure(leaf, router, "address-family ipv4 unicast", "no table-map none")
+        lines = ([f"address-family {family} unicast", "no table-map none", "exit"] for family in ("ipv4", "ipv6"))
+        self.configure(leaf, router, *chain(*lines))
 
     # What there is
 
@@ -129,6 +130,12 @@ class EthernetLab:
     def namespace(self, name):
         """The network namespace of a node, of a host, or of `mgmt`."""
         return f"{self.folder.name}-{name}"
+
+    def namespace_path(self, name, inner=None):
+        """The file of that namespace, or of one that only the node sees, such as its VRF."""
+        if inner:
+            return f"/proc/{(self.folder / name / 'init.pid').read_text().strip()}/root/run/netns/{inner}"
+        return f"/run/netns/{self.namespace(name)}"
 
     def address(self, node):
         return f"192.0.2.{_number(node) + (20 if node.startswith('spine') else 10)}"
@@ -184,6 +191,12 @@ class EthernetLab:
         _run([find_program("ip"), "-n", self.namespace(node), "link", "set", port, *settings])
         if "up" in settings and not convergence.is_fabric_port(node, port):
             self._call("hosts_speak", node)
+
+    def add_neighbor(self, host, address, mac):
+        """The host then sends to that address with no need for an answer to ARP."""
+        _run(
+            [find_program("ip"), "-n", self.namespace(host), "neigh", "replace", address, "lladdr", mac, "dev", "eth0"]
+        )
 
     def stop_frr(self, node, *daemons):
         """Stop these daemons, or all of them."""
