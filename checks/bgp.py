@@ -31,7 +31,7 @@ from snapval.result import Severity
 from snapval.state import BGP, CONFIG, BgpSession
 from snapval.words import listing
 
-_CONVERGING = Event("converging")
+_CONVERGING, _SILENT = Event("converging"), Event("silent")
 _LONGEST_QUEUE = 10
 """Messages. A session at rest may have a keepalive or two waiting."""
 _LABELS = {"local_as": "local AS", "remote_as": "remote AS", "hold_time": "hold time"}
@@ -62,6 +62,8 @@ class Bgp(Check):
                 continue
             for family in sorted({family for row in rows for family in row.configured_families} - {*rows[0].families}):
                 yield _one_sided(fabric, peering, family)
+            if any(row.hold_time and (row.silent_for or 0) > row.hold_time for row in rows):
+                yield _fault(peering, _SILENT, "is established, but has heard nothing for longer than its hold time")
             if awaited := {family for row in rows for family in row.awaiting}:
                 yield _fault(
                     peering, _CONVERGING, f"still awaits the End-of-RIB for {listing(map(family_name, awaited))}"

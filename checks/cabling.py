@@ -2,14 +2,42 @@
 
 from collections.abc import Iterator
 
-from snapval.explain import Batch, Check, FieldChange, Observation, Reason, Rule, Window, any_of, evidence, happened
+from snapval.explain import (
+    Batch,
+    Check,
+    FieldChange,
+    Observation,
+    Planned,
+    Reason,
+    Rule,
+    Window,
+    any_of,
+    evidence,
+    happened,
+)
 from snapval.explain.batch import by_other
 from snapval.explain.rules import unknown_at_one_end, worse_if_less
 from snapval.fabric import Subject, subjects
-from snapval.fabric.events import ADDED, DOWN, LEFT_SERVICE, MTU, RECABLED, REMOVED, REPLACED, Event
+from snapval.fabric.directory import usable_name
+from snapval.fabric.events import (
+    ADDED,
+    CONFIGURED,
+    DESCRIPTION,
+    DOWN,
+    LEFT_SERVICE,
+    MAC,
+    MTU,
+    RECABLED,
+    REMOVED,
+    REPLACED,
+    VERSION,
+    Event,
+    changed,
+)
 from snapval.fabric.wiring import same_end
 from snapval.result import Severity
-from snapval.state import LLDP, LldpNeighbor
+from snapval.state import LLDP, SYSTEM, LldpNeighbor
+from snapval.words import listing
 
 _FELL_SILENT = Event("silent")
 _HEARD_ELSEWHERE = Event("heard elsewhere")
@@ -22,7 +50,7 @@ def _far_mtu_changed(change: FieldChange[LldpNeighbor]) -> Reason:
 
 
 class Cabling(Check):
-    """A cable leads to another port or device than before, or a neighbour that only LLDP knew has gone quiet."""
+    """A cable leads to another port or device than before, or LLDP hears another neighbour on it, or none."""
 
     tables = (LLDP,)
     covers = {LLDP: (ADDED, REMOVED)}
@@ -50,7 +78,8 @@ class Cabling(Check):
         yield from _heard_elsewhere(window, set(moved) | told)
         for port, far in before.items():
             heard_before, listening = port in window.before.lldp, window.after.has(port.device, LLDP)
-            if heard_before and listening and port not in after and window.after.is_up(port):
+            silent = port not in after or port not in window.after.lldp
+            if heard_before and listening and silent and window.after.is_up(port):
                 yield _fell_silent(port, far)
 
 
@@ -81,6 +110,33 @@ def _heard_elsewhere(window: Window, moved: set[Subject]) -> Iterator[Observatio
                 others=[new.device],
                 evidence=[evidence(port, "LLDP neighbour", old, new)],
             )
+        elif old and cable and same_end(old, cable):
+            yield from _announced_differently(window, port, cable)
+
+
+def _announced_differently(window: Window, port: Subject, far: Subject) -> Iterator[Observation]:
+    """The cable leads where it did, and its far end gives another name for itself or for its port."""
+    sides = (side.lldp.get(port, ()) for side in (window.before, window.after))
+    old, new = ({(usable_name(row.neighbor) or "", row.neighbor_port) for row in rows} for rows in sides)
+    # A daemon that starts before the host has its name announces "localhost".
+    if not all(name for name, _ in old | new):
+        old, new = ({("", name) for _, name in side} for side in (old, new))
+    if old and new and old != new and window.after.in_inventory(far.device):
+        was, now = (listing(f"{name or far.device}:{at}" for name, at in side) for side in (old, new))
+        device = subjects.device(far.device)
+        yield Observation(
+            [port.fact(_HEARD_ELSEWHERE)],
+            f"LLDP on {port} now hears {now}, not {was}",
+            because=any_of(
+                happened(far, DESCRIPTION, MAC, RECABLED),
+                happened(device, changed(SYSTEM, "hostname"), REPLACED),
+                # Settings and releases differ in how they name a port.
+                happened(device, VERSION) if window.after.wiring.heard_on(port) == far else None,
+                Planned(device.fact(CONFIGURED)),
+            ),
+            others=[far.device],
+            evidence=[evidence(port, "LLDP neighbour", was, now)],
+        )
 
 
 def _fell_silent(port: Subject, far: Subject) -> Observation:
@@ -89,6 +145,7 @@ def _fell_silent(port: Subject, far: Subject) -> Observation:
         _SILENT,
         Severity.NOTICE,
         because=any_of(happened(subjects.device(far.device), *LEFT_SERVICE, REMOVED), happened(far, DOWN, RECABLED)),
+        reread=[port.device],
         items=[str(port)],
         others=[far.device],
         evidence=[evidence(port, "LLDP neighbour", far, None)],

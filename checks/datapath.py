@@ -5,12 +5,13 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from snapval.explain import Batch, FieldChange, Observation, Reason, Rule, any_of, evidence, happened
+from snapval.explain import Batch, FieldChange, Observation, Planned, Reason, Rule, any_of, evidence, happened
 from snapval.explain.rules import unknown_at_one_end
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import (
     ADDED,
     ADDRESSES,
+    CONFIGURED,
     DOWN,
     ENTERED_SERVICE,
     HELD,
@@ -22,6 +23,7 @@ from snapval.fabric.events import (
     REMOVED,
     REPLACED,
     UP,
+    VACATED,
     VTEP,
     changed,
 )
@@ -120,6 +122,12 @@ def _loop_changed(change: Change) -> Reason | None:
     return happened(siblings, UP if change.after == "blocking" else DOWN)
 
 
+def _planned_for_the_port(change: Change) -> Reason:
+    """Putting a host into another VLAN is an ordinary edit. A cable that is moved takes its VLAN along."""
+    moved = (Planned(change.subject.fact(each)) for each in (RECABLED, VACATED))
+    return any_of(Planned(change.device.fact(CONFIGURED)), *moved)
+
+
 def _restriction_severity(change: Change) -> Severity:
     if _STOP_TRAFFIC.intersection(change.added):
         return Severity.OUTAGE
@@ -208,6 +216,13 @@ RULES = (
         because=lambda change: change.subject.fact(changed(INTERFACES, "learning")),  # The vxlan check's fault.
     ),
     _rule("vlan", Severity.OUTAGE, label="VLAN"),
+    _rule(
+        "access_vlan",
+        _outage_if(lambda change: change.row.oper == "up"),
+        label="Access VLAN",
+        because=_planned_for_the_port,
+        excuse=_planned_for_the_port,
+    ),
     _rule("tags", Severity.OUTAGE, label="VLAN tags"),
     _rule("tag_protocol", Severity.OUTAGE, label="VLAN protocol"),
     _rule("vlan_filtering", Severity.OUTAGE, label="VLAN filtering"),

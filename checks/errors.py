@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from operator import attrgetter
 
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.observation import observed
@@ -26,6 +27,7 @@ FEW_ERRORS, USUAL_DROPS, CLEARED = Event("few errors"), Event("usual drops"), Ev
 DROPS, SATURATED, UNREAD = (Event(name, past=True) for name in ("drops", "saturated", "counter unread"))
 
 _LINK_EVENTS = (DOWN, UP, BOUNCED, UNSTABLE, RECABLED)
+_COUNTED = attrgetter("errors", "drops", "overruns", "mac")
 _DEVICE_EVENTS = (RESTARTED, GONE, REPLACED)
 
 Ports = tuple[Subject, ...]
@@ -112,7 +114,7 @@ class CounterRule(ABC):
                 Batch("{what} dropped more packets than usual", "port"),
                 Severity.DEGRADED,
                 because=any_of(
-                    self._event_at(port),
+                    self._outage_of(port) if self._drops_most(port, rise, drops) else self._event_at(port),
                     self._rerouting_on(port.device) if brief else None,
                     self.other_causes(port, names),
                 ),
@@ -121,6 +123,16 @@ class CounterRule(ABC):
             )
         else:
             yield self.background((port,), USUAL_DROPS, "{what} dropped packets, within the threshold", shown)
+
+    def _drops_most(self, port: Subject, rise: Rise, drops: int) -> bool:
+        """No restart accounts for a port that has dropped more than it carried."""
+        return rise.packets is not None and drops > max(RECONVERGENCE_DROPS[0], rise.packets)
+
+    def _outage_of(self, port: Subject) -> Reason | None:
+        """That its link was down while it was counting. A device that rebooted began to count afterwards."""
+        if self.window.events.rebooted(port.device) and self.window.after.is_up(port):
+            return None
+        return happened(self.window.after.link(port), *_LINK_EVENTS)
 
     def _are_unusual(self, port: Subject, rise: Rise, names: list[str], drops: int) -> bool:
         if rise.packets is not None and 100 * drops <= self.window.thresholds.drops_percent * rise.packets:
@@ -152,7 +164,8 @@ def counter_evidence(port: Subject, name: str, rise: Rise) -> Evidence:
 
 
 class _EthernetCounters(CounterRule):
-    noun, error_counters = "port", (ERROR_COUNTER,)
+    noun = "port"
+    error_counters: Collection[str] = (ERROR_COUNTER,)
 
     def errors_title(self, ports: Ports, risen: Mapping[tuple[Subject, str], int], saturated: bool) -> str:
         port, *far = self.window.after.link(ports[0])
@@ -164,16 +177,27 @@ class _EthernetCounters(CounterRule):
         return port._replace(kind="roce").fact(ERRORS)  # The RoCE check reports the same packets.
 
 
+class _TunnelCounters(_EthernetCounters):
+    """A tunnel counts an error for each packet to a VTEP that it has no route to, so its errors are drops."""
+
+    error_counters: Collection[str] = ()
+
+
 class Errors(Check):
-    """A port counted more errors than the threshold, or dropped far more packets than usual with no cause."""
+    """A port counted more errors than the threshold. A port or a tunnel dropped far more packets than usual with no
+    cause."""
 
     tables = (INTERFACES,)
 
     def changes(self, window: Window) -> Iterator[Observation]:
-        rule = _EthernetCounters(window, window.after.ethernet)
+        rule, tunnels = (each(window, window.after.ethernet) for each in (_EthernetCounters, _TunnelCounters))
         for port, new in window.after.interfaces.items():
             old = window.before.interfaces.get(port)
-            if old and new.kind == PHYSICAL and (old.errors, old.drops, old.mac) != (new.errors, new.drops, new.mac):
+            if not old or _COUNTED(old) == _COUNTED(new):
+                continue
+            if new.kind == "vxlan":
+                yield from tunnels.observe((port,))
+            elif new.kind == PHYSICAL:
                 yield from rule.observe((port,))
                 if old.oper == new.oper == "up":
                     yield from _unread(window, port, ERROR_COUNTER, old.errors, new.errors)

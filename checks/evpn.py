@@ -1,8 +1,9 @@
 """EVPN routes: who originates them, who holds them, and by which paths."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import permutations
 
 from snapval.checks.paths import about, path_changes, prefix_changes
 from snapval.checks.route_attributes import evpn_attribute_changes
@@ -15,6 +16,7 @@ from snapval.fabric import Fabric, Service, Subject, service, subjects
 from snapval.fabric.events import (
     ADDED,
     ALTERED,
+    DOWN,
     EXPORT_TARGETS,
     LEFT_SERVICE,
     REMOVED,
@@ -23,6 +25,7 @@ from snapval.fabric.events import (
     REROUTED,
     RESTARTED,
     UNDELIVERED,
+    UP,
     VRF,
     VTEP,
     Event,
@@ -33,7 +36,8 @@ from snapval.result import Severity
 from snapval.state import EVPN_ROUTES, EvpnRoute
 from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE
 
-_STALE_ROUTES = Event("stale")
+_STALE_ROUTES, _RETARGETED = Event("stale"), Event("retargeted")
+_OTHER_TARGETS = Batch("On {devices}, the route targets of {what} changed from {old} to {new}", "EVPN route")
 _MEMBERSHIP = {
     LOSS: Batch("{devices} stopped advertising {what} in EVPN", "VNI", by_device),
     GAIN: Batch("{devices} began to advertise {what} in EVPN", "VNI", by_device),
@@ -66,6 +70,7 @@ class Evpn(Check):
             yield from _altered(window, change)
             yield from evpn_attribute_changes(window, change)
             yield from _undelivered(window, change)
+        yield from _retargeted_hosts(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         snapshot = fabric.snapshot
@@ -151,10 +156,16 @@ def _altered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observa
         origins = [device] if held.originated else change.after.origins
         nodes = [subjects.device(node) for node in origins]
         # A bridge with no MAC of its own picks another at each boot.
-        only_the_mac = {vtep for vtep, _ in old} == {vtep for vtep, _ in new}
+        wrong_mac = any(mac for _, mac in old) and not all(_is_its_mac(window.after, origins, mac) for _, mac in new)
+        only_the_mac = {vtep for vtep, _ in old} == {vtep for vtep, _ in new} and not wrong_mac
+        owners = [window.after.vtep_owners.get(vtep, ()) for vtep, _ in new]
+        wrong_vtep = all(map(window.after.vnis.get, origins)) and any({*origins}.isdisjoint(each) for each in owners)
         observation = Observation(
             [change.at(device).fact(ALTERED)],
             _ALTERED,
+            Severity.OUTAGE
+            if (wrong_mac or wrong_vtep) and held and window.after.vnis.get(device)
+            else Severity.NOTICE,
             because=any_of(
                 happened((change.at(node) for node in (*held.via, *origins)), ALTERED),
                 happened((subjects.vni(node, vni) for node in origins for vni in change.vnis), VTEP),
@@ -163,6 +174,61 @@ def _altered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observa
             evidence=[evidence(f"{device}: {min(change.labels)}", "VTEP, router MAC", old[0], new[0])],
         )
         yield about(change, observation)
+
+
+def _is_its_mac(fabric: Fabric, origins: Sequence[str], mac: str) -> bool:
+    """As far as the origins tell their router MACs. One that tells only its own may also have one that it shares."""
+    vnis = [vni for origin in origins for vni in fabric.vnis.get(origin, {}).values() if vni.router_mac]
+    return bool(mac) and (not vnis or any(mac in (vni.router_mac, vni.system_mac) for vni in vnis))
+
+
+def _retargeted_hosts(window: Window) -> Iterator[Observation]:
+    """A route with other route targets is another row, and must not pass for one host that went and one that came."""
+    versions: dict[tuple[str, int, str, str], list[tuple[RouteChange[EvpnRoute], EvpnRoute]]] = defaultdict(list)
+    for change in window.routes.evpn:
+        for row in change.rows:
+            if row.type == HOST_ROUTE:
+                versions[row.originator, row.tag, row.mac, row.ip].append((change, row))
+    pairs: dict[tuple[RouteChange[EvpnRoute], RouteChange[EvpnRoute]], list[tuple[EvpnRoute, EvpnRoute]]] = {}
+    for found in versions.values():
+        for (went, old), (came, new) in permutations(found, 2):
+            was, now = ({vni.vni for vni in window.after.tenant_of(row) if vni.type == "l2"} for row in (old, new))
+            # In another VNI it is a host that moved. A multihomed one loses its VRF's target while only its other
+            # leaf hears it.
+            if not (was and now) or (was == now and not old.esi and not new.esi):
+                pairs.setdefault((went, came), []).append((old, new))
+    for (went, came), rows in pairs.items():
+        for device in went.group.devices:
+            if (went.group.is_held(device), came.group.is_held(device)) == ((True, False), (False, True)):
+                yield _retargeted(window, device, went, came, rows)
+
+
+def _retargeted(
+    window: Window,
+    device: str,
+    went: RouteChange[EvpnRoute],
+    came: RouteChange[EvpnRoute],
+    rows: list[tuple[EvpnRoute, EvpnRoute]],
+) -> Observation:
+    origins, (old, new) = went.before.origins, rows[0]
+    vnis = [subjects.vni(origin, vni) for origin in origins for vni in {*went.vnis, *came.vnis}]
+    was, now = (" ".join(row.targets) or "none" for row in (old, new))
+    return Observation(
+        [went.at(device).fact(_RETARGETED)],
+        _OTHER_TARGETS.about(old=was, new=now),
+        Severity.DEGRADED if {*old.targets} - {*new.targets} else Severity.NOTICE,
+        because=any_of(
+            happened((went.at(node) for node in (*origins, *went.before.held[device].via)), _RETARGETED),
+            happened(vnis, ADDED, REMOVED, DOWN, UP, EXPORT_TARGETS, VRF),
+            *(follows_its_vni(window, went, origin, LOSS) for origin in origins),
+            *(follows_its_vni(window, came, origin, GAIN) for origin in origins),
+        ),
+        items=[evpn_label(row) for row, _ in rows],
+        hosts=[row.mac for row, _ in rows],
+        vnis=went.vnis,
+        reread=[device],
+        evidence=[evidence(f"{device}: {evpn_label(old)}", "route targets", was, now)],
+    )
 
 
 def _undelivered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:

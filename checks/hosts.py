@@ -30,7 +30,7 @@ _MOVED = Batch("{what} moved from {others} to {devices}", "host")
 _OFF_THE_TABLE, _TAKEN_OVER = Event("left the MAC table"), Event("taken over")
 _NOT_ADVERTISED = Batch("{devices} now has remote {what} as its own, and does not advertise it", "host", by_device)
 _MOVED_ON_DEVICE = Batch("{what} moved to another port of {devices}", "host")
-_ON_NO_HOST_PORT = Batch("{devices} now has {what} on {others}, which is no bridge port that is up", "host", by_device)
+_ON_NO_HOST_PORT = Batch("{devices} now has {what} on {others}, which is down or in another bridge", "host", by_device)
 _ONLY_THE_ROUTE = Batch("{what} left the MAC table of {devices}, which still advertises it", "host", by_device)
 _ONLY_THE_MAC = Batch("{devices} no longer advertises {what}, which is still in its MAC table", "host", by_device)
 _ALL_GONE = Batch(
@@ -112,7 +112,7 @@ def _mac_table_changes(window: Window) -> Iterator[Observation]:
 
 def _moved_to_port(window: Window, device: str, old: LocalMac, new: LocalMac) -> Observation:
     was, now = subjects.port(device, old.port), subjects.port(device, new.port)
-    if _is_host_port(window.before, was) and not _is_host_port(window.after, now):
+    if _is_host_port(window.before, was) and not _is_in_its_bridge(window.after, now, new.vni):
         observation = _about_mac(device, new, MOVED_TO_PORT, _ON_NO_HOST_PORT, Severity.OUTAGE)
         observation.others, observation.because = [new.port or "no port"], happened(now, *LOSS.of_link, MASTER)
     else:
@@ -131,6 +131,12 @@ def _about_mac(device: str, row: LocalMac, event: Event, batch: Batch, severity:
 
 def _is_host_port(fabric: Fabric, port: Subject) -> bool:
     return bool(fabric.is_up(port) and fabric.interfaces[port].master)
+
+
+def _is_in_its_bridge(fabric: Fabric, port: Subject, number: int) -> bool:
+    vni = fabric.vnis.get(port.device, {}).get(number)
+    tunnel = fabric.interfaces.get(subjects.port(port.device, vni.interface or "")) if vni else None
+    return _is_host_port(fabric, port) and getattr(tunnel, "master", None) in (None, fabric.interfaces[port].master)
 
 
 def _advertised_hosts(fabric: Fabric, device: str) -> set[tuple[int, str]]:

@@ -85,6 +85,12 @@ def _follows_its_bridge(change: Change) -> Reason | None:
     return happened(vnis, REMOVED if change.before else ADDED) if unknown_at_one_end(change) else None
 
 
+def _harm_of_another_master(change: Change) -> Severity:
+    """A tunnel that leaves its bridge cuts the bridge's hosts off from the other VTEPs."""
+    in_use = change.before and change.row.kind == "vxlan" and vnis_of(change.window.after, change.subject)
+    return Severity.OUTAGE if in_use else Severity.DEGRADED
+
+
 def _follows_its_prefixes(change: Change) -> Reason:
     gained = (_prefix(change.subject, address, ANNOUNCED) for address in change.added)
     return all_of([*gained, *(_prefix(change.subject, address, WITHDRAWN) for address in change.removed)])
@@ -148,7 +154,7 @@ class Interfaces(Check):
             because=lambda change: happened([change.device, change.subject], REPLACED),
             words=lambda change: (),
         ),
-        Rule(INTERFACES, "master", Severity.DEGRADED, label="Bridge, bond or VRF", because=_follows_its_bridge),
+        Rule(INTERFACES, "master", _harm_of_another_master, label="Bridge, bond or VRF", because=_follows_its_bridge),
         Rule(
             INTERFACES,
             "description",

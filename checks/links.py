@@ -28,6 +28,7 @@ from snapval.state.ports import PHYSICAL
 
 class EthernetLinks(Layer):
     noun, all_down, all_up = "link", DARK, LIT
+    counts_per_flap = 2  # Down and up are each a change of carrier.
     wording = Wording(
         flap_counter="carrier changes",
         all_down="lost all its {} to the fabric",

@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, reduce
+from itertools import chain
 from operator import or_
 
 from snapval.compare.groups import Holdings
-from snapval.explain import Batch, Check, Observation, any_of, evidence, happened
+from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ADDED, DOWN, IMPORT_TARGETS, REMOVED, VTEP, Event
+from snapval.fabric.events import ADDED, DOWN, IMPORT_TARGETS, NAMED, REMOVED, VTEP, Event
 from snapval.result import FindingClass, Severity
-from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, RemoteMac
+from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, LocalMac, RemoteMac
 from snapval.state.evpn import HOST_ROUTE
 from snapval.state.pool import Run
 
 _MISDIRECTED, _MISSING, _STALE = Event("misdirected"), Event("not programmed"), Event("without a route")
-_DUPLICATE = Event("duplicate")
+_DUPLICATE, _FLAPPING = Event("duplicate"), Event("flapping", past=True)
+_MOST_MOVES = 10
+"""In one window. Each migration, and each restart of one of a pair of VTEPs, may raise the sequence number."""
 _TITLES = {
     _MISDIRECTED: "{devices} sends the frames for {what} to another VTEP or segment than EVPN says",
     _MISSING: "{devices} has an EVPN route but no MAC entry for {what}",
@@ -33,17 +36,30 @@ Host = tuple[int, str]
 
 class RemoteMacs(Check):
     """A remote MAC is missing, is marked as a duplicate, or points at another VTEP or Ethernet segment than its
-    type-2 route does.
+    type-2 route does. A MAC kept moving between VTEPs.
     """
 
     tables = (REMOTE_MACS, EVPN_ROUTES, MACS)
     # The table must repeat the type-2 routes, whose changes other checks report.
     covers = {REMOTE_MACS: (ADDED, REMOVED, *REMOTE_MACS.compared)}
 
+    def changes(self, window: Window) -> Iterator[Observation]:
+        """A loop or a cloned MAC may move too slowly for duplicate address detection, or that may be off."""
+        if not (moved := {mac: each for mac, each in _sequences(window.after).items() if each > _MOST_MOVES}):
+            return
+        before = _sequences(window.before)
+        for mac, sequence in moved.items():
+            if (moves := sequence - before.get(mac, sequence)) > _MOST_MOVES:
+                shown = evidence(mac, "MAC mobility sequence number", before[mac], sequence)
+                yield replace(_flapping(mac), amount=moves, evidence=[shown])
+
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         snapshot, other = fabric.snapshot, fabric.other.snapshot
         for device, _, run in fabric.runs_where(REMOTE_MACS, lambda row: row.duplicate):
             yield from (duplicate(device, row.vni, row.mac) for row in snapshot.pool[REMOTE_MACS].unpack([run]))
+        moving = fabric.runs_where(REMOTE_MACS, lambda row: row.flapping and not row.duplicate)
+        for mac in sorted({row.mac for _, _, run in moving for row in snapshot.pool[REMOTE_MACS].unpack([run])}):
+            yield replace(_flapping(mac), only_if_new=True)
         devices = [
             device
             for device in snapshot.holders(REMOTE_MACS)
@@ -57,10 +73,28 @@ class RemoteMacs(Check):
                 yield from hosts.disagreements(device)
 
 
+def _sequences(fabric: Fabric) -> dict[str, int]:
+    """The highest MAC mobility sequence number of each MAC, in any VNI."""
+    snapshot, found = fabric.snapshot, dict[str, int]()
+    local = (row for _, row in snapshot.all_rows(MACS))
+    rows: Iterable[LocalMac | EvpnRoute] = chain(local, snapshot.distinct_rows(EVPN_ROUTES))
+    for row in rows:
+        if row.sequence is not None and row.sequence > found.get(row.mac, -1):
+            found[row.mac] = row.sequence
+    return found
+
+
+def _flapping(mac: str) -> Observation:
+    title = Batch("{what} kept moving between VTEPs: look for a loop or a duplicate MAC", "host")
+    host, marked = Subject("host", "", mac), subjects.word(subjects.ANY, mac).fact(NAMED)  # As a duplicate.
+    return Observation([host.fact(_FLAPPING)], title, Severity.DEGRADED, marked, items=[mac], hosts=[mac])
+
+
 def duplicate(device: str, vni: int, mac: str) -> Observation:
     """A frozen MAC no longer follows its host, and one that is not frozen is flapping."""
     observation = _about_host(device, (vni, mac), _DUPLICATE, _DUPLICATES, Severity.OUTAGE)
     observation.evidence, observation.reread = [evidence(f"{device}: {mac}", "duplicate", None, True)], ()
+    observation.words = [subjects.word(subjects.ANY, mac)]
     return observation
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Set
 from typing import Any
 
+from msgspec.structs import replace
+
 from snapval.checks.paths import about
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.paths import GAIN, LOSS
@@ -23,17 +25,25 @@ from snapval.fabric.events import (
     SLOWER,
     Event,
 )
+from snapval.fabric.hops import Held
 from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import EvpnRoute, NextHop, Route
 from snapval.state.attributes import joined, separated
-from snapval.state.evpn import NOT_MULTIPATH
-from snapval.state.routing import EVPN, ROUTER_MAC
+from snapval.state.evpn import FOREIGN_ORIGIN, NO_VXLAN, NOT_MULTIPATH
+from snapval.state.routing import EVPN, POLICY_SOURCE, ROUTER_MAC
 
 NOT_OFFLOADED = Event("not offloaded")
 ATTRIBUTES = Event("attributes")
 _PATH_PROBLEM = Event("path problem")
 DISCARDING = Event("discarding")
+
+_MISDIRECTING = ("VNI ", "gateway ", "ET:")
+"""Attributes that say how to encapsulate a packet, and to whom."""
+_UNUSABLE = (
+    *("no best path", "not valid", "not installed", "not accepted", "next hop", "removed", "damped", "history"),
+    *("a path has VTEP", "a path has router MAC", "a path has route targets"),
+)
 
 _EVPN_CHANGED = Batch("On {devices}, {what} changed from {old} to {new}", "EVPN route")
 _PATH_PROBLEMS = Batch("{devices} now has a problem with {what}: {new}", "EVPN route")
@@ -47,25 +57,29 @@ def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> It
         old, new = change.group.before(device), change.group.after(device)
         if not old or not new:
             continue
-        same_paths = change.before.held[device] == change.after.held[device]
+        held, now_held = change.before.held[device], change.after.held[device]
+        same_paths = held == now_held
         if (was := _advertised(old)) != (now := _advertised(new)):
-            observation = _observe(change, device, ATTRIBUTES, _EVPN_CHANGED, was, now, Severity.DEGRADED)
+            severity = _outage_if_any(was ^ now, _MISDIRECTING)
+            observation = _observe(change, device, ATTRIBUTES, _EVPN_CHANGED, was, now, severity)
             observation.because = _advertised_differently(change, device)
             yield observation
         was, now = ({each for row in rows for each in separated(row.path_problems)} for rows in (old, new))
         # Where devices share a route distinguisher, a new path may rightly lead to another VTEP.
         if now - was and (same_paths or new[0].originator != new[0].rd):
-            observation = _observe(change, device, _PATH_PROBLEM, _PATH_PROBLEMS, set(), now - was, Severity.DEGRADED)
+            severity = _outage_if_any(now - was, _UNUSABLE)
+            observation = _observe(change, device, _PATH_PROBLEM, _PATH_PROBLEMS, set(), now - was, severity)
             observation.because = happened(_upstream(change, device), _PATH_PROBLEM, ATTRIBUTES, ALTERED)
             observation.reread = [device]
             yield observation
-        # Other paths have other attributes, and the change of paths is reported.
-        if same_paths and (was := _preference(old)) != (now := _preference(new)):
-            # Releases differ in whether they mark paths as multipath.
-            if NOT_MULTIPATH not in now or _was_upgraded(window, device):
-                was, now = was - {NOT_MULTIPATH}, now - {NOT_MULTIPATH}
-            if was != now:
-                observation = _observe(change, device, PREFERENCE, _EVPN_CHANGED, was, now)
+        if (same_paths or _only_lost_paths(held, now_held)) and (was := _preference(old)) != (now := _preference(new)):
+            # Releases differ in whether they mark paths as multipath, and pass the encapsulation on.
+            upgraded = any(_was_upgraded(window, node) for node in (device, *now_held.via, *change.after.origins))
+            unsure = {each for each in (NOT_MULTIPATH, NO_VXLAN) if upgraded or each not in now}
+            # The paths that went took their attributes with them, and their loss is reported.
+            if (now - was if not same_paths else was ^ now) - unsure:
+                severity = Severity.NOTICE if {NO_VXLAN, FOREIGN_ORIGIN}.isdisjoint(now - was) else Severity.DEGRADED
+                observation = _observe(change, device, PREFERENCE, _EVPN_CHANGED, was - unsure, now - unsure, severity)
                 observation.because = _follows_the_paths(window, change, device)
                 yield observation
 
@@ -83,19 +97,44 @@ def ip_attribute_changes(window: Window, change: RouteChange[Route]) -> Iterator
             observation.reread = [device]
             yield observation
         # With other paths or another protocol it is another route, and that is reported.
+        same_paths = held == now_held
+        if _only_lost_paths(held, now_held) and (lasting := _with_only(old, new.next_hops)):
+            old, held = lasting, now_held
         if held != now_held or old.protocol != new.protocol or (held.originated and old.next_hops != new.next_hops):
             continue
+        was, now = _forwarding(old, new), _forwarding(new, old)
+        if _was_upgraded(window, device) and not any(each.startswith(POLICY_SOURCE) for each in was):
+            now = {each for each in now if not each.startswith(POLICY_SOURCE)}
         if new.discard and old.discard is False:
             yield _observe(change, device, DISCARDING, _DISCARDS, {"forward"}, {"discard"}, Severity.OUTAGE)
-        elif (was := _forwarding(old, new)) != (now := _forwarding(new, old)):
+        elif was != now:
             observation = _observe(change, device, ATTRIBUTES, _IP_CHANGED, was, now, Severity.DEGRADED)
             if all(each.startswith(ROUTER_MAC) for each in was ^ now):
                 observation.because = _follows_the_vteps(window, change, device, old, new)
             yield observation
-        if (was := _costs(old, new)) != (now := _costs(new, old)):
+        if same_paths and (was := _costs(old, new)) != (now := _costs(new, old)):
             observation = _observe(change, device, PREFERENCE, _IP_CHANGED, was, now)
             observation.because = _follows_the_paths(window, change, device)
             yield observation
+
+
+def _outage_if_any(attributes: Set[str], beginnings: tuple[str, ...]) -> Severity:
+    return Severity.OUTAGE if any(each.startswith(beginnings) for each in attributes) else Severity.DEGRADED
+
+
+def _only_lost_paths(old: Held, new: Held) -> bool:
+    """The paths that remain, as after a drain, should then be as they were."""
+    return bool(new.via) and {*new.via} < {*old.via}
+
+
+def _with_only(row: Route, hops: tuple[NextHop, ...]) -> Route | None:
+    """The route without its other next hops."""
+    if not {*hops} <= {*row.next_hops}:
+        return None
+    kept = [row.next_hops.index(hop) for hop in hops]
+    vrfs = tuple(row.next_hop_vrfs[at] for at in kept) if row.next_hop_vrfs else ()
+    attributes = tuple(row.next_hop_attributes[at] for at in kept) if row.next_hop_attributes else ()
+    return replace(row, next_hops=hops, next_hop_vrfs=vrfs, next_hop_attributes=attributes)
 
 
 def not_offloaded(device: str, row: Route) -> subjects.Fact:

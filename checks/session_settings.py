@@ -29,6 +29,10 @@ from snapval.state.routing import EVPN, IPV4, IPV6
 Change = FieldChange[BgpSession]
 
 _FAMILY_NAMES = {EVPN: "EVPN", IPV4: "IPv4", IPV6: "IPv6"}
+_OFFERS = (
+    *("4-byte AS", "add-path", "extended next hop", "graceful restart", "route refresh"),
+    *("extended communities", "standard communities", "next-hop-unchanged", *_FAMILY_NAMES),
+)
 _LIST = "{} of {{what}} changed (lost: {{lost}}; gained: {{gained}})"
 _EMPTY = {
     NOTHING_ACCEPTED: Batch("{what} {is} established but no {family} prefix is accepted any more", "BGP session"),
@@ -56,9 +60,10 @@ def _not_comparable(change: Change) -> bool:
 
 
 def _planned(change: Change) -> Reason:
-    """New software may also offer more than the old did."""
+    """New software may also offer more than the old did. It is no reason for a new filter or next hop."""
     nodes = _nodes(change)
-    gained = (change.added and not change.removed) or change.after is True
+    offers = change.added and all(each in _OFFERS or each.partition(" ")[2] in _OFFERS for each in change.added)
+    gained = (offers and not change.removed) or change.after is True
     planned = [Planned(node.fact(CONFIGURED)) for node in nodes]
     return any_of(*planned, happened(nodes, VERSION) if gained else None)
 
@@ -87,8 +92,22 @@ def _options_of_a_family_that_came_or_went(change: Change) -> bool:
 
 
 def _option_severity(change: Change) -> Severity:
-    """An EVPN route's next hop is its VTEP, so a router that passes the route on must leave it alone."""
-    return Severity.DEGRADED if f"{EVPN} next-hop-self" in change.added else worse_if_less(change)
+    """An EVPN route needs its route targets, which are extended communities, and its VTEP, which is its next hop."""
+    if f"{EVPN} extended communities" in change.removed or f"{EVPN} next-hop-self" in change.added:
+        return Severity.OUTAGE
+    return worse_if_less(change)
+
+
+def _policy_severity(change: Change) -> Severity:
+    """Without a policy that it requires, a router accepts or sends nothing."""
+    return Severity.DEGRADED if any("missing" in each.split()[3:] for each in change.added) else Severity.NOTICE
+
+
+def _graceful_restart_is_reported(change: Change) -> bool:
+    """With the capability, where that changed too."""
+    offered = change.rows.fields.get("capabilities")
+    with_capability = offered is not None and "graceful restart" in (*offered.added, *offered.removed)
+    return _not_comparable(change) or not change.row.up or with_capability
 
 
 def _timer(field: str, label: str) -> Rule:
@@ -108,18 +127,14 @@ _setting = partial(Rule, BGP, because=_edited, excuse=_planned, unless=_not_comp
 
 RULES = (
     _setting("capabilities", worse_if_less, title=_LIST.format("Capabilities")),
-    _setting(
-        "graceful_restart",
-        worse_if_less,
-        label="Graceful restart",
-        unless=lambda change: _not_comparable(change) or not change.row.up,
-    ),
+    _setting("graceful_restart", worse_if_less, label="Graceful restart", unless=_graceful_restart_is_reported),
     _setting("bfd", lambda change: Severity.DEGRADED if change.after != "up" else Severity.NOTICE, label="BFD"),
     _setting(
         "family_options", _option_severity, title=_LIST.format("Options"), unless=_options_of_a_family_that_came_or_went
     ),
     _setting(
         "policies",
+        _policy_severity,
         title=_LIST.format("Policies"),
         because=lambda change: any_of(_drain(change), _edited(change)),
         excuse=lambda change: any_of(_drain(change), _planned(change)),
@@ -152,7 +167,8 @@ def emptied_families(window: Window, end: Subject, old: BgpSession, new: BgpSess
                 far_rows = (after.sessions.get(each) for each in peering.ends if each != end)
                 news = not inside or any(row and family in (row.receiving or ()) for row in far_rows)
             else:
-                news = _has_routes_by(after, end, family) or not (inside or _has_routes_by(window.before, end, family))
+                shown = _has_routes_by(window.before, end, family) or _routes_changed_on(window, after.neighbor(end))
+                news = _has_routes_by(after, end, family) or not shown
             if news:
                 yield Observation(
                     [end.fact(what.of(family))],
@@ -165,6 +181,12 @@ def emptied_families(window: Window, end: Subject, old: BgpSession, new: BgpSess
                     reread=[each.device for each in peering.ends if after.in_inventory(each.device)],
                     evidence=[evidence(end, "families with prefixes", was, now)],
                 )
+
+
+def _routes_changed_on(window: Window, device: str) -> bool:
+    """The route tables hold only the best paths. A peer whose own routes changed may stop offering the others."""
+    routes = window.routes
+    return bool(routes.ip_changes_on(device)) or any(device in change.group.devices for change in routes.evpn)
 
 
 def _has_routes_by(fabric: Fabric, end: Subject, family: str) -> bool:

@@ -25,6 +25,7 @@ from snapval.fabric.events import (
     SVI,
     UNDELIVERED,
     UP,
+    VRF,
     VTEP,
     Event,
     changed,
@@ -49,6 +50,7 @@ _FLOODING = {
 _NOT_FLOODING = Batch("{what} on {devices} {is} not joined up with {others}: check the route targets", "VNI", by_place)
 
 _COVERED = ("type", "vrf", "state", "vtep", "interface", "svi", "import_targets", "export_targets", "remote_vteps")
+_VLAN = changed(VNIS, "vlan")
 _MACS = {"router_mac": "Router MAC", "system_mac": "System MAC"}
 
 Change = FieldChange[Vni]
@@ -133,7 +135,7 @@ class Vnis(Check):
             "problems",
             Severity.OUTAGE,
             title="{what} on {devices} cannot carry all traffic: {gained}",
-            because=lambda change: happened(change.subject, VTEP, *(changed(VNIS, each) for each in _MACS)),
+            because=lambda change: happened(change.subject, VTEP, VRF, *(changed(VNIS, each) for each in _MACS)),
             unless=lambda change: unknown_at_one_end(change) or not change.added,
         ),
         Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_told_while_down),
@@ -208,8 +210,10 @@ def _setting(vni: Subject, row: Vni, field: str, difference: Difference) -> Obse
     if field == "svi":
         bridges = [subjects.port(vni.device, name) for name in (old, new) if name]
         observation.because = any_of(
-            happened(bridges, DOWN, UP, ADDED, REMOVED), happened(_interfaces(vni, row), MASTER)
+            happened(bridges, DOWN, UP, ADDED, REMOVED), happened(_interfaces(vni, row), MASTER), vni.fact(_VLAN)
         )
+    if not new and (field == "interface" or (field == "svi" and row.type == "l3")):
+        observation.severity = Severity.OUTAGE
     if field == "vrf":
         observation.because = any_of(happened(_interfaces(vni, row), MASTER), vni.fact(SVI))
         # Its hosts are now routed in another VRF, or not at all.
@@ -231,7 +235,7 @@ def _flooding(window: Window, vni: Subject, row: Vni, difference: Difference) ->
                 because=any_of(
                     _flood_route(window, vni.device, row, vtep, direction),
                     happened(_interfaces(vni, row), *direction.of_link),
-                    happened(vni, IMPORT_TARGETS, *direction.of_link),
+                    happened(vni, IMPORT_TARGETS, changed(VNIS, "flooding"), *direction.of_link),
                     window.dependencies[direction].service(vni.device),
                 ),
                 repairs=[vni.fact(LOSS.at_holder.of(vtep))] if direction is GAIN else [],

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, by_place, evidence, happened, subjects
+from snapval.api import NOTHING, Batch, Fabric, Observation, Severity, any_of, by_place, evidence, happened, subjects
 from snapval.checks.agreement.majority import odd_and_usual
 from snapval.checks.agreement.overlay import UNLIKE_IN_TYPE, overlay_of
 from snapval.fabric import events
-from snapval.fabric.events import Event
-from snapval.state import Vni
+from snapval.fabric.events import Event, changed
+from snapval.state import INTERFACES, VNIS, Vni
 from snapval.state.routing import DEFAULT_VRF
 
 _UNLIKE_IN = Event("unlike in")
@@ -89,7 +89,10 @@ def _unlike(device: str, row: Vni, aspect: str, batch: Batch, usual: list[str]) 
         [vni.fact(UNLIKE_IN_TYPE if aspect == "type" else _UNLIKE_IN.of(aspect))],
         batch.about(aspect=aspect),
         Severity.OUTAGE if aspect == "type" else Severity.DEGRADED,
-        because=happened(vni, events.VNI_TYPE, events.VRF, events.SVI, events.ADDED),
+        because=any_of(
+            happened(vni, events.VNI_TYPE, events.VRF, events.SVI, events.ADDED, changed(VNIS, "vlan")),
+            subjects.port(device, row.svi or "").fact(changed(INTERFACES, "vlan")),
+        ),
         harm_unless=NOTHING,
         items=[vni.name],
         others=usual,

@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from snapval.checks.infiniband import rates
 from snapval.checks.infiniband.adapters import RocePorts
 from snapval.checks.infiniband.fields import detail_changes, field_change
+from snapval.checks.infiniband.lids import DUPLICATE, LID, NO_LID
 from snapval.checks.infiniband.wording import STUCK, devices_of, ends, link_facts, link_name, own_table
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
 from snapval.explain.layers import ABSENT_END, Adjacency, EndState, Layer, Wording
 from snapval.explain.observation import observed
+from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import (
     ADDED,
@@ -27,6 +29,7 @@ from snapval.fabric.events import (
     REPLACED,
     RESTARTED,
     SLOWER,
+    UNSTABLE,
     UP,
     Event,
     changed,
@@ -38,7 +41,7 @@ from snapval.result import FindingClass, Severity
 from snapval.state import IB_LINKS, IB_PORTS, IB_SWITCH_PORTS, SYSTEM
 from snapval.state.infiniband import ACTIVE, DISABLED, LINK_DOWNED, LINK_UP, NO_LINK
 
-UNTRAINED = Event("untrained")
+UNTRAINED, CONTRADICTED = Event("untrained"), Event("contradicted")
 
 _STUCK = Batch("{what} {is} stuck in Initialize", "link")
 _MUTE = Batch("{others} does not answer, and {count} to it {is} stuck in Initialize", "link", by_other)
@@ -129,7 +132,7 @@ class Links(Check):
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
-        found = [*_stuck(network), *_untrained(network), *rates.below_the_usual(network)]
+        found = [*_stuck(network), *_untrained(network), *_contradicted(network), *rates.below_the_usual(network)]
         for fault in found:
             if all(network.baseline.is_up(fact.subject) is None for fact in fault.facts):
                 fault.unexplained = FindingClass.UNVERIFIED  # The baseline did not see it, so it may be old.
@@ -201,6 +204,24 @@ def _untrained(network: InfiniBand) -> Iterator[Observation]:
         yield Observation(
             link_facts(link, UNTRAINED), title, _harm_without(network, link), because=happened(link, DOWN)
         )
+
+
+def _contradicted(network: InfiniBand) -> Iterator[Observation]:
+    """The port changed between the two sweeps, or one of them was given a wrong answer."""
+    for end, row in network.survey.links.items():
+        if row.contradiction:
+            link = network.link(port := network.names.port(end))
+            units = [network.unit_of[each] for each in link if each in network.unit_of]
+            yield observed(
+                port,
+                CONTRADICTED,
+                Batch("ibnetdiscover and iblinkinfo disagree about {what}", "port"),
+                Severity.DEGRADED,
+                any_of(happened(link, SLOWER, FASTER, RECABLED, UNSTABLE), happened(units, LID, NO_LID, DUPLICATE)),
+                harm_unless=NOTHING,
+                reread=network.survey.snapshot.holders(IB_LINKS),
+                evidence=[evidence(port, "by ibnetdiscover", None, row.contradiction)],
+            )
 
 
 def _stuck(network: InfiniBand) -> Iterator[Observation]:

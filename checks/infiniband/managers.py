@@ -33,8 +33,11 @@ from snapval.words import listing
 
 PRIORITY_OF_A_NEW_MASTER = 14
 """NVIDIA's OpenSM raises its own priority to this as it takes over."""
+_SWEEP_INTERVAL = 10
+"""Seconds, by default."""
 
 RIVAL, UNREADY, INCONSISTENT = Event("rival"), Event("unready"), Event("inconsistent")
+MISRECORDED, STALLED = Event("misrecorded"), Event("stalled")
 WRONG_SM_LID, UNANSWERED = Event("wrong SM LID"), Event("unanswered")
 SM_LID, RUNS_SM = changed(IB_PORTS, "sm_lid"), changed(IB_PORTS, "runs_sm")
 
@@ -55,6 +58,7 @@ class Managers(Check):
         for manager, old in before.managers.alive.items():
             if new := after.managers.alive.get(manager):
                 yield from _still_running(after, manager, old, new)
+                yield from _stalled(window, manager, old, new)
             elif after.managers.is_alive(manager) is False:
                 yield _lost(after, manager, old)
         for manager, new in after.managers.alive.items():
@@ -114,6 +118,15 @@ def _faults(network: InfiniBand, subnet: Subnet) -> Iterator[Observation]:
                 [manager.fact(INCONSISTENT)],
                 f"The subnet manager on {manager.device} answered as {said}",
                 Severity.DEGRADED,
+                reread=sorted({asker.device for asker in subnet.askers}),
+            )
+        elif (record := subnet.on_record.get(manager)) and record not in answers:
+            listed, own = (f"{state} with priority {priority}" for state, priority in (record, *answers))
+            yield Observation(
+                [manager.fact(MISRECORDED)],
+                f"The master lists the subnet manager on {manager.device} as {listed}, but it answers as {own}",
+                Severity.DEGRADED,
+                because=any_of(happened(manager, PRIORITY, UNREADY, RIVAL), subnet.subject.fact(NO_MASTER)),
                 reread=sorted({asker.device for asker in subnet.askers}),
             )
 
@@ -199,6 +212,25 @@ def _still_running(after: InfiniBand, manager: Subject, old: IbManager, new: IbM
             _RESTARTED,
             Severity.DEGRADED,
             because=any_of(_why_restarted(manager), manager.fact(PRIORITY)),
+            evidence=[evidence(manager, "activity count", old.activity, new.activity)],
+        )
+
+
+def _stalled(window: Window, manager: Subject, old: IbManager, new: IbManager) -> Iterator[Observation]:
+    """A master's activity count rises with every sweep. Standbys take one whose count stands still for dead."""
+    if not (new.listed and old.state == new.state == MASTER and new.activity and old.activity == new.activity):
+        return
+    before, after = window.before.snapshot, window.after.snapshot
+    network = window.after.infiniband
+    if manager.name and port_of(manager) not in network.cables:  # A private subnet, which has no standby.
+        return
+    askers = {asker.device for asker in network.managers.subnet_of(manager).askers}
+    times = [[side.devices[name].stamp.read_at for side in (before, after)] for name in askers & {*before.devices}]
+    if times and all(first and second and second - first > _SWEEP_INTERVAL for first, second in times):
+        yield Observation(
+            [manager.fact(STALLED)],
+            f"The master subnet manager on {manager.device} answers, but its activity count stands still",
+            Severity.DEGRADED,
             evidence=[evidence(manager, "activity count", old.activity, new.activity)],
         )
 

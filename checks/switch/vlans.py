@@ -23,7 +23,7 @@ from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, happened
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import ADDED, REMOVED, Event, changed
 from snapval.result import Severity
-from snapval.state import BONDS, LLDP, MLAG_BONDS, VLANS, BridgePort
+from snapval.state import BONDS, LLDP, MACS, MLAG_BONDS, VLANS, BridgePort
 
 Change = FieldChange[BridgePort]
 
@@ -51,6 +51,22 @@ def _why_untagged(change: Change) -> Reason:
     return any_of(all_of(filter(None, (left, joined))), _followed_a_cable(window, change.subject))
 
 
+def _harm_of_another_untagged(change: Change) -> Severity:
+    return _harm_without(change.window, change.subject, as_set([change.before]) & ~vlans_of(change.row))
+
+
+def _harm_without(window: Window, port: Subject, vlans: int) -> Severity:
+    """Hosts go on sending to a port that is up. So do those with a bond, though its other half has the VLAN."""
+    old, new = (
+        [row for row in side.snapshot.rows(port.device, MACS) if row.port == port.name]
+        for side in (window.before, window.after)
+    )
+    hosts = {row.mac for row in old if as_set([row.vlan]) & vlans and row.vni in window.after.known_vnis(port.device)}
+    # One that is now in another VLAN of the port was moved.
+    hosts -= {row.mac for row in new if not as_set([row.vlan]) & vlans}
+    return Severity.OUTAGE if hosts and window.after.is_up(port) else Severity.DEGRADED
+
+
 def _why_blocking(change: Change) -> Reason:
     """The port's own link changed state, or another path round the loop did."""
     port, others = change.subject, bridging(change.window.before).ports_of(change.subject.device)
@@ -73,7 +89,7 @@ class Vlans(Check):
     covers = {VLANS: (ADDED, REMOVED, "vlans", "tunnels")}
     rules = (
         Rule(VLANS, "bridge", Severity.DEGRADED, because=_why_another_bridge),
-        Rule(VLANS, "untagged", Severity.DEGRADED, label="The untagged VLAN", because=_why_untagged),
+        Rule(VLANS, "untagged", _harm_of_another_untagged, label="The untagged VLAN", because=_why_untagged),
         Rule(
             VLANS,
             "blocking",
@@ -115,7 +131,7 @@ def _vlans(window: Window, port: Subject, change: RowChange[BridgePort]) -> Iter
                 port,
                 changed(VLANS, "vlans"),
                 _VLANS[what].about(change=what, vlans=named(part)),
-                _severity(what),
+                _harm_without(window, port, part) if what == REMOVED else Severity.NOTICE,
                 _vnis_did(window, port.device, part, what),
                 words=subjects.words(port.device, *numbers(part)) if part.bit_count() <= _MOST_WORDS else [],
                 evidence=values,

@@ -76,10 +76,14 @@ def _changed(table: Table[Row], device: str, before: Row, after: Row) -> RowChan
 
 @lru_cache(maxsize=4096)
 def changed_details(before: str | None, after: str | None) -> Mapping[str, Difference]:
-    """A field that nobody declared counts only if both have it, since it may come and go with the format."""
+    """A word that nobody declared counts only if both have it, since devices print many as history.
+
+    A flag that is set counts also when it comes or goes, since that is how most devices print a fault.
+    """
     printed = decode_details(before), decode_details(after)
     old, new = ({name.removeprefix(UNDECLARED): _hashable(value) for name, value in each.items()} for each in printed)
-    names = sorted((old.keys() & new.keys()) | {name for each in printed for name in each if name[:1] != UNDECLARED})
+    telling = (name for each in printed for name, value in each.items() if name[:1] != UNDECLARED or value is True)
+    names = sorted((old.keys() & new.keys()) | {name.removeprefix(UNDECLARED) for name in telling})
     pairs = ((name, (old.get(name), new.get(name))) for name in names)
     return _describe(tuple((name, pair) for name, pair in pairs if _as_set(pair[0]) != _as_set(pair[1])))
 

@@ -42,6 +42,7 @@ def adjacency_changes(layer: Layer) -> Iterator[Observation]:
         yield observation
     for node in sorted(touched):
         yield from _whole_device(layer, node)
+    yield from _never_stayed_up(layer)
 
 
 def _what_happened(layer: Layer) -> dict[tuple[Event, Adjacency], None]:
@@ -119,6 +120,25 @@ def _flapped(layer: Layer, adjacency: Adjacency, times: int) -> Observation:
             evidence(end, layer.wording.flap_counter, old, new) for end, old, new in counts if None not in (old, new)
         ],
     )
+
+
+def _never_stayed_up(layer: Layer) -> Iterator[Observation]:
+    """An adjacency that is down at both times may have been flapping in between."""
+    reported: set[Subject] = set()
+    for end in layer.ends(layer.after):
+        if end in reported or layer.is_up(layer.after, end) is not False or layer.is_up(layer.before, end) is not False:
+            continue
+        old, new = layer.flap_count(layer.before, end), layer.flap_count(layer.after, end)
+        if old is not None and new is not None and (times := (new - old) // layer.counts_per_flap) > BOUNCES_PER_EVENT:
+            adjacency = layer.adjacency(layer.after, end)
+            reported.update(adjacency.ends)
+            yield Observation(
+                [each.fact(UNSTABLE) for each in adjacency.ends],
+                f"{layer.title(adjacency)} is unstable: it came up and went down again {times} times",
+                because=happened(layer.rides_on(layer.after, adjacency, BOUNCED), UNSTABLE),
+                amount=times,
+                evidence=[evidence(end, layer.wording.flap_counter, old, new)],
+            )
 
 
 def _whole_device(layer: Layer, node: str) -> Iterator[Observation]:

@@ -50,6 +50,7 @@ class Layer(ABC):
     all_down: ClassVar[Event] = Event("lost all adjacencies")
     all_up: ClassVar[Event] = Event("gained all adjacencies")
     """Events of a device all of whose adjacencies in this layer did the same."""
+    counts_per_flap: ClassVar[int] = 1
 
     def __init__(self, window: Window) -> None:
         self.window, self.before, self.after = window, window.before, window.after

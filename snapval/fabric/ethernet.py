@@ -78,7 +78,7 @@ class Ethernet(Network):
     def counters(self, port: Subject) -> Counters | None:
         if (row := self._tables.interfaces.get(port)) is None:
             return None
-        given = {ERROR_COUNTER: row.errors, DROP_COUNTER: row.drops}
+        given = {ERROR_COUNTER: row.errors, DROP_COUNTER: row.drops, "overruns": row.overruns}
         counts = {name: value for name, value in given.items() if value is not None}
         saturated = [name for name, value in counts.items() if value in _ALL_ONES]
         return Counters(counts, row.packets, saturated, unread=given.keys() - counts.keys())

@@ -13,6 +13,7 @@ from snapval.state.details import UNDECLARED, encode_details
 Path = tuple[str, ...]
 """The keys that lead to a value. A list adds none."""
 
+_OPTIONS = "options"
 _WORDS = re.compile(r"[A-Za-z][\w-]*(?: [A-Za-z][\w-]*)*")
 
 
@@ -29,6 +30,8 @@ class Fields:
     A pattern has a glob for each key, with dots between them, and covers all that lies below it. It starts at an
     entry, which is an object at one of the paths in `entries`. Outside the entries it starts at the document.
     Of two patterns for one key, the one with more plain characters wins. `noise` gives its patterns by reason.
+    `options` are details that are off unless they are printed with a value. They are kept in one list, so that one
+    which appears is a change even after an upgrade.
     `document` turns output that is not plain JSON into dictionaries and lists.
     """
 
@@ -38,13 +41,15 @@ class Fields:
         entries: str = "",
         columns: str = "",
         details: str = "",
+        options: str = "",
         counters: str = "",
         noise: Mapping[str, str] | None = None,
         document: Callable[[bytes], Any] = lambda output: msgspec.json.decode(output.decode(errors="replace")),
     ) -> None:
         self.document = document
         self._entries = [tuple(pattern.split(".")) for pattern in entries.split()]
-        listed = {Kind.COLUMN: columns, Kind.DETAIL: details, Kind.COUNTER: counters}
+        self._options = [tuple(pattern.split(".")) for pattern in options.split()]
+        listed = {Kind.COLUMN: columns, Kind.DETAIL: f"{details} {options}", Kind.COUNTER: counters}
         listed[Kind.NOISE] = " ".join((noise or {}).values())
         kinds: dict[str, Kind] = {}
         for kind, patterns in listed.items():
@@ -57,10 +62,13 @@ class Fields:
 
     def details(self, *entries: Mapping[str, Any]) -> str:
         """For a row's `details`: the declared ones, and the words and flags that nobody declared."""
-        found: dict[str, Any] = {}
+        found: dict[str, Any] = {_OPTIONS: []} if self._options else {}
         for entry in entries:
             _collect(self._root, entry, "", found)
         return encode_details(found)
+
+    def is_option(self, path: Path) -> bool:
+        return any(_matches(path, pattern) for pattern in self._options)
 
     def kind(self, path: Path) -> Kind | None:
         """Of the pattern for exactly this path."""
@@ -90,7 +98,7 @@ class _Key(dict[str, "_Key"]):
 
     def __init__(self, fields: Fields, path: Path, kind: Kind | None) -> None:
         self.fields, self.path, self.kind = fields, path, kind
-        self.kept = kind in (Kind.DETAIL, None)
+        self.kept, self.is_option = kind in (Kind.DETAIL, None), fields.is_option(path)
 
     def __missing__(self, name: str) -> "_Key":
         path = (*self.path, name)
@@ -107,6 +115,8 @@ def _collect(parent: _Key, members: Mapping[str, Any], prefix: str, found: dict[
         elif type(value) is list and not _is_leaf(value):
             for position, item in enumerate(value):
                 _collect(parent, {name: item}, f"{prefix}{position}." if value[1:] else prefix, found)
+        elif key.is_option:
+            found[_OPTIONS] += [name if value is True else f"{name} {value}"] if value else []
         elif key.kind:
             found[prefix + name] = value
         elif _is_word_or_flag(value):

@@ -15,7 +15,8 @@ SYSTEM_COMMANDS = (linux.UPTIME, linux.CLOCK, device.BGPD_AGE, linux.HOSTNAME)
 def built_on_frr(*readers: Reader[Any], **settings: Any) -> Platform:
     """The frr platform with these readers added, or put in place of its own."""
     config = Reader(CONFIG, (device.CONFIG,), _parse_config)
-    by_table = {reader.table: reader for reader in (*frr.PLATFORM.readers, config, *readers)}
+    inherited = (reader for reader in frr.PLATFORM.readers if reader not in frr.SWITCHING)
+    by_table = {reader.table: reader for reader in (*inherited, config, *readers)}
     return replace(frr.PLATFORM, readers=tuple(by_table.values()), **settings)
 
 

@@ -52,19 +52,21 @@ _LINK_FIELDS = Fields(
     + _own("stp_state vlan_filtering vlan_protocol protocol")
     + _as_member("state flood bcast_flood mcast_flood learning isolated locked vlan_tunnel table mii_status")
     + _as_member("ad_actor_oper_port_state ad_partner_oper_port_state"),
-    details="other_flags up_without_carrier queueing macvlan_mode "  # Made by _derived_details.
+    details="other_flags up_without_carrier queueing macvlan_mode xdp_program leased "  # Made by _derived_details.
     "txqlen linkmode group inet6_addr_gen_mode broadcast"
-    + _own("external vnifilter link ageing limit tos df label proxy rsc l2miss l3miss port_range udp_* remcsum_*")
-    + _own("gbp gpe reserved_bits localbypass ttl_inherit flags ingress_qos egress_qos")
-    + _own("ageing_time forward_delay hello_time max_age priority group_addr group_fwd_mask no_linklocal_learn")
-    + _own("vlan_default_pvid mst_enabled mcast_* nf_call_* fdb_max_learned")
+    + _own("ageing df port_range udp_* reserved_bits localbypass flags ingress_qos egress_qos")
+    + _own("ageing_time forward_delay hello_time max_age priority group_addr group_fwd_mask")
+    + _own("vlan_default_pvid mcast_* nf_call_*")
     + _own("xmit_hash_policy min_links miimon updelay downdelay use_carrier arp_* primary* fail_over_mac")
     + _own("ad_actor_* ad_lacp_* ad_select ad_user_port_key all_slaves_active coupled_control")
-    + _as_member("neigh_* hairpin guard root_block fastleave proxy_arp* priority prio mab")
-    + _as_member("multicast_router mcast_to_unicast mcast_max_groups group_fwd_mask"),
+    + _as_member("neigh_* hairpin guard root_block fastleave proxy_arp* priority prio")
+    + _as_member("multicast_router mcast_to_unicast group_fwd_mask"),
+    options=_own("external vnifilter link limit tos label proxy rsc l2miss l3miss remcsum_* gbp gpe ttl_inherit")
+    + _own("no_linklocal_learn mst_enabled fdb_max_learned")
+    + _as_member("mab mcast_max_groups"),
     counters="stats64 stats"
     + _own("*_timer topology_change* ad_info.partner_mac fdb_n_learned")
-    + _as_member("*_timer topology_change* config_pending link_failure_count mcast_n_groups"),
+    + _as_member("*_timer topology_change* config_pending link_failure_count mcast_n_groups *_churn*"),
     noise={
         "numbered at boot": "ifindex link_index link_netnsid xdp vfinfo_list"
         + _own("ad_info.aggregator ad_info.*_key")
@@ -86,13 +88,13 @@ _LINK_FIELDS = Fields(
 _ADDRESS_FIELDS = Fields(
     document=_entries,
     columns="ifname addr_info.local addr_info.prefixlen addr_info.scope addr_info.temporary addr_info.tentative "
-    "addr_info.dadfailed",
+    "addr_info.dadfailed addr_info.dynamic",
     counters="addr_info.*_life_time",
     noise={
         "repeats the list of links": "ifindex flags operstate mtu qdisc master link link_* address broadcast group "
         "txqlen altnames permaddr ifalias proto_down*",
         "how the address was made": "addr_info.family addr_info.label addr_info.broadcast addr_info.protocol "
-        "addr_info.dynamic addr_info.secondary addr_info.mngtmpaddr addr_info.nodad addr_info.stable-privacy",
+        "addr_info.deprecated addr_info.secondary addr_info.mngtmpaddr addr_info.nodad addr_info.stable-privacy",
         "shows in the routes": "addr_info.noprefixroute addr_info.metric addr_info.address",
     },
 )
@@ -105,6 +107,9 @@ class _Direction(Struct):
     dropped: int = 0
     packets: int | None = None
     carrier_changes: int | None = None
+    missed_errors: int = 0
+    over_errors: int = 0
+    fifo_errors: int = 0
 
 
 class _Statistics(Struct):
@@ -114,6 +119,11 @@ class _Statistics(Struct):
     @property
     def packets(self) -> int | None:
         return None if self.rx.packets is None or self.tx.packets is None else self.rx.packets + self.tx.packets
+
+    @property
+    def overruns(self) -> int:
+        """Drivers differ in which of these they use, and some count a packet in several."""
+        return max(self.rx.missed_errors, self.rx.over_errors, self.rx.fifo_errors) + self.tx.fifo_errors
 
 
 class _LinkInfo(Struct):
@@ -132,6 +142,7 @@ class _Address(Struct):
     temporary: bool = False
     tentative: bool = False
     dadfailed: bool = False
+    dynamic: bool = False
 
     def __str__(self) -> str:
         return f"{self.local}/{self.prefixlen}"
@@ -149,6 +160,7 @@ class _Link(Struct):
     ifalias: str | None = None
     qdisc: str | None = None
     proto_down: bool = False
+    xdp: dict[str, Any] = {}
     linkinfo: _LinkInfo = field(default_factory=_LinkInfo)
     stats64: _Statistics | None = None
     addr_info: list[_Address] = []
@@ -196,8 +208,9 @@ def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
             errors=counters.rx.errors + counters.tx.errors if counters else None,
             drops=counters.rx.dropped + counters.tx.dropped if counters else None,
             packets=counters.packets if counters else None,
+            overruns=counters.overruns if counters else None,
             link_local=min((address.local for address in link_local), default=None),
-            details=_LINK_FIELDS.details(entry, _derived_details(link)),
+            details=_LINK_FIELDS.details(entry, _derived_details(link, lasting if with_addresses else None)),
             held_down=link.proto_down,
             arp="NOARP" not in link.flags,
             gateway_mac=link.address if is_gateway else None,
@@ -214,12 +227,15 @@ def _kind(link: _Link) -> str:
     return PHYSICAL if link.linkinfo.info_kind in _CABLED_KINDS else link.linkinfo.info_kind or PHYSICAL
 
 
-def _derived_details(link: _Link) -> dict[str, Any]:
+def _derived_details(link: _Link, addresses: list[_Address] | None) -> dict[str, Any]:
     found: dict[str, Any] = {
         "other_flags": sorted(set(link.flags) - _REPEATED_FLAGS),
         "up_without_carrier": link.up and ("LOWER_UP" not in link.flags or "NO-CARRIER" in link.flags),
         "queueing": "default" if link.qdisc in _DEFAULT_QDISCS else link.qdisc,
+        "xdp_program": bool(link.xdp.get("mode")),
     }
+    if ipv4 := [each for each in addresses or () if "." in each.local]:
+        found["leased"] = all(each.dynamic for each in ipv4)
     if link.linkinfo.info_kind == "macvlan":
         found["macvlan_mode"] = link.linkinfo.info_data.get("mode")
     return found
@@ -259,6 +275,8 @@ def _columns_as_member(link: _Link, master: _Link | None) -> dict[str, Any]:
         # 0x30 is LACP's "collecting" and "distributing".
         lacp = (_typed(data, f"ad_{end}_oper_port_state", int) for end in ("actor", "partner"))
         agreed = all(state is None or state & 0x30 == 0x30 for state in lacp)
+        chosen = (_typed(master.linkinfo.info_data, "ad_info", dict) or {}).get("aggregator")
+        agreed = agreed and chosen in (None, data.get("ad_aggregator_id", chosen))
         return {"bundled": data.get("state") == "ACTIVE" and data.get("mii_status") == "UP" and agreed}
     return {"routing_table": _typed(data, "table", int)} if kind == "vrf" else {}
 

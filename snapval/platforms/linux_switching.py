@@ -19,6 +19,8 @@ _FIELDS = Fields(
 )
 # Without -compressvlans, a trunk takes an entry for each of its VLANs.
 VLANS = Command("bridge -j -compressvlans vlan show", recorded_as="bridge -j vlan show", fields=_FIELDS)
+ADDED_VLANS = Command(VLANS.text, fields=_FIELDS, added=True)
+"""For a platform whose recordings never had it under the shorter name."""
 TUNNELS = Command("bridge -j vlan tunnelshow", fields=_FIELDS)
 
 _NO_PARTNER = "00:00:00:00:00:00"
@@ -100,8 +102,8 @@ def _ranges(output: bytes) -> dict[str, list[_Range]]:
     return ports if isinstance(ports, dict) else {port.ifname: port.vlans or port.tunnels for port in ports}
 
 
-def parse_vlans(outputs: Outputs) -> Iterator[BridgePort]:
-    carried = _ranges(outputs.stdout(VLANS))
+def parse_vlans(outputs: Outputs, command: Command = VLANS) -> Iterator[BridgePort]:
+    carried = _ranges(outputs.stdout(command))
     if outputs.device is None and outputs.optional(LINKS) is None:  # Saved output does not name the bridge.
         yield from (_port(name, "", ranges, []) for name, ranges in carried.items())
         return

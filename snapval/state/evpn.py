@@ -10,6 +10,10 @@ from snapval.state.table import Table
 HOST_ROUTE, FLOOD_ROUTE, SEGMENT_ROUTE, PREFIX_ROUTE = 2, 3, 4, 5
 NOT_MULTIPATH = "a path is not multipath"
 """In `preference`: a path ties for best, and BGP does not use it."""
+NO_VXLAN = "no VXLAN encapsulation"
+FOREIGN_ORIGIN = "an origin AS that no route target names"
+"""In `preference`. An automatic route target begins with its origin's AS. To store each AS path would take a row for
+each pair of VTEPs."""
 
 
 class EvpnRoute(Struct, frozen=True, gc=False):
@@ -34,12 +38,14 @@ class EvpnRoute(Struct, frozen=True, gc=False):
     """The Ethernet segment behind which a host or prefix is, if it is multihomed."""
     attributes: str = ""
     """What else the origin says of the route, such as "default gateway; sticky". All holders should agree on it.
-    The usual values are left out, and so is the MAC mobility sequence number."""
+    The usual values are left out."""
     as_path_length: int | None = None
     preference: str = ""
     """The rest of what BGP chooses by, where it is not the default: "MED 10; local preference 50"."""
     path_problems: str = ""
     """What is wrong with the paths in `via`, such as "damped", "no best path" or "a path has VTEP 10.0.0.9"."""
+    sequence: int | None = None
+    """The MAC mobility sequence number, which rises each time that the host moves."""
 
 
 class Vni(Struct, frozen=True):
@@ -82,6 +88,7 @@ class LocalMac(Struct, frozen=True):
     """Duplicate address detection has marked it, after it moved too often."""
     flags: str = ""
     """Such as "static; sticky"."""
+    sequence: int | None = None
 
 
 class RemoteMac(Struct, frozen=True, gc=False):
@@ -92,6 +99,8 @@ class RemoteMac(Struct, frozen=True, gc=False):
     vtep: str = ""
     esi: str = ""
     duplicate: bool = False
+    flapping: bool = False
+    """It moved several times within the period of duplicate address detection."""
 
 
 class RouterMac(Struct, frozen=True):
@@ -112,6 +121,6 @@ EVPN_ROUTES = Table(
     local=("originated", "via", "stale", "as_path_length", "preference", "path_problems"),
 )
 VNIS = Table("vnis", Vni, key=("vni",), unshared=("vlan", "advertised", "rd"), noun="VNI", about=("vni", "vni"))
-MACS = Table("macs", LocalMac, key=("vni", "mac"), noun="MAC entry")
-REMOTE_MACS = Table("remote_macs", RemoteMac, key=("vni", "mac"), local=("duplicate",))
+MACS = Table("macs", LocalMac, key=("vni", "mac"), uncompared=("sequence",), noun="MAC entry")
+REMOTE_MACS = Table("remote_macs", RemoteMac, key=("vni", "mac"), local=("duplicate", "flapping"))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))

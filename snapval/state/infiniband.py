@@ -104,6 +104,8 @@ class IbManager(Struct, frozen=True):
     listed: bool = False
     """It is on the master's list, which shows that all the subnet's managers were asked."""
     activity: int | None = None
+    on_record: tuple[str, int | None] | None = None
+    """The state and priority that the master's list gives for a manager which answered itself."""
 
 
 class IbNode(Struct, frozen=True):
@@ -131,6 +133,8 @@ class IbLink(Struct, frozen=True):
     peer_guid: str | None = None
     peer_port: int | None = None
     """None on a port that has a link means that the far end did not answer."""
+    contradiction: str | None = None
+    """What `ibnetdiscover` said of the port, where that differs: `1xSDR` or `LID 7`."""
 
 
 class IbPartition(Struct, frozen=True):
@@ -193,9 +197,9 @@ NOMINAL_LANE_GBPS = LANE_GBPS | {"FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "
 """What a lane is sold as, and what `ibstat` counts."""
 
 IB_PORTS = Table("ib_ports", IbPort, key=("adapter", "port"))
-IB_SM = Table("ib_sm", IbManager, key=("guid", "asked_from"), uncompared=("activity",))
+IB_SM = Table("ib_sm", IbManager, key=("guid", "asked_from"), uncompared=("activity", "on_record"))
 IB_NODES = Table("ib_nodes", IbNode, key=("guid",))
-IB_LINKS = Table("ib_links", IbLink, key=("guid", "port"))
+IB_LINKS = Table("ib_links", IbLink, key=("guid", "port"), uncompared=("contradiction",))
 IB_PKEYS = Table("ib_pkeys", IbPartition, key=("guid", "pkey"))
 IB_ERRORS = Table(
     "ib_errors",

@@ -87,6 +87,10 @@ class Interface(Struct, frozen=True):
     """On a platform whose `addresses` has only those of IPv4."""
     fec: str | None = None
     """Forward error correction, in lower case: `rs`, `fc`, `none`, or `default` where none is configured."""
+    overruns: int | None = None
+    """Packets lost because the adapter's buffers were full, where `drops` leaves them out."""
+    access_vlan: Vlan | None = None
+    """Of an access port, on a platform that has no table of VLANs."""
 
 
 class LldpNeighbor(Struct, frozen=True):
@@ -104,7 +108,7 @@ INTERFACES = Table(
     "interfaces",
     Interface,
     key=("name",),
-    uncompared=("carrier_changes", "errors", "drops", "link_local", "header", "alias", "packets"),
+    uncompared=("carrier_changes", "errors", "drops", "link_local", "header", "alias", "packets", "overruns"),
     unshared=("autoneg", "learning", "vlan"),
     noun="interface",
     about=("port", "name"),

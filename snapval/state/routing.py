@@ -11,6 +11,8 @@ ESTABLISHED = "established"
 IPV4, IPV6, EVPN = "ipv4", "ipv6", "evpn"
 ROUTER_MAC = "router MAC"
 """Begins the attribute of a next hop that gives the router MAC of its VTEP."""
+POLICY_SOURCE = "route-map source"
+"""Begins the attribute that gives the source address which a policy sets. Older releases of FRR do not print it."""
 
 
 class BgpSession(Struct, frozen=True):
@@ -59,6 +61,8 @@ class BgpSession(Struct, frozen=True):
     """The families in which at least one prefix was accepted, or sent."""
     queued: int | None = None
     """Messages in the input and output queues."""
+    silent_for: int | None = None
+    """Seconds since the last message from the peer of an established session."""
 
     @property
     def up(self) -> bool:
@@ -107,7 +111,7 @@ BGP = Table(
     key=("vrf", "peer"),
     uncompared=(
         *("local_router_id", "address", "local_address", "awaiting", "established_at", "times_established"),
-        *("prefixes_received", "prefixes_sent", "receiving", "sending", "queued"),
+        *("prefixes_received", "prefixes_sent", "receiving", "sending", "queued", "silent_for"),
     ),
     unshared=(
         *("configured_families", "hostname", "router_id", "graceful_restart"),

@@ -114,6 +114,8 @@ INERT = dict.fromkeys(SAME_MEANING.split(), always) | {
     "addr_info.scope": is_not_lasting,
     "interfaceType": lambda seen: seen["vrfName"] in ("default", "RED", "BLUE"),  # The kernel's is used.
     "speed": lambda seen: seen["interfaceType"] not in ("VETH", "bond"),
+    "hardwareAddress": lambda seen: seen["interfaceType"] != "VETH",  # A virtual interface's may be random.
+    "nexthopGlobal": lambda peer: peer["nexthopGlobal"].startswith("fe80:"),
     "vxlanId": always,  # The one VXLAN device serves several VNIs, and has none of its own.
     "ifname": lambda link: link.get("addr_info") == [],
     "numRemoteVteps": lambda vni: "remoteVteps" in vni,

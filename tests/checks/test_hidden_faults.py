@@ -55,7 +55,7 @@ FAULTS = {
         lambda w: w.set("leaf3", EVPN_ROUTES, {"ip": "172.16.1.0/24"}, stale=(SPINE1,)),
     ),
     "On leaf3, the VTEP or router MAC changed for EVPN route 172.16.1.0/24": (
-        "notice",
+        "outage",
         lambda w: w.set("leaf3", EVPN_ROUTES, {"ip": "172.16.1.0/24"}, vtep="10.0.0.21"),
     ),
     "Router MACs are missing in VNI 50001 in vrf el-red on leaf3": (

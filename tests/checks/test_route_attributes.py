@@ -186,7 +186,6 @@ def test_a_restart_excuses_no_edit(name):
     [
         paths(2, community("$", " MM:3")),
         paths(2, community("$", " ND:Proxy")),
-        paths(3, community(" ?ET:8", "")),
         paths(5, sets(multipath=True)),
         route(LOOPBACK, sets(offloaded=True)),
         hops(LOOPBACK, sets(weight=255), slice(None)),

@@ -39,7 +39,7 @@ def test_an_older_recording_is_judged_without_the_table(folder, side):
     remove(folder / side, ROUTES, from_manifest=True)
     result = judged(folder)
     assert (result.verdict, result.findings) == ("pass", ())
-    assert ("kernel_routes", NOT_RECORDED) in [(each.what, each.reason) for each in result.not_checked]
+    assert any("kernel_routes" in each.what and each.reason == NOT_RECORDED for each in result.not_checked)
 
 
 @pytest.mark.parametrize("side", ["pre", "post"])

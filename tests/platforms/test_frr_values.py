@@ -90,7 +90,7 @@ def test_vnis_and_macs(leaf):
     assert all(row.advertised for row in vnis.values())
     assert vnis[10010].remote_vteps == ("10.0.0.12", "10.0.0.13", "10.0.0.14")
     assert (vnis[50001].vrf, vnis[50001].export_targets) == ("el-red", ("65101:50001",))
-    assert LocalMac(10010, "02:aa:00:00:10:01", "swp1") in leaf.rows("macs")
+    assert LocalMac(10010, "02:aa:00:00:10:01", "swp1", sequence=0) in leaf.rows("macs")
     assert len(leaf.rows("macs")) == 2
     assert set(leaf.rows("router_macs")) == {
         RouterMac(50001, f"02:00:00:00:1{n}:99", f"10.0.0.1{n}") for n in (2, 3, 4)

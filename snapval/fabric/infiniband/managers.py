@@ -10,7 +10,7 @@ from snapval.fabric.infiniband.survey import islands
 from snapval.fabric.infiniband.topology import Topology
 from snapval.fabric.subjects import Subject
 from snapval.state import IB_PKEYS, IB_SM, IbManager
-from snapval.state.infiniband import MASTER, SILENT
+from snapval.state.infiniband import MASTER, SILENT, STANDBY
 
 # What happens to managers and subnets, besides going down, coming up and restarting.
 PROMOTED, DEMOTED, PRIORITY = Event("promoted"), Event("demoted"), changed(IB_SM, "priority")
@@ -41,6 +41,8 @@ class Subnet:
     """The askers that some manager answered."""
     answers: dict[Subject, set[tuple[str, int | None]]] = field(default_factory=dict)
     """Each state and priority that a manager gave to any of the askers."""
+    on_record: dict[Subject, tuple[str, int | None]] = field(default_factory=dict)
+    """What the master's list says of each."""
     listed: bool = False
     has_no_master: bool = False
     """It was asked, and no master answered."""
@@ -130,6 +132,9 @@ class Managers:
         else:
             subnet.answered.add(asker)
             subnet.answers.setdefault(manager, set()).add((row.state, row.priority))
+            # The master asks a manager that has just started, and may not ask again until its next heavy sweep.
+            if row.on_record and (row.on_record[0], row.state) != ("discovering", STANDBY):
+                subnet.on_record[manager] = row.on_record
             if manager not in subnet.alive or row.listed:
                 subnet.alive[manager] = row
 

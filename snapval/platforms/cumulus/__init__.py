@@ -3,12 +3,19 @@
 An upgrade changes NVUE's commands and output, so the Linux tools under it are asked wherever they know the answer.
 """
 
+from collections.abc import Iterable
+
 from snapval import state
 from snapval.platforms import frr, linux, linux_bgp, linux_frr, linux_services, linux_switching
-from snapval.platforms.cumulus import mlag, modes, ports, roce, segments, system, vnis
-from snapval.platforms.frr import zebra_interfaces
+from snapval.platforms.cumulus import mlag, modes, ports, roce, system, vnis
+from snapval.platforms.frr import segments, zebra_interfaces
 from snapval.platforms.frr.vnis import BGP_VNIS, VNIS
-from snapval.platforms.platform import Reader
+from snapval.platforms.platform import Outputs, Reader
+
+
+def _parse_segments(outputs: Outputs) -> Iterable[state.Segment]:
+    return () if system.older_than(outputs, 4, 2) else segments.parse_segments(outputs)  # Multihoming came with 4.2.
+
 
 PLATFORM = linux_frr.built_on_frr(
     Reader(
@@ -26,7 +33,7 @@ PLATFORM = linux_frr.built_on_frr(
     Reader(state.HARDWARE, (system.EEPROM,), system.parse_hardware),
     Reader(state.MLAG, (mlag.STATUS, mlag.REASONS), mlag.parse_pair),
     Reader(state.MLAG_BONDS, (mlag.STATUS, mlag.REASONS), mlag.parse_bonds),
-    Reader(state.SEGMENTS, (segments.SEGMENTS,), segments.parse_segments),
+    Reader(state.SEGMENTS, (segments.SEGMENTS,), _parse_segments),
     Reader(state.BONDS, (linux.LINKS,), linux_switching.parse_bonds),
     Reader(state.VLANS, (linux_switching.VLANS, linux.LINKS), linux_switching.parse_vlans),
     Reader(state.SERVICES, (linux_services.UNITS,), linux_services.parse_services),

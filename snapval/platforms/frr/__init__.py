@@ -1,13 +1,25 @@
 """Linux with FRRouting."""
 
+from dataclasses import replace
 from functools import partial
 
 from snapval import state
-from snapval.platforms import kernel, linux
-from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, macs, vnis, zebra_interfaces
+from snapval.platforms import kernel, linux, linux_switching
+from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, macs, segments, vnis, zebra_interfaces
 from snapval.platforms.frr.ip_routes import IPV4_ROUTES, IPV6_ROUTES
 from snapval.platforms.platform import Platform, Reader
 from snapval.platforms.secrets import mask_stored
+
+SWITCHING = (
+    Reader(state.BONDS, (linux.LINKS,), linux_switching.parse_bonds),
+    Reader(
+        state.VLANS,
+        (linux_switching.ADDED_VLANS, linux.LINKS),
+        partial(linux_switching.parse_vlans, command=linux_switching.ADDED_VLANS),
+    ),
+    Reader(state.SEGMENTS, (replace(segments.SEGMENTS, added=True),), segments.parse_segments),
+)
+"""A system that is built on FRR may keep these elsewhere than in the kernel, and so declares its own."""
 
 PLATFORM = Platform(
     aliases=("linux", "frrouting", "frr.frr.frr"),
@@ -49,6 +61,7 @@ PLATFORM = Platform(
         Reader(state.EVPN_ROUTES, (evpn_routes.ROUTES,), evpn_routes.parse_routes, heavy=True),
         Reader(state.ROUTES, (IPV4_ROUTES,), partial(ip_routes.parse_routes, IPV4_ROUTES), heavy=True),
         Reader(state.ROUTES6, (IPV6_ROUTES,), partial(ip_routes.parse_routes, IPV6_ROUTES), heavy=True),
+        *SWITCHING,
         *kernel.READERS,
     ),
 )

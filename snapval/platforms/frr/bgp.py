@@ -35,9 +35,10 @@ _POLICIES = {
     "inboundEbgpRequiresPolicy": "in",
     "outboundEbgpRequiresPolicy": "out",
     "prefixAllowedMax": "in maximum-prefix",
+    "prefixOutAllowedMax": "out maximum-prefix",
 }
 # A session that is down prints placeholders for these.
-_ONLY_WHILE_UP = ("bgpTimerKeepAliveIntervalMsecs", "remoteRole", "gracefulRestartInfo")
+_ONLY_WHILE_UP = ("bgpTimerKeepAliveIntervalMsecs", "remoteRole", "gracefulRestartInfo", "nexthop", "nexthopGlobal")
 
 
 def _under(parent: str, names: str) -> str:
@@ -54,18 +55,19 @@ _FIELDS = Fields(
     + _under("addressFamilyInfo.*", " ".join([*_OPTIONS, *_POLICIES, "commAttriSentToNbr"])),
     details="peerGroup nbrDesc updateSource bgpVersion *BgpNbrMaxHopsAway localAs?* *Role bgpTcpMssConfigured "
     "bgpTimerKeepAliveIntervalMsecs bgpTimerConfiguredConditionalAdvertisementsSec minBtwnAdvertisementRunsTimerMsecs "
-    "shutdownRtt* prefixesConfigExceedMax authenticationEnabled"
+    "shutdownRttInMsecs authenticationEnabled nexthop nexthopGlobal"
     + _under("peerBfdInfo", "type detectMultiplier ?xMinInterval")
     + _under("neighborCapabilities", "addPath.*.rxAdvertisedAndReceived extendedNexthopFamililesByPeer")
     + _under("gracefulRestartInfo", "*GrMode timers.configured* timers.receivedRestartTimer *.timers.llgrStaleTime")
     + _under("gracefulRestartInfo", "*.timers.stalePathTimer *.timers.selectionDeferralTimer")
     + _under("addressFamilyInfo.*", "peerGroupMember routeServerClient inboundSoftConfigPermit privateAsNums* addpath*")
     + _under("addressFamilyInfo.*", "unchanged* default* prefixAllowed?* selectiveUnsuppressRouteMap advertiseMap"),
+    options="prefixesConfigExceedMax bfdHoldTimerExpired",
     counters="localRouterId bgpNeighborAddr hostLocal hostForeign connections* messageStats prefixStats bgpTimerUp* "
     "bgpTimerLast* bgpInUpdateElapsedTimeMsecs estimatedRttInMsecs next*TimerDueInMsecs connectRetryTimer "
-    "peerBfdInfo.lastUpdate restartInTimerMsec"
+    "peerBfdInfo.lastUpdate restartInTimerMsec shutdownRttAfterCount"
     + _under("gracefulRestartInfo", "endOfRib* *.endOfRibStatus ?Bit *.fBit *.timers.*Remaining timers.*Remaining")
-    + _under("gracefulRestartInfo", "graceful*TimerMsecs")
+    + _under("gracefulRestartInfo", "graceful*Timer*")
     + _under("addressFamilyInfo.*", "*PrefixCounter packetQueueLength"),
     noise={
         "chosen anew for each connection": "portLocal portForeign *.vrfId"
@@ -73,12 +75,14 @@ _FIELDS = Fields(
         + _under("neighborCapabilities", "addressFamiliesByPeer"),
         "also off for moments on a session that works": "readThread writeThread",
         "history": "lastReset* lastErrorCodeSubcode lastNotification* lastShutdownDescription notificationType",
-        "repeats another field or table": "*.vrfName nbr*Link nexthop* bgpConnection bgpTcpMssSynced softwareVersion"
+        "repeats another field or table": "*.vrfName nbr*Link nexthopLocal bgpConnection bgpTcpMssSynced "
+        "softwareVersion"
         + _under("addressFamilyInfo.*", "*PathPolicyConfig advertiseAllVnis")
         + _under("neighborCapabilities", "hostName softwareVersion gracefulRestartRemoteTimerMsecs addPath.*.rx*")
         + _under("neighborCapabilities.multiprotocolExtensions.*", "advertised received"),
         "comes with new releases, and traffic does not need it": "extendedOptionalParametersLength"
-        + _under("neighborCapabilities", "dynamic enhancedRouteRefresh extendedMessage longLived* pathsLimit role"),
+        + _under("neighborCapabilities", "dynamic enhancedRouteRefresh extendedMessage longLived* pathsLimit role")
+        + _under("neighborCapabilities", "linkLocalNextHop"),
     },
 )
 NEIGHBORS = vtysh("show bgp vrf all neighbors json", fields=_FIELDS)
@@ -91,6 +95,7 @@ _NO_ADDRESS = {"none", "0.0.0.0", "Unknown"}
 class _Family(Struct, rename="camel"):
     accepted_prefix_counter: int = 0
     sent_prefix_counter: int | None = None
+    packet_queue_length: int = 0
 
 
 class _Capabilities(Struct, rename="camel"):
@@ -144,6 +149,7 @@ class _Neighbor(Struct, rename="camel"):
     bgp_timer_configured_hold_time_msecs: int | None = None
     bgp_timer_configured_keep_alive_interval_msecs: int | None = None
     bgp_timer_up_established_epoch: int | None = None
+    bgp_timer_last_read: int | None = None
     connections_established: int | None = None
     neighbor_capabilities: _Capabilities = field(default_factory=_Capabilities)
     graceful_restart_info: _GracefulRestart = field(default_factory=_GracefulRestart)
@@ -169,11 +175,13 @@ def _session(vrf: str, peer: str, entry: dict[str, Any]) -> BgpSession:
     agreed = _families(name for name, how in offered.items() if up and how.get(_AGREED))
     # Only a peer that speaks graceful restart owes an End-of-RIB.
     speaks_restart = _AGREED in (capabilities.graceful_restart, capabilities.graceful_restart_capability)
-    ended = agreed if not speaks_restart or restart.end_of_rib_recv is None else _families(restart.end_of_rib_recv)
+    received = restart.end_of_rib_recv if speaks_restart else None
+    ended = agreed if received is None else _families(filter(received.get, received))
     counts, messages, bfd = neighbor.address_family_info, neighbor.message_stats, neighbor.peer_bfd_info
     per_family = counts.values()
     settings = {_family(name): each for name, each in entry.get("addressFamilyInfo", {}).items()}
     sent = [family.sent_prefix_counter for family in per_family if family.sent_prefix_counter is not None]
+    unsent = sum(family.packet_queue_length for family in per_family)
     return BgpSession(
         vrf=vrf,
         peer=peer,
@@ -201,7 +209,7 @@ def _session(vrf: str, peer: str, entry: dict[str, Any]) -> BgpSession:
         configured_keepalive=_seconds(neighbor.bgp_timer_configured_keep_alive_interval_msecs),
         stale_time_ipv4=restart.ipv4_unicast.timers.stale_path_timer,
         stale_time_ipv6=restart.ipv6_unicast.timers.stale_path_timer,
-        details=_FIELDS.details(entry if up else {key: entry[key] for key in entry if key not in _ONLY_WHILE_UP}),
+        details=_details(entry, up),
         capabilities=_capabilities(capabilities, speaks_restart) if up else None,
         bfd="off" if bfd is None else "up" if bfd.status == "Up" else "down",
         family_options=tuple(sorted({f"{name} {option}" for name in settings for option in _options(settings[name])})),
@@ -215,8 +223,17 @@ def _session(vrf: str, peer: str, entry: dict[str, Any]) -> BgpSession:
         ),
         receiving=_families(name for name, family in counts.items() if family.accepted_prefix_counter),
         sending=_families(name for name, family in counts.items() if family.sent_prefix_counter) if sent else None,
-        queued=messages.depth_inq + messages.depth_outq if messages else None,
+        queued=messages.depth_inq + messages.depth_outq + unsent if messages else None,
+        silent_for=_seconds(neighbor.bgp_timer_last_read) if up else None,
     )
+
+
+def _details(entry: dict[str, Any], up: bool) -> str:
+    if not up:
+        return _FIELDS.details({key: entry[key] for key in entry if key not in _ONLY_WHILE_UP})
+    # A link-local address follows the port's MAC, which may be drawn again at each boot.
+    link_local = str(entry.get("nexthopGlobal")).startswith("fe80:")
+    return _FIELDS.details(entry, {"nexthopGlobal": "link-local"} if link_local else {})
 
 
 def _capabilities(offered: _Capabilities, speaks_restart: bool) -> tuple[str, ...]:

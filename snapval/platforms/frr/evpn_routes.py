@@ -15,7 +15,16 @@ from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import EvpnRoute
 from snapval.state.attributes import joined
-from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, NOT_MULTIPATH, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
+from snapval.state.evpn import (
+    FLOOD_ROUTE,
+    FOREIGN_ORIGIN,
+    HOST_ROUTE,
+    NO_VXLAN,
+    NOT_MULTIPATH,
+    PREFIX_ROUTE,
+    SEGMENT_ROUTE,
+    originator_of,
+)
 from snapval.state.routing import EVPN
 
 _STRAY_COMMA = re.compile(rb"\s*\{\s*,")
@@ -26,7 +35,8 @@ _NO_MAC = "00:00:00:00:00:00"
 """Some releases print it in the key, and the real one only in the paths."""
 _PEER = attrgetter("peer_id")
 _OWN_WEIGHT = 32768
-_MARKS = ("removed", "suppressed", "damped", "history")
+_MARKS = ("removed", "suppressed", "damped", "history", "rpki_invalid")
+_SEQUENCE = re.compile(r"MM:(\d+)")
 # FRR puts a space between communities, and also inside some of them.
 _COMMUNITY = re.compile(r"Default Gateway|ND:Router Flag|sticky MAC|\S+(?: \([^)]*\))?")
 _SPELLINGS = {"Default Gateway": "default gateway", "ND:Router Flag": "router", "sticky MAC": "sticky"}
@@ -51,7 +61,8 @@ ROUTES = vtysh(
         entries="*:*.*]",
         columns="""paths.valid paths.stale paths.peerId paths.pathFrom paths.weight paths.locPrf paths.metric
             paths.path paths.origin paths.bestpath paths.multipath paths.removed paths.suppressed paths.damped
-            paths.history paths.esi paths.gatewayIP paths.vni paths.extendedCommunity.string paths.nexthops.ip""",
+            paths.history paths.esi paths.gatewayIP paths.vni paths.extendedCommunity.string paths.nexthops.ip
+            paths.rpkiInvalid paths.nexthops.accessible""",
         counters="numPrefix numPaths totalPrefix *:*.numRoutes pathCount multiPathCount",
         noise={
             "repeats the key": """*:*.rd prefix prefixLen paths.routeType paths.ethTag paths.mac paths.macLen paths.ip
@@ -71,6 +82,7 @@ class _Communities(Struct, frozen=True, gc=False):
 
 class _NextHop(Struct, frozen=True, gc=False):
     ip: str = ""
+    accessible: bool = True
 
 
 class _Path(Struct, rename="camel", frozen=True, gc=False):
@@ -97,6 +109,7 @@ class _Path(Struct, rename="camel", frozen=True, gc=False):
     suppressed: bool = False
     damped: bool = False
     history: bool = False
+    rpki_invalid: bool = False
 
 
 class _PathWithMac(_Path, frozen=True):
@@ -123,7 +136,7 @@ class _Advertised(NamedTuple):
 
 _ADVERTISED_LABELS = ("VTEP", "route targets", "router MAC", "ESI", "attributes")
 
-_Outcome = tuple[tuple[str, ...], str, str, bool, tuple[str, ...], tuple[str, ...], str, str, int, str, str]
+_Outcome = tuple[tuple[str, ...], str, str, bool, tuple[str, ...], tuple[str, ...], str, str, int, str, str, int]
 """The fields of an EvpnRoute from `targets` on."""
 
 _COMMUNITIES = msgspec.json.Decoder(_Communities | None)
@@ -194,7 +207,7 @@ def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     if top is None:
         return None
     valid, originated, weight, local_preference, minus_hops, _ = top
-    versions, choices, problems = set(), set(), set[str]()
+    versions, choices, problems, sequence = set(), set(), set[str](), 0
     for path in best:
         decoded, next_hops = _COMMUNITIES.decode(path.extended_community), _NEXT_HOPS.decode(path.nexthops)
         communities, vtep = decoded.string if decoded else "", next_hops[0].ip if next_hops else ""
@@ -205,10 +218,18 @@ def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
             choices.add(f"MED {path.metric}")
         if "LB:" in communities:
             choices.add(f"link bandwidth {communities.partition('LB:')[2].split()[0].rpartition(':')[2]}")
+        if "MM:" in communities:
+            sequence = max(sequence, *map(int, _SEQUENCE.findall(communities)), 0)
+        if "ET:" not in communities:
+            choices.add(NO_VXLAN)
+        if path.path and f"RT:{_low_half(path.path.rpartition(' ')[2])}:" not in communities:
+            choices.add(FOREIGN_ORIGIN)
+        if next_hops and not next_hops[0].accessible:
+            problems.add("next hop unusable")
         if valid and chosen and not (path.bestpath or path.multipath):
             choices.add(NOT_MULTIPATH)
-        if path.removed or path.suppressed or path.damped or path.history:
-            problems.update(mark for mark in _MARKS if getattr(path, mark))
+        if path.removed or path.suppressed or path.damped or path.history or path.rpki_invalid:
+            problems.update(mark.replace("_", " ") for mark in _MARKS if getattr(path, mark))
     advertised = _advertised(*min(versions))
     if len(versions) > 1:
         problems.update(problem for each in versions for problem in _differences(advertised, _advertised(*each)))
@@ -224,8 +245,15 @@ def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     via = sorted(map(_PEER, best)) if valid and not originated else ()
     return (
         *(targets, vtep, router_mac, valid and originated, tuple(via), tuple(sorted(stale)), esi, attributes),
-        *(-minus_hops, joined(choices), joined(problems)),
+        *(-minus_hops, joined(choices), joined(problems), sequence),
     )
+
+
+@lru_cache(maxsize=16384)
+def _low_half(number: str) -> str:
+    """What an automatic route target keeps of an AS number, which may be written with a dot."""
+    low = number.rpartition(".")[2]
+    return str(int(low) & 0xFFFF) if low.isdecimal() else low
 
 
 def _differences(usual: _Advertised, other: _Advertised) -> list[str]:

@@ -17,7 +17,7 @@ from snapval.platforms.frr.zebra_interfaces import zebra_interfaces
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import NextHop, Route
 from snapval.state.attributes import joined, separated
-from snapval.state.routing import DEFAULT_VRF
+from snapval.state.routing import DEFAULT_VRF, POLICY_SOURCE
 from snapval.words import listing
 
 _MAIN_TABLE = 254
@@ -34,7 +34,7 @@ _FIELDS = Fields(
         nexthops.ip nexthops.interfaceName nexthops.active nexthops.recursive nexthops.fib nexthops.duplicate
         nexthops.linkDown nexthops.onLink nexthops.unreachable nexthops.blackhole nexthops.reject
         nexthops.adminProhibited nexthops.admin-prohibited nexthops.vrf nexthops.labels nexthops.weight
-        nexthops.source""",
+        nexthops.source nexthops.rmapSource kernelRemoved""",
     counters="uptime",
     noise={
         "repeats the key": "prefix prefixLen",
@@ -42,7 +42,7 @@ _FIELDS = Fields(
         "repeats the flags": "destSelected internalStatus internalFlags nexthops.flags nexthopGroupFlags",
         "repeats the next hops": """internalNextHop*Num ecmpCount fibInstalledCount nexthopGroupValid nexthops.afi
             nexthops.directlyConnected nexthops.resolver""",
-        "repeats the configuration": "instance nexthops.rmapSource",
+        "repeats the configuration": "instance",
     },
 )
 IPV4_ROUTES = vtysh("show ip route vrf all json", fields=_FIELDS)
@@ -69,6 +69,7 @@ class _NextHop(Struct, rename="camel", frozen=True, gc=False):
     labels: tuple[int, ...] = ()
     weight: int = 1
     source: str = ""
+    rmap_source: str = ""
 
 
 class _Entry(Struct, rename="camel", frozen=True, gc=False):
@@ -82,6 +83,7 @@ class _Entry(Struct, rename="camel", frozen=True, gc=False):
     queued: bool = False
     trapped: bool = False
     failed: bool = False
+    kernel_removed: bool = False
     distance: int = 0
     metric: int = 0
     tag: int = 0
@@ -210,6 +212,8 @@ def _hop_attributes(hop: _NextHop, heaviest: int) -> str:
         attributes.append(f"label {'/'.join(map(str, hop.labels))}")
     if hop.source:
         attributes.append(f"source {hop.source}")
+    if hop.rmap_source:
+        attributes.append(f"{POLICY_SOURCE} {hop.rmap_source}")
     # Releases scale weights differently, and only their ratio matters.
     if hop.weight != heaviest:
         attributes.append(f"weight {hop.weight / heaviest:.0%}")
@@ -220,6 +224,8 @@ def _attributes(entry: _Entry, active: list[_NextHop]) -> str:
     attributes = [f"tag {entry.tag}"] if entry.tag else []
     if any(map(_rejects, active)):
         attributes.append("reject")
+    if entry.kernel_removed:
+        attributes.append("removed by the kernel")
     if entry.installed and not entry.selected:
         attributes.append("not selected")
     return joined(attributes)

@@ -33,6 +33,9 @@ class _Mac(Struct, rename="camel", gc=False):
     remote_vtep: str = ""
     remote_es: str = ""
     is_duplicate: bool = False
+    detection_count: int = 0
+    local_sequence: int = 0
+    remote_sequence: int = 0
 
 
 class _Macs(Struct):
@@ -44,6 +47,8 @@ class _Hosts(NamedTuple):
     remote: list[RemoteMac]
 
 
+_MOST_DETECTIONS = 2
+"""Moves within three minutes, by default: a host that is migrated, and back."""
 _TABLES = msgspec.json.Decoder(dict[int, _Macs])
 
 
@@ -61,9 +66,11 @@ def _hosts(outputs: Outputs) -> _Hosts:
         for mac, entry in table.macs.items():
             if entry.type == "remote":
                 vtep, esi = entry.remote_vtep, entry.remote_es
-                by_vtep[vtep or esi].append(RemoteMac(vni, mac, vtep, esi, entry.is_duplicate))
+                flapping = entry.detection_count > _MOST_DETECTIONS
+                by_vtep[vtep or esi].append(RemoteMac(vni, mac, vtep, esi, entry.is_duplicate, flapping))
             elif entry.type == "local":
-                local.append(LocalMac(vni, mac, entry.intf, entry.vlan or None, entry.is_duplicate))
+                sequence = max(entry.local_sequence, entry.remote_sequence)
+                local.append(LocalMac(vni, mac, entry.intf, entry.vlan or None, entry.is_duplicate, "", sequence))
     return _Hosts(local, [row for rows in by_vtep.values() for row in rows])
 
 

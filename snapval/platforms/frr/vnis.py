@@ -1,6 +1,6 @@
 """VNIs, as zebra and bgpd list them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -101,8 +101,9 @@ def parse_vnis(outputs: Outputs) -> list[Vni]:
     for vni in vnis:
         if vni.type != "L3" and vni.vni in in_bgp and _named(vni.svi_interface):
             bridged[_named(vni.tenant_vrf, vni.vrf)].add(vni.vni)
+    rds = Counter(each["rd"] for each in in_bgp.values() if each.get("type") == "L2" and each.get("rd"))
     return [
-        _vni(vni, entry, in_bgp.get(vni.vni, {}), common if in_bgp else {}, bridged)
+        _vni(vni, entry, in_bgp.get(vni.vni, {}), common if in_bgp else {}, bridged, rds)
         for vni, entry in zip(vnis, entries, strict=True)
     ]
 
@@ -125,6 +126,7 @@ def _vni(
     bgp_entry: dict[str, Any],
     common: dict[str, Any],
     bridged: Mapping[str | None, set[int]],
+    rds: Counter[str | None],
 ) -> Vni:
     bgp, vrf = msgspec.convert(bgp_entry, _BgpVni), _named(vni.tenant_vrf, vni.vrf)
     listed = vni.num_remote_vteps if isinstance(vni.num_remote_vteps, list) else vni.remote_vteps
@@ -152,16 +154,18 @@ def _vni(
         details=join_details(_ZEBRA_FIELDS.details(entry, from_zebra), _BGP_FIELDS.details(bgp_entry, from_bgp)),
         router_mac=_named(vni.router_mac),
         system_mac=_named(vni.sys_mac),
-        problems=_problems(vni, bgp, bridged[vrf]) if vni.state == "Up" else None,
+        problems=_problems(vni, bgp, bridged[vrf], rds) if vni.state == "Up" else None,
         flooding=None if vni.type == "L3" else _named(vni.mcast_group) or ("off" if flooding_is_off else "head-end"),
     )
 
 
-def _problems(vni: _Vni, bgp: _BgpVni, in_its_vrf: set[int]) -> tuple[str, ...]:
+def _problems(vni: _Vni, bgp: _BgpVni, in_its_vrf: set[int], rds: Counter[str | None]) -> tuple[str, ...]:
     """Where zebra and bgpd contradict each other, or themselves."""
     macs, vteps = {None, vni.router_mac, vni.sys_mac}, {None, vni.vtep_ip, vni.local_vtep_ip}
     remote = (each for each in vni.remote_vteps if isinstance(each, _Vtep))
     found = {
+        # Their type-3 routes then have the same key, and one replaces the other.
+        "another VNI has its route distinguisher": vni.type != "L3" and rds[bgp.rd] > 1,
         "BGP advertises another router MAC": vni.router_mac and not {_named(bgp.rmac), _named(bgp.system_mac)} <= macs,
         "BGP advertises another VTEP": _named(bgp.originator_ip) not in vteps,
         "BGP does not see it in the kernel": bgp.vni and bgp.in_kernel != "True" and _named(bgp.originator_ip),

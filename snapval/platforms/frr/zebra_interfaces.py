@@ -15,12 +15,13 @@ from snapval.state.routing import DEFAULT_VRF
 _FIELDS = Fields(
     entries="*",
     columns="administrativeStatus operationalStatus pseudoInterface vrfName mtu speed interfaceType masterInterface "
-    "ipAddresses.address flags vxlanId vtepIp vlanId protodown",
-    details="linkDetection metric mpls* *Config mcForwardingV? linkDown linkDownV6 lacpBypass evpnMh.es* nd*",
-    counters="linkUps linkDowns lastLink* ndRouterAdvertisementsSent ndRouterAdvertisementsRcvd",
+    "ipAddresses.address flags vxlanId vtepIp vlanId protodown hardwareAddress",
+    details="linkDetection metric mpls* *Config mcForwardingV? linkDown linkDownV6 lacpBypass evpnMh.es*",
+    counters="linkUps linkDowns lastLink* speedChecked input* output* collisions carrierChanges",
     noise={
         "numbered at boot, or learned": "index parentIfindex neighborIpAddresses",
-        "repeats the kernel's list": "type hardwareAddress mtu6 txqlen description OsDescription interfaceSlaveType "
+        "router advertisements, which BGP turns on for its unnumbered peers": "nd* hostsUse* bgpRAConfigured",
+        "repeats the kernel's list": "type mtu6 txqlen description OsDescription interfaceSlaveType "
         "parentInterface linkInterface bridgeVlanAware accessVlanId mcastGroup protodownReason* evpnMh.uplink "
         "ipAddresses.secondary ipAddresses.unnumbered ipAddresses.noPrefixRoute ipAddresses.peer ipAddresses.label",
     },
@@ -44,6 +45,7 @@ class ZebraInterface(Struct, rename="camel"):
     interface_type: str = "other"
     master_interface: str | None = None
     ip_addresses: list[_Address] = []
+    hardware_address: str | None = None
     flags: str = ""
     protodown: str = "off"
     vxlan_id: int | None = None
@@ -69,6 +71,8 @@ class ZebraInterface(Struct, rename="camel"):
             "arp": row.arp and "NOARP" in self.flags,
             "addresses": row.oper == "up" and not usable <= {*self.addresses},
             "has_link_local": row.has_link_local and not row.unusable_addresses and not has_link_local,
+            "gateway_mac": row.gateway_mac and self.hardware_address not in (None, row.gateway_mac),
+            "mac": row.mac and self.hardware_address not in (None, row.mac),
             "held_down": self.protodown != "off" and not row.held_down,
             "master": self.vrf_name != vrf or self.master_interface not in (None, row.master),
             "mtu": row.mtu != self.mtu,

@@ -56,7 +56,7 @@ def read_counters(outputs: Outputs) -> list[IbCounters]:
         # It makes a discovery of its own, and says nothing of a node that this missed.
         unread[NODES_MISSED] += max(0, node_count - sum(map(int, _NODES_CHECKED.findall(summary))))
         unread[QUERY_FAILURES] += sum(map(int, _FAILURES.findall(summary)))
-        if port and (failed := _FAILED_LID.findall(output.stderr)):
+        if port and (failed := _FAILED_LID.findall(output.stderr + text)):
             active = {link.lid for link in outputs.once(links_by_port)[port] if link.state == ACTIVE}
             unread[ACTIVE_PORT_FAILURES] += sum(int(lid) in active for lid in failed)
     return [*rows, IbCounters("", 0, tuple((+unread).items()))] if unread.total() else rows

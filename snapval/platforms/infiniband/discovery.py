@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Unreadable
 from snapval.state import IbLink, IbNode
-from snapval.state.infiniband import LANE_GBPS, NO_LINK, NodeKind, guid_of
+from snapval.state.infiniband import ACTIVE, LANE_GBPS, NO_LINK, NodeKind, guid_of
 
 HEADER = "# Initiated from node"
 _KINDS: dict[str, NodeKind] = {"Switch": "switch", "Ca": "adapter", "Rt": "router"}
@@ -18,7 +20,8 @@ _RECORD = re.compile(
     r'^((?:\w+=.*\n){0,8})(Switch|Ca|Rt)\s*(\d+)\s*"[SHR]-(\w+)"\s*# "(.*)"(.*)\n?((?:\[.*\n?)*)', re.MULTILINE
 )
 _SETTING = re.compile(r"^(\w+)=(\S+)", re.MULTILINE)
-_CABLE = re.compile(r'^\[(\d+)\](?:\[ext \d+\])?(?:\((\w+)\))?\s*"[SHR]-(\w+)"\[(\d+)\]', re.MULTILINE)
+_CABLE = re.compile(r'^\[(\d+)\](?:\[ext \d+\])?(?:\((\w+)\))?\s*"[SHR]-(\w+)"\[(\d+)\](.*)', re.MULTILINE)
+_OWN_LID, _RATE = re.compile(r"# lid (\d+)"), re.compile(r" (\d+x[A-Z]DR)(?:10)?\b")
 _ADDRESS = re.compile(r"(?:(\w+) port 0 )?lid (\d+) lmc (\d+)")
 
 _PORT = re.compile(
@@ -56,7 +59,7 @@ def _ports(text: str) -> Iterator[dict[str, Any]]:
 NODE_FIELDS = Fields(
     columns="kind ports guid description lmc switchguid",
     details="vendid devid sysimgguid port?0",
-    noise={"repeats the GUID": "caguid rtguid", "compared as iblinkinfo gives them": "lid cables"},
+    noise={"repeats the GUID": "caguid rtguid", "must agree with iblinkinfo, whose values are compared": "lid cables"},
     document=lambda output: list(_records(output.decode(errors="replace"))),
 )
 LINK_FIELDS = Fields(
@@ -71,7 +74,7 @@ IBLINKINFO = Command("iblinkinfo -l", privileged=True, bulky=True, fields=LINK_F
 def parse_nodes(text: str) -> list[IbNode]:
     records = list(_records(text))
     nodes = list(map(_node, records))
-    cables = {(each["guid"], port): (far, far_port) for each in records for port, _, far, far_port in each["cables"]}
+    cables = {(each["guid"], port): (far, far_port) for each in records for port, _, far, far_port, _ in each["cables"]}
     if not nodes:
         raise Unreadable(f"'ibnetdiscover' shows no node: {last_words(text)}")
     if not cables:
@@ -85,8 +88,7 @@ def parse_nodes(text: str) -> list[IbNode]:
 def _node(record: dict[str, Any]) -> IbNode:
     description = record["description"].strip()
     kind = "sharp" if record["kind"] == "Ca" and "Aggregation Node" in description else _KINDS[record["kind"]]
-    port_zero = record.get("switchguid", "").partition("(")[2].rstrip(")") or record["guid"]
-    guids = [("0", port_zero)] if kind == "switch" else [cable[:2] for cable in record["cables"] if cable[1]]
+    guids = [("0", _port_zero(record))] if kind == "switch" else [cable[:2] for cable in record["cables"] if cable[1]]
     return IbNode(
         guid=guid_of(record["guid"]),
         kind=kind,
@@ -107,6 +109,34 @@ def parse_links(text: str) -> list[IbLink]:
     if any(link.peer_guid and (link.peer_guid, link.peer_port) not in ports for link in links):
         raise Unreadable("the output of 'iblinkinfo' is cut short: it links to ports that it does not list")
     return links
+
+
+def with_contradictions(links: list[IbLink], discovered: str) -> list[IbLink]:
+    """The two tools sweep the subnet a moment apart, and should find the same LIDs, rates and cables."""
+    records = list(_records(discovered))
+    node_of = {guid_of(cable[1]): each["guid"] for each in records for cable in each["cables"] if cable[1]}
+    node_of |= {_port_zero(each): each["guid"] for each in records if each["kind"] == "Switch"}
+    cables = {(each["guid"], int(cable[0])): (each, cable) for each in records for cable in each["cables"]}
+    checked = []
+    for link in links:
+        differing = []
+        if link.state == ACTIVE and (found := cables.get((node_of.get(link.guid), link.port))):
+            record, (_, _, far, far_port, comment) = found
+            lid = own[1] if (own := _OWN_LID.search(comment)) else record.get("lid")
+            if lid and int(lid) != link.lid:
+                differing.append(f"LID {lid}")
+            # The tools differ in their names for FDR10, and an old one has none for a new speed.
+            rate = _RATE.search(comment.rpartition('"')[2])
+            if rate and link.speed not in (None, "QDR", "FDR10") and rate[1] != f"{link.width}x{link.speed}":
+                differing.append(rate[1])
+            if link.peer_guid in node_of and (node_of[link.peer_guid], link.peer_port) != (far, int(far_port)):
+                differing.append(f"a cable to {guid_of(far)} port {far_port}")
+        checked.append(replace(link, contradiction=", ".join(differing)) if differing else link)
+    return checked
+
+
+def _port_zero(switch: dict[str, Any]) -> str:
+    return guid_of(switch.get("switchguid", "").partition("(")[2].rstrip(")") or switch["guid"])
 
 
 def last_words(text: str) -> str:

@@ -38,7 +38,7 @@ _ANSWER_FIELDS = Fields(
     counters="activity",
     document=lambda output: _answers(output.decode(errors="replace")),
 )
-# Both lists say whom to ask. What a manager answers itself is compared, and not the master's cached copy.
+# Both lists say whom to ask. What a manager answers itself is compared, and the master's copy must agree with it.
 _LIST_FIELDS = Fields(
     counters="LID GUID ActCount Priority SMState EndPortLid",
     noise={
@@ -134,7 +134,8 @@ def _listed(outputs: Outputs, port: IbPort, master: IbManager) -> dict[int, IbMa
     others = sorted(filter(is_unicast, lids - {master.lid}))
     outputs.fetch(from_port(SMINFO, port, lid) for lid in others)
     answers = {lid: _confirm(outputs, port, lid, cached.get(lid)) for lid in others} | {master.lid: master}
-    return {lid: replace(answer, listed=True) for lid, answer in answers.items()}
+    on_record = {(lid, row.guid): (row.state, row.priority) for lid, row in cached.items()}
+    return {lid: replace(row, listed=True, on_record=on_record.get((lid, row.guid))) for lid, row in answers.items()}
 
 
 def _confirm(outputs: Outputs, port: IbPort, lid: int, cached: IbManager | None) -> IbManager:

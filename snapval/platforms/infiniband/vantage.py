@@ -4,7 +4,14 @@ import re
 from dataclasses import dataclass, replace
 
 from snapval.platforms.commands import Command
-from snapval.platforms.infiniband.discovery import HEADER, IBLINKINFO, IBNETDISCOVER, parse_links, parse_nodes
+from snapval.platforms.infiniband.discovery import (
+    HEADER,
+    IBLINKINFO,
+    IBNETDISCOVER,
+    parse_links,
+    parse_nodes,
+    with_contradictions,
+)
 from snapval.platforms.infiniband.ibstat import read_ports
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import IbLink, IbNode, IbPort
@@ -81,7 +88,10 @@ def links_by_port(outputs: Outputs) -> dict[IbPort | None, list[IbLink]]:
 
 
 def read_links(outputs: Outputs) -> list[IbLink]:
-    return [link for links in outputs.once(links_by_port).values() for link in links]
+    found = []
+    for port, links in outputs.once(links_by_port).items():
+        found += with_contradictions(links, outputs.text(from_port(IBNETDISCOVER, port))) if port else links
+    return found
 
 
 def _discover(outputs: Outputs, port: IbPort) -> list[IbNode]:

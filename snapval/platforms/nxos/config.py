@@ -35,6 +35,7 @@ SYSTEM_MODE = Command("show system mode", fields=Fields(columns="mode", document
 
 _ROUTER = re.compile(r"router (bgp|ospf|ospfv3|isis|eigrp|rip) ")
 _STANDS_ASIDE = re.compile(r"isolate( .*)?|shutdown|graceful-shutdown activate( .*)?")
+_ACCESS_VLAN = re.compile(r"^interface (\S+)\s*?\n(?: .*\n)*? +switchport access vlan (\d+)", re.MULTILINE)
 _PROFILES = re.compile(r"^configure maintenance profile .*?^configure terminal", re.MULTILINE | re.DOTALL)
 
 
@@ -76,6 +77,14 @@ def is_configured(outputs: Outputs, line: str) -> bool | None:
     """Whether a line of the configuration starts so. None if it could not be read."""
     try:
         return bool(re.search(rf"^ *{line}", outputs.once(_text), re.MULTILINE))
+    except Unreadable:
+        return None
+
+
+def access_vlans(outputs: Outputs) -> dict[str, int] | None:
+    """By port, where it is not the default. None if the configuration could not be read."""
+    try:
+        return {port: int(vlan) for port, vlan in _ACCESS_VLAN.findall(outputs.once(_text))}
     except Unreadable:
         return None
 

@@ -1,7 +1,7 @@
 """Ports and other interfaces, with their IPv4 addresses and VRFs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -21,6 +21,7 @@ from snapval.platforms.nxos.answers import (
     sections,
     with_colons,
 )
+from snapval.platforms.nxos.config import access_vlans
 from snapval.platforms.nxos.interface_fields import ADDRESS_FIELDS, HEADING, INTERFACE_FIELDS, listed_interfaces
 from snapval.platforms.nxos.port_channels import bundled_members
 from snapval.platforms.platform import Outputs
@@ -57,7 +58,8 @@ def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
     answer = ask(outputs, INTERFACES)
     if not answer.is_json:
         _refuse_if_cut_short(answer)
-    interfaces = {row.name: row for row in map(_interface, listed_interfaces(answer))}
+    vlans = access_vlans(outputs)
+    interfaces = {row.name: row for row in (_interface(each, vlans) for each in listed_interfaces(answer))}
     if not interfaces:
         raise answer.unreadable("lists no interface")
     if members := [row for row in interfaces.values() if row.master and row.oper == "up"]:
@@ -114,7 +116,7 @@ def _is_whole(block: str) -> bool:
     return bool(re.search(r"Tx pause" if is_port else r"MTU \d+ bytes|BW \d+ Kbit|ARP type|Port vsan", block))
 
 
-def _interface(row: Entry) -> Interface:
+def _interface(row: Entry, vlans: Mapping[str, int] | None) -> Interface:
     name = port_name(row["interface"])
     parent, _, subinterface = name.partition(".")
     family = name.rstrip("0123456789/.")
@@ -131,6 +133,9 @@ def _interface(row: Entry) -> Interface:
     own_mac = "" if family == "port-channel" else _first(row, "eth_hw_addr", "svi_mac")
     without = [*(() if up else _OF_THE_LINK), *(_REASONS if shut or reason == "none" else ())]
     without += [] if kind == PHYSICAL else ["eth_hw_addr"]
+    # Only the brief form gives an access port's VLAN.
+    access_vlan = number(row["vlan"]) if "vlan" in row else None if vlans is None else vlans.get(name, 1)
+    without += ["vlan"] if mode == "access" else []
     return Interface(
         name=name,
         oper="up" if up else "down",
@@ -155,6 +160,7 @@ def _interface(row: Entry) -> Interface:
         duplex=_DUPLEX.get(_first(row, "eth_duplex")) if kind == PHYSICAL and up else None,
         mode=("routed" if mode in ("", "routed") else "bridged") if switching and not subinterface else None,
         gateway_mac=with_colons(own_mac) if kind == "vlan" and is_dotted_mac(own_mac) else None,
+        access_vlan=access_vlan if mode == "access" else None,
     )
 
 

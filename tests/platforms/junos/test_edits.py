@@ -110,18 +110,18 @@ EDITS = [
     (leaf, ROUTES, "10.0.0.12/32", "rt-entry.active-tag", None, OUTAGE),
     (leaf, ROUTES, "10.0.0.12/32", "rt-entry.preference", "250", DEGRADED),
     (leaf, ROUTES, "10.0.0.12/32", "rt-entry.metric", "65535", NOTICE),
-    (node, DETAIL, HOST, "rt-entry.route-label", "10200", DEGRADED),
+    (node, DETAIL, HOST, "rt-entry.route-label", "10200", OUTAGE),
     (node, DETAIL, HOST, "rt-entry.mac-route-esi", "00:11:11:11:11:11:11:11:11:11", DEGRADED),
     (node, DETAIL, HOST, COMMUNITIES, ["target:65000:9999", "mac-mobility:0x1:sticky (sequence 0)"], DEGRADED),
     (node, DETAIL, FLOOD, "rt-entry.pmsi", "Flags 0x0: Label 10100: Type INGRESS-REPLICATION 10.9.9.9", DEGRADED),
-    (node, DETAIL, PREFIX, "rt-entry.overlay-gateway-address", "10.9.9.9", DEGRADED),
+    (node, DETAIL, PREFIX, "rt-entry.overlay-gateway-address", "10.9.9.9", OUTAGE),
     (node, DETAIL, PREFIX, "rt-entry.local-preference", "0", NOTICE),
     (node, DETAIL, PREFIX, "rt-entry.as-path", "AS path: 65001 65001 I", NOTICE),
-    (node, DETAIL, PREFIX, "rt-entry.active-tag", None, DEGRADED),
+    (node, DETAIL, PREFIX, "rt-entry.active-tag", None, OUTAGE),
     (node, DETAIL, PREFIX, "rt-entry.rt-entry-state", "Hidden Int Ext", DEGRADED),
-    (node, DETAIL, PREFIX, "rt-entry.nhh.nh-type", "Unusable", DEGRADED),
+    (node, DETAIL, PREFIX, "rt-entry.nhh.nh-type", "Unusable", OUTAGE),
     (node, DETAIL, PREFIX, "rt-entry.validation-state", "invalid", DEGRADED),
-    (node, DETAIL, PREFIX, "rt-entry.bgp-rt-flag", "Malformed", DEGRADED),
+    (node, DETAIL, PREFIX, "rt-entry.bgp-rt-flag", "Malformed", OUTAGE),
 ]
 
 

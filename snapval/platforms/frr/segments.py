@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from snapval.platforms.cumulus.system import older_than
 from snapval.platforms.fields import Fields
 from snapval.platforms.frr.vtysh import vtysh
 from snapval.platforms.platform import Outputs, Unreadable
@@ -24,8 +23,6 @@ SEGMENTS = vtysh("show evpn es detail json", fields=_FIELDS)
 
 
 def parse_segments(outputs: Outputs) -> Iterator[Segment]:
-    if older_than(outputs, 4, 2):  # Multihoming came with 4.2.
-        return
     listed = msgspec.json.decode(outputs.stdout(SEGMENTS), type=list[dict[str, Any]] | dict[str, dict[str, Any]])
     # zebra lists them, with lists of flags and VTEPs. NVUE keys all three by name.
     for esi, entry in listed.items() if isinstance(listed, dict) else ((each["esi"], each) for each in listed):
