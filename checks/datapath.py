@@ -163,7 +163,7 @@ def _may_be_random(change: Change) -> bool:
     device = change.subject.device
     local = all(int(mac[:2], 16) & 2 for mac in (change.before, change.after) if mac)
     anycast = _is_shared(change.window.before, device, change.before)
-    return local and not anycast and bool(change.window.events.rebooted(device))
+    return local and not anycast and bool(change.window.restarts.rebooted(device))
 
 
 def _gateway_mac_follows(change: Change) -> Reason | None:
@@ -184,7 +184,7 @@ def _tables_were_renumbered(change: Change) -> bool:
     pairs = {(row.name if row.kind == "vrf" else row.master, row.routing_table) for row in rows if row.routing_table}
     one_to_one = len(pairs) == len(dict(pairs)) == len({table for _, table in pairs})
     reserved = change.after in (253, 254, 255)
-    return unknown_at_one_end(change) or (one_to_one and not reserved and bool(change.window.events.rebooted(device)))
+    return unknown_at_one_end(change) or (one_to_one and not reserved and bool(change.window.restarts.rebooted(device)))
 
 
 def _kernel_changed_too(change: Change) -> bool:

@@ -62,7 +62,7 @@ class CounterRule(ABC):
             yield self.background(ports, CLEARED, "The counters of {what} were cleared", [])
 
     def rise(self, port: Subject) -> Rise | None:
-        return self.network.rise(port, rebooted=bool(self.window.events.rebooted(port.device)))
+        return self.network.rise(port, rebooted=bool(self.window.restarts.rebooted(port.device)))
 
     def background(self, ports: Ports, what: Event, title: str, shown: list[Evidence]) -> Observation:
         return Observation(
@@ -130,7 +130,7 @@ class CounterRule(ABC):
 
     def _outage_of(self, port: Subject) -> Reason | None:
         """That its link was down while it was counting. A device that rebooted began to count afterwards."""
-        if self.window.events.rebooted(port.device) and self.window.after.is_up(port):
+        if self.window.restarts.rebooted(port.device) and self.window.after.is_up(port):
             return None
         return happened(self.window.after.link(port), *_LINK_EVENTS)
 
@@ -141,7 +141,7 @@ class CounterRule(ABC):
         growth = [rise.packets / rise.old.packets] if rise.packets and rise.old.packets else []
         old, new = (side.systems.get(port.device) for side in (self.window.before, self.window.after))
         if old and new and old.uptime and new.uptime:
-            growth.append((new.uptime - (0 if self.window.events.rebooted(port.device) else old.uptime)) / old.uptime)
+            growth.append((new.uptime - (0 if self.window.restarts.rebooted(port.device) else old.uptime)) / old.uptime)
         predicted = sum(rise.old.counts.get(name, 0) for name in names) * max(growth, default=0)
         return drops > TIMES_THE_USUAL_RATE * predicted
 

@@ -208,7 +208,7 @@ class _Census:
             observation.evidence = [evidence(row.mac, "on", left, arrived)]
         elif direction is LOSS:
             observation.severity = Severity.DEGRADED if _host(row) in self._remaining else Severity.OUTAGE
-            if (emptied := self._emptied(row)) and not window.events.restarted(origin):
+            if (emptied := self._emptied(row)) and not window.restarts.restarted(origin):
                 observation.title, observation.others = _ALL_GONE, [emptied]
                 observation.unexplained = FindingClass.UNINTENDED
             elif not row.esi and self._is_only_local(origin, row.mac, change.vnis):
@@ -225,7 +225,7 @@ class _Census:
         for event, row in self._went:
             origin, ports = event.origin, self._ports[LOSS].get((event.origin, row.mac), [])
             removed = follows_its_vni(window, event.change, origin, LOSS)
-            if window.events.restarted(origin):
+            if window.restarts.restarted(origin):
                 alone = (row.originator, ()) not in self._populated
                 place = "of the VTEP" if alone else self._emptied(row)
                 removed = any_of(removed, happened(ports, *LOSS.of_link, MASTER))
@@ -254,7 +254,7 @@ class _Census:
         window = self._window
         far = window.before.seen_cables.get(port)
         now = self._port_facing.get(far, port)
-        disturbed = now != port or bool(window.events.flaps(port))
+        disturbed = now != port or bool(window.restarts.flaps(port))
         return disturbed and bool(window.after.is_up(now)) and now not in self._ports_with_hosts
 
     @cached_property

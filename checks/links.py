@@ -61,7 +61,8 @@ class EthernetLinks(Layer):
         rows = filter(None, map(self.after.interfaces.get, adjacency.ends))
         if not any(row.kind == PHYSICAL for row in rows):
             return 0
-        return max(self.window.events.flaps(end) or 0 for end in adjacency.ends if self.before.is_up(end) is not False)
+        ends = (end for end in adjacency.ends if self.before.is_up(end) is not False)
+        return max(self.window.restarts.flaps(end) or 0 for end in ends)
 
     def flap_count(self, fabric: Fabric, end: Subject) -> int | None:
         row = fabric.interfaces.get(end)

@@ -55,7 +55,7 @@ class BgpSessions(Layer):
         yield self.noun, [peering.ends[0] for peering in filter(fabric.established, fabric.peerings_of(node))]
 
     def flaps(self, adjacency: Adjacency) -> int:
-        return self.window.events.resets(adjacency.ends)
+        return self.window.restarts.resets(adjacency.ends)
 
     def flap_count(self, fabric: Fabric, end: Subject) -> int | None:
         row = fabric.sessions.get(end)

@@ -47,9 +47,9 @@ class System(Check):
         for name in filter(window.before.in_inventory, window.before.nodes):
             yield from _service_changes(window, name)
             yield from _forwarding_stopped(window, name)
-            if window.events.restarted(name):
+            if window.restarts.restarted(name):
                 yield _restart(window, name)
-            if window.events.clock_went_back(name):
+            if window.restarts.clock_went_back(name):
                 yield _clock_went_back(window, name)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
@@ -84,11 +84,11 @@ def _identities(window: Window) -> Iterator[Observation]:
 def _restart(window: Window, name: str) -> Observation:
     device = subjects.device(name)
     old, new = window.before.systems.get(name), window.after.systems.get(name)
-    age = "uptime" if window.events.rebooted(name) else "routing_uptime"
+    age = "uptime" if window.restarts.rebooted(name) else "routing_uptime"
     ages = [getattr(system, age, None) for system in (old, new)]
     return Observation(
         [device.fact(RESTARTED)],
-        f"{name} {window.events.restart(name)}",
+        f"{name} {window.restarts.restart(name)}",
         Severity.DEGRADED,
         because=happened(device, VERSION, REPLACED),
         evidence=[] if None in ages else [evidence(device, f"{age.replace('_', ' ')} (s)", *ages)],

@@ -84,7 +84,7 @@ def _rd_was_renumbered(change: Change) -> bool:
     if _not_told_while_down(change):
         return True
     same_owner = originator_of(change.before) == originator_of(change.after)
-    return same_owner and change.window.events.restarted(change.subject.device)
+    return same_owner and change.window.restarts.restarted(change.subject.device)
 
 
 def _is_still_advertised(change: Change) -> bool:
@@ -111,7 +111,7 @@ def _mac_was_drawn_again(change: Change) -> bool:
     """An SVI whose MAC nobody set gets another at each boot, and its routes follow."""
     if "svi" in change.rows.fields or "state" in _news(change.rows.fields) or change.before is None:
         return True
-    return bool(change.window.events.rebooted(change.subject.device)) and _mac_severity(change) is Severity.NOTICE
+    return bool(change.window.restarts.rebooted(change.subject.device)) and _mac_severity(change) is Severity.NOTICE
 
 
 class Vnis(Check):

@@ -79,7 +79,7 @@ def _counters(window: Window, most_discards: int) -> Iterator[Observation]:
     before, after = window.before.snapshot, window.after.snapshot
     for device in window.comparison.devices(ROCE_COUNTERS):
         earlier = {row.port: row for row in before.rows(device, ROCE_COUNTERS)}
-        rebooted = bool(window.events.rebooted(device))
+        rebooted = bool(window.restarts.rebooted(device))
         # A switch whose mode is not known is treated as lossless.
         lossy = any(not is_lossless(row) for row in after.rows(device, ROCE))
         for new in after.rows(device, ROCE_COUNTERS):

@@ -100,7 +100,7 @@ def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list
     prints = _fingerprints((old, new), index)
     groups: dict[tuple[int, ...], list[tuple[int, ...]]] = defaultdict(list)
     devices: dict[tuple[int, ...], list[str]] = {}
-    # A span that nobody holds is of another snapshot in the pool.
+    # A span that no device holds belongs to another snapshot in the pool.
     for numbers, spans in _variants(old.pool, edges, [span for span, held in enumerate(prints) if held]):
         if any(span in changed_on for span in spans):
             held_as = tuple(prints[span] for span in spans)

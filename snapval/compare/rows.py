@@ -56,7 +56,7 @@ def changed_rows(
 
 
 def _unmatched(table: Table[Row], rows: list[Row], others: list[Row]) -> list[Row]:
-    """The rows that no other equals in its compared fields, each of which can stand in for one row only."""
+    """The rows with no equal in their compared fields. Each row can match only one other."""
     spare = list(map(table.compared_values, others))
     unmatched = []
     for row in rows:

@@ -46,7 +46,7 @@ def adjacency_changes(layer: Layer) -> Iterator[Observation]:
 
 
 def _what_happened(layer: Layer) -> dict[tuple[Event, Adjacency], None]:
-    """Each adjacency once. One that is up at both times is listed as `BOUNCED`, which it may have."""
+    """Each adjacency once. One that is up at both times is listed as `BOUNCED`, since it may have flapped."""
     before, after = layer.before, layer.after
     found: dict[tuple[Event, Adjacency], None] = {}
     for end in dict.fromkeys((*layer.ends(before), *layer.ends(after))):
@@ -56,7 +56,7 @@ def _what_happened(layer: Layer) -> dict[tuple[Event, Adjacency], None]:
         elif was != now and None not in (was, now):
             working, broken = (before, after) if was else (after, before)
             whole = layer.adjacency(working, end)
-            # A far end that did not do the same now leads somewhere else, and is no part of this.
+            # A far end that did not change with it now leads somewhere else, so it is left out.
             alike = [each for each in whole.ends if layer.is_up(working, each) is not False]
             ends = tuple(each for each in alike if not layer.is_up(broken, each))
             found[DOWN if was else UP, replace(whole, ends=ends)] = None
@@ -98,7 +98,7 @@ def _changed_state(layer: Layer, adjacency: Adjacency, what: Event) -> Observati
 
 def _flapped(layer: Layer, adjacency: Adjacency, times: int) -> Observation:
     beneath = layer.rides_on(layer.after, adjacency, BOUNCED)
-    restarts = sum(map(layer.window.events.restarted, set(adjacency.nodes)))
+    restarts = sum(map(layer.window.restarts.restarted, set(adjacency.nodes)))
     if times > BOUNCES_PER_EVENT * max(1, restarts):
         what, how, because = UNSTABLE, layer.wording.unstable, happened(beneath, UNSTABLE)
     else:

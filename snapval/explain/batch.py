@@ -44,7 +44,7 @@ def group_by(observations: Iterable[M], key: Callable[[M], str]) -> dict[str, li
 
 
 def literal(text: object) -> str:
-    """Text from a device, made safe to stand in a template."""
+    """Escape text from a device for use in a template."""
     return str(text).replace("{", "{{").replace("}", "}}")
 
 
@@ -82,13 +82,13 @@ class Batch:
     noun: str = ""
     split: Split = together
     limit: int | None = None
-    """Background stops being background above this many items."""
+    """Above this many items, it no longer counts as background."""
     anywhere: bool = False
     """A waiver covers the same items on other devices too."""
     as_effect: str | None = None
     """A plainer template for under a cause, where the detail would only repeat it."""
     reword: Callable[[Sequence[Any]], str | None] | None = None
-    """May give another template for a lot that the usual one would word badly."""
+    """May return another template for a group that the usual one would word badly."""
     values: tuple[tuple[str, str], ...] = ()
 
     def about(self, **values: object) -> Batch:

@@ -59,7 +59,7 @@ class Check(Struct, kw_only=True, forbid_unknown_fields=True, dict=True):
         return ()
 
     def idle(self, fabric: Fabric) -> str | None:
-        """Why it has nothing to look at, though its table was read. Finding no fault is then no pass."""
+        """Why the check has nothing to look at, though its table was read. It then cannot pass."""
         return None
 
     @classmethod

@@ -142,7 +142,7 @@ class Configuration:
         return set(names)
 
     def policies_on(self, line: Line) -> set[tuple[str, str]]:
-        """The kinds and names of those that the line itself names. One that is not defined may deny everything."""
+        """The kind and name of each definition that the line refers to. An undefined one may deny everything."""
         defined = (definition_of(self.definitions[name][0]) for name in _names(line) if name in self.definitions)
         return set(filter(None, defined)) or set(re.findall(rf"({_FILTER}) (\S+)", line[-1]))
 

@@ -28,7 +28,7 @@ _ABOUT_ROUTES = ("routes", "prefix", "traffic")
 
 
 def deciders(observation: Observation) -> list[str]:
-    """If it is a changed decision: the device that shows it, and the neighbours that may have made it."""
+    """For a changed routing decision: the device that shows it, and the neighbours that may have caused it."""
     subject = observation.subject
     is_decision = subject.kind in _ABOUT_ROUTES or name_of(observation.facts[0].what) in _ON_A_SESSION
     if not is_decision or observation.unexplained is FindingClass.BACKGROUND:
@@ -100,7 +100,7 @@ class Decisions:
         nodes, seen = {device}, {device}
         while nodes:
             hops = {(node, each) for node in nodes for each in _next_hops(change, node)}
-            # A path that went is first put down to its own session, and only then to a better one.
+            # A lost path is blamed on its own session first, and only then on a better path.
             for these in ({hop for hop in hops if hop == (device, via)}, hops):
                 edits = [edit for hop in these for edit in self._between(*hop)]
                 edits += (edit for node in nodes for edit in self._with_role(node, Role.SELECT, Role.STATIC))

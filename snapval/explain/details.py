@@ -61,15 +61,15 @@ class DetailChanges:
         return [end.device for end in after.link(subject)] if self._table is LLDP else [subject.device]
 
     def _is_format(self, name: str, holder: str, device: str) -> bool:
-        """Whether a field may have come or gone with new software, or with a command that did not answer one time.
+        """Whether new software, a reboot or a command that failed once may explain a field that came or went.
 
-        After a reboot, or without that command, this is so only if no row had the field.
+        The last two explain it only if it came or went in every row.
         """
         old, new = (side.systems.get(device) for side in (self._window.before, self._window.after))
         if old and new and old.version != new.version:
             return True
         was, now = (side.snapshot.reading(holder, self._table) for side in (self._window.before, self._window.after))
-        other_format = self._window.events.rebooted(device) or was.without != now.without
+        other_format = self._window.restarts.rebooted(device) or was.without != now.without
         return bool(other_format) and name not in self._printed_both_times(holder)
 
     def _find_printed_both_times(self, device: str) -> set[str]:

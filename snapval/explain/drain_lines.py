@@ -33,7 +33,7 @@ def drain_lines(window: Window) -> dict[tuple[str, Line], list[Reason]]:
         steered = {devices for edit in routing if steering[edit] for devices in _drained_by(edit)}
         for edit in routing:
             for devices in _drained_by(edit):
-                # A policy may also drain by what it leaves out. That is taken to be so only if nothing else does.
+                # A policy may also drain by what it leaves out. This is assumed only if no other line drains.
                 other_means = devices in steered or any(declared_drain(fabric, each) for each in devices)
                 reason = all_of(subjects.device(each).fact(event) for each in sorted(devices))
                 for line in steering[edit] if other_means else edit.lines:

@@ -19,7 +19,7 @@ class Edit:
     device: str
     setting: Setting
     neighbors: frozenset[str] | None
-    """Those that the setting is for. None if it is for all."""
+    """The neighbours that the setting applies to. None if it applies to all."""
     lines: set[Line] = field(default_factory=set)
     objects: set[str] = field(default_factory=set)
     """What to call it: `route-map FABRIC-IN`."""
@@ -74,7 +74,7 @@ class Edits:
         return [edit for edit in edits.values() if edit.lines]
 
     def _objects(self, edit: Edit) -> set[str]:
-        """The policy that was put on or else taken off, or else the definitions that changed, or else the setting."""
+        """The first that applies: the policy that was added or removed, the changed definitions, the setting."""
         for side in (1, 0):
             configuration = self.configurations(edit.device)[side]
             lines = edit.lines & configuration.settings.keys()

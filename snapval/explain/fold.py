@@ -11,7 +11,7 @@ from snapval.fabric.events import NAMED
 from snapval.result import FindingClass
 
 _MOST_CANDIDATES = 8
-"""Causes kept per reason. One is enough to fold under; the rest are for getting out of a circle."""
+"""Causes kept per reason. One is enough to fold under; the others help to break a cycle."""
 _LONGEST_CHAIN = 100
 """Only absurd output from a device makes a longer chain of causes. It is cut, so that it cannot exhaust the stack."""
 
@@ -46,7 +46,7 @@ def fold(
     inferred, adopted = _infer(_Forest(seen, planned, permitted), [each for each in observations if each.gathers])
     forest = _Forest([*inferred, *seen], planned, permitted, adopted)
     folded = Folded()
-    # One that the plan accounts for stands even with nothing left to explain, and is then not worth a line.
+    # An inferred cause that the plan accounts for is not reported if it explains nothing.
     idle = set(inferred) - set(adopted.values())
     for observation in (each for each in forest.observations if each not in idle):
         root = forest.root(observation)
@@ -62,7 +62,7 @@ def fold(
 def _infer(
     forest: "_Forest", candidates: Iterable[Observation]
 ) -> tuple[list[Observation], dict[Observation, Observation]]:
-    """The inferred causes that stand, and the one that each of their members goes under. The widest goes first."""
+    """The inferred causes that hold, widest first, and the one that each of their members goes under."""
     orphans = {
         candidate: {member for fact in candidate.gathers for member in forest.observers(fact) if forest.is_root(member)}
         for candidate in candidates
@@ -90,9 +90,9 @@ class _Forest:
         self._planned, self._permitted, self._adopted = planned, permitted, adopted or {}
         self._observers: dict[Fact, list[Observation]] = defaultdict(list)
         for observation in observations:
-            # Not having seen something predicts nothing.
+            # A gap is no event, so it predicts nothing.
             if observation.unexplained is not FindingClass.UNVERIFIED:
-                # What the network does by itself involves no edit.
+                # A background change is not caused by an edit, so it explains no configuration line.
                 words = () if observation.unexplained is FindingClass.BACKGROUND else observation.words
                 for fact in (*observation.facts, *(word.fact(NAMED) for word in words)):
                     if _is_definite(fact):
@@ -114,7 +114,7 @@ class _Forest:
         return self._roots.setdefault(observation, self._find_root(observation, set()) or observation)
 
     def _find_root(self, observation: Observation, following: set[Observation]) -> Cause | None:
-        """None if every way up leads back into `following`."""
+        """None if every chain of causes leads back into `following`."""
         if observation in self._roots:
             return self._roots[observation]
         if observation in following:
@@ -144,7 +144,7 @@ class _Forest:
         return next(filter(_went_wrong, found), observation if found else None)
 
     def _causes(self, reason: Reason | None) -> Sequence[Cause]:
-        """Who makes the reason hold; nobody if it does not."""
+        """The causes that make the reason hold. Empty if it does not hold."""
         if reason is None:
             return ()
         if isinstance(reason, Fact):
@@ -160,7 +160,7 @@ class _Forest:
 
 
 def _is_definite(fact: Fact) -> bool:
-    """A far end of which only the device is known could be any of its ports, so nothing can rest on it."""
+    """A far end with an unknown port could be any port of its device, so it cannot be a cause."""
     return fact.subject.kind != "port" or bool(fact.subject.name)
 
 

@@ -1,4 +1,4 @@
-"""Adjacencies in layers: links, the sessions that ride on them, and so on up. A layer says what its own are."""
+"""Adjacencies in layers: links, the sessions that run over them, and so on. Each layer lists its adjacencies."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -68,12 +68,12 @@ class Layer(ABC):
 
     @abstractmethod
     def working_at(self, fabric: Fabric, node: str) -> Iterator[tuple[str, Collection[Subject]]]:
-        """The sets of adjacencies that may go together because of the node: what to call one, and an end of each."""
+        """Sets of adjacencies that the node can take down together: a noun for each set, and one end of each member."""
 
     def flaps(self, adjacency: Adjacency) -> int:
         """How often one that is up at both times went down between them."""
         counts = ((self.flap_count(self.before, end), self.flap_count(self.after, end)) for end in adjacency.ends)
-        # A counter that fell was started again, and the adjacency with it.
+        # A counter that fell was reset, so the adjacency restarted.
         return max(
             (new - old if new >= old else 1 for old, new in counts if old is not None and new is not None), default=0
         )

@@ -14,7 +14,7 @@ from snapval.result import ConfigLine, Evidence, FindingClass, Severity
 @dataclass(eq=False, slots=True)
 class Observation:
     facts: Sequence[Fact]
-    """What happened, the most telling first. A link or a session has a fact for each end."""
+    """What happened, the most important first. A link or a session has a fact for each end."""
     title: str | Batch
     """One short line that names the culprit, or the batch that words it together with others like it."""
     severity: Severity = Severity.NOTICE
@@ -24,11 +24,11 @@ class Observation:
     harm_unless: Reason | None = None
     """Marks harm that a plan does not excuse just by predicting it. It is excused only if this holds too."""
     gathers: Sequence[Fact] = ()
-    """Makes it a cause that is only inferred: it stands if all these facts do and two lack any other cause."""
+    """Makes it an inferred root cause, reported if all these events occurred and at least two have no other cause."""
     repairs: Sequence[Fact] = ()
     """Faults that it ends. If the baseline had one of them, it is `resolved` and not a surprise."""
     unexplained: FindingClass = FindingClass.UNINTENDED
-    """Its class if it is nobody's effect and no statement accounts for it."""
+    """Its class if it has no cause and no statement accounts for it."""
     only_if_new: bool = False
     """Marks a fault that a healthy fabric may have, such as a spare port with no link. `snapval check` omits it."""
     words: Sequence[Subject] = ()
@@ -52,7 +52,7 @@ class Observation:
     table: str = ""
     """The table that holds the full evidence, if it is not the first that the check declares."""
     check: str = ""
-    """Filled in by whoever runs the check."""
+    """Set by the engine, not by the check."""
 
     @property
     def subject(self) -> Subject:

@@ -157,7 +157,7 @@ class Dependencies:
         # A node does not offer a path back to where it came from.
         key = change, node, asker if held and asker in held.via else ""
         if key not in self._upstreams:
-            self._upstreams[key] = NOTHING  # While it is being worked out: a loop of paths explains nothing.
+            self._upstreams[key] = NOTHING  # Set before the recursion, so that a loop of paths explains nothing.
             if node in spread.origins:
                 own: Reason = change.at(node).fact(self._direction.at_origin)
             elif held:
@@ -177,7 +177,7 @@ class Dependencies:
         )
 
     def _guess(self, change: RouteChange[Any], node: str) -> Reason:
-        """For a node whose table was not read: it has the routes from a peer that was, or through its like."""
+        """For an unread node: its routes come from a peer that was read, or through other unread nodes."""
         spread, fabric = self._direction.spread(change), self._fabric
         if nearest := [origin for origin in spread.origins if fabric.between(node, origin)] or spread.feeders(node):
             return self._every_path(change, node, nearest)

@@ -9,7 +9,7 @@ from snapval.fabric.subjects import device
 
 @dataclass(frozen=True, eq=False, slots=True)
 class AtLeast:
-    """Holds if that many of its options do, and never if it has none."""
+    """Holds if at least `count` of its options hold. With no options it never holds."""
 
     count: int
     options: tuple["Reason", ...]

@@ -36,15 +36,15 @@ class RouteChange(Generic[R]):
     binding: bool = False
     """They only tie an address to a MAC that has a route of its own, and age out like ARP entries."""
     serves: bool = True
-    """Somebody's traffic needs them, which is not so of a spine's loopback or a link's subnet."""
+    """They carry users' traffic, unlike a spine's loopback or a link's subnet."""
 
     @cached_property
     def withdrawn(self) -> list[str]:
-        return self.before.ceased(self.after, self.family)
+        return self.before.withdrawn_origins(self.after, self.family)
 
     @cached_property
     def announced(self) -> list[str]:
-        return self.after.ceased(self.before, self.family)
+        return self.after.withdrawn_origins(self.before, self.family)
 
     @cached_property
     def only_hosts(self) -> bool:
@@ -71,9 +71,9 @@ class RouteChanges:
         changes: list[RouteChange[EvpnRoute]] = []
         for whole in self._comparison.groups(EVPN_ROUTES):
             before, after = spreads = self._spreads(whole)
-            # Where only paths changed, all of a VTEP's routes tell one story, and a large fabric cannot afford to
-            # have it told once for each type and tenant.
-            same_origins = not before.ceased(after, EVPN) and not after.ceased(before, EVPN)
+            # Where only paths changed, all of a VTEP's routes have the same cause. On a large fabric it is too slow to
+            # explain them once for each type and tenant.
+            same_origins = not before.withdrawn_origins(after, EVPN) and not after.withdrawn_origins(before, EVPN)
             for group in whole.split(self._evpn_flow if same_origins else self._evpn_kind):
                 rows = group.rows
                 labels = frozenset(map(evpn_label, rows))

@@ -24,7 +24,7 @@ class VolatilePrefixes:
     def covers(self, vrfs: Iterable[str], prefix: str) -> bool:
         try:
             inner = _network(prefix)
-        except ValueError:  # Whatever the device meant by it, a change to it is not excused.
+        except ValueError:  # A value that cannot be parsed is never volatile.
             return False
         inside = inner.prefixlen >= self.network.prefixlen and inner.network_address in self.network
         return inside and (self.vrf is None or self.vrf in vrfs)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from snapval.compare import Comparison, RowChange
-from snapval.explain.events import Events
 from snapval.explain.paths import GAIN, LOSS, Dependencies, Direction
+from snapval.explain.restarts import Restarts
 from snapval.explain.route_changes import RouteChanges
 from snapval.explain.volatile import Volatile
 from snapval.fabric import Fabric
@@ -18,7 +18,7 @@ class Window:
     def __init__(self, before: Snapshot, after: Snapshot, inventory: Tolerances) -> None:
         self.comparison = Comparison(before, after)
         self.before, self.after = Fabric.pair(self.comparison.before, self.comparison.after)
-        self.events = Events(self.before, self.after)
+        self.restarts = Restarts(self.before, self.after)
         self.thresholds = inventory.thresholds
         self.volatile = Volatile(inventory.volatile)
 

@@ -23,7 +23,7 @@ def not_reached(fabric: Fabric, prefix: str, vrf: str, advertiser: str, advertis
     With several `advertisers` (anycast), devices may prefer another one, so beyond the first hop any path will do.
     """
     if vrf != DEFAULT_VRF and any(vni.vrf == vrf for vni in fabric.vnis.get(advertiser, {}).values()):
-        return {}  # The `evpn` check holds every VTEP of the VNI to it.
+        return {}  # The `evpn` check verifies that every VTEP of the VNI has it.
     hops = Hops(fabric)
     held = _holders(fabric, hops, prefix, vrf)
     expected = _usual_paths(fabric, hops, prefix, vrf, advertiser) or _first_hops(fabric, prefix, vrf, advertiser)
@@ -33,7 +33,7 @@ def not_reached(fabric: Fabric, prefix: str, vrf: str, advertiser: str, advertis
         if has.originated or device in advertisers or service(fabric, device) is not Service.SERVING:
             continue
         if advertiser in paths:
-            # A neighbour that feeds the advertiser has no use for the prefix back.
+            # A neighbour that sends the prefix to the advertiser does not need it back.
             feeds = device in held.get(advertiser, Held()).via
             missing = Counter[str]() if feeds else Counter({advertiser: paths[advertiser]}) - Counter(has.via)
         elif has and len(advertisers) > 1:

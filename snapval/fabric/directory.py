@@ -1,4 +1,4 @@
-"""Who is who: from the names, router IDs and addresses that neighbours report to the device that has them."""
+"""Finds the device that has a name, router ID or address which a neighbour reports."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -43,7 +43,7 @@ class Directory:
         owners = {port.device for port in self._by_address.get(session.address or session.peer, ())}
         owners = owners or self._by_source.get(session.address or session.peer, set())
         for candidates in (self._by_router_id.get(session.router_id or "", ()), self._named(session.hostname), owners):
-            # A namesake in another site, or a tenant's overlapping address, has another router ID.
+            # A device of the same name in another site, or a tenant's overlapping address, has another router ID.
             if found := _only(
                 name for name in candidates if name != device and self._may_have(name, session.router_id)
             ):
@@ -104,7 +104,7 @@ class Directory:
     def _may_have(self, device: str, router_id: str | None) -> bool:
         if not router_id or not self._router_ids.get(device) or router_id in self._router_ids[device]:
             return True
-        # A VRF may have an ID of its own, a loopback's address, which shows in no session once its last is gone.
+        # A VRF may use a loopback's address as its router ID, which no session shows once all are gone.
         return self.owner(router_id) == device
 
 

@@ -42,7 +42,7 @@ def changed(table: Table[Any], field: str) -> Event:
 
 
 def name_of(what: str) -> str:
-    """Without its particulars. A plugin's event may be any words."""
+    """The event's name without its arguments. A plugin's event may be any text."""
     return what.name if isinstance(what, Event) else what
 
 
@@ -56,11 +56,11 @@ BOUNCED = Event("bounced", past=True)
 UNSTABLE = Event("unstable", past=True)
 """It bounced more often than one piece of work accounts for."""
 RECABLED = Event("recabled")
-"""Somebody else is now at the other end."""
+"""Another device or port is now at the other end."""
 VACATED = Event("vacated")
 """Its cable was moved to another port, as planned."""
 HELD, RELEASED = Event("held down"), Event("released")
-"""Its own switch began, or ceased, to keep it down, as MLAG does."""
+"""Its own switch started or stopped keeping it down, as MLAG does."""
 SLOWER, FASTER = Event("slower"), Event("faster")
 RENEGOTIATED = Event("renegotiated")
 """A setting of a session changed, which takes a reset."""

@@ -64,7 +64,7 @@ class Fabric(Tables):
 
     @cached_property
     def nodes(self) -> list[str]:
-        """Those of every network."""
+        """The nodes of every network."""
         inventory = [*self.snapshot.devices, *self.other.snapshot.devices]
         return list(dict.fromkeys([*inventory, *sorted(self._neighbors), *sorted(self.infiniband.nodes)]))
 
@@ -74,7 +74,7 @@ class Fabric(Tables):
         return [node for node in self.nodes if node in self._neighbors or self.network_of_node(node).routed]
 
     def neighbors(self, node: str) -> set[str]:
-        """On Ethernet, where they are who the node could route through."""
+        """Its Ethernet neighbours, through which it could route."""
         return self._neighbors.get(node, set())
 
     # Networks
@@ -236,7 +236,7 @@ class Fabric(Tables):
         return exporters
 
     def _witness(self, end: Subject) -> "Fabric":
-        """The snapshot that knows best who is at the other end of a session."""
+        """The snapshot with the best evidence of which device is at the other end of a session."""
         here, there = self.sessions.get(end), self.other.sessions.get(end)
         return self.other if here is None or (there is not None and there.up and not here.up) else self
 

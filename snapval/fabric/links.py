@@ -10,7 +10,7 @@ from snapval.state.routing import DEFAULT_VRF
 
 
 def far_nodes(fabric: Fabric) -> Iterator[tuple[Subject, str]]:
-    """By the cable, the BGP session or the other address of the link. The node is empty if nobody has that address."""
+    """By the cable, the BGP session or the link's other address. The node is empty if no device has that address."""
     peers = {
         port: fabric.neighbor(end)
         for end in fabric.sessions

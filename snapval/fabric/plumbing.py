@@ -1,4 +1,4 @@
-"""The prefixes that only hold the fabric together. Nobody's traffic is for them."""
+"""Infrastructure prefixes, such as link subnets. No user traffic goes to them."""
 
 from collections.abc import Iterator
 from functools import lru_cache

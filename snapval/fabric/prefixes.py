@@ -13,7 +13,7 @@ from snapval.state.evpn import PREFIX_ROUTE
 @dataclass
 class Whereabouts:
     originators: set[str] = field(default_factory=set)
-    """Devices that have it of their own, whether or not they tell anybody."""
+    """Devices that have it as a local route, whether or not they advertise it."""
     advertisers: set[str] = field(default_factory=set)
     """Devices that bring it into the fabric: their own, or an outsider's."""
     learners: set[str] = field(default_factory=set)

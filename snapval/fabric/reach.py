@@ -50,7 +50,7 @@ class Connectivity:
         self.tier, self.reliable = tiers(fabric), reliable_nodes(fabric, self._returning)
         self._upwards = sorted((node for node in fabric.nodes if self.tier[node] >= 0), key=self.tier.__getitem__)
         self.bit = {node: 1 << position for position, node in enumerate(self._upwards)}
-        # An outsider with one neighbour is single-homed by design, and would stand in the way of every roll.
+        # An outsider with one neighbour is single-homed by design, and would block every rolling change.
         self.switches = [
             node
             for node in self._upwards
@@ -150,7 +150,7 @@ class Connectivity:
         return not (returning.devices.isdisjoint(adjacency.nodes) and returning.ports.isdisjoint(adjacency.needs))
 
     def _links(self) -> Iterator[_Adjacency]:
-        """Those on Ethernet. InfiniBand's own checks speak for its links."""
+        """The Ethernet links. InfiniBand links have their own checks."""
         fabric = self._fabric
         for node in fabric.nodes:
             for port in fabric.ports_facing(node):
@@ -167,7 +167,7 @@ class Connectivity:
                 yield link
 
     def _igp(self) -> Iterator[_Adjacency]:
-        """An adjacency shows by the routes that go over it."""
+        """An IGP adjacency is inferred from the routes that use it."""
         fabric, hops = self._fabric, Hops(self._fabric)
         speakers = set()
         for node in fabric.nodes:

@@ -1,4 +1,4 @@
-"""Whether a node carries traffic, by its own word and by its neighbours' routes."""
+"""Whether a node carries traffic, judged from its own state and from its neighbours' routes."""
 
 from enum import StrEnum
 
@@ -46,7 +46,7 @@ def service(fabric: Fabric, node: str) -> Service:
 
 
 def drained_by(fabric: Fabric, device: str) -> str:
-    """What shows that a drained device is so."""
+    """The evidence that a device is drained."""
     if declared := declared_drain(fabric, device):
         return declared
     return "it gets only traffic that has no other path" if senders(fabric, device) else "no traffic goes through it"
@@ -74,7 +74,7 @@ def _on_network(fabric: Fabric, node: str, network: Network) -> Service:
 
 
 def _by_neighbors(fabric: Fabric, node: str) -> Service:
-    # Sessions say more than links do: a switch that has hung may keep its ports lit.
+    # Sessions are better evidence than links: a switch that has hung may keep its ports up.
     testimony: list[bool | None] = [
         fabric.established(peering) if any(fabric.has(end.device, BGP) for end in peering.ends) else None
         for peering in fabric.peerings_of(node)
@@ -84,13 +84,13 @@ def _by_neighbors(fabric: Fabric, node: str) -> Service:
         return Service.WITNESSED
     if not testimony:
         return Service.UNSEEN if any(map(fabric.snapshot.reached, fabric.snapshot.devices)) else Service.UNKNOWN
-    # One dead link among neighbours that could not be asked does not condemn a device.
+    # One dead link does not prove that a device is gone, if its other neighbours could not be read.
     confirmed = len(heard) >= min(2, len(testimony)) or (heard and _loopback_vanished(fabric, node))
     return Service.GONE if confirmed else Service.UNKNOWN
 
 
 def _loopback_vanished(fabric: Fabric, node: str) -> bool:
-    """Whether the route to the node's router ID, which other devices have at the window's other end, is nowhere."""
+    """Whether no device has the route to the node's router ID, though some have it in the other snapshot."""
     other = fabric.other
     router_ids = {other.sessions[end].local_router_id for end in other.sessions_of(node)} - {None}
 
@@ -98,5 +98,5 @@ def _loopback_vanished(fabric: Fabric, node: str) -> bool:
         routes = (side.snapshot.rows_where(ROUTES, "prefix", f"{router_id}/32") for router_id in router_ids)
         return {device for found in routes for device, _ in found if fabric.has(device, ROUTES)}
 
-    # Those who had it only from the node directly have said no more than their sessions did.
+    # Direct neighbours add nothing here: their sessions already gave that evidence.
     return bool(holders(other) - fabric.neighbors(node)) and not holders(fabric)

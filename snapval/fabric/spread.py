@@ -11,7 +11,7 @@ from snapval.state.routing import EVPN
 
 
 class HeldOnDemand(Mapping[str, Held]):
-    """Most changes touch few of a large fabric's devices, so each is looked at only when somebody asks."""
+    """Computed per device on demand, since most changes touch few devices of a large fabric."""
 
     def __init__(self, devices: Collection[str], look: Callable[[str], Held]) -> None:
         self._devices, self._look = devices, look
@@ -92,11 +92,11 @@ class Spread:
     def originates(self, node: str) -> bool:
         return node in self.originators
 
-    def ceased(self, other: "Spread", family: str) -> list[str]:
-        """This side's origins that are none on the other side."""
-        return [node for node in self.origins if self._ceased(node, other, family)]
+    def withdrawn_origins(self, other: "Spread", family: str) -> list[str]:
+        """The origins in this snapshot that no longer originate the route in the other."""
+        return [node for node in self.origins if self._withdrew(node, other, family)]
 
-    def _ceased(self, node: str, other: "Spread", family: str) -> bool:
+    def _withdrew(self, node: str, other: "Spread", family: str) -> bool:
         if not self.originates(node) or node not in other.held:
             return not other.holders
         if not other.originates(node):
@@ -111,6 +111,6 @@ class Spread:
         return any(listening)
 
     def _is_passed_on_by(self, node: str) -> bool:
-        # Its neighbours nearly always settle it, and then no other device need be looked at.
+        # Try its neighbours first: they nearly always give the answer.
         nearby = (self.held.get(each) for each in self.fabric.neighbors(node))
         return any(held and node in held.via for held in nearby) or node in self.receivers

@@ -208,9 +208,9 @@ def senders(fabric: Fabric, device: str) -> set[str]:
 
 @lru_cache(maxsize=4)
 def avoided(fabric: Fabric) -> set[str]:
-    """The spines and cores that get no traffic but as a last resort, while a sibling carries some that they could.
+    """The spines and cores that get traffic only as a last resort, while a sibling carries some that they could.
 
-    A leaf or a border is never among them: in one snapshot it cannot be told from a standby by design.
+    Leaves and borders are left out: in one snapshot, a drained one looks like a standby by design.
     """
     families = transit(fabric)
     return {

@@ -25,7 +25,7 @@ def same_end(one: Subject, other: Subject) -> bool:
 
 class Wiring:
     def __init__(self, tables: Tables, directory: Directory, outsiders: dict[str, str]) -> None:
-        """`outsiders` names routers by ID. Both ends of a window share it, so a name outlives a lapse of LLDP."""
+        """`outsiders` names routers by ID. Both snapshots share it, so a name survives a missing LLDP entry."""
         self._tables = tables
         self._outsiders = outsiders
         self._directory = directory

@@ -10,7 +10,7 @@ from snapval.explain.fold import Folded, Intent
 from snapval.fabric.events import BOUNCED, RESTARTED
 from snapval.judge.excuses import NAME_THE_LOSS, applies_to, within_limit
 from snapval.judge.findings import Draft, alike, title_of
-from snapval.judge.promises import Reckoning
+from snapval.judge.promises import StatementResult
 from snapval.plan.terms import Outcome, Promise
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.words import listing
@@ -23,17 +23,19 @@ Causes = dict[Observation, list[Observation]]
 """Each root cause with its effects."""
 
 
-def classify(folded: Folded, reckonings: Sequence[Reckoning], write: Callable[[Causes], list[Draft]]) -> list[Draft]:
+def classify(
+    folded: Folded, statements: Sequence[StatementResult], write: Callable[[Causes], list[Draft]]
+) -> list[Draft]:
     """`write` makes the drafts of the causes that no statement accounts for or allows."""
-    allowed, refused = _apply_allowances(folded, reckonings)
+    allowed, refused = _apply_allowances(folded, statements)
     taken = {cause for causes in allowed.values() for cause in causes}
     drafts = write({cause: effects for cause, effects in folded.unplanned.items() if cause not in taken})
     for draft in drafts:
         if draft.class_ is FindingClass.UNINTENDED and not refused.isdisjoint(draft.observations):
             draft.advice = NAME_THE_LOSS
-    for reckoning in reckonings:
-        intent = reckoning.intent
-        drafts += _of_statement(reckoning, folded.planned.get(intent, []), allowed.get(intent, {}))
+    for statement in statements:
+        intent = statement.intent
+        drafts += _of_statement(statement, folded.planned.get(intent, []), allowed.get(intent, {}))
     return drafts
 
 
@@ -53,9 +55,11 @@ def _class_of(lot: Sequence[Observation]) -> FindingClass:
     return FindingClass.UNINTENDED if limit is not None and len(union(each.items for each in lot)) > limit else class_
 
 
-def _apply_allowances(folded: Folded, reckonings: Sequence[Reckoning]) -> tuple[dict[Intent, Causes], set[Observation]]:
+def _apply_allowances(
+    folded: Folded, statements: Sequence[StatementResult]
+) -> tuple[dict[Intent, Causes], set[Observation]]:
     """The causes that each statement allows, and those that `allow` would cover if no service had been lost."""
-    allowances = [(each.intent, allowance) for each in reckonings for allowance in each.allowances]
+    allowances = [(each.intent, allowance) for each in statements for allowance in each.allowances]
     allowed: dict[Intent, Causes] = defaultdict(dict)
     refused = set()
     for draft in unplanned(folded.unplanned) if allowances else ():
@@ -69,8 +73,8 @@ def _apply_allowances(folded: Folded, reckonings: Sequence[Reckoning]) -> tuple[
     return allowed, refused
 
 
-def _of_statement(reckoning: Reckoning, planned: Sequence[Observation], allowed: Causes) -> Iterator[Draft]:
-    text = reckoning.clause.text
+def _of_statement(statement: StatementResult, planned: Sequence[Observation], allowed: Causes) -> Iterator[Draft]:
+    text = statement.clause.text
     observations = [*planned, *(each for cause, effects in allowed.items() for each in (cause, *effects))]
 
     def draft(
@@ -83,30 +87,30 @@ def _of_statement(reckoning: Reckoning, planned: Sequence[Observation], allowed:
         (False, FindingClass.MISSING, "Not done"),
         (None, FindingClass.UNVERIFIED, "Not verified"),
     ):
-        if found := reckoning.having(kept):
+        if found := statement.having(kept):
             failed = draft(class_, f"{opening}: {summary(found)}", (promise for promise, _ in found))
             failed.evidence = [row for _, outcome in found for row in outcome.evidence or [_as_evidence(text, outcome)]]
             failed.transient = any(outcome.transient for _, outcome in found)
             yield failed
-    if reckoning.pending:
-        waiting = listing(promise.owner for promise in reckoning.pending) or "the end of the change"
-        yield draft(FindingClass.PENDING, f"Still to come: {text}, for {waiting}", reckoning.pending)
-    done = reckoning.having(True)
-    if done or observations or reckoning.allowances:
+    if statement.pending:
+        waiting = listing(promise.owner for promise in statement.pending) or "the end of the change"
+        yield draft(FindingClass.PENDING, f"Still to come: {text}, for {waiting}", statement.pending)
+    done = statement.having(True)
+    if done or observations or statement.allowances:
         title = _as_title(summary(done)) if done else f"Permitted by '{text}'" + ("" if observations else ": nothing")
-        intended = draft(FindingClass.INTENDED, title, (promise for promise, _ in done or reckoning.outcomes))
-        # What is the promise itself coming true is the cause. The rest followed from it.
+        intended = draft(FindingClass.INTENDED, title, (promise for promise, _ in done or statement.outcomes))
+        # The events that the statement predicts are the cause. The rest are their effects.
         own = {fact for _, outcome in done for fact in outcome.accounts_for}
         own |= {promise.subject.fact(what) for promise, _ in done if promise.event for what in (RESTARTED, BOUNCED)}
         causes = [each for each in observations if not own.isdisjoint(each.facts)] if len(done) == 1 else []
         intended.causes, intended.effects = causes, [each for each in observations if each not in causes]
-        if any(allowance.check for allowance in reckoning.allowances):
+        if any(allowance.check for allowance in statement.allowances):
             intended.allowed = list(unplanned(allowed))
         yield intended
 
 
 def summary(found: Sequence[tuple[Promise, Outcome]]) -> str:
-    """Outcomes that differ only in their device are said once. Of many that differ, the first stands for all."""
+    """Outcomes that differ only in their device are listed once. If many differ, only the first is shown."""
     owners: dict[tuple[str, str], list[str]] = defaultdict(list)
     for promise, outcome in found:
         opening, *ending = re.split(rf"(?<!\S){re.escape(promise.owner)}(?![^\s,])", outcome.text, maxsplit=1)

@@ -37,7 +37,7 @@ def unnamed_losses(
 ) -> list[Observation]:
     """Outages that follow from planned work, though only the statements in `naming` say that something is lost."""
     others = (observations for intent, observations in folded.planned.items() if intent not in naming)
-    # Harm that says what excuses it is under a statement only if that is so.
+    # Harm with `harm_unless` is under a statement only if that condition already holds.
     outages = [each for observations in others for each in observations if is_outage(each) and not each.harm_unless]
     if not outages or not naming:
         return outages

@@ -22,13 +22,13 @@ MOST_EFFECTS_PER_CHECK, MOST_EVIDENCE, MOST_CONFIG = 12, 40, 400
 LONGEST_TITLE = 160
 
 _DEPTH = {"system": -4, "interfaces": -3, "bgp": -2, "vnis": -1}
-"""Among effects of one severity, those nearer the wire come first, as they came first."""
+"""Among effects of one severity, those in lower layers come first, because they happened first."""
 _SAFE_IN_A_COMMAND = re.compile(r"[\w.:/@][\w.:/@-]*")
 
 
 @dataclass(eq=False)
 class Draft:
-    """A finding whose observations are still at hand."""
+    """A finding that still has its observations."""
 
     class_: FindingClass
     check: str
@@ -68,7 +68,7 @@ def with_ids(drafts: Iterable[Draft]) -> list[Draft]:
 
 
 def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple[str, list[Observation]]]:
-    """The observations that make one line together, each lot with an identity made of events and subjects."""
+    """The groups of observations that make one line each, with an identity made of events and subjects."""
     lots: dict[tuple[object, FindingClass | None], list[Observation]] = defaultdict(list)
     for each in observations:
         kind = each.title if isinstance(each.title, Batch) else frozenset(each.facts)
@@ -87,7 +87,7 @@ def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple
 
 
 def batch_event(observation: Observation) -> str:
-    """What happened, without to whom, and in words that do not change with the title's."""
+    """The event without its subject, in words that do not depend on the title."""
     values = observation.title.values if isinstance(observation.title, Batch) else ()
     what = name_of(observation.facts[0].what)
     return " ".join((observation.check, observation.subject.kind, what, *(value for _, value in values)))
@@ -159,7 +159,7 @@ def _opens(title: str, effect: str) -> bool:
 
 
 def _some_of_each_check(effects: Iterable[Effect]) -> tuple[Effect, ...]:
-    """A spine's hundreds of links must not crowd out what became of its routes."""
+    """Limit the effects, so that a spine's hundreds of links do not hide what happened to its routes."""
     seen: Counter[str] = Counter()
     shown = []
     for effect in effects:

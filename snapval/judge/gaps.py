@@ -190,7 +190,7 @@ def _missing_helpers(
         platforms = (fabric.snapshot.devices[name].platform for fabric in reached.values())
         if selection.is_unused(name, table) and not any(selection.requires(each, table) for each in platforms):
             continue
-        # A snapshot that does not say what it lacked is taken to have lacked the same as the other.
+        # A snapshot that does not list its missing commands is assumed to lack the same as the other.
         known = {when: set(each.without) for when, each in readings.items() if each.without is not None}
         always = set.intersection(*known.values()) if known else set()
         always |= _never_asked_helpers(name, reached, set().union(*known.values()), selection)
@@ -220,7 +220,7 @@ def _quoted(commands: Iterable[str]) -> str:
 
 
 def _gap(name: str, event: Event, when: str, reason: str, because: Reason | None = None, lacking: str = "") -> _Gap:
-    """A gap in the baseline is past: waiting will not fill it."""
+    """Waiting cannot fill a gap in the baseline."""
     what = f"{_TITLES[event].format(lacking=lacking)} {when}".strip()
     return _Gap(
         [subjects.device(name).fact(event.of(lacking, when, past=when == BEFORE))],

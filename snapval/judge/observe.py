@@ -32,11 +32,11 @@ def faults_of(fabric: Fabric, settings: CheckSettings) -> list[Observation]:
 
 def under_their_causes(faults: Sequence[Observation]) -> dict[Observation, list[Observation]]:
     """Old faults, folded among those of their own class as `snapval check` would fold them."""
-    # What a healthy fabric may have must not hide what it may not.
+    # A fault that a healthy fabric may have must not hide a real one.
     folded: dict[Observation, list[Observation]] = {each: [] for each in faults if each.only_if_new}
     faults = [each for each in faults if not each.only_if_new]
     for class_ in dict.fromkeys(each.unexplained for each in faults):
-        # Harm folds only under what went wrong, which is how they stood when they were new.
+        # Harm folds only under another fault, as it did when both were new.
         as_new = class_ if class_ is FindingClass.UNVERIFIED else FindingClass.UNINTENDED
         old = {replace(each, unexplained=as_new): each for each in faults if each.unexplained is class_}
         causes = fold(list(old), {}, {}).unplanned
@@ -90,7 +90,7 @@ def _unread(fabric: Fabric, fault: Observation) -> list[str]:
 
 
 def _lost_sight(window: Window, fault: Observation) -> bool:
-    """Whether a device that the fault is on, or was held against, no longer gives all that it did."""
+    """Whether a device that the fault is on, or was compared with, is now missing a table."""
     before, after = window.before, window.after
     return any(
         before.has(name, table) and not after.has(name, table)

@@ -38,8 +38,8 @@ class Due:
 
 
 @dataclass(eq=False)
-class Reckoning:
-    """What became of one statement."""
+class StatementResult:
+    """The result of testing one statement."""
 
     clause: Clause
     intent: Intent
@@ -51,70 +51,70 @@ class Reckoning:
         return [(promise, outcome) for promise, outcome in self.outcomes if outcome.kept is kept]
 
 
-def reckon(plan: Plan, window: Window, due: Due) -> list[Reckoning]:
-    reckonings = []
+def evaluate(plan: Plan, window: Window, due: Due) -> list[StatementResult]:
+    statements = []
     for clause in plan.clauses:
-        reckoning = Reckoning(clause, Intent(clause.text))
+        statement = StatementResult(clause, Intent(clause.text))
         for promise in clause.promises if clause.late or not due.rollback else ():
             if clause.late or due.covers(promise.owner):
-                reckoning.outcomes.append((promise, _test(promise, window, due)))
+                statement.outcomes.append((promise, _test(promise, window, due)))
             else:
-                reckoning.pending.append(promise)
+                statement.pending.append(promise)
         if due.devices is None:
-            reckoning.outcomes = _without_version_skew(reckoning.outcomes, window)
+            statement.outcomes = _without_version_skew(statement.outcomes, window)
         if clause.late or not due.rollback:
-            reckoning.allowances = _earned_allowances(reckoning)
-        reckonings.append(reckoning)
-    return reckonings
+            statement.allowances = _earned_allowances(statement)
+        statements.append(statement)
+    return statements
 
 
-def expected(reckonings: Sequence[Reckoning], due: Due) -> dict[Fact, Intent]:
+def expected(statements: Sequence[StatementResult], due: Due) -> dict[Fact, Intent]:
     return {
-        fact: reckoning.intent
-        for reckoning in reckonings
-        for promise, outcome in reckoning.outcomes
+        fact: statement.intent
+        for statement in statements
+        for promise, outcome in statement.outcomes
         if (outcome.kept is not False or outcome.partial)
-        and (reckoning.clause.late or promise.owner not in due.finished)
+        and (statement.clause.late or promise.owner not in due.finished)
         for fact in outcome.accounts_for
     }
 
 
-def permitted(reckonings: Sequence[Reckoning], due: Due) -> dict[Fact, Intent]:
-    # Where several statements permit an event, the one that promises an event has the best claim to it.
-    ordered = sorted(reckonings, key=lambda each: _promises_an_event(each.clause))
+def permitted(statements: Sequence[StatementResult], due: Due) -> dict[Fact, Intent]:
+    # If several statements permit an event, it goes under the one that also promises an event.
+    ordered = sorted(statements, key=lambda each: _promises_an_event(each.clause))
     events = {
-        fact: reckoning.intent
-        for reckoning in ordered
-        for fact in reckoning.clause.terms.permits
+        fact: statement.intent
+        for statement in ordered
+        for fact in statement.clause.terms.permits
         # A device that is yet to be added is absent at every step before its own.
-        if reckoning.clause.late or fact.what in (ABSENT, UNSEEN) or _is_due(reckoning.clause, fact, due)
+        if statement.clause.late or fact.what in (ABSENT, UNSEEN) or _is_due(statement.clause, fact, due)
     }
     skew = {
-        promise.subject.fact(TO_BE_UPGRADED): reckoning.intent
-        for reckoning in reckonings
-        for promise in reckoning.pending
+        promise.subject.fact(TO_BE_UPGRADED): statement.intent
+        for statement in statements
+        for promise in statement.pending
         if promise.field == _VERSION
     }
     to_come = {
-        promise.subject.fact(STILL_TO_COME): reckoning.intent
-        for reckoning in reckonings
-        for promise in reckoning.pending
+        promise.subject.fact(STILL_TO_COME): statement.intent
+        for statement in statements
+        for promise in statement.pending
     }
     implied = {
-        fact: reckoning.intent
-        for reckoning in reckonings
-        for _, outcome in reckoning.having(True)
+        fact: statement.intent
+        for statement in statements
+        for _, outcome in statement.having(True)
         for fact in outcome.implies
     }
     return events | skew | to_come | implied
 
 
-def _earned_allowances(reckoning: Reckoning) -> list[Allowance]:
-    """A statement that promises something allows nothing on a device until that has come true there."""
-    terms = reckoning.clause.terms
-    if terms.promises and (not reckoning.outcomes or len(reckoning.having(True)) < len(reckoning.outcomes)):
+def _earned_allowances(statement: StatementResult) -> list[Allowance]:
+    """A statement allows nothing on a device until its promises are kept there."""
+    terms = statement.clause.terms
+    if terms.promises and (not statement.outcomes or len(statement.having(True)) < len(statement.outcomes)):
         return []
-    waiting = {promise.owner for promise in reckoning.pending}
+    waiting = {promise.owner for promise in statement.pending}
     return [replace(allowance, devices=allowance.devices - waiting) for allowance in terms.allowances]
 
 
@@ -136,7 +136,7 @@ def _without_version_skew(outcomes: list[tuple[Promise, Outcome]], window: Windo
 
 
 def _is_due(clause: Clause, permit: Fact, due: Due) -> bool:
-    """A permit falls due with its device or, if it is for the far end of a link, with the statement."""
+    """A permit applies at its device's step or, if it is for the far end of a link, with the statement."""
     device = permit.subject.device
     if due.retried:
         return True

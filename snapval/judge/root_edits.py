@@ -116,7 +116,7 @@ def _worst(observations: Iterable[Observation]) -> int:
 
 
 def _harm(roots: list[Observation], effects: list[Observation]) -> str:
-    """The worst that came of it. Of equal harms, lost traffic comes first, and then a cause before an effect."""
+    """The edit's worst effect. Of equal ones, lost traffic comes first, and then a cause before an effect."""
     causes = set(roots)
 
     def order(lot: list[Observation]) -> tuple[int, bool, bool, int, bool, str]:

@@ -1,4 +1,4 @@
-"""Asking the checks, so that none of them can crash the run or pass by failing."""
+"""Running the checks, so that one that raises can neither crash the run nor pass."""
 
 from collections.abc import Callable, Iterable
 
@@ -55,7 +55,7 @@ def vetted(name: str, check: type[Check] | None, found: list[Observation]) -> li
 
 
 def _refuse_malformed(found: list[Observation]) -> None:
-    """What would otherwise break folding or a report, when nobody can tell any more whose it was."""
+    """Reject a malformed observation now, while the check that made it is still known."""
     for each in found:
         if not isinstance(each, Observation):
             raise TypeError(f"it gave {each!r} where an Observation is needed")

@@ -56,7 +56,7 @@ class Selection:
     def idle_named_checks(self, fabric: Fabric) -> Iterator[Observation]:
         """A gap for each check that the user asked for and that had nothing to look at."""
         for name in sorted({*self._settings.only, *self._settings.options} & self._checks.keys()):
-            # The planned work may add or remove what the check looks at, so it must be idle on both sides.
+            # The planned work may add or remove what the check looks at, so it must be idle in both snapshots.
             if (reason := self._why_idle(name, fabric)) and self._why_idle(name, fabric.other):
                 yield unverified(name, reason)
         devices = fabric.snapshot.devices

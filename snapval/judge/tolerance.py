@@ -37,7 +37,7 @@ def tolerate(window: Window, observations: Iterable[Observation], planned: Colle
 def _entry(window: Window, observation: Observation) -> VolatileEntry | None:
     volatile = window.volatile
     if observation.subject.kind in _ABOUT_PREFIXES:
-        # Routes are grouped by entry, so one prefix speaks for all.
+        # Routes are grouped by entry, so it is enough to test one prefix.
         prefix = next(iter(observation.prefixes), None)
         return volatile.for_prefix(observation.vrfs, prefix) if prefix else None
     # A server with two links that both bounce is still only its ports bouncing.

@@ -1,4 +1,4 @@
-"""One window, one plan, one verdict."""
+"""Judging a window against a plan."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from snapval.judge.excuses import is_outage, unnamed_losses
 from snapval.judge.findings import Draft, with_ids, write_up
 from snapval.judge.gaps import AFTER, BEFORE, coverage
 from snapval.judge.observe import observe, under_their_causes
-from snapval.judge.promises import Due, Reckoning
+from snapval.judge.promises import Due, StatementResult
 from snapval.judge.root_edits import RootEdits, relate_edits
 from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances, tolerate
@@ -44,7 +44,7 @@ _WAIVABLE = (FindingClass.UNINTENDED, FindingClass.MISSING)
 
 @dataclass(frozen=True)
 class Question:
-    """All but the snapshots."""
+    """The inputs of a verdict, apart from the snapshots."""
 
     change: str
     inventory: Inventory
@@ -77,8 +77,8 @@ def in_report_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     )
 
 
-class Hearing:
-    """What was observed in one window. The checks run once, however many plans it is then held against."""
+class WindowAnalysis:
+    """What was observed in one window. The checks run once, however many plans it is compared with."""
 
     def __init__(self, before: Snapshot, after: Snapshot, inventory: Inventory) -> None:
         self.window = Window(before, after, inventory)
@@ -87,14 +87,14 @@ class Hearing:
         self._observed = observe(self.window, inventory.checks)
         self._edits = RootEdits(self.window, self._observed.news)
 
-    def drafts(self, reckonings: Sequence[Reckoning], due: Due) -> tuple[list[Draft], list[Excused]]:
+    def drafts(self, statements: Sequence[StatementResult], due: Due) -> tuple[list[Draft], list[Excused]]:
         """The findings, and what `allow` or the settings kept from being one."""
-        folded = self._fold(reckonings, due)
+        folded = self._fold(statements, due)
         counting = self.selection.counting(folded.unplanned)
         skipped = unplanned({cause: effects for cause, effects in folded.unplanned.items() if cause not in counting})
         folded.unplanned = counting
         standing = self.selection.counting(under_their_causes(self._observed.standing))
-        drafts = classify(folded, reckonings, self._edits.drafts)
+        drafts = classify(folded, statements, self._edits.drafts)
         relate_edits(drafts)
         drafts += unplanned(standing)
         excused = [each.excused_by(draft.statement or "") for draft in drafts for each in draft.allowed]
@@ -102,15 +102,15 @@ class Hearing:
         excused += [draft.excused_by(BY_SETTINGS) for draft in (*skipped, *background) if _hides_an_outage(draft)]
         return drafts, sorted(excused, key=lambda each: (-each.severity.rank, natural(each.title)))
 
-    def _fold(self, reckonings: Sequence[Reckoning], due: Due) -> Folded:
-        planned = {device for each in reckonings for device in each.clause.devices}
+    def _fold(self, statements: Sequence[StatementResult], due: Due) -> Folded:
+        planned = {device for each in statements for device in each.clause.devices}
         news = tolerate(self.window, [*self._observed.news, *self.coverage.gaps], planned)
 
-        def fold_under(these: Sequence[Reckoning]) -> Folded:
+        def fold_under(these: Sequence[StatementResult]) -> Folded:
             return fold(news, promises.expected(these, due), promises.permitted(these, due))
 
-        folded = fold_under(reckonings)
-        naming = [each for each in reckonings if each.clause.terms.names_a_loss]
+        folded = fold_under(statements)
+        naming = [each for each in statements if each.clause.terms.names_a_loss]
         losses = unnamed_losses(folded, {each.intent for each in naming}, lambda: fold_under(naming))
         # The few hosts that may go by themselves stay under the statement, as its impact.
         drafts = unplanned(dict.fromkeys(losses, ()))
@@ -130,23 +130,23 @@ def _hides_an_outage(draft: Draft) -> bool:
 
 
 def judge(before: Snapshot, after: Snapshot, question: Question, last_step: LastStep | None = None) -> Judgement:
-    hearing = Hearing(before, after, question.inventory)
-    window = hearing.window
-    since_last_step = Hearing(last_step.snapshot, after, question.inventory) if last_step else None
+    analysis = WindowAnalysis(before, after, question.inventory)
+    window = analysis.window
+    since_last_step = WindowAnalysis(last_step.snapshot, after, question.inventory) if last_step else None
 
-    def hear(plan: Plan) -> tuple[list[Reckoning], list[Draft], list[Finding], list[Excused]]:
-        reckonings = promises.reckon(plan, window, question.due)
-        drafts, excused = hearing.drafts(reckonings, question.due)
+    def findings_for(plan: Plan) -> tuple[list[StatementResult], list[Draft], list[Finding], list[Excused]]:
+        statements = promises.evaluate(plan, window, question.due)
+        drafts, excused = analysis.drafts(statements, question.due)
         drafts = with_ids(drafts)
         if last_step and since_last_step:
-            recent, _ = since_last_step.drafts(reckonings, question.due.this_step())
+            recent, _ = since_last_step.drafts(statements, question.due.this_step())
             drafts = with_ids([*drafts, *_hidden_by_the_baseline(recent, drafts, last_step)])
-        return reckonings, drafts, [write_up(draft, window.after, question.labels) for draft in drafts], excused
+        return statements, drafts, [write_up(draft, window.after, question.labels) for draft in drafts], excused
 
-    reckonings, drafts, findings, excused = hear(question.plan)
+    statements, drafts, findings, excused = findings_for(question.plan)
     as_planned: Verdict | None = None
     if question.plan_as_written is not None:
-        as_planned = verdict_of(hear(question.plan_as_written)[2], question.fail_on)
+        as_planned = verdict_of(findings_for(question.plan_as_written)[2], question.fail_on)
     after_run = run_of(after, question.labels[1])
     tables = sorted({name for state in after.devices.values() for name in state.readings} & TABLES.keys())
     result = Result(
@@ -158,15 +158,15 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
         rollback=question.due.rollback,
         before=run_of(before, question.labels[0]),
         after=after_run,
-        statements=tuple(_outcome(each, question.due, after_run) for each in reckonings),
+        statements=tuple(_outcome(each, question.due, after_run) for each in statements),
         findings=in_report_order(findings),
-        devices=tuple(hearing.coverage.devices),
+        devices=tuple(analysis.coverage.devices),
         totals=tuple(
             window.comparison.totals(TABLES[name]) for name in tables if window.comparison.devices(TABLES[name])
         ),
-        not_checked=tuple(hearing.coverage.not_checked),
+        not_checked=tuple(analysis.coverage.not_checked),
         tolerances=tolerances(question.inventory),
-        notes=tuple(hearing.selection.notes()),
+        notes=tuple(analysis.selection.notes()),
         topology=topology(window.before, window.after),
     )
     failing = [draft for draft, finding in zip(drafts, findings, strict=True) if fails(finding, question.fail_on)]
@@ -181,7 +181,7 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
 
 def _hidden_by_the_baseline(recent: Sequence[Draft], known: Sequence[Draft], last_step: LastStep) -> Iterator[Draft]:
     """Harm since the last step that is not `known` from the baseline, such as a second restart of a device."""
-    # What the last step was let off is no account of what has happened since.
+    # A finding that the last step tolerated does not explain what has happened since.
     reported = [each for each in known if each.class_ is FindingClass.UNINTENDED and each.id not in last_step.tolerated]
     told = {fact for draft in reported for each in draft.observations for fact in each.facts}
     for draft in recent:
@@ -199,24 +199,24 @@ def _is_over(observation: Observation) -> bool:
     return (isinstance(what, Event) and what.past) or what == ERRORS
 
 
-def _outcome(reckoning: Reckoning, due: Due, run: Run) -> StatementOutcome:
-    clause = reckoning.clause
+def _outcome(statement: StatementResult, due: Due, run: Run) -> StatementOutcome:
+    clause = statement.clause
     outcome = StatementOutcome(clause.text, "done", "", run if clause.late else None)
     if due.rollback and not clause.late:
         return replace(outcome, outcome="rolled back", detail="nothing is promised; all must be as at the baseline")
-    if broken := reckoning.having(False):
+    if broken := statement.having(False):
         return replace(outcome, outcome="missing", detail=summary(broken))
-    if unknown := reckoning.having(None):
+    if unknown := statement.having(None):
         return replace(outcome, outcome="unverified", detail=summary(unknown))
-    if reckoning.pending:
-        waiting = listing(promise.owner for promise in reckoning.pending) or "the end of the change"
+    if statement.pending:
+        waiting = listing(promise.owner for promise in statement.pending) or "the end of the change"
         return replace(
             outcome,
             outcome="pending",
-            detail=f"{len(reckoning.outcomes)} of {len(clause.promises)} done; still to come: {waiting}",
+            detail=f"{len(statement.outcomes)} of {len(clause.promises)} done; still to come: {waiting}",
         )
-    if reckoning.outcomes:
-        return replace(outcome, detail=summary(reckoning.outcomes))
+    if statement.outcomes:
+        return replace(outcome, detail=summary(statement.outcomes))
     return replace(
         outcome, detail="a later statement sets the end state" if clause.terms.promises else "nothing is promised"
     )

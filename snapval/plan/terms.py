@@ -13,12 +13,12 @@ class Outcome:
     kept: bool | None
     """None if it could not be seen."""
     text: str
-    """What is so, as a short clause that names the subject."""
+    """What was found, as a short clause that names the subject."""
     accounts_for: Sequence[Fact] = ()
     """The events that the promise predicts. A broken promise accounts for none, unless it is `partial`."""
     evidence: Sequence[Evidence] = ()
     implies: Sequence[Fact] = ()
-    """What is so if the promise is kept, though no check can observe it. These predict their effects."""
+    """Facts that follow from a kept promise, though no check can observe them. They predict their effects."""
     partial: bool = False
     """The promise is broken, but the part of the work that was done is still intended."""
     transient: bool = False
@@ -55,7 +55,7 @@ class Allowance:
 @dataclass
 class Terms:
     understood: str
-    """Said back by `pre`, so that a mistake shows before the window opens."""
+    """Printed by `pre`, so that a mistake shows before the window opens."""
     promises: list[Promise] = field(default_factory=list)
     permits: list[Fact] = field(default_factory=list)
     allowances: list[Allowance] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""The box under the network: its hardware, sensors, clock and services."""
+"""A switch's chassis: its hardware, sensors, clock and services."""
 
 from typing import Literal
 

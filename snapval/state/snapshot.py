@@ -96,7 +96,7 @@ class Snapshot:
         return [device for device in self.devices if self.has(device, table)]
 
     def rows(self, device: str, table: Table[Row]) -> Iterator[Row]:
-        """No rows if the table was not collected: ask `has` before reading anything into that."""
+        """No rows if the table was not collected. Use `has` to tell that from an empty table."""
         return self.pool[table].unpack(self.reading(device, table).runs)
 
     def all_rows(self, table: Table[Row]) -> Iterator[tuple[str, Row]]:

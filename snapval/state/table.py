@@ -49,7 +49,7 @@ class Table(Generic[Row]):
     its VRF. A bond's row is `("port", "name")`."""
 
     def __post_init__(self) -> None:
-        view = self.name.lower()  # SQLite takes no notice of case.
+        view = self.name.lower()  # SQLite ignores case in names.
         if not self.name.isidentifier() or view.startswith(("_", "sqlite_")):
             raise TypeError(f"table {self.name!r}: the name must be a plain word, as it also names an SQL view")
         if view in _OTHER_VIEWS:
@@ -92,7 +92,7 @@ class Table(Generic[Row]):
 
     @cached_property
     def has_details(self) -> bool:
-        """Not so of a plugin's table, which may use the name for a field like any other."""
+        """False for a plugin's table, in which `details` is an ordinary field."""
         return DETAILS in self.fields and self.row.__module__.startswith("snapval.state")
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from snapval.errors import InputError
-from snapval.explain.events import Events
+from snapval.explain.restarts import Restarts
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory, list_inventory
 from snapval.judge.promises import Due
@@ -119,8 +119,8 @@ def _with_devices_of(path: PathLike, at_pre: Inventory) -> Inventory:
 def _restarted_again(repeated: set[str], last_step: LastStep | None, snapshot: Snapshot) -> Iterator[str]:
     """Repeating a step may repeat its work. That is permitted, and the report says so."""
     if repeated and last_step:
-        events = Events(*Fabric.pair(last_step.snapshot, snapshot))
-        if again := listing(device for device in repeated if events.restarted(device)):
+        restarts = Restarts(*Fabric.pair(last_step.snapshot, snapshot))
+        if again := listing(device for device in repeated if restarts.restarted(device)):
             yield f"{again} restarted again after step {last_step.number}, which repeating a step permits."
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace as changed
 
 from snapval.collect.collector import current_user
-from snapval.explain.events import Events
+from snapval.explain.restarts import Restarts
 from snapval.fabric import Fabric
 from snapval.inventory import Device, Inventory, list_inventory
 from snapval.plugins import readers_of
@@ -38,7 +38,7 @@ def fill_gaps(
     fresh = context.collector(inventory, baseline.pool).snapshot(devices, activity="Reading again")
     fresh = without_stale_devices(without_wrong_devices(fresh, baseline), baseline, "the baseline", may_repeat=True)
     before, after = Fabric.pair(baseline, baseline.updated(fresh.devices))
-    events = Events(before, after)
+    restarts = Restarts(before, after)
     states = {}
     for name, new in fresh.devices.items():
         old = baseline.devices[name]
@@ -48,10 +48,10 @@ def fill_gaps(
             context.watcher.note(f"{name} could not be read again: {new.unreachable}")
         elif old.platform != new.platform or is_another_device(baseline, fresh, name):
             context.watcher.note(f"{name} is not the device that the baseline has. Use --replace.")
-        elif events.restarted(name) or events.clock_went_back(name):
+        elif restarts.restarted(name) or restarts.clock_went_back(name):
             # Its counters and start times would not fit those of the tables that are kept.
             context.watcher.note(f"{name} restarted or had its clock set back since the baseline. Use --replace.")
-        elif not baseline.has(name, SYSTEM) and any(events.resets(each.ends) for each in before.peerings_of(name)):
+        elif not baseline.has(name, SYSTEM) and any(restarts.resets(each.ends) for each in before.peerings_of(name)):
             # With a later clock in the baseline, that reset would seem to be from before the window.
             context.watcher.note(f"{name} had a BGP session reset since the baseline. Use --replace.")
         else:

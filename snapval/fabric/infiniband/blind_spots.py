@@ -112,7 +112,7 @@ def _unread_details(network: Topology, managers: Managers) -> Iterator[BlindSpot
     if unasked := sorted({manager.device for manager, row in managers.alive.items() if is_cached(row)}):
         yield BlindSpot(tuple(unasked), "could not be asked as a subnet manager", "only the master's list shows it")
     for manager in managers.baseline.alive:
-        # On a subnet that was discovered, the missing list or the unseen nodes have said it already.
+        # On a discovered subnet, this is already reported as a missing list or as unseen nodes.
         undiscovered = network.baseline.discovered.isdisjoint(managers.subnet_of(manager).units)
         if undiscovered and managers.is_alive(manager) is None:
             yield BlindSpot((manager.device,), "could not be asked as a subnet manager", "no host could run 'sminfo'")

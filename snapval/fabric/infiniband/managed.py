@@ -19,7 +19,7 @@ class Managed:
         self._by_name: dict[str, set[str]] = {}
         for device, state in snapshot.devices.items():
             only_ethernet = snapshot.has(device, INTERFACES) and device not in self.ports
-            # One that told its GUIDs is no other node, whatever that calls itself.
+            # A switch that reported its GUIDs is matched by those alone, never by name.
             if state.platform == MANAGED_PLATFORM and not only_ethernet and not snapshot.has(device, IB_CHIPS):
                 hostnames = [row.hostname for row in snapshot.rows(device, SYSTEM) if row.hostname]
                 for name in hostnames or [device]:

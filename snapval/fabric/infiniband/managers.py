@@ -38,9 +38,9 @@ class Subnet:
     """On the master's list, or flagged by their own port, yet not answering."""
     askers: set[Subject] = field(default_factory=set)
     answered: set[Subject] = field(default_factory=set)
-    """The askers that some manager answered."""
+    """The ports whose query some manager answered."""
     answers: dict[Subject, set[tuple[str, int | None]]] = field(default_factory=dict)
-    """Each state and priority that a manager gave to any of the askers."""
+    """Each state and priority that a manager reported to any of those ports."""
     on_record: dict[Subject, tuple[str, int | None]] = field(default_factory=dict)
     """What the master's list says of each."""
     listed: bool = False
@@ -80,7 +80,7 @@ class Managers:
         self.alive = {manager: row for subnet in self.subnets.values() for manager, row in subnet.alive.items()}
         for subnet in self.subnets.values():
             subnet.silent -= self.alive.keys()
-            # A virtual function may not ask at all, so silence counts only from a port known to be on a subnet.
+            # A virtual function may be unable to query, so no answer counts only for a port known to be on a subnet.
             subnet.has_no_master = bool(subnet.askers) and not subnet.masters and len(subnet.units) > 1
         for ports in private:
             subnet = self.subnet_of(ports[0])

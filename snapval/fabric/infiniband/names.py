@@ -15,7 +15,7 @@ from snapval.fabric.infiniband.survey import End, Survey
 from snapval.fabric.subjects import Subject
 
 SHARP = "sharp"
-"""An aggregation node is inside its switch, and goes by this as a port of it."""
+"""An aggregation node is inside its switch, and is shown as a port of it with this name."""
 NAMESAKE_SUFFIX = "-ib"
 
 _MANAGED_SWITCH = re.compile(r"MF\d+;([^:]+):[^/]*(/.*)?")
@@ -154,5 +154,5 @@ def _host_and_adapter(description: str) -> Name | None:
 
 
 def _one_word(text: str) -> str:
-    """A name must be one that a statement can spell."""
+    """Make the name one that can be typed in a statement."""
     return re.sub(r"[^\w./+-]+", "-", text.strip())

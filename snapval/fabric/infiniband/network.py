@@ -57,7 +57,7 @@ class InfiniBand(Topology, Network):
 
     def daemon_restarted(self, node: str) -> bool | None:
         running = [manager for manager in self.baseline.managers.alive if manager.device == node]
-        # An activity count may have caught up with where it was, so only its fall says anything.
+        # An activity count may have passed its old value again, so only a fall proves a restart.
         if any(map(self.managers.restarted, running)):
             return True
         return False if all(self.managers.subnet_of(manager).is_private for manager in running) else None

@@ -1,4 +1,4 @@
-"""The way out, for what no other statement can say."""
+"""`allow`, for changes that no other statement can describe."""
 
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope

@@ -14,7 +14,7 @@ from snapval.words import count, listing
 
 
 def part_still_out(name: str, window: Window) -> str | None:
-    """What is still down on a device that was out of service at the baseline, which so cannot show it as a change."""
+    """What is still down on a device that was out of service at the baseline. No comparison can show that."""
     before, after = window.before, window.after
     if not (network := after.network_of_node(name)).routed:
         return None if service(before, name) in WORKING else _fewer_links_than_siblings(after, network, name)
@@ -32,14 +32,14 @@ def standing_by(fabric: Fabric, name: str) -> bool:
 
 
 def _kept_from(fabric: Fabric, name: str) -> Iterator[Transit]:
-    """A leaf may only lose a tie-break. It is kept from traffic if it had that at the other end, or by a setting."""
+    """A leaf may just lose a tie-break. It is drained only if the other snapshot had traffic, or a setting says so."""
     for family, other in zip(transit(fabric), transit(fabric.other), strict=True):
         if family.is_standing_by(name) and (any(other.senders(name)) or has_steering(fabric, name)):
             yield family
 
 
 def traffic_not_back(fabric: Fabric, name: str) -> str | None:
-    """Who sends its siblings traffic in some address family, and sends it none."""
+    """The neighbours that send traffic to its siblings in some address family, and none to it."""
     if not fabric.network_of_node(name).routed:
         return None
     for family in _kept_from(fabric, name):

@@ -4,7 +4,7 @@ from functools import partial
 
 from snapval.compare.config_order import moved_lines
 from snapval.explain import Window, evidence
-from snapval.explain.events import Restart
+from snapval.explain.restarts import Restart
 from snapval.fabric import Fabric, Fact, Service, service, subjects
 from snapval.fabric.events import BOUNCED, CONFIGURED, RESTARTED, VERSION
 from snapval.plan.grammar import statement
@@ -16,7 +16,7 @@ from snapval.words import count, listing
 
 
 def attachments(fabric: Fabric, devices: list[str]) -> str:
-    """'4 links and 4 sessions': what works now and hangs on these devices."""
+    """'4 links and 4 sessions': what works now and depends on these devices."""
     own = (port for device in devices for port in fabric.ports_of(device) if fabric.interfaces[port].kind == PHYSICAL)
     facing = (port for device in devices for port in fabric.ports_facing(device))
     links = {
@@ -33,7 +33,7 @@ def may_restart(devices: list[str]) -> list[Fact]:
 
 
 def named(scope: Scope, text: str, devices: list[str]) -> str:
-    """What a group or a glob came to, to open the read-back with. Nothing if the statement already says it."""
+    """The devices that a group or a glob matched, to begin the read-back. Empty if the statement names them."""
     spelt_out = all(device in text for device in devices)
     outside = [device for device in devices if not scope.baseline.in_inventory(device)]
     caveat = f"{listing(outside)} is not in the inventory, so only neighbours can speak for it; " if outside else ""
@@ -53,12 +53,12 @@ def restart(scope: Scope, devices: str) -> Terms:
 def _restarted(name: str, window: Window) -> Outcome:
     if (state := service(window.after, name)) in (Service.GONE, Service.STOPPED):
         return Outcome(False, f"{name} has not come back: it is {state}")
-    if (how := window.events.restart(name)) is Restart.UNKNOWN:
+    if (how := window.restarts.restart(name)) is Restart.UNKNOWN:
         return unseen(f"whether {name} restarted")
     if how is Restart.DAEMON:
         known = window.before.infiniband.managers
         managers = [each for each in known.alive if each.device == name and not known.subnet_of(each).is_private]
-        # An activity count may have caught up with where it was, so this does not prove that nothing happened.
+        # An activity count may have passed its old value again, so this does not prove that nothing happened.
         if others := [each for each in managers if not window.after.infiniband.managers.restarted(each)]:
             return unseen(f"whether the subnet manager on {listing(others)} restarted too")
     return Outcome(how is not Restart.NONE, f"{name} {how}")

@@ -65,13 +65,13 @@ def _device_replaced(name: str, window: Window) -> Outcome:
 
 
 def _new_firmware(fabric: Fabric, name: str) -> list[Fact]:
-    """The version of a host that is read for its adapters alone is theirs, and new ones bring their own."""
+    """A host that is read only for its adapters has their firmware as its version, so new ones may change it."""
     return facts([name], "version") if fabric.has(name, IB_PORTS) else []
 
 
 def _device_identity(fabric: Fabric, name: str) -> set[str]:
     if not (network := fabric.network_of_node(name)).routed:
-        # An adapter that is out of sight must not pass for one that was replaced.
+        # An adapter that cannot be seen must not count as replaced.
         ports = [port for port in network.nodes[name] if fabric.is_up(port) and fabric.other.is_up(port)]
         return set(filter(None, map(network.hardware, ports)))
     if serial := getattr(fabric.systems.get(name), "serial", None):
@@ -92,7 +92,7 @@ def _port_replaced(port: Subject, window: Window) -> Outcome:
         old, new = (_port_identity(side, end) for side in (window.before, window.after))
         if old and new and old != new:
             return Outcome(True, f"{link} is up on new hardware", _new_firmware(window.after, end.device))
-    if window.events.flaps(port) == 0:
+    if window.restarts.flaps(port) == 0:
         return Outcome(False, f"{link} never went down")
     return Outcome(None, f"{link} is up on the same hardware; for a cable or an optic, use `bounce`")
 

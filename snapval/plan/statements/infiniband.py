@@ -78,7 +78,7 @@ def _failed_over(guid: str, heir: str | None, window: Window) -> Outcome:
 
 
 def _out_of_sight(window: Window, manager: Subject, heir: str | None = None) -> Outcome:
-    """What became of the manager is unverified. That another took over from it was still the plan."""
+    """The old manager's state is unverified, but the takeover by another is still intended."""
     masters = window.after.infiniband.managers.subnet_of(manager).masters
     as_planned = all(heir in (None, master.device) for master in masters)
     accounts = [manager.fact(DEMOTED)] if as_planned else []

@@ -125,7 +125,7 @@ def bounce(scope: Scope, ports: str) -> Terms:
 
 def bounced(port: Subject, window: Window) -> Outcome:
     link = link_text(window.after, port)
-    up, flaps = link_is_up(window.after, port), window.events.flaps(port)
+    up, flaps = link_is_up(window.after, port), window.restarts.flaps(port)
     if up is False:
         return Outcome(False, f"{link} is down")
     if up and link_is_up(window.before, port) is False:

@@ -58,7 +58,7 @@ def _announced(prefix: Subject, window: Window) -> Outcome:
 
 
 def _announced_in_part(prefix: Subject, advertiser: str, lacking: Paths) -> Outcome:
-    # The neighbours that lack it are why the devices behind them do.
+    # Devices further away lack it because these neighbours do.
     nearest = [device for device, paths in lacking.items() if advertiser in paths] or list(lacking)
     via = listing(node for device in nearest for node in lacking[device])
     text = f"{_label(prefix)} is advertised only in part: it does not reach {listing(nearest)} via {via}"

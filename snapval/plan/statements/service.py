@@ -134,7 +134,7 @@ def add_device(scope: Scope, devices: str) -> Terms:
         + _already(scope, names, WORKING),
         _promises(names, _added),
         facts(names, ABSENT, UNSEEN),
-        # One that already answers, unattached, is set up in the window.
+        # A device that already answers, but is not attached, is configured during the window.
         [Allowance(frozenset(unattached), at_most=Severity.NOTICE)] if unattached else [],
     )
 

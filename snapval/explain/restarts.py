@@ -1,4 +1,4 @@
-"""What is already over by the second snapshot, read from counters and start times."""
+"""Restarts of devices, links and sessions between two snapshots, read from counters and start times."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -18,12 +18,12 @@ class Restart(StrEnum):
     ROUTING = "restarted its routing"
     DAEMON = "restarted its subnet manager"
     LINKS = "had all its links go down and come back"
-    """All that shows of the restart of a node that gives no uptime. It could also be work on the cables."""
+    """The only sign that a node without an uptime restarted. It could also be work on the cables."""
     NONE = "did not restart"
     UNKNOWN = "may have restarted"
 
 
-class Events:
+class Restarts:
     def __init__(self, before: Fabric, after: Fabric) -> None:
         self._before, self._after = before, after
         self.restart = cache(self._restart)
@@ -78,7 +78,7 @@ class Events:
         return Restart.NONE if 0 in flaps and daemon is False else Restart.UNKNOWN
 
     def _started_again(self, device: str, age_before: int, age_after: int) -> bool:
-        """Whether something started after the first snapshot. A clock that was only set right does not count."""
+        """Whether something started after the first snapshot. A corrected clock does not count."""
         old, new = self._before.systems[device].clock, self._after.systems[device].clock
         if age_after < age_before:
             return True
@@ -88,7 +88,7 @@ class Events:
         return start_moved > BOOT_JITTER and new - age_after >= old - BOOT_JITTER
 
     def _restart_by_sessions(self, device: str, rebooted: bool | None) -> Restart:
-        """A daemon that restarts resets every session and counts them from nought again; `clear bgp` counts on."""
+        """A daemon that restarts resets every session and its counters. `clear bgp` keeps the counters."""
         before, after = self._before, self._after
         ends = [end for end in before.sessions_of(device) if before.sessions[end].times_established]
         lasting = [end for end in ends if end in after.sessions]
@@ -96,7 +96,7 @@ class Events:
             return Restart.NONE
         if any(map(self._counts_afresh, lasting)):
             return Restart.ROUTING
-        # If every peer restarted too, nobody kept a count to hold this device's against.
+        # If every peer restarted too, there is no counter to compare this device's with.
         witnessed = any(self._kept_count(far) for end in lasting for far in before.peering(end).ends if far != end)
         return Restart.NONE if witnessed and rebooted is not None else Restart.UNKNOWN
 
@@ -124,7 +124,7 @@ class Events:
         if not old or not new or old.established_at is None or new.established_at is None:
             return False
         moved, step = new.established_at - old.established_at, self._clock_step(end.device)
-        # A start that is counted back from an age wanders by as long as the answer took, but not into the window.
+        # A start time computed from an age is off by the command's delay, but never moves into the window.
         system = self._before.systems.get(end.device)
         if system and system.clock is not None and new.established_at - min(step, 0) < system.clock - SESSION_JITTER:
             return False
