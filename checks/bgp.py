@@ -9,24 +9,8 @@ from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Planned, Window, any_of, evidence, happened
 from snapval.explain.observation import shown
 from snapval.explain.paths import GAIN, LOSS
-from snapval.fabric import Fabric, Peering, Service, Subject, service, subjects
-from snapval.fabric.events import (
-    ADDED,
-    CONNECTED,
-    DOWN,
-    DRAINED,
-    JOINED,
-    LEFT_SERVICE,
-    MUTE,
-    RECABLED,
-    REMOVED,
-    RENEGOTIATED,
-    RENUMBERED,
-    RETURNED,
-    UP,
-    VACATED,
-    Event,
-)
+from snapval.fabric import Fabric, Peering, Service, Subject, events, service, subjects
+from snapval.fabric.events import Event
 from snapval.result import Severity
 from snapval.state import BGP, CONFIG, BgpSession
 from snapval.words import listing
@@ -45,7 +29,7 @@ class Bgp(Check):
 
     tables = (BGP,)
     layers = (BgpSessions,)
-    covers = {BGP: (ADDED, REMOVED, "state", "shut", "families", *_LABELS)}
+    covers = {BGP: (events.ADDED, events.REMOVED, "state", "shut", "families", *_LABELS)}
     rules = RULES
 
     def changes(self, window: Window) -> Iterator[Observation]:
@@ -77,30 +61,32 @@ def _row_changes(window: Window) -> Iterator[Observation]:
     for change in window.changes(BGP):
         end = subjects.session(change.device, change.row.vrf, change.row.peer)
         if change.before is None or change.after is None:
-            yield _came_or_went(window, end, REMOVED if change.before else ADDED)
+            yield _came_or_went(window, end, events.REMOVED if change.before else events.ADDED)
         elif change.before.up == change.after.up and window.before.neighbor(end) == window.after.neighbor(end):
             for field, difference in change.fields.items():
                 yield from _setting(window, end, change.after, field, difference)
 
 
 def _came_or_went(window: Window, end: Subject, what: str) -> Observation:
-    having, lacking = (window.after, window.before) if what == ADDED else (window.before, window.after)
+    having, lacking = (window.after, window.before) if what == events.ADDED else (window.before, window.after)
     peering = having.peering(end)
     ends = [each for each in peering.ends if lacking.has(each.device, BGP) and each not in lacking.sessions]
     ends = ends or [end]  # The device lists a second session under a name that it already had.
     nodes, ports = nodes_of(peering), ports_under(having, ends)
-    if what == ADDED:
+    if what == events.ADDED:
         because = any_of(
-            happened(nodes, JOINED), *(Planned(node.fact(CONNECTED)) for node in nodes), happened(ports, RECABLED)
+            happened(nodes, events.JOINED),
+            *(Planned(node.fact(events.CONNECTED)) for node in nodes),
+            happened(ports, events.RECABLED),
         )
     else:
         # A peer that is accepted dynamically has a row only while it is connected.
-        dynamic = happened(ports, DOWN) if not _is_configured(having, end) else None
-        because = any_of(happened(nodes, REMOVED), happened(ports, REMOVED, VACATED), dynamic)
+        dynamic = happened(ports, events.DOWN) if not _is_configured(having, end) else None
+        because = any_of(happened(nodes, events.REMOVED), happened(ports, events.REMOVED, events.VACATED), dynamic)
     # Such a peer's row comes and goes with its session, whatever moves that. Route reflectors often listen so.
     if all(having.has(each.device, CONFIG) and not _is_configured(having, each) for each in ends):
-        because = any_of(because, happened(ends, UP if what == ADDED else DOWN))
-    states = (None, "configured") if what == ADDED else ("configured", None)
+        because = any_of(because, happened(ends, events.UP if what == events.ADDED else events.DOWN))
+    states = (None, "configured") if what == events.ADDED else ("configured", None)
     return Observation(
         [each.fact(what) for each in ends],
         f"BGP session {peering} was {what}",
@@ -126,7 +112,11 @@ def _setting(
         for direction, families in ((LOSS, difference.removed), (GAIN, difference.added)):
             for family in families:
                 yield Observation(
-                    [each.fact(what) for what in (direction.family(family), RENEGOTIATED) for each in peering.ends],
+                    [
+                        each.fact(what)
+                        for what in (direction.family(family), events.RENEGOTIATED)
+                        for each in peering.ends
+                    ],
                     _family_lost(window, peering, family)
                     if direction is LOSS
                     else f"BGP session {peering} now carries {family_name(family)}",
@@ -139,12 +129,12 @@ def _setting(
                 )
     elif field == "shut":
         title = f"BGP session {peering}, which was not established, was {'shut' if row.shut else 'enabled'}"
-        because = happened(nodes_of(peering), DRAINED, RETURNED, REMOVED)
+        because = happened(nodes_of(peering), events.DRAINED, events.RETURNED, events.REMOVED)
         yield Observation([end.fact(field)], title, because=because, words=words_for([end]), evidence=shown_as)
     elif field in _LABELS and (row.up or None not in (difference.before, difference.after)):
         values = f"from {shown(difference.before)} to {shown(difference.after)}"
         yield Observation(
-            [each.fact(what) for what in (field, RENEGOTIATED) for each in peering.ends],
+            [each.fact(what) for what in (field, events.RENEGOTIATED) for each in peering.ends],
             f"The {_LABELS[field]} of BGP session {peering} changed {values}",
             words=words_for(peering.ends),
             others=peering.nodes,
@@ -176,9 +166,9 @@ def _behind_established(window: Window) -> Iterator[Observation]:
         was, now = before.neighbor(end), after.neighbor(end)
         if was != now:
             yield Observation(
-                [end.fact(RECABLED)],
+                [end.fact(events.RECABLED)],
                 f"BGP session {end} now leads to {now}, not {was}",
-                because=happened(ports_under(after, [end]), RECABLED),
+                because=happened(ports_under(after, [end]), events.RECABLED),
                 words=words_for([end]),
                 others=[was, now],
                 evidence=[evidence(end, "neighbour", was, now)],
@@ -186,10 +176,10 @@ def _behind_established(window: Window) -> Iterator[Observation]:
         # What an inventory device is sent shows in its own table.
         elif old.prefixes_sent and new.prefixes_sent == 0 and not after.in_inventory(now):
             yield Observation(
-                [end.fact(MUTE)],
+                [end.fact(events.MUTE)],
                 f"BGP session {after.peering(end)} is established but advertises nothing any more",
                 Severity.OUTAGE,
-                because=happened(subjects.device(end.device), *LEFT_SERVICE),
+                because=happened(subjects.device(end.device), *events.LEFT_SERVICE),
                 words=words_for([end]),
                 evidence=[evidence(end, "prefixes sent", old.prefixes_sent, 0)],
             )
@@ -199,7 +189,7 @@ def _behind_established(window: Window) -> Iterator[Observation]:
             renumbered[end.device] = old.local_router_id, new.local_router_id
     for device, ids in renumbered.items():
         yield Observation(
-            [subjects.device(device).fact(RENUMBERED)],
+            [subjects.device(device).fact(events.RENUMBERED)],
             f"{device} changed its router ID from {ids[0]} to {ids[1]}",
             words=[subjects.word(device, each) for each in ids],
             evidence=[evidence(device, "router ID", *ids)],
@@ -224,7 +214,7 @@ def _fault(peering: Peering, what: Event, state: str) -> Observation:
 
 def _down(fabric: Fabric, peering: Peering, state: str) -> Observation:
     """If none of a node's several sessions works, they are one fault, of that node."""
-    fault = _fault(peering, DOWN, f"is down ({state})")
+    fault = _fault(peering, events.DOWN, f"is down ({state})")
     for node in sorted(peering.nodes, key=lambda node: -len(fabric.peerings_of(node))):
         if fabric.peerings_of(node)[1:] and not any(map(fabric.established, fabric.peerings_of(node))):
             title = Batch("{node} has no working BGP session: {what} {is} down", "session").about(node=node)

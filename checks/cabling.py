@@ -2,38 +2,12 @@
 
 from collections.abc import Iterator
 
-from snapval.explain import (
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Planned,
-    Reason,
-    Rule,
-    Window,
-    any_of,
-    evidence,
-    happened,
-)
+from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
-from snapval.explain.rules import unknown_at_one_end, worse_if_less
-from snapval.fabric import Subject, subjects
+from snapval.explain.rules import FieldChange, Rule, unknown_at_one_end, worse_if_less
+from snapval.fabric import Subject, events, subjects
 from snapval.fabric.directory import usable_name
-from snapval.fabric.events import (
-    ADDED,
-    CONFIGURED,
-    DESCRIPTION,
-    DOWN,
-    LEFT_SERVICE,
-    MAC,
-    MTU,
-    RECABLED,
-    REMOVED,
-    REPLACED,
-    VERSION,
-    Event,
-    changed,
-)
+from snapval.fabric.events import Event, changed
 from snapval.fabric.wiring import same_end
 from snapval.result import Severity
 from snapval.state import LLDP, SYSTEM, LldpNeighbor
@@ -46,14 +20,14 @@ _SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_other)
 
 
 def _far_mtu_changed(change: FieldChange[LldpNeighbor]) -> Reason:
-    return happened(change.window.after.link(change.subject)[1:], MTU)
+    return happened(change.window.after.link(change.subject)[1:], events.MTU)
 
 
 class Cabling(Check):
     """A cable leads to another port or device than before, or LLDP hears another neighbour on it, or none."""
 
     tables = (LLDP,)
-    covers = {LLDP: (ADDED, REMOVED)}
+    covers = {LLDP: (events.ADDED, events.REMOVED)}
     rules = (
         Rule(
             LLDP,
@@ -87,9 +61,9 @@ def _moved(window: Window, port: Subject, old: Subject, new: Subject) -> Observa
     # A server announces its ports by MAC, so a new card looks like another port.
     new_card = old.device == new.device and not window.after.in_inventory(new.device)
     return Observation(
-        [port.fact(RECABLED), new.fact(RECABLED)],
+        [port.fact(events.RECABLED), new.fact(events.RECABLED)],
         _MOVED,
-        because=happened([port, old, subjects.device(old.device)], REPLACED) if new_card else None,
+        because=happened([port, old, subjects.device(old.device)], events.REPLACED) if new_card else None,
         words=[subjects.word(end.device, end.name) for end in (port, old, new) if end.name],
         items=[f"{port} - {new} (was {old})"],
         others=[new.device],
@@ -106,7 +80,7 @@ def _heard_elsewhere(window: Window, moved: set[Subject]) -> Iterator[Observatio
             yield Observation(
                 [port.fact(_HEARD_ELSEWHERE)],
                 f"LLDP on {port} now hears {new}, though BGP still leads to {cable}",
-                because=happened([old, new], RECABLED),
+                because=happened([old, new], events.RECABLED),
                 others=[new.device],
                 evidence=[evidence(port, "LLDP neighbour", old, new)],
             )
@@ -128,11 +102,11 @@ def _announced_differently(window: Window, port: Subject, far: Subject) -> Itera
             [port.fact(_HEARD_ELSEWHERE)],
             f"LLDP on {port} now hears {now}, not {was}",
             because=any_of(
-                happened(far, DESCRIPTION, MAC, RECABLED),
-                happened(device, changed(SYSTEM, "hostname"), REPLACED),
+                happened(far, events.DESCRIPTION, events.MAC, events.RECABLED),
+                happened(device, changed(SYSTEM, "hostname"), events.REPLACED),
                 # Settings and releases differ in how they name a port.
-                happened(device, VERSION) if window.after.wiring.heard_on(port) == far else None,
-                Planned(device.fact(CONFIGURED)),
+                happened(device, events.VERSION) if window.after.wiring.heard_on(port) == far else None,
+                Planned(device.fact(events.CONFIGURED)),
             ),
             others=[far.device],
             evidence=[evidence(port, "LLDP neighbour", was, now)],
@@ -144,7 +118,10 @@ def _fell_silent(port: Subject, far: Subject) -> Observation:
         [port.fact(_FELL_SILENT)],
         _SILENT,
         Severity.NOTICE,
-        because=any_of(happened(subjects.device(far.device), *LEFT_SERVICE, REMOVED), happened(far, DOWN, RECABLED)),
+        because=any_of(
+            happened(subjects.device(far.device), *events.LEFT_SERVICE, events.REMOVED),
+            happened(far, events.DOWN, events.RECABLED),
+        ),
         reread=[port.device],
         items=[str(port)],
         others=[far.device],

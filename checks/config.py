@@ -11,21 +11,8 @@ from snapval.explain.batch import by_device
 from snapval.explain.config_grammar import Role, words_of
 from snapval.explain.drain_lines import drain_lines
 from snapval.explain.edits import Edits
-from snapval.fabric import Fact, Service, Subject, service, subjects
-from snapval.fabric.events import (
-    ADDED,
-    CONFIGURED,
-    DRAINED,
-    FEWER_SENT,
-    LOST,
-    NAMED,
-    REMOVED,
-    RETURNED,
-    STOPPED,
-    VERSION,
-    WITHDRAWN,
-    Event,
-)
+from snapval.fabric import Fact, Service, Subject, events, service, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.subjects import ANY
 from snapval.result import ConfigLine, Severity
 from snapval.state import BGP, CONFIG, MAINTENANCE, ConfigEntry
@@ -56,7 +43,7 @@ class Config(Check):
     """
 
     tables = (CONFIG,)
-    covers = {CONFIG: (ADDED, REMOVED)}
+    covers = {CONFIG: (events.ADDED, events.REMOVED)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         inside: dict[tuple[str, tuple[str, ...]], list[Fact]] = defaultdict(list)
@@ -68,18 +55,20 @@ class Config(Check):
             device = subjects.device(name)
             words = {word for text in (*entry.block, entry.line) for word in words_of(text)}
             # A daemon that is not running prints no configuration.
-            unprinted: Reason | None = device.fact(STOPPED) if change.before else None
+            unprinted: Reason | None = device.fact(events.STOPPED) if change.before else None
             if change.after and service(window.before, name) is Service.STOPPED:
-                unprinted = device.fact(RETURNED)
+                unprinted = device.fact(events.RETURNED)
             if entry.line.startswith(_PRINTED_BY_SOME_RELEASES):
-                unprinted = any_of(unprinted, device.fact(VERSION))
+                unprinted = any_of(unprinted, device.fact(events.VERSION))
             line = ConfigLine(name, "+" if change.after else "-", entry.line, entry.block)
             yield Observation(
-                [_fact(change), device.fact(CONFIGURED)],
+                [_fact(change), device.fact(events.CONFIGURED)],
                 _CHANGED,
                 because=any_of(
                     *drains.get((name, (*entry.block, entry.line)), ()),
-                    happened((subjects.word(where, word) for where in (name, ANY) for word in sorted(words)), NAMED),
+                    happened(
+                        (subjects.word(where, word) for where in (name, ANY) for word in sorted(words)), events.NAMED
+                    ),
                     unprinted,
                     _written_by_maintenance(window, change),
                     # A block that was opened only to hold such lines goes with them.
@@ -95,7 +84,7 @@ class Config(Check):
 
 
 def _written_by_maintenance(window: Window, change: RowChange[ConfigEntry]) -> Fact | None:
-    side, event = (window.after, DRAINED) if change.after else (window.before, RETURNED)
+    side, event = (window.after, events.DRAINED) if change.after else (window.before, events.RETURNED)
     header = (*change.row.block, change.row.line)[0]
     modes = side.snapshot.rows(change.device, MAINTENANCE)
     return subjects.device(change.device).fact(event) if any(header in row.config_blocks for row in modes) else None
@@ -106,7 +95,10 @@ def _moved(device: str, move: Move) -> Observation:
     block, line = move.entry.block, move.entry.line
     place = f"above {move.above}" if move.above else "to the end"
     return Observation(
-        [Subject("config", device, line, "\n".join(block)).fact(_LINE_MOVED), subjects.device(device).fact(CONFIGURED)],
+        [
+            Subject("config", device, line, "\n".join(block)).fact(_LINE_MOVED),
+            subjects.device(device).fact(events.CONFIGURED),
+        ],
         _REORDERED,
         items=[f"{' > '.join((*block, line))} {place}"],
         config=[ConfigLine(device, "-", line, block), ConfigLine(device, "+", f"{line}  (moved {place})", block)],
@@ -115,7 +107,9 @@ def _moved(device: str, move: Move) -> Observation:
 
 def _fact(change: RowChange[ConfigEntry]) -> Fact:
     entry = change.row
-    return Subject("config", change.device, entry.line, "\n".join(entry.block)).fact(ADDED if change.after else REMOVED)
+    return Subject("config", change.device, entry.line, "\n".join(entry.block)).fact(
+        events.ADDED if change.after else events.REMOVED
+    )
 
 
 def _fewer_sent(window: Window, device: str) -> Iterator[Observation]:
@@ -131,13 +125,13 @@ def _fewer_sent(window: Window, device: str) -> Iterator[Observation]:
                 for change in window.routes.ip_changes_on(device)
                 if end.scope in change.vrfs and change.before.held[device] and not change.after.held[device]
             ]
-            gone = all_of(happened(change.at(device), LOST, WITHDRAWN) for change in lost)
+            gone = all_of(happened(change.at(device), events.LOST, events.WITHDRAWN) for change in lost)
             explained = sum(len(change.prefixes) for change in lost) >= was - now
             yield Observation(
-                [end.fact(FEWER_SENT)],
+                [end.fact(events.FEWER_SENT)],
                 f"{device} advertises {count(now, 'prefix')} to {peer}, and no longer {was:,}",
                 Severity.DEGRADED,
-                because=any_of(gone if explained else None, subjects.device(device).fact(DRAINED)),
+                because=any_of(gone if explained else None, subjects.device(device).fact(events.DRAINED)),
                 amount=was - now,
                 vrfs=[end.scope],
                 evidence=[evidence(end, "prefixes sent", was, now)],

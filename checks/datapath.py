@@ -7,26 +7,8 @@ from typing import Any
 
 from snapval.explain import Batch, FieldChange, Observation, Planned, Reason, Rule, any_of, evidence, happened
 from snapval.explain.rules import unknown_at_one_end
-from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import (
-    ADDED,
-    ADDRESSES,
-    CONFIGURED,
-    DOWN,
-    ENTERED_SERVICE,
-    HELD,
-    LEFT_SERVICE,
-    MASTER,
-    MTU,
-    RECABLED,
-    RELEASED,
-    REMOVED,
-    REPLACED,
-    UP,
-    VACATED,
-    VTEP,
-    changed,
-)
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import changed
 from snapval.result import Severity
 from snapval.state import BONDS, INTERFACES, VLANS, Interface, Table
 
@@ -95,11 +77,11 @@ def _ttl_is_too_low(change: Change) -> bool:
 
 def _vtep_moved(change: Change) -> Reason:
     device = change.subject.device
-    return happened((subjects.vni(device, vni) for vni in change.window.after.known_vnis(device)), VTEP)
+    return happened((subjects.vni(device, vni) for vni in change.window.after.known_vnis(device)), events.VTEP)
 
 
 def _vni_was_renumbered(change: Change) -> Reason:
-    return subjects.vni(change.subject.device, change.before).fact(REMOVED)
+    return subjects.vni(change.subject.device, change.before).fact(events.REMOVED)
 
 
 # Bridges and bonds
@@ -119,13 +101,13 @@ def _loop_changed(change: Change) -> Reason | None:
     if "blocking" not in (change.before, change.after) or _stp_severity(change) is Severity.OUTAGE:
         return None
     siblings = _ports_with(change.window.after, change.subject.device, change.row.master)
-    return happened(siblings, UP if change.after == "blocking" else DOWN)
+    return happened(siblings, events.UP if change.after == "blocking" else events.DOWN)
 
 
 def _planned_for_the_port(change: Change) -> Reason:
     """Putting a host into another VLAN is an ordinary edit. A cable that is moved takes its VLAN along."""
-    moved = (Planned(change.subject.fact(each)) for each in (RECABLED, VACATED))
-    return any_of(Planned(change.device.fact(CONFIGURED)), *moved)
+    moved = (Planned(change.subject.fact(each)) for each in (events.RECABLED, events.VACATED))
+    return any_of(Planned(change.device.fact(events.CONFIGURED)), *moved)
 
 
 def _restriction_severity(change: Change) -> Severity:
@@ -138,8 +120,11 @@ def _lacp_partner_changed(change: Change) -> Reason:
     link = change.window.after.link(change.subject)
     devices = [subjects.device(end.device) for end in link]
     if change.after:
-        return any_of(happened(link, UP, RELEASED, MASTER, RECABLED), happened(devices, *ENTERED_SERVICE))
-    return any_of(happened(link, DOWN, HELD), happened(devices, *LEFT_SERVICE))
+        return any_of(
+            happened(link, events.UP, events.RELEASED, events.MASTER, events.RECABLED),
+            happened(devices, *events.ENTERED_SERVICE),
+        )
+    return any_of(happened(link, events.DOWN, events.HELD), happened(devices, *events.LEFT_SERVICE))
 
 
 # Routed interfaces
@@ -169,10 +154,12 @@ def _may_be_random(change: Change) -> bool:
 def _gateway_mac_follows(change: Change) -> Reason | None:
     port, window = change.subject, change.window
     members = [*_ports_with(window.before, port.device, port.name), *_ports_with(window.after, port.device, port.name)]
-    own = any_of(happened(change.device, REPLACED), happened(members, ADDED, REMOVED, MASTER))
+    own = any_of(
+        happened(change.device, events.REPLACED), happened(members, events.ADDED, events.REMOVED, events.MASTER)
+    )
     return any_of(
         subjects.port(port.device, change.row.parent or "").fact(_GATEWAY_MAC),
-        port.fact(ADDRESSES) if unknown_at_one_end(change) else None,
+        port.fact(events.ADDRESSES) if unknown_at_one_end(change) else None,
         None if _is_shared(window.before, port.device, change.before) else own,
     )
 
@@ -238,7 +225,7 @@ RULES = (
         "restrictions",
         _restriction_severity,
         label="Bridge restrictions",
-        because=lambda change: change.subject.fact(MASTER),
+        because=lambda change: change.subject.fact(events.MASTER),
     ),
     _rule("bond_mode", Severity.DEGRADED, label="Bond mode", unless=_reported_by(BONDS, "mode")),
     _rule(
@@ -252,7 +239,9 @@ RULES = (
         "held_down",
         _degraded_if(lambda change: change.after),
         title="Whether the device holds {what} down changed from {old} to {new}",
-        because=lambda change: happened(change.subject, *((HELD, DOWN) if change.after else (RELEASED, UP))),
+        because=lambda change: happened(
+            change.subject, *((events.HELD, events.DOWN) if change.after else (events.RELEASED, events.UP))
+        ),
         unless=lambda change: unknown_at_one_end(change) or "oper" in change.rows.fields,
     ),
     _rule("fec", _degraded_if(lambda change: change.row.oper == "up"), label="FEC"),
@@ -262,7 +251,7 @@ RULES = (
         "ip_mtu",
         _degraded_if(_ip_mtu_fell),
         label="Protocol MTU",
-        because=lambda change: happened(change.subject, MTU),
+        because=lambda change: happened(change.subject, events.MTU),
         unless=lambda change: unknown_at_one_end(change) and "mtu" in change.rows.fields,
     ),
     _rule("arp", _outage_if(lambda change: not change.after), label="ARP"),
@@ -277,14 +266,14 @@ RULES = (
         "has_link_local",
         _degraded_if(lambda change: not change.after and _has_unnumbered_session(change)),
         title="Whether there is a link-local address on {what} changed from {old} to {new}",
-        because=lambda change: happened(change.subject, MASTER, ADDRESSES),
+        because=lambda change: happened(change.subject, events.MASTER, events.ADDRESSES),
     ),
     _rule(
         "routing_table",
         Severity.OUTAGE,
         label="Routing table",
         because=lambda change: any_of(
-            change.subject.fact(MASTER),
+            change.subject.fact(events.MASTER),
             subjects.port(change.subject.device, change.row.master or "").fact(changed(INTERFACES, "routing_table")),
         ),
         unless=_tables_were_renumbered,

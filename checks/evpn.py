@@ -12,24 +12,8 @@ from snapval.explain.batch import by_device, by_other
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange, evpn_label
-from snapval.fabric import Fabric, Service, Subject, service, subjects
-from snapval.fabric.events import (
-    ADDED,
-    ALTERED,
-    DOWN,
-    EXPORT_TARGETS,
-    LEFT_SERVICE,
-    REMOVED,
-    RENUMBERED,
-    REPLACED,
-    REROUTED,
-    RESTARTED,
-    UNDELIVERED,
-    UP,
-    VRF,
-    VTEP,
-    Event,
-)
+from snapval.fabric import Fabric, Service, Subject, events, service, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.hops import Hops
 from snapval.fabric.prefixes import route_table
 from snapval.result import Severity
@@ -57,7 +41,7 @@ class Evpn(Check):
     """
 
     tables = (EVPN_ROUTES,)
-    covers = {EVPN_ROUTES: (ADDED, REMOVED, *EVPN_ROUTES.compared)}
+    covers = {EVPN_ROUTES: (events.ADDED, events.REMOVED, *EVPN_ROUTES.compared)}
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.routes.evpn:
@@ -86,7 +70,7 @@ class Evpn(Check):
                 [Subject("routes", device, neighbor).fact(_STALE_ROUTES)],
                 _STALE,
                 Severity.DEGRADED,
-                because=happened(subjects.device(neighbor), *LEFT_SERVICE),
+                because=happened(subjects.device(neighbor), *events.LEFT_SERVICE),
                 harm_unless=NOTHING,
                 items=labels,
                 others=[neighbor],
@@ -105,9 +89,15 @@ def follows_its_vni(window: Window, change: RouteChange[EvpnRoute], origin: str,
     interfaces = [subjects.port(origin, name) for vni in own for name in (vni.interface, vni.svi) if name]
     return any_of(
         window.dependencies[direction].origin(change, origin),
-        happened((subjects.vni(origin, vni.vni) for vni in own), *direction.of_link, EXPORT_TARGETS, VTEP, VRF),
+        happened(
+            (subjects.vni(origin, vni.vni) for vni in own),
+            *direction.of_link,
+            events.EXPORT_TARGETS,
+            events.VTEP,
+            events.VRF,
+        ),
         happened(interfaces, *direction.of_link),
-        subjects.device(origin).fact(RENUMBERED),
+        subjects.device(origin).fact(events.RENUMBERED),
     )
 
 
@@ -118,7 +108,7 @@ def _follows_its_ip_route(
     return any_of(
         follows_its_vni(window, change, origin, direction),
         *(subjects.prefix(origin, vrf, prefix).fact(direction.at_origin) for vrf in change.vrfs),
-        happened((source.at(origin) for source in sources), direction.at_holder, REROUTED),
+        happened((source.at(origin) for source in sources), direction.at_holder, events.REROUTED),
     )
 
 
@@ -161,15 +151,15 @@ def _altered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observa
         owners = [window.after.vtep_owners.get(vtep, ()) for vtep, _ in new]
         wrong_vtep = all(map(window.after.vnis.get, origins)) and any({*origins}.isdisjoint(each) for each in owners)
         observation = Observation(
-            [change.at(device).fact(ALTERED)],
+            [change.at(device).fact(events.ALTERED)],
             _ALTERED,
             Severity.OUTAGE
             if (wrong_mac or wrong_vtep) and held and window.after.vnis.get(device)
             else Severity.NOTICE,
             because=any_of(
-                happened((change.at(node) for node in (*held.via, *origins)), ALTERED),
-                happened((subjects.vni(node, vni) for node in origins for vni in change.vnis), VTEP),
-                happened(nodes, RESTARTED, REPLACED) if only_the_mac else None,
+                happened((change.at(node) for node in (*held.via, *origins)), events.ALTERED),
+                happened((subjects.vni(node, vni) for node in origins for vni in change.vnis), events.VTEP),
+                happened(nodes, events.RESTARTED, events.REPLACED) if only_the_mac else None,
             ),
             evidence=[evidence(f"{device}: {min(change.labels)}", "VTEP, router MAC", old[0], new[0])],
         )
@@ -219,7 +209,7 @@ def _retargeted(
         Severity.DEGRADED if {*old.targets} - {*new.targets} else Severity.NOTICE,
         because=any_of(
             happened((went.at(node) for node in (*origins, *went.before.held[device].via)), _RETARGETED),
-            happened(vnis, ADDED, REMOVED, DOWN, UP, EXPORT_TARGETS, VRF),
+            happened(vnis, events.ADDED, events.REMOVED, events.DOWN, events.UP, events.EXPORT_TARGETS, events.VRF),
             *(follows_its_vni(window, went, origin, LOSS) for origin in origins),
             *(follows_its_vni(window, came, origin, GAIN) for origin in origins),
         ),
@@ -248,7 +238,7 @@ def _undelivered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Obs
             and not (held and _imported(after, device, change))
         ):
             places = [change.at(device), *(subjects.vni(device, number) for number in change.vnis)]
-            facts = [place.fact(UNDELIVERED) for place in places]
+            facts = [place.fact(events.UNDELIVERED) for place in places]
             yield about(
                 change, Observation(facts, _UNDELIVERED, Severity.OUTAGE, others=origins, reread=[device, *origins])
             )

@@ -11,25 +11,8 @@ from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, 
 from snapval.explain.paths import LOSS
 from snapval.explain.reasons import NOTHING
 from snapval.explain.route_changes import RouteChange
-from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import (
-    ALTERED,
-    ANNOUNCED,
-    DOWN,
-    DROPS,
-    GAINED,
-    LEFT_SERVICE,
-    LOST,
-    MASTER,
-    NOT_INSTALLED,
-    REMOVED,
-    REROUTED,
-    SPEED,
-    VRF,
-    VTEP,
-    WITHDRAWN,
-    Event,
-)
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.plumbing import host_prefix
 from snapval.fabric.subjects import ANY
 from snapval.forwarding import Drop, Fate, Forwarding, Router, Step
@@ -44,7 +27,16 @@ from snapval.state.routing import DEFAULT_VRF
 from snapval.words import listing
 
 _LESS_CAPACITY = Event("less capacity")
-_ROUTE_EVENTS = (ANNOUNCED, WITHDRAWN, DISCARDING, ALTERED, ATTRIBUTES, REROUTED, LOST, GAINED)
+_ROUTE_EVENTS = (
+    events.ANNOUNCED,
+    events.WITHDRAWN,
+    DISCARDING,
+    events.ALTERED,
+    ATTRIBUTES,
+    events.REROUTED,
+    events.LOST,
+    events.GAINED,
+)
 
 _DROPPED = {
     drop: Batch("Traffic to {what}{vrfs} is dropped at {devices}: " + why, "prefix") for drop, why in WHY.items()
@@ -118,9 +110,9 @@ def _observation(model: Forwarding, router: Router, step: Step, prefixes: list[s
     addresses = (each for each in prefixes if each.endswith(("/32", "/128")))
     return Observation(
         [
-            Subject("traffic", router.device, "", router.vrf).fact(DROPS.of(how)),
+            Subject("traffic", router.device, "", router.vrf).fact(events.DROPS.of(how)),
             # A session between loopbacks waits for this.
-            *(subjects.prefix(ANY, router.vrf, each).fact(DROPS) for each in addresses),
+            *(subjects.prefix(ANY, router.vrf, each).fact(events.DROPS) for each in addresses),
         ],
         title.about(peer=step.peer) if step.drop and step.peer else title,
         Severity.OUTAGE,
@@ -144,11 +136,11 @@ def _local_causes(fabric: Fabric, router: Router, step: Step, traffic: int) -> R
     prefix = subjects.prefix(router.device, router.vrf, route.prefix if route else "")
     return any_of(
         *(prefix.fact(HOP_UNUSABLE.of(hop_name(hop))) for hop in (route.unusable if route else ())),
-        happened(subjects.port(router.device, step.port), DOWN, REMOVED),
-        happened(vnis, DOWN, REMOVED, VRF, VTEP),
-        happened(own, DOWN, REMOVED, VRF),
-        subjects.prefix(router.device, DEFAULT_VRF, host_prefix(step.peer)).fact(NOT_INSTALLED),
-        happened(map(subjects.device, (router.device, *peers)), *LEFT_SERVICE),
+        happened(subjects.port(router.device, step.port), events.DOWN, events.REMOVED),
+        happened(vnis, events.DOWN, events.REMOVED, events.VRF, events.VTEP),
+        happened(own, events.DOWN, events.REMOVED, events.VRF),
+        subjects.prefix(router.device, DEFAULT_VRF, host_prefix(step.peer)).fact(events.NOT_INSTALLED),
+        happened(map(subjects.device, (router.device, *peers)), *events.LEFT_SERVICE),
     )
 
 
@@ -188,7 +180,9 @@ class _Loss:
             followed = (self._prefix_of(router, entry.exact, prefix) for entry in entries if entry.route)
             for each in filter(None, (routes.ip_for(router.vrf, found) for found in dict.fromkeys(followed) if found)):
                 yield happened(each.at(router.device), *_ROUTE_EVENTS)
-                yield happened((each.at(router.device, via) for via in _neighbors(each, router.device)), GAINED, LOST)
+                yield happened(
+                    (each.at(router.device, via) for via in _neighbors(each, router.device)), events.GAINED, events.LOST
+                )
 
     def _prefix_of(self, router: Router, exact: bool, prefix: str) -> str | None:
         """The prefix itself, or the longest around it whose route changed on that router."""
@@ -204,7 +198,7 @@ class _Loss:
             here = (subjects.prefix(self._router.device, self._router.vrf, prefix) for prefix in prefixes)
             return all_of(_announced_as_planned(each) for each in here)
         origins = change.before.origins
-        return all_of(any_of(change.at(each).fact(WITHDRAWN), self._left_service(each)) for each in origins)
+        return all_of(any_of(change.at(each).fact(events.WITHDRAWN), self._left_service(each)) for each in origins)
 
     def _left_service(self, device: str) -> Reason:
         return self._window.dependencies[LOSS].service(device)
@@ -221,7 +215,7 @@ class _Loss:
 
 def _announced_as_planned(prefix: Subject) -> Reason:
     places = (prefix._replace(device=device, scope=vrf) for device in (prefix.device, "") for vrf in (prefix.scope, ""))
-    return any_of(*(Planned(place.fact(ANNOUNCED)) for place in places))
+    return any_of(*(Planned(place.fact(events.ANNOUNCED)) for place in places))
 
 
 def _neighbors(change: RouteChange[Any], device: str) -> list[str]:
@@ -265,8 +259,8 @@ def _why_unused(window: Window, port: Subject, neighbor: str) -> Reason:
         change.at(port.device, via) for change in window.routes.ip_changes_on(port.device) for via in (neighbor, "")
     )
     return any_of(
-        happened([port, *window.before.beneath(port)], DOWN, REMOVED, SPEED, MASTER),
-        happened(subjects.device(neighbor), *LEFT_SERVICE),
-        happened(paths, LOST, REROUTED, WITHDRAWN),
+        happened([port, *window.before.beneath(port)], events.DOWN, events.REMOVED, events.SPEED, events.MASTER),
+        happened(subjects.device(neighbor), *events.LEFT_SERVICE),
+        happened(paths, events.LOST, events.REROUTED, events.WITHDRAWN),
         *Forwarding.of(window.after).tables.kernel.causes_of_unused(port),
     )

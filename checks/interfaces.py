@@ -5,43 +5,11 @@ from ipaddress import ip_interface
 
 from snapval.checks import datapath
 from snapval.checks.links import EthernetLinks, for_planned_peers, vnis_of
-from snapval.explain import (
-    Batch,
-    Check,
-    FieldChange,
-    Observation,
-    Planned,
-    Reason,
-    Rule,
-    Window,
-    all_of,
-    any_of,
-    happened,
-)
+from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, happened
 from snapval.explain.batch import by_device
-from snapval.explain.rules import unknown_at_one_end, worse_if_less
-from snapval.fabric import Fabric, Fact, Subject, subjects
-from snapval.fabric.events import (
-    ADDED,
-    ADMIN,
-    ANNOUNCED,
-    CONFIGURED,
-    DOWN,
-    DRAINED,
-    GONE,
-    JOINED,
-    LIT,
-    MAC,
-    MTU,
-    REMOVED,
-    REPLACED,
-    RETURNED,
-    SPEED,
-    STOPPED,
-    UP,
-    WITHDRAWN,
-    Event,
-)
+from snapval.explain.rules import FieldChange, Rule, unknown_at_one_end, worse_if_less
+from snapval.fabric import Fabric, Fact, Subject, events, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.subjects import ANY
 from snapval.result import Severity
 from snapval.state import INTERFACES, Interface
@@ -55,34 +23,37 @@ _PEERED_WITHOUT_LINK = Batch("{what} {is} enabled for BGP with no link", "port")
 
 def _why_it_came_or_went(change: Change) -> Reason:
     port, row = change.subject, change.row
-    what, fabric = (ADDED, change.window.after) if change.after else (REMOVED, change.window.before)
+    what, fabric = (events.ADDED, change.window.after) if change.after else (events.REMOVED, change.window.before)
     neighbors = [subjects.device(far.device) for far in fabric.link(port)[1:]]
     return any_of(
         happened(vnis_of(fabric, port), what),
         happened(_gateway_vnis(fabric, port.device, row.master), what),
         for_planned_peers(fabric, port, what),
         subjects.port(port.device, row.parent).fact(what) if row.parent else None,
-        happened(neighbors, JOINED if change.after else REMOVED),
-        *(Planned(neighbor.fact(LIT)) for neighbor in neighbors if change.after),
-        all_of(Planned(_prefix(port, address, ANNOUNCED if change.after else WITHDRAWN)) for address in row.addresses),
+        happened(neighbors, events.JOINED if change.after else events.REMOVED),
+        *(Planned(neighbor.fact(events.LIT)) for neighbor in neighbors if change.after),
+        all_of(
+            Planned(_prefix(port, address, events.ANNOUNCED if change.after else events.WITHDRAWN))
+            for address in row.addresses
+        ),
         # The routing daemon alone may know of an interface, and then it has no counters.
-        happened(change.device, STOPPED, RETURNED) if row.carrier_changes is None else None,
+        happened(change.device, events.STOPPED, events.RETURNED) if row.carrier_changes is None else None,
     )
 
 
 def _follows_the_ports_beneath(change: Change) -> Reason:
     parents = [subjects.port(change.subject.device, change.row.parent)] if change.row.parent else []
-    return happened([*_members(change), *parents], MTU)
+    return happened([*_members(change), *parents], events.MTU)
 
 
 def _follows_its_members_or_far_end(change: Change) -> Reason:
-    negotiated = (Planned(far.fact(SPEED)) for far in change.window.after.link(change.subject)[1:])
-    return any_of(happened(_members(change), DOWN, UP, SPEED), *negotiated)
+    negotiated = (Planned(far.fact(events.SPEED)) for far in change.window.after.link(change.subject)[1:])
+    return any_of(happened(_members(change), events.DOWN, events.UP, events.SPEED), *negotiated)
 
 
 def _follows_its_bridge(change: Change) -> Reason | None:
     vnis = _gateway_vnis(change.window.after, change.subject.device, change.before or change.after)
-    return happened(vnis, REMOVED if change.before else ADDED) if unknown_at_one_end(change) else None
+    return happened(vnis, events.REMOVED if change.before else events.ADDED) if unknown_at_one_end(change) else None
 
 
 def _harm_of_another_master(change: Change) -> Severity:
@@ -92,8 +63,8 @@ def _harm_of_another_master(change: Change) -> Severity:
 
 
 def _follows_its_prefixes(change: Change) -> Reason:
-    gained = (_prefix(change.subject, address, ANNOUNCED) for address in change.added)
-    return all_of([*gained, *(_prefix(change.subject, address, WITHDRAWN) for address in change.removed)])
+    gained = (_prefix(change.subject, address, events.ANNOUNCED) for address in change.added)
+    return all_of([*gained, *(_prefix(change.subject, address, events.WITHDRAWN) for address in change.removed)])
 
 
 def _went_down_or_up(change: Change) -> bool:
@@ -115,11 +86,14 @@ class Interfaces(Check):
     covers = {INTERFACES: ("oper", "unusable_addresses")}
     rules = (
         Rule(
-            INTERFACES, ADDED, title=Batch("{what} {was} added", "interface", by_device), because=_why_it_came_or_went
+            INTERFACES,
+            events.ADDED,
+            title=Batch("{what} {was} added", "interface", by_device),
+            because=_why_it_came_or_went,
         ),
         Rule(
             INTERFACES,
-            REMOVED,
+            events.REMOVED,
             lambda change: Severity.DEGRADED if change.row.oper == "up" else Severity.NOTICE,
             title=Batch("{what} {was} removed", "interface", by_device),
             because=_why_it_came_or_went,
@@ -128,7 +102,7 @@ class Interfaces(Check):
             INTERFACES,
             "admin",
             label="Administrative state",
-            because=lambda change: happened(change.device, DRAINED, RETURNED, REMOVED),
+            because=lambda change: happened(change.device, events.DRAINED, events.RETURNED, events.REMOVED),
             unless=_went_down_or_up,
         ),
         Rule(
@@ -151,7 +125,7 @@ class Interfaces(Check):
             INTERFACES,
             "mac",
             title=Batch("{what} {is} on new hardware: the MAC changed", "port", by_device),
-            because=lambda change: happened([change.device, change.subject], REPLACED),
+            because=lambda change: happened([change.device, change.subject], events.REPLACED),
             words=lambda change: (),
         ),
         Rule(INTERFACES, "master", _harm_of_another_master, label="Bridge, bond or VRF", because=_follows_its_bridge),
@@ -159,7 +133,7 @@ class Interfaces(Check):
             INTERFACES,
             "description",
             label="Description",
-            because=lambda change: Planned(change.device.fact(CONFIGURED)),
+            because=lambda change: Planned(change.device.fact(events.CONFIGURED)),
         ),
         Rule(INTERFACES, "addresses", worse_if_less, label="Addresses", because=_follows_its_prefixes),
         Rule(INTERFACES, "ipv6_addresses", worse_if_less, label="IPv6 addresses", because=_follows_its_prefixes),
@@ -172,7 +146,9 @@ class Interfaces(Check):
             ports = [port for port in window.before.ports_of(device) if window.before.interfaces[port].mac]
             title = f"{device} is new hardware: all its MACs changed"
             yield Observation(
-                [subjects.device(device).fact(REPLACED)], title, gathers=[each.fact(MAC) for each in ports]
+                [subjects.device(device).fact(events.REPLACED)],
+                title,
+                gathers=[each.fact(events.MAC) for each in ports],
             )
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
@@ -187,13 +163,13 @@ class Interfaces(Check):
                 yield datapath.unusable_addresses(port, row)
             if row.kind in (PHYSICAL, "bond") and row.admin == "up" and row.oper == "down":
                 yield Observation(
-                    [port.fact(DOWN)],
+                    [port.fact(events.DOWN)],
                     _PEERED_WITHOUT_LINK if port in peered else _WITHOUT_LINK,
                     Severity.DEGRADED if port in peered else Severity.NOTICE,
                     because=any_of(
-                        subjects.device(port.device).fact(JOINED),
-                        happened(port, ADDED, ADMIN),
-                        peered[port].fact(GONE) if port in peered else None,
+                        subjects.device(port.device).fact(events.JOINED),
+                        happened(port, events.ADDED, events.ADMIN),
+                        peered[port].fact(events.GONE) if port in peered else None,
                     ),
                     only_if_new=port not in peered,
                     items=[str(port)],

@@ -4,30 +4,15 @@ from collections.abc import Collection, Iterable, Iterator
 
 from snapval.explain import Observation, Planned, Reason, all_of, any_of, happened
 from snapval.explain.layers import ABSENT_END, Adjacency, EndState, Layer, Wording
-from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import (
-    ADDED,
-    BOUNCED,
-    DARK,
-    DOWN,
-    HELD,
-    LIT,
-    MASTER,
-    MTU,
-    RECABLED,
-    RELEASED,
-    REMOVED,
-    SPEED,
-    UP,
-    Event,
-)
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import Event
 from snapval.result import Severity
 from snapval.state import INTERFACES
 from snapval.state.ports import PHYSICAL
 
 
 class EthernetLinks(Layer):
-    noun, all_down, all_up = "link", DARK, LIT
+    noun, all_down, all_up = "link", events.DARK, events.LIT
     counts_per_flap = 2  # Down and up are each a change of carrier.
     wording = Wording(
         flap_counter="carrier changes",
@@ -74,19 +59,24 @@ class EthernetLinks(Layer):
 
     def other_causes(self, adjacency: Adjacency, what: Event, by_hand: bool) -> Reason | None:
         ends = adjacency.ends
-        if what is BOUNCED:
-            return any_of(happened(ends, SPEED, MTU), happened((_master(self.after, end) for end in ends), BOUNCED))
-        if what is UP:
-            structure = (self._structure(self.after, end, UP, ADDED) for end in ends)
-            return any_of(happened(ends, RECABLED), None if by_hand else happened(ends, RELEASED), *structure)
+        if what is events.BOUNCED:
+            return any_of(
+                happened(ends, events.SPEED, events.MTU),
+                happened((_master(self.after, end) for end in ends), events.BOUNCED),
+            )
+        if what is events.UP:
+            structure = (self._structure(self.after, end, events.UP, events.ADDED) for end in ends)
+            return any_of(
+                happened(ends, events.RECABLED), None if by_hand else happened(ends, events.RELEASED), *structure
+            )
         return any_of(
-            None if by_hand else happened(ends, HELD),
-            happened((far for far in self.before.link(ends[0]) if far not in ends), RECABLED),
-            *(self._structure(self.before, end, DOWN, REMOVED) for end in ends),
+            None if by_hand else happened(ends, events.HELD),
+            happened((far for far in self.before.link(ends[0]) if far not in ends), events.RECABLED),
+            *(self._structure(self.before, end, events.DOWN, events.REMOVED) for end in ends),
         )
 
     def amend(self, adjacency: Adjacency, what: Event, observation: Observation) -> None:
-        if observation.facts[0].what is BOUNCED and self.after.is_management(adjacency.ends[0]):
+        if observation.facts[0].what is events.BOUNCED and self.after.is_management(adjacency.ends[0]):
             observation.severity = Severity.NOTICE
 
     def _structure(self, fabric: Fabric, port: Subject, state: Event, existence: Event) -> Reason | None:
@@ -96,7 +86,9 @@ class EthernetLinks(Layer):
         master, members = _master(fabric, port), filter(fabric.is_up, fabric.members(port))
         return any_of(
             master.fact(state) if self._admin_changed(master) else None,
-            None if self._admin_changed(port) else all_of(happened(each, state, existence, MASTER) for each in members),
+            None
+            if self._admin_changed(port)
+            else all_of(happened(each, state, existence, events.MASTER) for each in members),
             # One tunnel may carry many VNIs, and is then still needed when one of them goes.
             all_of(vni.fact(existence) for vni in vnis_of(fabric, port)) if row.kind != PHYSICAL else None,
             for_planned_peers(fabric, port, existence),

@@ -9,22 +9,8 @@ from snapval.checks.paths import about
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.paths import GAIN, LOSS
 from snapval.explain.route_changes import RouteChange
-from snapval.fabric import subjects
-from snapval.fabric.events import (
-    ALTERED,
-    DRAINED,
-    ENTERED_SERVICE,
-    FASTER,
-    GAINED,
-    LEFT_SERVICE,
-    LOST,
-    MOVED_TO_PORT,
-    PREFERENCE,
-    REPLACED,
-    RETURNED,
-    SLOWER,
-    Event,
-)
+from snapval.fabric import events, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.hops import Held
 from snapval.fabric.subjects import ANY
 from snapval.result import Severity
@@ -69,7 +55,7 @@ def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> It
         if now - was and (same_paths or new[0].originator != new[0].rd):
             severity = _outage_if_any(now - was, _UNUSABLE)
             observation = _observe(change, device, _PATH_PROBLEM, _PATH_PROBLEMS, set(), now - was, severity)
-            observation.because = happened(_upstream(change, device), _PATH_PROBLEM, ATTRIBUTES, ALTERED)
+            observation.because = happened(_upstream(change, device), _PATH_PROBLEM, ATTRIBUTES, events.ALTERED)
             observation.reread = [device]
             yield observation
         if (same_paths or _only_lost_paths(held, now_held)) and (was := _preference(old)) != (now := _preference(new)):
@@ -79,7 +65,9 @@ def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> It
             # The paths that went took their attributes with them, and their loss is reported.
             if (now - was if not same_paths else was ^ now) - unsure:
                 severity = Severity.NOTICE if {NO_VXLAN, FOREIGN_ORIGIN}.isdisjoint(now - was) else Severity.DEGRADED
-                observation = _observe(change, device, PREFERENCE, _EVPN_CHANGED, was - unsure, now - unsure, severity)
+                observation = _observe(
+                    change, device, events.PREFERENCE, _EVPN_CHANGED, was - unsure, now - unsure, severity
+                )
                 observation.because = _follows_the_paths(window, change, device)
                 yield observation
 
@@ -113,7 +101,7 @@ def ip_attribute_changes(window: Window, change: RouteChange[Route]) -> Iterator
                 observation.because = _follows_the_vteps(window, change, device, old, new)
             yield observation
         if same_paths and (was := _costs(old, new)) != (now := _costs(new, old)):
-            observation = _observe(change, device, PREFERENCE, _IP_CHANGED, was, now)
+            observation = _observe(change, device, events.PREFERENCE, _IP_CHANGED, was, now)
             observation.because = _follows_the_paths(window, change, device)
             yield observation
 
@@ -204,7 +192,7 @@ def _advertised_differently(change: RouteChange[EvpnRoute], device: str) -> Reas
     if not change.after.held[device].originated:
         return happened(_upstream(change, device), ATTRIBUTES)
     # A host that moves to another port of its leaf may enter or leave an Ethernet segment.
-    moved = [subjects.Subject("host", device, row.mac).fact(MOVED_TO_PORT) for row in change.rows if row.mac]
+    moved = [subjects.Subject("host", device, row.mac).fact(events.MOVED_TO_PORT) for row in change.rows if row.mac]
     return all_of(moved if change.only_hosts else ())
 
 
@@ -215,13 +203,17 @@ def _follows_the_paths(window: Window, change: RouteChange[Any], device: str) ->
     ports = (port for node in (device, *held.via) for port in window.after.ports_of(node))
     sources = window.routes.evpn_for(min(change.prefixes)) if held.vteps else ()
     return any_of(
-        happened(_upstream(change, device), PREFERENCE),
-        happened((source.at(device) for source in sources), PREFERENCE),
-        happened(map(subjects.device, nodes), DRAINED, RETURNED),
+        happened(_upstream(change, device), events.PREFERENCE),
+        happened((source.at(device) for source in sources), events.PREFERENCE),
+        happened(map(subjects.device, nodes), events.DRAINED, events.RETURNED),
         *(window.dependencies[way].path(change, device, node, 1) for way in (LOSS, GAIN) for node in held.via),
-        happened((change.at(node, each) for node in held.via for each in _either_via(change, node)), LOST, GAINED),
+        happened(
+            (change.at(node, each) for node in held.via for each in _either_via(change, node)),
+            events.LOST,
+            events.GAINED,
+        ),
         # An IGP's metric follows the speeds of links.
-        happened(ports, SLOWER, FASTER) if change.family != EVPN else None,
+        happened(ports, events.SLOWER, events.FASTER) if change.family != EVPN else None,
     )
 
 
@@ -232,8 +224,8 @@ def _follows_the_vteps(window: Window, change: RouteChange[Route], device: str, 
     owners = {name for hop, _ in was ^ now for side in sides for name in side.vtep_owners.get(hop.address, ())}
     sources = ([source.at(device) for source in window.routes.evpn_for(prefix)] for prefix in change.prefixes)
     return any_of(
-        happened(map(subjects.device, sorted(owners)), REPLACED, *LEFT_SERVICE, *ENTERED_SERVICE),
-        all_of(happened(each, LOSS.at_holder, GAIN.at_holder, ALTERED) for each in sources),
+        happened(map(subjects.device, sorted(owners)), events.REPLACED, *events.LEFT_SERVICE, *events.ENTERED_SERVICE),
+        all_of(happened(each, LOSS.at_holder, GAIN.at_holder, events.ALTERED) for each in sources),
     )
 
 

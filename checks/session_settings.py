@@ -7,21 +7,8 @@ from snapval.checks.sessions import nodes_of, words_for
 from snapval.explain import Batch, FieldChange, Observation, Planned, Reason, Rule, Window, any_of, evidence, happened
 from snapval.explain.paths import GAIN, LOSS
 from snapval.explain.rules import unknown_at_one_end, worse_if_less
-from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import (
-    CONFIGURED,
-    DRAINED,
-    HOLD_TIME,
-    LEFT_SERVICE,
-    NOTHING_ACCEPTED,
-    NOTHING_SENT,
-    RECABLED,
-    RENUMBERED,
-    REPLACED,
-    RETURNED,
-    VERSION,
-    changed,
-)
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import changed
 from snapval.result import Severity
 from snapval.state import BGP, EVPN_ROUTES, ROUTES, ROUTES6, SYSTEM, BgpSession
 from snapval.state.routing import EVPN, IPV4, IPV6
@@ -35,8 +22,10 @@ _OFFERS = (
 )
 _LIST = "{} of {{what}} changed (lost: {{lost}}; gained: {{gained}})"
 _EMPTY = {
-    NOTHING_ACCEPTED: Batch("{what} {is} established but no {family} prefix is accepted any more", "BGP session"),
-    NOTHING_SENT: Batch("{what} {is} established but no {family} prefix is sent any more", "BGP session"),
+    events.NOTHING_ACCEPTED: Batch(
+        "{what} {is} established but no {family} prefix is accepted any more", "BGP session"
+    ),
+    events.NOTHING_SENT: Batch("{what} {is} established but no {family} prefix is sent any more", "BGP session"),
 }
 
 
@@ -64,25 +53,30 @@ def _planned(change: Change) -> Reason:
     nodes = _nodes(change)
     offers = change.added and all(each in _OFFERS or each.partition(" ")[2] in _OFFERS for each in change.added)
     gained = (offers and not change.removed) or change.after is True
-    planned = [Planned(node.fact(CONFIGURED)) for node in nodes]
-    return any_of(*planned, happened(nodes, VERSION) if gained else None)
+    planned = [Planned(node.fact(events.CONFIGURED)) for node in nodes]
+    return any_of(*planned, happened(nodes, events.VERSION) if gained else None)
 
 
 def _edited(change: Change) -> Reason:
     """A setting may come from a peer group, whose lines do not name the session."""
     ends = change.window.after.peering(change.subject).ends
     families = (each.family(name) for each in (LOSS, GAIN) for name in _FAMILY_NAMES)
-    return any_of(_planned(change), happened(ends, HOLD_TIME, *families), happened(_nodes(change), CONFIGURED))
+    return any_of(
+        _planned(change), happened(ends, events.HOLD_TIME, *families), happened(_nodes(change), events.CONFIGURED)
+    )
 
 
 def _drain(change: Change) -> Reason:
     """A drain may put a policy on each session, at either end, and an undrain take it off again."""
-    return happened(_nodes(change), DRAINED, RETURNED)
+    return happened(_nodes(change), events.DRAINED, events.RETURNED)
 
 
 def _peer_changed(change: Change) -> Reason:
     peer = subjects.device(change.window.after.neighbor(change.subject))
-    return any_of(happened(peer, RENUMBERED, REPLACED, changed(SYSTEM, "hostname")), change.subject.fact(RECABLED))
+    return any_of(
+        happened(peer, events.RENUMBERED, events.REPLACED, changed(SYSTEM, "hostname")),
+        change.subject.fact(events.RECABLED),
+    )
 
 
 def _options_of_a_family_that_came_or_went(change: Change) -> bool:
@@ -159,11 +153,11 @@ def emptied_families(window: Window, end: Subject, old: BgpSession, new: BgpSess
     after, peering = window.after, window.after.peering(end)
     inside = after.in_inventory(after.neighbor(end))
     for what, was, now in (
-        (NOTHING_ACCEPTED, old.receiving, new.receiving),
-        (NOTHING_SENT, old.sending, new.sending),
+        (events.NOTHING_ACCEPTED, old.receiving, new.receiving),
+        (events.NOTHING_SENT, old.sending, new.sending),
     ):
         for family in sorted({*(was or ())}.intersection(new.families).difference((was or ()) if now is None else now)):
-            if what is NOTHING_SENT:
+            if what is events.NOTHING_SENT:
                 far_rows = (after.sessions.get(each) for each in peering.ends if each != end)
                 news = not inside or any(row and family in (row.receiving or ()) for row in far_rows)
             else:
@@ -173,8 +167,8 @@ def emptied_families(window: Window, end: Subject, old: BgpSession, new: BgpSess
                 yield Observation(
                     [end.fact(what.of(family))],
                     _EMPTY[what].about(family=family_name(family)),
-                    Severity.OUTAGE if what is NOTHING_SENT and not inside else Severity.DEGRADED,
-                    because=happened(nodes_of(peering), *LEFT_SERVICE),
+                    Severity.OUTAGE if what is events.NOTHING_SENT and not inside else Severity.DEGRADED,
+                    because=happened(nodes_of(peering), *events.LEFT_SERVICE),
                     words=words_for([end]),
                     items=[str(end)],
                     vrfs=[end.scope],

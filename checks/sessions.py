@@ -5,32 +5,17 @@ from collections.abc import Collection, Iterable, Iterator
 from snapval.explain import Reason, all_of, any_of, happened
 from snapval.explain.layers import ABSENT_END, Adjacency, EndState, Layer, Wording
 from snapval.explain.paths import GAIN, LOSS
-from snapval.fabric import Fabric, Peering, Subject, subjects
-from snapval.fabric.events import (
-    BOUNCED,
-    CONNECTED,
-    DOWN,
-    DROPS,
-    ENTERED_SERVICE,
-    ISOLATED,
-    RECABLED,
-    RENEGOTIATED,
-    RENUMBERED,
-    RESTARTED,
-    STOPPED,
-    UNSTABLE,
-    Event,
-    changed,
-)
+from snapval.fabric import Fabric, Peering, Subject, events, subjects
+from snapval.fabric.events import Event, changed
 from snapval.fabric.plumbing import host_prefix
 from snapval.fabric.subjects import ANY
 from snapval.state import BGP
 
-_TAKE_A_RESET = (RENEGOTIATED, changed(BGP, "capabilities"), changed(BGP, "family_options"))
+_TAKE_A_RESET = (events.RENEGOTIATED, changed(BGP, "capabilities"), changed(BGP, "family_options"))
 
 
 class BgpSessions(Layer):
-    noun, all_down, all_up = "BGP session", ISOLATED, CONNECTED
+    noun, all_down, all_up = "BGP session", events.ISOLATED, events.CONNECTED
     wording = Wording(
         flapped="was reset",
         unstable="was reset",
@@ -63,25 +48,25 @@ class BgpSessions(Layer):
 
     def rides_on(self, fabric: Fabric, adjacency: Adjacency, what: Event) -> list[Subject]:
         ports = ports_under(fabric, adjacency.ends)
-        if what is BOUNCED:
+        if what is events.BOUNCED:
             return [*ports, *(member for port in ports for member in fabric.beneath(port))]
         # The link that a cable left is no excuse for the session at the end that stayed.
         whole = adjacency.ends == fabric.peering(adjacency.ends[0]).ends
-        return [] if what is DOWN and whole and any(map(self._has_another_cable, ports)) else ports
+        return [] if what is events.DOWN and whole and any(map(self._has_another_cable, ports)) else ports
 
     def other_causes(self, adjacency: Adjacency, what: Event, by_hand: bool) -> Reason | None:
         nodes = [subjects.device(node) for node in adjacency.nodes]
-        if what is BOUNCED:
+        if what is events.BOUNCED:
             multihop = not ports_under(self.after, adjacency.ends)
             underlay = _underlay_bounced(self.after, *adjacency.nodes) if multihop else None
-            return any_of(happened(nodes, RENUMBERED), happened(adjacency.ends, *_TAKE_A_RESET), underlay)
-        fabric, direction = (self.before, LOSS) if what is DOWN else (self.after, GAIN)
+            return any_of(happened(nodes, events.RENUMBERED), happened(adjacency.ends, *_TAKE_A_RESET), underlay)
+        fabric, direction = (self.before, LOSS) if what is events.DOWN else (self.after, GAIN)
         # A session between loopbacks needs a route to the far one.
         between_loopbacks = [end for end in adjacency.ends if fabric.session_port(end) is None]
         loopbacks = [subjects.prefix(ANY, end.scope, host_prefix(end.name)) for end in between_loopbacks]
         return any_of(
-            happened(loopbacks, DROPS) if what is DOWN else None,
-            happened(nodes, STOPPED) if what is DOWN else happened(nodes, *ENTERED_SERVICE),
+            happened(loopbacks, events.DROPS) if what is events.DOWN else None,
+            happened(nodes, events.STOPPED) if what is events.DOWN else happened(nodes, *events.ENTERED_SERVICE),
             *(self.window.dependencies[direction].reach(end.device, end.name, end.scope) for end in between_loopbacks),
         )
 
@@ -109,12 +94,15 @@ def _underlay_bounced(fabric: Fabric, near: str, far: str) -> Reason:
 
     def all_bounced(ports: list[Subject]) -> Reason:
         return all_of(
-            any_of(happened(port, BOUNCED, UNSTABLE, DOWN), happened(subjects.device(port.device), RESTARTED))
+            any_of(
+                happened(port, events.BOUNCED, events.UNSTABLE, events.DOWN),
+                happened(subjects.device(port.device), events.RESTARTED),
+            )
             for port in ports
         )
 
     return any_of(
-        all_of(happened(port, BOUNCED, UNSTABLE, RECABLED) for port in direct),
-        all_of(happened(each.ends, BOUNCED, UNSTABLE) for each in underlay),
+        all_of(happened(port, events.BOUNCED, events.UNSTABLE, events.RECABLED) for port in direct),
+        all_of(happened(each.ends, events.BOUNCED, events.UNSTABLE) for each in underlay),
         *(all_bounced(fabric.ports_facing(node)) for node in (near, far)),
     )

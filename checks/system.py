@@ -4,22 +4,8 @@ import re
 from collections.abc import Iterator
 
 from snapval.explain import Batch, Check, Observation, Window, evidence, happened
-from snapval.fabric import Fabric, Service, service, subjects
-from snapval.fabric.events import (
-    ADDED,
-    DRAINED,
-    GONE,
-    JOINED,
-    LEFT_SERVICE,
-    REMOVED,
-    REPLACED,
-    RESTARTED,
-    RETURNED,
-    STOPPED,
-    VERSION,
-    Event,
-    changed,
-)
+from snapval.fabric import Fabric, Service, events, service, subjects
+from snapval.fabric.events import Event, changed
 from snapval.fabric.service import declared_drain, drained_by
 from snapval.fabric.subjects import ANY
 from snapval.fabric.transit import senders
@@ -40,7 +26,10 @@ class System(Check):
     """
 
     tables = (SYSTEM, BGP, MAINTENANCE)
-    covers = {SYSTEM: (ADDED, REMOVED, "version", "hostname", "serial"), MAINTENANCE: (ADDED, REMOVED)}
+    covers = {
+        SYSTEM: (events.ADDED, events.REMOVED, "version", "hostname", "serial"),
+        MAINTENANCE: (events.ADDED, events.REMOVED),
+    }
 
     def changes(self, window: Window) -> Iterator[Observation]:
         yield from _identities(window)
@@ -68,7 +57,7 @@ def _identities(window: Window) -> Iterator[Observation]:
             if old is None or new is None:
                 continue
             observation = Observation(
-                [device.fact(REPLACED if field == "serial" else changed(SYSTEM, field))],
+                [device.fact(events.REPLACED if field == "serial" else changed(SYSTEM, field))],
                 f"{change.device} changed its {field} from {old} to {new}",
                 words=[subjects.word(change.device, value) for value in (old, new)],
                 evidence=[evidence(device, field, old, new)],
@@ -87,10 +76,10 @@ def _restart(window: Window, name: str) -> Observation:
     age = "uptime" if window.restarts.rebooted(name) else "routing_uptime"
     ages = [getattr(system, age, None) for system in (old, new)]
     return Observation(
-        [device.fact(RESTARTED)],
+        [device.fact(events.RESTARTED)],
         f"{name} {window.restarts.restart(name)}",
         Severity.DEGRADED,
-        because=happened(device, VERSION, REPLACED),
+        because=happened(device, events.VERSION, events.REPLACED),
         evidence=[] if None in ages else [evidence(device, f"{age.replace('_', ' ')} (s)", *ages)],
     )
 
@@ -114,13 +103,15 @@ def _service_changes(window: Window, name: str) -> Iterator[Observation]:
     device = subjects.device(name)
     found = []
     if old in (Service.GONE, Service.UNSEEN) and new in (Service.SERVING, Service.DRAINED, Service.WITNESSED):
-        found.append(Observation([device.fact(JOINED)], f"{name} joined the fabric", words=[subjects.word(ANY, name)]))
+        found.append(
+            Observation([device.fact(events.JOINED)], f"{name} joined the fabric", words=[subjects.word(ANY, name)])
+        )
     if old is Service.DRAINED and not declared_drain(window.before, name):
         found += _traffic_returned(window, name) if new is Service.SERVING else ()
     elif old in (Service.DRAINED, Service.STOPPED) and new in (Service.SERVING, Service.ISOLATED):
         title = f"{name} is no longer drained" if old is Service.DRAINED else f"BGP runs again on {name}"
-        repairs = [device.fact(STOPPED)]
-        found.append(Observation([device.fact(RETURNED)], title, repairs=repairs, words=_drain_words(name)))
+        repairs = [device.fact(events.STOPPED)]
+        found.append(Observation([device.fact(events.RETURNED)], title, repairs=repairs, words=_drain_words(name)))
     if new is Service.GONE and old not in _OUT_OF_SIGHT:
         found.append(_gone(name))
     # Neighbours cannot see every kind of drain, so only a device that was read can be said to have become drained.
@@ -136,9 +127,9 @@ def _traffic_returned(window: Window, name: str) -> Iterator[Observation]:
     if sending := senders(window.after, name):
         others = {each for sender in sending for each in window.before.neighbors(sender)} - {name}
         yield Observation(
-            [subjects.device(name).fact(RETURNED)],
+            [subjects.device(name).fact(events.RETURNED)],
             f"{name} is no longer drained",
-            because=happened(map(subjects.device, sorted(others)), *LEFT_SERVICE),
+            because=happened(map(subjects.device, sorted(others)), *events.LEFT_SERVICE),
         )
 
 
@@ -147,12 +138,14 @@ def _forwarding_stopped(window: Window, name: str) -> Iterator[Observation]:
     routes = window.after.snapshot.reading(name, ROUTES)
     if routes.status is Status.STOPPED and window.before.has(name, ROUTES) and window.after.has(name, BGP):
         title = f"{name} can no longer install routes: {routes.reason}"
-        yield Observation([subjects.device(name).fact(STOPPED)], title, Severity.OUTAGE)
+        yield Observation([subjects.device(name).fact(events.STOPPED)], title, Severity.OUTAGE)
 
 
 def _gone(name: str) -> Observation:
     title = f"{name} is down: it does not answer, and its neighbours have lost it"
-    return Observation([subjects.device(name).fact(GONE)], title, Severity.DEGRADED, words=[subjects.word(ANY, name)])
+    return Observation(
+        [subjects.device(name).fact(events.GONE)], title, Severity.DEGRADED, words=[subjects.word(ANY, name)]
+    )
 
 
 def _out_of_service(fabric: Fabric, name: str, state: Service) -> Observation:
@@ -160,9 +153,9 @@ def _out_of_service(fabric: Fabric, name: str, state: Service) -> Observation:
     if state is Service.STOPPED:
         title = f"BGP has stopped on {name}"
         shown = [evidence(name, "answer", None, fabric.snapshot.reading(name, BGP).reason)]
-        return Observation([device.fact(STOPPED)], title, Severity.DEGRADED, evidence=shown)
+        return Observation([device.fact(events.STOPPED)], title, Severity.DEGRADED, evidence=shown)
     title = f"{name} is drained: {drained_by(fabric, name)}"
-    return Observation([device.fact(DRAINED)], title, Severity.DEGRADED, words=_drain_words(name))
+    return Observation([device.fact(events.DRAINED)], title, Severity.DEGRADED, words=_drain_words(name))
 
 
 def _drain_words(name: str) -> list[subjects.Subject]:

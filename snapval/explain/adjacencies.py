@@ -6,22 +6,8 @@ from dataclasses import replace
 from snapval.explain.layers import Adjacency, Layer
 from snapval.explain.observation import Observation, evidence
 from snapval.explain.reasons import any_of, happened
-from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import (
-    ADDED,
-    BOUNCED,
-    DOWN,
-    DRAINED,
-    GONE,
-    JOINED,
-    RECABLED,
-    REMOVED,
-    RESTARTED,
-    RETURNED,
-    UNSTABLE,
-    UP,
-    Event,
-)
+from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.events import Event
 from snapval.result import Severity
 from snapval.words import count
 
@@ -32,9 +18,11 @@ BOUNCES_PER_EVENT = 3
 def adjacency_changes(layer: Layer) -> Iterator[Observation]:
     touched: set[str] = set()
     for what, adjacency in _what_happened(layer):
-        if what is BOUNCED and not (times := layer.flaps(adjacency)):
+        if what is events.BOUNCED and not (times := layer.flaps(adjacency)):
             continue
-        observation = _flapped(layer, adjacency, times) if what is BOUNCED else _changed_state(layer, adjacency, what)
+        observation = (
+            _flapped(layer, adjacency, times) if what is events.BOUNCED else _changed_state(layer, adjacency, what)
+        )
         observation.vrfs = [end.scope for end in adjacency.ends if end.scope]
         observation.others = [node for node in adjacency.nodes if node not in observation.devices]
         layer.amend(adjacency, what, observation)
@@ -52,62 +40,62 @@ def _what_happened(layer: Layer) -> dict[tuple[Event, Adjacency], None]:
     for end in dict.fromkeys((*layer.ends(before), *layer.ends(after))):
         was, now = layer.is_up(before, end), layer.is_up(after, end)
         if was and now:
-            found[BOUNCED, layer.adjacency(after, end)] = None
+            found[events.BOUNCED, layer.adjacency(after, end)] = None
         elif was != now and None not in (was, now):
             working, broken = (before, after) if was else (after, before)
             whole = layer.adjacency(working, end)
             # A far end that did not change with it now leads somewhere else, so it is left out.
             alike = [each for each in whole.ends if layer.is_up(working, each) is not False]
             ends = tuple(each for each in alike if not layer.is_up(broken, each))
-            found[DOWN if was else UP, replace(whole, ends=ends)] = None
+            found[events.DOWN if was else events.UP, replace(whole, ends=ends)] = None
     return found
 
 
 def _changed_state(layer: Layer, adjacency: Adjacency, what: Event) -> Observation:
     ends, nodes = adjacency.ends, _devices(adjacency)
-    working, broken = (layer.before, layer.after) if what is DOWN else (layer.after, layer.before)
+    working, broken = (layer.before, layer.after) if what is events.DOWN else (layer.after, layer.before)
     shut = [end for end in ends if _is_shut(layer, broken, end) and not _is_shut(layer, working, end)]
     beneath, others = layer.rides_on(working, adjacency, what), layer.other_causes(adjacency, what, bool(shut))
-    if what is DOWN:
+    if what is events.DOWN:
         how = "went down" if not shut else f"was shut on {shut[0].device}" if len(shut) == 1 < len(ends) else "was shut"
         because = any_of(
-            happened(beneath, DOWN, REMOVED),
-            happened(nodes, GONE, layer.all_down, REMOVED, *([DRAINED] if shut else [])),
-            happened(ends, REMOVED),
+            happened(beneath, events.DOWN, events.REMOVED),
+            happened(nodes, events.GONE, layer.all_down, events.REMOVED, *([events.DRAINED] if shut else [])),
+            happened(ends, events.REMOVED),
             others,
         )
     else:
         how = "was enabled" if shut else "came up"
         because = any_of(
-            happened(beneath, UP, ADDED, RECABLED),
-            happened(nodes, JOINED, layer.all_up, *([RETURNED] if shut else [])),
-            happened(ends, ADDED),
+            happened(beneath, events.UP, events.ADDED, events.RECABLED),
+            happened(nodes, events.JOINED, layer.all_up, *([events.RETURNED] if shut else [])),
+            happened(ends, events.ADDED),
             others,
         )
     states = ((end, layer.state(layer.before, end), layer.state(layer.after, end)) for end in ends)
     return Observation(
         [end.fact(what) for end in sorted(ends, key=lambda end: end not in shut)],
         f"{layer.title(adjacency)} {how}",
-        Severity.DEGRADED if what is DOWN else Severity.NOTICE,
+        Severity.DEGRADED if what is events.DOWN else Severity.NOTICE,
         because=because,
-        repairs=[end.fact(DOWN) for end in ends if what is UP and not shut],
+        repairs=[end.fact(events.DOWN) for end in ends if what is events.UP and not shut],
         words=[subjects.word(end.device, end.name) for end in ends if end.name],
         evidence=[evidence(end, "state", old.text, new.text) for end, old, new in states if old and new],
     )
 
 
 def _flapped(layer: Layer, adjacency: Adjacency, times: int) -> Observation:
-    beneath = layer.rides_on(layer.after, adjacency, BOUNCED)
+    beneath = layer.rides_on(layer.after, adjacency, events.BOUNCED)
     restarts = sum(map(layer.window.restarts.restarted, set(adjacency.nodes)))
     if times > BOUNCES_PER_EVENT * max(1, restarts):
-        what, how, because = UNSTABLE, layer.wording.unstable, happened(beneath, UNSTABLE)
+        what, how, because = events.UNSTABLE, layer.wording.unstable, happened(beneath, events.UNSTABLE)
     else:
-        what, how = BOUNCED, layer.wording.flapped
+        what, how = events.BOUNCED, layer.wording.flapped
         because = any_of(
-            happened(beneath, BOUNCED, RECABLED, UNSTABLE),
-            happened(_devices(adjacency), RESTARTED, BOUNCED),
-            happened(adjacency.ends, RECABLED),
-            layer.other_causes(adjacency, BOUNCED, False),
+            happened(beneath, events.BOUNCED, events.RECABLED, events.UNSTABLE),
+            happened(_devices(adjacency), events.RESTARTED, events.BOUNCED),
+            happened(adjacency.ends, events.RECABLED),
+            layer.other_causes(adjacency, events.BOUNCED, False),
         )
     counts = ((end, layer.flap_count(layer.before, end), layer.flap_count(layer.after, end)) for end in adjacency.ends)
     return Observation(
@@ -133,9 +121,9 @@ def _never_stayed_up(layer: Layer) -> Iterator[Observation]:
             adjacency = layer.adjacency(layer.after, end)
             reported.update(adjacency.ends)
             yield Observation(
-                [each.fact(UNSTABLE) for each in adjacency.ends],
+                [each.fact(events.UNSTABLE) for each in adjacency.ends],
                 f"{layer.title(adjacency)} is unstable: it came up and went down again {times} times",
-                because=happened(layer.rides_on(layer.after, adjacency, BOUNCED), UNSTABLE),
+                because=happened(layer.rides_on(layer.after, adjacency, events.BOUNCED), events.UNSTABLE),
                 amount=times,
                 evidence=[evidence(end, layer.wording.flap_counter, old, new)],
             )
@@ -144,19 +132,19 @@ def _never_stayed_up(layer: Layer) -> Iterator[Observation]:
 def _whole_device(layer: Layer, node: str) -> Iterator[Observation]:
     """If all of a node's adjacencies did the same thing, the root cause may be the node."""
     for what, side, inferred, title in (
-        (DOWN, layer.before, layer.all_down, layer.wording.all_down),
-        (UP, layer.after, layer.all_up, layer.wording.all_up),
-        (BOUNCED, layer.after, BOUNCED, layer.wording.all_flapped),
+        (events.DOWN, layer.before, layer.all_down, layer.wording.all_down),
+        (events.UP, layer.after, layer.all_up, layer.wording.all_up),
+        (events.BOUNCED, layer.after, events.BOUNCED, layer.wording.all_flapped),
     ):
         for noun, ends in layer.working_at(side, node):
             if ends:
-                adjacencies = (layer.adjacency(side, end) for end in ends if what is UP)
+                adjacencies = (layer.adjacency(side, end) for end in ends if what is events.UP)
                 yield Observation(
                     [subjects.device(node).fact(inferred)],
                     f"{node} {title.format(count(len(ends), noun))}",
-                    Severity.NOTICE if what is UP else Severity.DEGRADED,
+                    Severity.NOTICE if what is events.UP else Severity.DEGRADED,
                     gathers=[end.fact(what) for end in ends],
-                    repairs=[end.fact(DOWN) for each in adjacencies for end in each.ends],
+                    repairs=[end.fact(events.DOWN) for each in adjacencies for end in each.ends],
                 )
 
 

@@ -10,20 +10,12 @@ from snapval.explain.edits import Edit, Edits
 from snapval.explain.observation import Observation
 from snapval.explain.route_changes import RouteChange
 from snapval.explain.window import Window
-from snapval.fabric import Subject
-from snapval.fabric.events import (
-    DRAINED,
-    FEWER_SENT,
-    MUTE,
-    NOTHING_ACCEPTED,
-    NOTHING_SENT,
-    RETURNED,
-    name_of,
-)
+from snapval.fabric import Subject, events
+from snapval.fabric.events import name_of
 from snapval.result import FindingClass
 from snapval.state.routing import EVPN
 
-_ON_A_SESSION = (MUTE, FEWER_SENT, NOTHING_SENT, NOTHING_ACCEPTED)
+_ON_A_SESSION = (events.MUTE, events.FEWER_SENT, events.NOTHING_SENT, events.NOTHING_ACCEPTED)
 _ABOUT_ROUTES = ("routes", "prefix", "traffic")
 
 
@@ -52,7 +44,7 @@ class Decisions:
             return set(self._of_a_table(observation))
         if subject.kind == "session" and what in _ON_A_SESSION:
             return set(self._of_a_session(subject, what))
-        if subject.kind == "device" and what in (DRAINED, RETURNED):
+        if subject.kind == "device" and what in (events.DRAINED, events.RETURNED):
             neighbors = self._window.after.neighbors(subject.device)
             pairs = (pair for each in neighbors for pair in ((each, subject.device), (subject.device, each)))
             selecting = (edit for each in neighbors for edit in self._with_role(each, Role.SELECT))
@@ -78,7 +70,7 @@ class Decisions:
 
     def _of_a_session(self, end: Subject, what: str) -> Iterator[Edit]:
         pair = end.device, self._window.after.neighbor(end)
-        edits = self._between(*pair) if what == NOTHING_ACCEPTED else self._between(*pair[::-1])
+        edits = self._between(*pair) if what == events.NOTHING_ACCEPTED else self._between(*pair[::-1])
         return (edit for edit in edits if edit.device != end.device or edit.setting.vrf == end.scope)
 
     def _of_a_table(self, observation: Observation) -> Iterator[Edit]:

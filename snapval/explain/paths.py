@@ -10,27 +10,8 @@ from typing import Any
 
 from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, at_least, happened
 from snapval.explain.route_changes import RouteChange, RouteChanges
-from snapval.fabric import Fabric, Service, service, subjects
-from snapval.fabric.events import (
-    ADDED,
-    ALTERED,
-    ANNOUNCED,
-    DOWN,
-    DRAINED,
-    ENTERED_SERVICE,
-    GAINED,
-    IMPORT_TARGETS,
-    LEFT_SERVICE,
-    LOST,
-    PREFERENCE,
-    RECABLED,
-    REMOVED,
-    REROUTED,
-    RETURNED,
-    UP,
-    WITHDRAWN,
-    Event,
-)
+from snapval.fabric import Fabric, Service, events, service, subjects
+from snapval.fabric.events import Event
 from snapval.fabric.hops import Held
 from snapval.fabric.spread import Spread
 from snapval.state import EvpnRoute
@@ -53,8 +34,8 @@ class Direction:
         return change.before if self is LOSS else change.after
 
 
-LOSS = Direction(WITHDRAWN, LOST, (DOWN, REMOVED), LEFT_SERVICE, DRAINED)
-GAIN = Direction(ANNOUNCED, GAINED, (UP, ADDED), ENTERED_SERVICE, RETURNED)
+LOSS = Direction(events.WITHDRAWN, events.LOST, (events.DOWN, events.REMOVED), events.LEFT_SERVICE, events.DRAINED)
+GAIN = Direction(events.ANNOUNCED, events.GAINED, (events.UP, events.ADDED), events.ENTERED_SERVICE, events.RETURNED)
 
 
 class Dependencies:
@@ -84,13 +65,13 @@ class Dependencies:
         tenants = [vni for vni in self._fabric.known_vnis(device).values() if vni.type == "l3"]
         return any_of(
             *(each.at(device).fact(direction.at_holder) for each in sources if _leads_to(each, device, vtep)),
-            happened((each.at(device) for each in sources), ALTERED),
+            happened((each.at(device) for each in sources), events.ALTERED),
             self.reach(device, vtep),
             all_of(subjects.device(owner).fact(direction.of_drain) for owner in self._fabric.vtep_owners.get(vtep, ())),
             happened(
                 (subjects.vni(device, vni.vni) for vni in tenants if vni.vrf in change.vrfs),
                 *direction.of_link,
-                IMPORT_TARGETS,
+                events.IMPORT_TARGETS,
             ),
             self.service(device),
         )
@@ -126,7 +107,7 @@ class Dependencies:
             return None
         # A route of the device's own, such as a discard route, takes the place of the one that it learned.
         replaced = self._direction.spread(change).held.get(device, Held()).via
-        own = (ANNOUNCED if self._direction is LOSS else WITHDRAWN,) if replaced else ()
+        own = (events.ANNOUNCED if self._direction is LOSS else events.WITHDRAWN,) if replaced else ()
         return happened(change.at(device), self._direction.at_holder, *own)
 
     def _service(self, node: str) -> Reason:
@@ -140,7 +121,7 @@ class Dependencies:
         if sessions and len(fabric.other.carrying(device, neighbor, family)) >= len(sessions):
             by_session: Reason = NOTHING
         else:
-            whats = (*direction.of_link, direction.family(family), RECABLED)
+            whats = (*direction.of_link, direction.family(family), events.RECABLED)
             by_session = at_least(min(paths, len(sessions)), (happened(each.ends, *whats) for each in sessions))
         if family == EVPN:
             return by_session
@@ -162,7 +143,7 @@ class Dependencies:
                 own: Reason = change.at(node).fact(self._direction.at_origin)
             elif held:
                 own = any_of(
-                    happened(change.at(node), self._direction.at_holder, REROUTED, PREFERENCE),
+                    happened(change.at(node), self._direction.at_holder, events.REROUTED, events.PREFERENCE),
                     self._every_path(change, node, [each for each in held.via if each != asker]),
                 )
             else:

@@ -5,21 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
+from snapval import state
 from snapval.fabric import subjects
 from snapval.fabric.subjects import Subject
-from snapval.state import (
-    BGP,
-    INTERFACES,
-    LLDP,
-    SYSTEM,
-    VNIS,
-    BgpSession,
-    Interface,
-    LldpNeighbor,
-    Snapshot,
-    System,
-    Vni,
-)
+from snapval.state import BgpSession, Interface, LldpNeighbor, Snapshot, System, Vni
 from snapval.state.pool import Run
 from snapval.state.ports import PHYSICAL
 from snapval.state.table import Row, Table
@@ -42,27 +31,28 @@ class Tables:
 
     @cached_property
     def systems(self) -> dict[str, System]:
-        return dict(self.snapshot.all_rows(SYSTEM))
+        return dict(self.snapshot.all_rows(state.SYSTEM))
 
     @cached_property
     def interfaces(self) -> dict[Subject, Interface]:
-        return {subjects.port(device, row.name): row for device, row in self.snapshot.all_rows(INTERFACES)}
+        return {subjects.port(device, row.name): row for device, row in self.snapshot.all_rows(state.INTERFACES)}
 
     @cached_property
     def sessions(self) -> dict[Subject, BgpSession]:
-        return {subjects.session(device, row.vrf, row.peer): row for device, row in self.snapshot.all_rows(BGP)}
+        return {subjects.session(device, row.vrf, row.peer): row for device, row in self.snapshot.all_rows(state.BGP)}
 
     @cached_property
     def lldp(self) -> dict[Subject, list[LldpNeighbor]]:
         neighbors = defaultdict(list)
-        for device, row in self.snapshot.all_rows(LLDP):
+        for device, row in self.snapshot.all_rows(state.LLDP):
             neighbors[subjects.port(device, row.port)].append(row)
         return dict(neighbors)
 
     @cached_property
     def vnis(self) -> dict[str, dict[int, Vni]]:
         return {
-            device: {row.vni: row for row in self.snapshot.rows(device, VNIS)} for device in self.snapshot.holders(VNIS)
+            device: {row.vni: row for row in self.snapshot.rows(device, state.VNIS)}
+            for device in self.snapshot.holders(state.VNIS)
         }
 
     def ports_of(self, device: str) -> list[Subject]:
@@ -73,7 +63,7 @@ class Tables:
 
     def interface_is_up(self, port: Subject) -> bool | None:
         """None if the device's interfaces were not read."""
-        if not self.has(port.device, INTERFACES) or not port.name:
+        if not self.has(port.device, state.INTERFACES) or not port.name:
             return None
         return port in self.interfaces and self.interfaces[port].oper == "up"
 

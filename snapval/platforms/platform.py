@@ -7,17 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
+from snapval import state
 from snapval.platforms.commands import NOT_FOUND, Command, Output, Session
-from snapval.state import (
-    EVPN_ROUTES,
-    KERNEL_FDB,
-    KERNEL_NEXT_HOPS,
-    KERNEL_ROUTES,
-    KERNEL_ROUTES6,
-    REMOTE_MACS,
-    ROUTES,
-    ROUTES6,
-)
 from snapval.state.snapshot import NOT_RECORDED, UNRECORDED_MARK, Snapshot, Status
 from snapval.state.table import Row, Table
 
@@ -28,14 +19,14 @@ T = TypeVar("T")
 
 _REFUSAL_LINES = 4
 _AS_LARGE_AS_ROUTES = {
-    EVPN_ROUTES,
-    REMOTE_MACS,
-    ROUTES,
-    ROUTES6,
-    KERNEL_ROUTES,
-    KERNEL_ROUTES6,
-    KERNEL_NEXT_HOPS,
-    KERNEL_FDB,
+    state.EVPN_ROUTES,
+    state.REMOTE_MACS,
+    state.ROUTES,
+    state.ROUTES6,
+    state.KERNEL_ROUTES,
+    state.KERNEL_ROUTES6,
+    state.KERNEL_NEXT_HOPS,
+    state.KERNEL_FDB,
 }
 
 

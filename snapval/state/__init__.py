@@ -1,143 +1,24 @@
 """The tables, and snapshots of them. Nothing here knows where rows come from or what they mean for a verdict."""
 
-from snapval.state.chassis import BOOT, HARDWARE, NTP, SENSORS, SERVICES, Boot, Daemon, Hardware, Ntp, Sensor
-from snapval.state.device import CONFIG, MAINTENANCE, SYSTEM, ConfigEntry, Maintenance, System
-from snapval.state.evpn import (
-    EVPN_ROUTES,
-    MACS,
-    REMOTE_MACS,
-    ROUTER_MACS,
-    VNIS,
-    EvpnRoute,
-    LocalMac,
-    RemoteMac,
-    RouterMac,
-    Vni,
-)
-from snapval.state.infiniband import (
-    IB_CHIPS,
-    IB_ERRORS,
-    IB_LINKS,
-    IB_NODES,
-    IB_PKEYS,
-    IB_PORTS,
-    IB_SM,
-    IB_SWITCH_PORTS,
-    IbChip,
-    IbCounters,
-    IbLink,
-    IbManager,
-    IbNode,
-    IbPartition,
-    IbPort,
-    IbSwitchPort,
-)
-from snapval.state.kernel import (
-    KERNEL_FDB,
-    KERNEL_FORWARDING,
-    KERNEL_NEXT_HOPS,
-    KERNEL_ROUTES,
-    KERNEL_ROUTES6,
-    ForwardingSwitch,
-    KernelMac,
-    KernelNextHop,
-    KernelRoute,
-)
-from snapval.state.mlag import MLAG, MLAG_BONDS, SEGMENTS, MlagBond, MlagPair, Segment
-from snapval.state.pool import Pool
-from snapval.state.ports import INTERFACES, LLDP, Interface, LldpNeighbor
-from snapval.state.roce import ROCE, ROCE_COUNTERS, Roce, RoceCounters
-from snapval.state.routing import BGP, ROUTES, ROUTES6, VRFS, BgpSession, NextHop, Route, Vrf
-from snapval.state.snapshot import DeviceState, Reading, Snapshot, Status
-from snapval.state.switching import BONDS, VLANS, Bond, BridgePort
-from snapval.state.table import TABLES, Table
+# Every table and row is offered here, so that a new one needs no list to be kept.
+# ruff: noqa: F403
+from snapval.state.chassis import *
+from snapval.state.device import *
+from snapval.state.evpn import *
+from snapval.state.infiniband import *
+from snapval.state.kernel import *
+from snapval.state.mlag import *
+from snapval.state.pool import Pool as Pool
+from snapval.state.ports import *
+from snapval.state.roce import *
+from snapval.state.routing import *
+from snapval.state.snapshot import DeviceState as DeviceState
+from snapval.state.snapshot import Reading as Reading
+from snapval.state.snapshot import Snapshot as Snapshot
+from snapval.state.snapshot import Status as Status
+from snapval.state.switching import *
+from snapval.state.table import TABLES as TABLES
+from snapval.state.table import Table as Table
 
 BUILT_IN = frozenset(TABLES)
 """The names of the tables that no plugin declared."""
-
-__all__ = [
-    "BGP",
-    "BONDS",
-    "BOOT",
-    "CONFIG",
-    "EVPN_ROUTES",
-    "HARDWARE",
-    "IB_CHIPS",
-    "IB_ERRORS",
-    "IB_LINKS",
-    "IB_NODES",
-    "IB_PKEYS",
-    "IB_PORTS",
-    "IB_SM",
-    "IB_SWITCH_PORTS",
-    "INTERFACES",
-    "KERNEL_FDB",
-    "KERNEL_FORWARDING",
-    "KERNEL_NEXT_HOPS",
-    "KERNEL_ROUTES",
-    "KERNEL_ROUTES6",
-    "LLDP",
-    "MACS",
-    "MAINTENANCE",
-    "MLAG",
-    "MLAG_BONDS",
-    "NTP",
-    "REMOTE_MACS",
-    "ROCE",
-    "ROCE_COUNTERS",
-    "ROUTER_MACS",
-    "ROUTES",
-    "ROUTES6",
-    "SEGMENTS",
-    "SENSORS",
-    "SERVICES",
-    "SYSTEM",
-    "TABLES",
-    "VLANS",
-    "VNIS",
-    "VRFS",
-    "BgpSession",
-    "Bond",
-    "Boot",
-    "BridgePort",
-    "ConfigEntry",
-    "Daemon",
-    "DeviceState",
-    "EvpnRoute",
-    "ForwardingSwitch",
-    "Hardware",
-    "IbChip",
-    "IbCounters",
-    "IbLink",
-    "IbManager",
-    "IbNode",
-    "IbPartition",
-    "IbPort",
-    "IbSwitchPort",
-    "Interface",
-    "KernelMac",
-    "KernelNextHop",
-    "KernelRoute",
-    "LldpNeighbor",
-    "LocalMac",
-    "Maintenance",
-    "MlagBond",
-    "MlagPair",
-    "NextHop",
-    "Ntp",
-    "Pool",
-    "Reading",
-    "RemoteMac",
-    "Roce",
-    "RoceCounters",
-    "Route",
-    "RouterMac",
-    "Segment",
-    "Sensor",
-    "Snapshot",
-    "Status",
-    "System",
-    "Table",
-    "Vni",
-    "Vrf",
-]

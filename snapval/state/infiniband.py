@@ -8,7 +8,7 @@ from msgspec import Struct
 from snapval.state.table import Table
 
 INFINIBAND = "infiniband"
-ACTIVE, INITIALIZE, NO_LINK = "active", "initialize", "down"
+ACTIVE, NO_LINK = "active", "down"
 LINK_UP, DISABLED = "linkup", "disabled"
 """Physical states."""
 MASTER, STANDBY, SILENT = "master", "standby", "silent"

@@ -5,22 +5,10 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from snapval import state
 from snapval.fabric.counters import Counters
 from snapval.fabric.infiniband.managed import Managed
-from snapval.state import (
-    IB_ERRORS,
-    IB_LINKS,
-    IB_NODES,
-    IB_PKEYS,
-    IB_PORTS,
-    IbCounters,
-    IbLink,
-    IbNode,
-    IbPartition,
-    IbPort,
-    Snapshot,
-    Table,
-)
+from snapval.state import IbCounters, IbLink, IbNode, IbPartition, IbPort, Snapshot, Table
 from snapval.state.infiniband import (
     ACTIVE,
     ACTIVE_PORT_FAILURES,
@@ -49,10 +37,10 @@ class Survey:
     def __init__(self, snapshot: Snapshot, bridges: Iterable[list[IbPort]] = ()) -> None:
         self.snapshot = snapshot
         self.managed = Managed(snapshot)
-        self.nodes: dict[str, IbNode] = {row.guid: row for row in snapshot.distinct_rows(IB_NODES)}
+        self.nodes: dict[str, IbNode] = {row.guid: row for row in snapshot.distinct_rows(state.IB_NODES)}
         self.own: dict[End, tuple[str, IbPort]] = {
             End(row.node_guid, row.port): (host, row)
-            for host, row in snapshot.all_rows(IB_PORTS)
+            for host, row in snapshot.all_rows(state.IB_PORTS)
             if row.link_layer == INFINIBAND
         }
         """The ports that inventory hosts report as theirs, each with its host."""
@@ -61,7 +49,7 @@ class Survey:
         }
         """By port GUID."""
         self.links: dict[End, IbLink] = {
-            end: row for row in snapshot.distinct_rows(IB_LINKS) if (end := self.end(row.guid, row.port))
+            end: row for row in snapshot.distinct_rows(state.IB_LINKS) if (end := self.end(row.guid, row.port))
         }
         self.cables: dict[End, End] = {
             end: far
@@ -101,7 +89,7 @@ class Survey:
         return self.nodes[node].kind if node in self.nodes else "adapter"
 
     def seen_by(self, host: str) -> set[str]:
-        return {row.guid for row in self.snapshot.rows(host, IB_NODES)}
+        return {row.guid for row in self.snapshot.rows(host, state.IB_NODES)}
 
     def covered_by(self, table: Table[Any]) -> set[str]:
         """The nodes in the view of a host that gave the table."""
@@ -125,13 +113,13 @@ class Survey:
 
     @cached_property
     def counter_rows(self) -> dict[End, IbCounters]:
-        return {end: row for _, row in self.snapshot.all_rows(IB_ERRORS) if (end := self.end(row.guid, row.port))}
+        return {end: row for _, row in self.snapshot.all_rows(state.IB_ERRORS) if (end := self.end(row.guid, row.port))}
 
     @cached_property
     def partitions(self) -> dict[End, dict[str, IbPartition]]:
         """For each port that answered, its partitions by key."""
         partitions: dict[End, dict[str, IbPartition]] = defaultdict(dict)
-        for row in self.snapshot.distinct_rows(IB_PKEYS):
+        for row in self.snapshot.distinct_rows(state.IB_PKEYS):
             if row.guid in self.ends:
                 partitions[self.ends[row.guid]][row.pkey] = row
         return dict(partitions)
@@ -140,7 +128,7 @@ class Survey:
     def _counted(self) -> set[End]:
         """The ports that answered. One without errors is not listed, but nor is one that did not answer."""
         counted: set[End] = set()
-        for host in self.snapshot.holders(IB_ERRORS):
+        for host in self.snapshot.holders(state.IB_ERRORS):
             if not self.counter_gap(host):
                 silent = self._inactive_adapters(host) if self._unread(host) else set()
                 nodes = self.seen_by(host)
@@ -160,7 +148,7 @@ class Survey:
         return None
 
     def _unread(self, host: str) -> Counter[str]:
-        totals = (Counter(dict(row.counters)) for row in self.snapshot.rows(host, IB_ERRORS) if not row.guid)
+        totals = (Counter(dict(row.counters)) for row in self.snapshot.rows(host, state.IB_ERRORS) if not row.guid)
         return sum(totals, Counter())
 
     def _inactive_adapters(self, host: str) -> set[End]:

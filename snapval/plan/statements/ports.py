@@ -6,21 +6,8 @@ from functools import partial
 
 from snapval.errors import InputError
 from snapval.explain import Window, evidence
-from snapval.fabric import Fabric, Fact, Subject
-from snapval.fabric.events import (
-    ADDRESSES,
-    ADMIN,
-    BOUNCED,
-    DESCRIPTION,
-    DOWN,
-    MASTER,
-    MTU,
-    RECABLED,
-    SPEED,
-    UP,
-    VACATED,
-    Event,
-)
+from snapval.fabric import Fabric, Fact, Subject, events
+from snapval.fabric.events import Event
 from snapval.fabric.wiring import same_end
 from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
@@ -28,7 +15,7 @@ from snapval.plan.terms import Outcome, Promise, Terms, unseen
 from snapval.state import MACS
 from snapval.words import count, listing
 
-_FOLLOWS_A_CABLE = (MASTER, MTU, SPEED, ADDRESSES, DESCRIPTION)
+_FOLLOWS_A_CABLE = (events.MASTER, events.MTU, events.SPEED, events.ADDRESSES, events.DESCRIPTION)
 
 
 def link_text(fabric: Fabric, port: Subject) -> str:
@@ -42,7 +29,7 @@ def link_is_up(fabric: Fabric, port: Subject) -> bool | None:
 
 
 def may_bounce(ports: Iterable[Subject]) -> list[Fact]:
-    return [port.fact(BOUNCED) for port in ports]
+    return [port.fact(events.BOUNCED) for port in ports]
 
 
 def _either_end(fabric: Fabric, port: Subject) -> Subject:
@@ -99,7 +86,7 @@ def _in_state(cabled: tuple[Subject, ...], wanted: bool, window: Window) -> Outc
     return Outcome(
         True,
         f"{link} is {'up' if up else 'down'}",
-        [port.fact(UP if up else DOWN), *(end.fact(ADMIN) for end in ends)],
+        [port.fact(events.UP if up else events.DOWN), *(end.fact(events.ADMIN) for end in ends)],
     )
 
 
@@ -129,7 +116,7 @@ def bounced(port: Subject, window: Window) -> Outcome:
     if up is False:
         return Outcome(False, f"{link} is down")
     if up and link_is_up(window.before, port) is False:
-        return Outcome(True, f"{link} was down, and is up", [port.fact(UP)])
+        return Outcome(True, f"{link} was down, and is up", [port.fact(events.UP)])
     if up is None or flaps is None:
         return unseen(f"whether {link} went down")
     return Outcome(flaps > 0, f"{link} went down and came back" if flaps else f"{link} never went down")
@@ -158,8 +145,8 @@ def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], wind
     if not up:
         return Outcome(False, f"{target} has no link")
     refilled = source in moves.values()
-    accounts = [target.fact(what) for what in (RECABLED, UP, ADMIN)]
-    accounts += [] if refilled else [source.fact(what) for what in (DOWN, ADMIN, *_FOLLOWS_A_CABLE)]
+    accounts = [target.fact(what) for what in (events.RECABLED, events.UP, events.ADMIN)]
+    accounts += [] if refilled else [source.fact(what) for what in (events.DOWN, events.ADMIN, *_FOLLOWS_A_CABLE)]
     # The port's settings may go along with the cable.
     if (old := before.interfaces.get(source)) and (new := after.interfaces.get(target)):
         accounts += [target.fact(field) for field in _FOLLOWS_A_CABLE if getattr(old, field) == getattr(new, field)]
@@ -182,7 +169,10 @@ def _moved(source: Subject, target: Subject, moves: dict[Subject, Subject], wind
             return Outcome(False, f"the cable is still in {source}")
         return Outcome(None, f"no neighbour or host shows which cable is in {target}", accounts, transient=bool(was))
     return Outcome(
-        True, f"the cable from {source} is in {target}", accounts, implies=[target.fact(RECABLED), source.fact(VACATED)]
+        True,
+        f"the cable from {source} is in {target}",
+        accounts,
+        implies=[target.fact(events.RECABLED), source.fact(events.VACATED)],
     )
 
 
@@ -197,12 +187,12 @@ def _hosts_on(fabric: Fabric, port: Subject) -> dict[str, set[int]]:
 
 @statement("set PORTS mtu N")
 def set_mtu(scope: Scope, ports: str, n: int) -> Terms:
-    return _setting(scope, ports, MTU, n, f"MTU {n}")
+    return _setting(scope, ports, events.MTU, n, f"MTU {n}")
 
 
 @statement("set PORTS speed SPEED")
 def set_speed(scope: Scope, ports: str, speed: int) -> Terms:
-    return _setting(scope, ports, SPEED, speed, f"{speed:,} Mbit/s")
+    return _setting(scope, ports, events.SPEED, speed, f"{speed:,} Mbit/s")
 
 
 def _setting(scope: Scope, ports: str, field: Event, value: int, label: str) -> Terms:

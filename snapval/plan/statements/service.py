@@ -4,21 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from snapval.explain import Window
-from snapval.fabric import Fabric, Fact, Service, service, subjects
-from snapval.fabric.events import (
-    ABSENT,
-    BOUNCED,
-    CONNECTED,
-    DRAINED,
-    ENTERED_SERVICE,
-    JOINED,
-    LEFT_SERVICE,
-    LIT,
-    REJOINED,
-    REMOVED,
-    RETURNED,
-    UNSEEN,
-)
+from snapval.fabric import Fabric, Fact, Service, events, service, subjects
 from snapval.fabric.service import OUT_OF_SERVICE, WORKING, declared_drain, drained_by
 from snapval.fabric.tiers import tiers
 from snapval.fabric.transit import senders
@@ -52,7 +38,7 @@ def drain(scope: Scope, devices: str) -> Terms:
         f"{named(scope, devices, names)}{attachments(scope.baseline, names)} may go down; "
         f"no other switch may be cut off{_already(scope, names, OUT_OF_SERVICE)}",
         _promises(names, _drained),
-        facts(names, BOUNCED, ABSENT),
+        facts(names, events.BOUNCED, events.ABSENT),
         names_a_loss=True,
     )
 
@@ -67,12 +53,12 @@ def _drained(name: str, window: Window) -> Outcome:
         return Outcome(False, f"{name} is still in service")
     if sending:
         return Outcome(False, f"{listing(sending)} would still send traffic through {name}")
-    left = facts([name], *LEFT_SERVICE)
+    left = facts([name], *events.LEFT_SERVICE)
     if state in (Service.SERVING, Service.DRAINED) and not declared_drain(after, name):
         if unread := _unread_neighbors(after, name):
             return Outcome(None, f"whether {name} is drained could not be seen on {listing(unread)}", left)
         # Only the plan tells a drained leaf or border from a standby, so no check observes that.
-        implied = facts([name], DRAINED) if state is Service.SERVING else []
+        implied = facts([name], events.DRAINED) if state is Service.SERVING else []
         return Outcome(True, f"{name} is drained: {drained_by(after, name)}", left, implies=implied)
     how = f"drained: {drained_by(after, name)}" if state is Service.DRAINED else state
     return Outcome(True, f"{name} is {how}", left)
@@ -94,21 +80,21 @@ def undrain(scope: Scope, devices: str) -> Terms:
     return Terms(
         f"{named(scope, devices, names)}must carry traffic at the end, with every session up",
         _promises(names, _undrained),
-        facts(names, BOUNCED, ABSENT, UNSEEN),
+        facts(names, events.BOUNCED, events.ABSENT, events.UNSEEN),
     )
 
 
 def _undrained(name: str, window: Window) -> Outcome:
     if (failure := _not_serving(window.after, name)) is not None:
         return failure
-    entered = facts([name], *ENTERED_SERVICE)
+    entered = facts([name], *events.ENTERED_SERVICE)
     if standing_by(window.after, name):
         return Outcome(False, f"{name} is still drained: the traffic that it shares all goes to others")
     if part := part_still_out(name, window) or traffic_not_back(window.after, name):
         return in_part(f"{name} is back only in part: {part}", entered)
     stood_by = service(window.before, name) is Service.SERVING and standing_by(window.before, name)
-    returned = [RETURNED] if stood_by else []
-    return Outcome(True, f"{name} is in service", entered, implies=facts([name], REJOINED, *returned))
+    returned = [events.RETURNED] if stood_by else []
+    return Outcome(True, f"{name} is in service", entered, implies=facts([name], events.REJOINED, *returned))
 
 
 def _not_serving(fabric: Fabric, name: str) -> Outcome | None:
@@ -116,7 +102,7 @@ def _not_serving(fabric: Fabric, name: str) -> Outcome | None:
     if state is Service.SERVING or (state is Service.WITNESSED and not fabric.in_inventory(name)):
         return None
     if state in (Service.WITNESSED, Service.UNKNOWN):
-        return Outcome(None, f"{name} could not be read", facts([name], *ENTERED_SERVICE))
+        return Outcome(None, f"{name} could not be read", facts([name], *events.ENTERED_SERVICE))
     return Outcome(False, f"{name} is still drained" if state is Service.DRAINED else f"{name} is {state}")
 
 
@@ -133,7 +119,7 @@ def add_device(scope: Scope, devices: str) -> Terms:
         f"{named(scope, devices, names)}must join, and may bring links, sessions and routes"
         + _already(scope, names, WORKING),
         _promises(names, _added),
-        facts(names, ABSENT, UNSEEN),
+        facts(names, events.ABSENT, events.UNSEEN),
         # A device that already answers, but is not attached, is configured during the window.
         [Allowance(frozenset(unattached), at_most=Severity.NOTICE)] if unattached else [],
     )
@@ -147,8 +133,10 @@ def _added(name: str, window: Window) -> Outcome:
     if not (any(map(after.established, peerings)) if peerings else any(map(after.is_up, after.ports_facing(name)))):
         return Outcome(False, f"{name} answers, but has no session or link to the fabric")
     if part := part_still_out(name, window):
-        return in_part(f"{name} has joined only in part: {part}", facts([name], JOINED, LIT, CONNECTED))
-    return Outcome(True, f"{name} is part of the fabric", facts([name], JOINED, LIT, CONNECTED))
+        return in_part(
+            f"{name} has joined only in part: {part}", facts([name], events.JOINED, events.LIT, events.CONNECTED)
+        )
+    return Outcome(True, f"{name} is part of the fabric", facts([name], events.JOINED, events.LIT, events.CONNECTED))
 
 
 @statement("remove device DEVICES")
@@ -158,7 +146,7 @@ def remove_device(scope: Scope, devices: str) -> Terms:
         f"{named(scope, devices, names)}{attachments(scope.baseline, names)} must go, and what hangs on them alone; "
         "no other switch may be cut off",
         _promises(names, _removed),
-        facts(names, ABSENT),
+        facts(names, events.ABSENT),
         [Allowance(frozenset(names), at_most=Severity.OUTAGE)],
         names_a_loss=True,
     )
@@ -174,4 +162,6 @@ def _removed(name: str, window: Window) -> Outcome:
     expected = any(end in after.sessions for peering in peerings for end in peering.ends if end.device != name)
     if state is not Service.GONE and (any(map(after.established, peerings)) or (cabled and (expected or not peerings))):
         return Outcome(False, f"{name} is still attached to the fabric")
-    return Outcome(True, f"{name} has left the fabric", facts([name], *LEFT_SERVICE), implies=facts([name], REMOVED))
+    return Outcome(
+        True, f"{name} has left the fabric", facts([name], *events.LEFT_SERVICE), implies=facts([name], events.REMOVED)
+    )
