@@ -7,7 +7,7 @@ from typing import Any, Generic
 from snapval.compare import Difference, RowChange
 from snapval.explain.batch import Batch, by_place, literal, together
 from snapval.explain.observation import Observation, evidence, shown
-from snapval.explain.reasons import NOTHING, Reason
+from snapval.explain.reasons import Reason
 from snapval.explain.window import Window
 from snapval.fabric import Subject, subjects
 from snapval.fabric.events import ADDED, REMOVED, VERSION, Event
@@ -60,10 +60,8 @@ class Rule:
     """A fault of the subject that is over with this change."""
     because: Event | Callable[[FieldChange[Any]], Reason | None] | None = None
     """An event is one of the same subject."""
-    harmful: bool = False
-    """The plan does not excuse it just by causing it."""
     excuse: Callable[[FieldChange[Any]], Reason] | None = None
-    """The plan excuses it only if this holds too."""
+    """Marks it as harm: the plan excuses it only if this reason holds too."""
     unless: Callable[[FieldChange[Any]], bool] | None = None
     """True where the difference is no change, or is reported in another way."""
     words: Sequence[str] | Callable[[FieldChange[Any]], Sequence[object]] | None = None
@@ -82,7 +80,7 @@ class Rule:
         observation.severity = self.severity(change) if callable(self.severity) else self.severity
         if self.because:
             observation.because = self.because(change) if callable(self.because) else change.subject.fact(self.because)
-        observation.harm_unless = self.excuse(change) if self.excuse else NOTHING if self.harmful else None
+        observation.harm_unless = self.excuse(change) if self.excuse else None
         if self.words is not None:
             names = self.words(change) if callable(self.words) else self.words
             observation.words = subjects.words(change.subject.device, *names)

@@ -12,11 +12,11 @@ from snapval.compare.groups import Holdings
 from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.forwarding.kernel_routes import DIFFERS
 from snapval.state import EVPN_ROUTES, KERNEL_FDB, MACS, REMOTE_MACS, ROUTER_MACS, KernelMac, Table, Vni
-from snapval.state.evpn import FLOOD_ROUTE
+from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE
 from snapval.state.kernel import FLOOD_MAC
 from snapval.state.pool import Run
 
-_AUTO_DISCOVERY_ROUTE, _WHOLE_SEGMENT = 1, 0xFFFFFFFF
+_WHOLE_SEGMENT = 0xFFFFFFFF
 """A type-1 route with this tag is for the segment, and one with any other for a VNI on it."""
 
 
@@ -194,7 +194,7 @@ class _AlignedTables:
     def _segment_routes(self) -> dict[str, list[int]]:
         found = defaultdict(list)
         for number in _members(_mask(set[Run]().union(*self._routes.runs.values()))):
-            if (route := self._routes.pool.row(number, 0)).type == _AUTO_DISCOVERY_ROUTE:
+            if (route := self._routes.pool.row(number, 0)).type == AUTO_DISCOVERY_ROUTE:
                 found[route.segment].append(number)
         return found
 

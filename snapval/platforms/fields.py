@@ -146,3 +146,8 @@ def one_value(name: str) -> Callable[[bytes], dict[str, str]]:
 
 EVERY_LINE = Fields(columns="lines", document=lambda output: {"lines": output.decode(errors="replace").splitlines()})
 """For a configuration, which is compared whole."""
+
+
+def under(parent: str, patterns: str) -> str:
+    """For `Fields`: these patterns, each below `parent`."""
+    return "".join(f" {parent}.{pattern} " for pattern in patterns.split())

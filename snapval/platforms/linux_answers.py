@@ -17,12 +17,10 @@ EXIT_STATUS_ONLY = Fields(noise={"only the exit status is read": "lines"}, docum
 
 def first_answer(outputs: Outputs, main: Command, *others: Command) -> bytes:
     """The output of the first of these that the device has. The others run only if they are needed."""
-    for command in (main, *others):
-        try:
-            return outputs.stdout(command)
-        except Unsupported:
-            continue
-    raise Unsupported(f"the device does not have '{main.recorded_as or main.text}'")
+    try:
+        return outputs.stdout(outputs.first_known((main, *others)))
+    except Unsupported:
+        raise Unsupported(f"the device does not have '{main.recorded_as or main.text}'") from None
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
 
 from snapval.platforms.commands import Command
-from snapval.platforms.fields import Fields
+from snapval.platforms.fields import Fields, under
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Interface
 from snapval.state.ports import PHYSICAL
@@ -37,14 +38,8 @@ def _entries(output: bytes) -> list[dict[str, Any]]:
     return msgspec.json.decode(valid_json(output), type=list[dict[str, Any]])
 
 
-def _own(names: str) -> str:
-    return "".join(f" linkinfo.info_data.{name}" for name in names.split())
-
-
-def _as_member(names: str) -> str:
-    return "".join(f" linkinfo.info_slave_data.{name}" for name in names.split())
-
-
+_own = partial(under, "linkinfo.info_data")
+_as_member = partial(under, "linkinfo.info_slave_data")
 _LINK_FIELDS = Fields(
     document=_entries,
     columns="ifname flags operstate mtu link_type address master link ifalias proto_down qdisc linkinfo.info_kind"

@@ -178,6 +178,17 @@ class Outputs:
     def text(self, command: Command) -> str:
         return self.stdout(command).decode(errors="replace")
 
+    def first_known(self, commands: Iterable[Command]) -> Command:
+        """The first of these alternatives that the device has. The later ones are not sent."""
+        refusals = []
+        for command in commands:
+            try:
+                self.stdout(command)
+                return command
+            except Unsupported as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
+
     def optional(self, command: Command) -> bytes | None:
         """None if the device lacks the command or its daemon is stopped. Any other failure still fails the table."""
         try:

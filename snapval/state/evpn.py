@@ -7,7 +7,7 @@ from msgspec import Struct
 from snapval.state.ports import Vlan
 from snapval.state.table import Table
 
-HOST_ROUTE, FLOOD_ROUTE, SEGMENT_ROUTE, PREFIX_ROUTE = 2, 3, 4, 5
+AUTO_DISCOVERY_ROUTE, HOST_ROUTE, FLOOD_ROUTE, SEGMENT_ROUTE, PREFIX_ROUTE = 1, 2, 3, 4, 5
 NOT_MULTIPATH = "a path is not multipath"
 """In `preference`: a path ties for best, and BGP does not use it."""
 NO_VXLAN = "no VXLAN encapsulation"

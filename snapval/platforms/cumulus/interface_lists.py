@@ -11,6 +11,7 @@ from snapval.platforms.cumulus import nvue
 from snapval.platforms.fields import Fields
 from snapval.platforms.linux_answers import megabits
 from snapval.platforms.platform import Unreadable
+from snapval.platforms.values import total
 from snapval.state import Interface
 from snapval.state.ports import PHYSICAL
 
@@ -132,5 +133,4 @@ def _lasting(addresses: Iterable[str]) -> tuple[str, ...]:
 
 
 def _both_ways(stats: dict[str, Any], what: str) -> int | None:
-    counts = [count for way in ("in", "out") if isinstance(count := stats.get(f"{way}-{what}"), int)]
-    return sum(counts) if counts else None
+    return total(stats.get(f"{way}-{what}") for way in ("in", "out"))

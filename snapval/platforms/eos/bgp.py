@@ -7,11 +7,11 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from snapval.platforms.commands import Command
-from snapval.platforms.eos.cli import known
 from snapval.platforms.eos.config import lacks_bgp
 from snapval.platforms.eos.device import clock_at
 from snapval.platforms.eos.neighbors import FIELDS, Neighbor, neighbors
 from snapval.platforms.platform import Outputs, Stopped, Unsupported
+from snapval.platforms.values import as_number
 from snapval.port_names import full_name
 from snapval.state import BgpSession
 from snapval.state.routing import DEFAULT_VRF, ESTABLISHED, EVPN, IPV4, IPV6
@@ -35,14 +35,14 @@ _BFD_UP = ("3", "up")  # RFC 5880's number.
 
 def parse_sessions(outputs: Outputs) -> list[BgpSession]:
     try:
-        sessions = _sessions(outputs, known(outputs, NEIGHBORS, NEIGHBORS_TEXT), NEIGHBORS_TEXT)
+        sessions = _sessions(outputs, outputs.first_known([NEIGHBORS, NEIGHBORS_TEXT]), NEIGHBORS_TEXT)
     except Stopped:
         # EOS says "BGP inactive" on a switch that only bridges, too.
         if lacks_bgp(outputs):
             return []
         raise
     try:
-        command = known(outputs, PEERS6, PEERS6_TEXT)
+        command = outputs.first_known([PEERS6, PEERS6_TEXT])
         # Most devices have none, and the text is then empty.
         if command == PEERS6 or outputs.stdout(command).strip():
             sessions += _sessions(outputs, command, PEERS6_TEXT)
@@ -150,12 +150,6 @@ def _named_by_port(sessions: Iterable[BgpSession]) -> list[BgpSession]:
 def _families(names: Iterable[str]) -> tuple[str, ...]:
     plain = (name.replace(" ", "").lower() for name in names)
     return tuple(sorted(_FAMILIES.get(name, name) for name in plain))
-
-
-def as_number(value: int | str | None) -> int | None:
-    """A four-byte number may be written with a dot."""
-    high, _, low = str(value or 0).rpartition(".")
-    return (int(high or 0) << 16) + int(low) or None
 
 
 def _address(text: str | None) -> str | None:

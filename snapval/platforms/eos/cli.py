@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from snapval.platforms.commands import Command
-from snapval.platforms.platform import Outputs, Terminal, Unreadable, Unsupported
+from snapval.platforms.platform import Outputs, Terminal, Unreadable
 
 T = TypeVar("T")
 
@@ -48,17 +48,6 @@ def whole_document(output: bytes) -> Any:
     """Every field of an answer in JSON, for `Fields`."""
     decoded = msgspec.json.decode(_WARNINGS.sub(b"", output, 1).decode(errors="replace"))
     return decoded[0] if isinstance(decoded, list) else decoded
-
-
-def known(outputs: Outputs, command: Command, *older: Command) -> Command:
-    """The first of these that the device has."""
-    for each in (command, *older):
-        try:
-            outputs.stdout(each)
-        except Unsupported:
-            continue
-        return each
-    return command
 
 
 def mac_address(text: str) -> str:

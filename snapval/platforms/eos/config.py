@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from snapval.platforms.commands import Command
 from snapval.platforms.config_text import config_entries, mask_secrets
-from snapval.platforms.eos.cli import answer, known
+from snapval.platforms.eos.cli import answer
 from snapval.platforms.fields import EVERY_LINE
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.platforms.ranges import numbers_in
@@ -33,7 +33,7 @@ PLAIN_CONFIG = Command("show running-config", mask=mask, fields=EVERY_LINE)
 
 
 def parse_config(outputs: Outputs) -> list[ConfigEntry]:
-    command = known(outputs, CONFIG, PLAIN_CONFIG)
+    command = outputs.first_known([CONFIG, PLAIN_CONFIG])
     # Masked again, because `snapval parse` reads files that no session has masked.
     text = mask(answer(outputs, command)).decode(errors="replace")
     if not text.rstrip().endswith("\nend"):

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from snapval.platforms.eos.bgp import as_number
 from snapval.platforms.eos.evpn_context import RouteContext
+from snapval.platforms.values import Advertised, as_number
 from snapval.state.attributes import joined
 from snapval.state.evpn import NOT_MULTIPATH, originator_of
 
@@ -64,7 +64,7 @@ def weigh(paths: tuple[Path, ...], rd: str, context: RouteContext) -> dict[str, 
     originator, top = originator_of(rd), max(map(_rank, paths))
     best = sorted((path for path in paths if _rank(path) == top), key=lambda path: _tunnel(path, rd))
     valid, own = top[:2]
-    vtep, targets, router_mac = _tunnel(best[0], rd)
+    vtep, targets, router_mac, *_ = _tunnel(best[0], rd)
     # What an MLAG peer passes on from the fabric is exported again, but nobody can take it.
     echo = own and context.is_refused_by_all(map(as_number, best[0].hops))
     return {
@@ -95,15 +95,16 @@ def _rank(path: Path) -> tuple[bool, bool, int, int, int, bool]:
     return path.route_type.valid, path.own, path.weight or 0, preference, -len(path.hops), external
 
 
-def _tunnel(path: Path, rd: str) -> tuple[str, tuple[str, ...], str]:
+def _tunnel(path: Path, rd: str) -> Advertised:
     """The VTEP, route targets and router MAC."""
     vtep = path.next_hop or ""
     if path.route_detail is None:
         # Something must tell one tenant's routes from another's. An RD's number is configured, and so lasts.
-        return vtep, (f"rd:{rd.rpartition(':')[2]}",), ""
+        return Advertised(vtep, (f"rd:{rd.rpartition(':')[2]}",), "")
     communities = [each.partition(":") for each in path.route_detail.ext_communities]
     targets = sorted(value for name, _, value in communities if name.startswith("Route-Target"))
-    return vtep, tuple(targets), next((value for name, _, value in communities if name == "EvpnRouterMac"), "")
+    router_mac = next((value for name, _, value in communities if name == "EvpnRouterMac"), "")
+    return Advertised(vtep, tuple(targets), router_mac)
 
 
 def _attributes(path: Path) -> Iterator[str]:
@@ -133,11 +134,5 @@ def _problems(best: list[Path], rd: str) -> Iterator[str]:
         yield "suppressed"
     if any(each.wait_for_convergence for each in flags):
         yield "waiting for convergence"
-    vtep, targets, router_mac = _tunnel(best[0], rd)
-    for other_vtep, other_targets, other_mac in (_tunnel(path, rd) for path in best[1:]):
-        if other_vtep != vtep:
-            yield f"a path has VTEP {other_vtep}"
-        if other_targets != targets:
-            yield f"a path has route targets {' '.join(other_targets) or 'none'}"
-        if other_mac != router_mac:
-            yield f"a path has router MAC {other_mac or 'none'}"
+    for path in best[1:]:
+        yield from _tunnel(best[0], rd).differences(_tunnel(path, rd))

@@ -12,7 +12,7 @@ from snapval.platforms.eos.evpn_paths import Path, weigh
 from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs
 from snapval.state import EvpnRoute
-from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
+from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
 
 _FIELDS = Fields(
     document=whole_document,
@@ -32,9 +32,8 @@ _FIELDS = Fields(
 ROUTES = Command("show bgp evpn | json", fields=_FIELDS)
 DETAIL = Command("show bgp evpn detail | json", fields=_FIELDS)
 
-_AUTO_DISCOVERY_ROUTE = 1
 _TYPES = {
-    "auto-discovery": _AUTO_DISCOVERY_ROUTE,
+    "auto-discovery": AUTO_DISCOVERY_ROUTE,
     "mac-ip": HOST_ROUTE,
     "imet": FLOOD_ROUTE,
     "ethernet-segment": SEGMENT_ROUTE,

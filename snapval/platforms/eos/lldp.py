@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from snapval.platforms.commands import Command
-from snapval.platforms.eos.cli import document, known, mac_address, whole_document
+from snapval.platforms.eos.cli import document, mac_address, whole_document
 from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs
 from snapval.state import LldpNeighbor
@@ -74,7 +74,7 @@ class _Lldp(Struct, rename="camel"):
 
 
 def parse_lldp(outputs: Outputs) -> list[LldpNeighbor]:
-    heard = document(outputs, known(outputs, LLDP, BRIEF_LLDP), _Lldp).lldp_neighbors
+    heard = document(outputs, outputs.first_known([LLDP, BRIEF_LLDP]), _Lldp).lldp_neighbors
     if isinstance(heard, list):
         return [LldpNeighbor(each.port, each.neighbor_device, each.neighbor_port) for each in heard]
     return [_neighbor(port, neighbor) for port, each in heard.items() for neighbor in each.lldp_neighbor_info]

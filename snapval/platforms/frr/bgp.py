@@ -1,18 +1,17 @@
 """BGP sessions in every VRF."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
-from snapval.platforms.fields import Fields
+from snapval.platforms.fields import Fields, under
 from snapval.platforms.frr.vtysh import vtysh
 from snapval.platforms.platform import Outputs
+from snapval.platforms.values import family_name
 from snapval.state import BgpSession
-from snapval.state.routing import DEFAULT_VRF, ESTABLISHED, EVPN, IPV4, IPV6
+from snapval.state.routing import DEFAULT_VRF, ESTABLISHED
 
 _OPTIONS = {
     "allowAsInCount": "allowas-in",
@@ -41,54 +40,49 @@ _POLICIES = {
 _ONLY_WHILE_UP = ("bgpTimerKeepAliveIntervalMsecs", "remoteRole", "gracefulRestartInfo", "nexthop", "nexthopGlobal")
 
 
-def _under(parent: str, names: str) -> str:
-    return "".join(f" {parent}.{name}" for name in names.split())
-
-
 _FIELDS = Fields(
     entries="*.*",
     columns="bgpState adminShutDown localAs remoteAs hostname remoteRouterId peerBfdInfo.status "
     "bgpTimerHoldTimeMsecs bgpTimerConfiguredHoldTimeMsecs bgpTimerConfiguredKeepAliveIntervalMsecs "
     "gracefulRestartInfo.ipv?Unicast.timers.stalePathTimer"
-    + _under("neighborCapabilities", "multiprotocolExtensions.*.advertisedAndReceived 4byteAs extendedNexthop")
-    + _under("neighborCapabilities", "gracefulRestart gracefulRestartCapability routeRefresh addPath.*.tx*")
-    + _under("addressFamilyInfo.*", " ".join([*_OPTIONS, *_POLICIES, "commAttriSentToNbr"])),
+    + under("neighborCapabilities", "multiprotocolExtensions.*.advertisedAndReceived 4byteAs extendedNexthop")
+    + under("neighborCapabilities", "gracefulRestart gracefulRestartCapability routeRefresh addPath.*.tx*")
+    + under("addressFamilyInfo.*", " ".join([*_OPTIONS, *_POLICIES, "commAttriSentToNbr"])),
     details="peerGroup nbrDesc updateSource bgpVersion *BgpNbrMaxHopsAway localAs?* *Role bgpTcpMssConfigured "
     "bgpTimerKeepAliveIntervalMsecs bgpTimerConfiguredConditionalAdvertisementsSec minBtwnAdvertisementRunsTimerMsecs "
     "shutdownRttInMsecs authenticationEnabled nexthop nexthopGlobal"
-    + _under("peerBfdInfo", "type detectMultiplier ?xMinInterval")
-    + _under("neighborCapabilities", "addPath.*.rxAdvertisedAndReceived extendedNexthopFamililesByPeer")
-    + _under("gracefulRestartInfo", "*GrMode timers.configured* timers.receivedRestartTimer *.timers.llgrStaleTime")
-    + _under("gracefulRestartInfo", "*.timers.stalePathTimer *.timers.selectionDeferralTimer")
-    + _under("addressFamilyInfo.*", "peerGroupMember routeServerClient inboundSoftConfigPermit privateAsNums* addpath*")
-    + _under("addressFamilyInfo.*", "unchanged* default* prefixAllowed?* selectiveUnsuppressRouteMap advertiseMap"),
+    + under("peerBfdInfo", "type detectMultiplier ?xMinInterval")
+    + under("neighborCapabilities", "addPath.*.rxAdvertisedAndReceived extendedNexthopFamililesByPeer")
+    + under("gracefulRestartInfo", "*GrMode timers.configured* timers.receivedRestartTimer *.timers.llgrStaleTime")
+    + under("gracefulRestartInfo", "*.timers.stalePathTimer *.timers.selectionDeferralTimer")
+    + under("addressFamilyInfo.*", "peerGroupMember routeServerClient inboundSoftConfigPermit privateAsNums* addpath*")
+    + under("addressFamilyInfo.*", "unchanged* default* prefixAllowed?* selectiveUnsuppressRouteMap advertiseMap"),
     options="prefixesConfigExceedMax bfdHoldTimerExpired",
     counters="localRouterId bgpNeighborAddr hostLocal hostForeign connections* messageStats prefixStats bgpTimerUp* "
     "bgpTimerLast* bgpInUpdateElapsedTimeMsecs estimatedRttInMsecs next*TimerDueInMsecs connectRetryTimer "
     "peerBfdInfo.lastUpdate restartInTimerMsec shutdownRttAfterCount"
-    + _under("gracefulRestartInfo", "endOfRib* *.endOfRibStatus ?Bit *.fBit *.timers.*Remaining timers.*Remaining")
-    + _under("gracefulRestartInfo", "graceful*Timer*")
-    + _under("addressFamilyInfo.*", "*PrefixCounter packetQueueLength"),
+    + under("gracefulRestartInfo", "endOfRib* *.endOfRibStatus ?Bit *.fBit *.timers.*Remaining timers.*Remaining")
+    + under("gracefulRestartInfo", "graceful*Timer*")
+    + under("addressFamilyInfo.*", "*PrefixCounter packetQueueLength"),
     noise={
         "chosen anew for each connection": "portLocal portForeign *.vrfId"
-        + _under("addressFamilyInfo.*", "updateGroupId subGroupId")
-        + _under("neighborCapabilities", "addressFamiliesByPeer"),
+        + under("addressFamilyInfo.*", "updateGroupId subGroupId")
+        + under("neighborCapabilities", "addressFamiliesByPeer"),
         "also off for moments on a session that works": "readThread writeThread",
         "history": "lastReset* lastErrorCodeSubcode lastNotification* lastShutdownDescription notificationType",
         "repeats another field or table": "*.vrfName nbr*Link nexthopLocal bgpConnection bgpTcpMssSynced "
         "softwareVersion"
-        + _under("addressFamilyInfo.*", "*PathPolicyConfig advertiseAllVnis")
-        + _under("neighborCapabilities", "hostName softwareVersion gracefulRestartRemoteTimerMsecs addPath.*.rx*")
-        + _under("neighborCapabilities.multiprotocolExtensions.*", "advertised received"),
+        + under("addressFamilyInfo.*", "*PathPolicyConfig advertiseAllVnis")
+        + under("neighborCapabilities", "hostName softwareVersion gracefulRestartRemoteTimerMsecs addPath.*.rx*")
+        + under("neighborCapabilities.multiprotocolExtensions.*", "advertised received"),
         "comes with new releases, and traffic does not need it": "extendedOptionalParametersLength"
-        + _under("neighborCapabilities", "dynamic enhancedRouteRefresh extendedMessage longLived* pathsLimit role")
-        + _under("neighborCapabilities", "linkLocalNextHop"),
+        + under("neighborCapabilities", "dynamic enhancedRouteRefresh extendedMessage longLived* pathsLimit role")
+        + under("neighborCapabilities", "linkLocalNextHop"),
     },
 )
 NEIGHBORS = vtysh("show bgp vrf all neighbors json", fields=_FIELDS)
 
 _AGREED = "advertisedAndReceived"
-_FAMILIES = {"ipv4unicast": IPV4, "ipv6unicast": IPV6, "l2vpnevpn": EVPN}
 _NO_ADDRESS = {"none", "0.0.0.0", "Unknown"}
 
 
@@ -179,7 +173,7 @@ def _session(vrf: str, peer: str, entry: dict[str, Any]) -> BgpSession:
     ended = agreed if received is None else _families(filter(received.get, received))
     counts, messages, bfd = neighbor.address_family_info, neighbor.message_stats, neighbor.peer_bfd_info
     per_family = counts.values()
-    settings = {_family(name): each for name, each in entry.get("addressFamilyInfo", {}).items()}
+    settings = {family_name(name): each for name, each in entry.get("addressFamilyInfo", {}).items()}
     sent = [family.sent_prefix_counter for family in per_family if family.sent_prefix_counter is not None]
     unsent = sum(family.packet_queue_length for family in per_family)
     return BgpSession(
@@ -260,14 +254,7 @@ def _seconds(milliseconds: int | None) -> int | None:
 
 
 def _families(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(map(_family, names)))
-
-
-@cache
-def _family(name: str) -> str:
-    """Old releases write `L2VPN EVPN` where new ones write `l2VpnEvpn`."""
-    plain = re.sub(r"\W", "", name).lower()
-    return _FAMILIES.get(plain, plain)
+    return tuple(sorted(map(family_name, names)))
 
 
 def _as_number(value: int | str | None) -> int | None:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import msgspec
 from msgspec import Raw, Struct, field
@@ -13,24 +13,15 @@ from snapval.platforms.fields import Fields
 from snapval.platforms.frr import bgp
 from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
 from snapval.platforms.platform import Outputs, Unreadable
-from snapval.state import EvpnRoute
+from snapval.platforms.values import Advertised
+from snapval.state import EvpnRoute, evpn
 from snapval.state.attributes import joined
-from snapval.state.evpn import (
-    FLOOD_ROUTE,
-    FOREIGN_ORIGIN,
-    HOST_ROUTE,
-    NO_VXLAN,
-    NOT_MULTIPATH,
-    PREFIX_ROUTE,
-    SEGMENT_ROUTE,
-    originator_of,
-)
+from snapval.state.evpn import originator_of
 from snapval.state.routing import EVPN
 
 _STRAY_COMMA = re.compile(rb"\s*\{\s*,")
 """FRR 10.3 and 10.4 put a comma before the totals even if no route precedes them."""
 _SELF = "(unspec)"
-_AUTO_DISCOVERY_ROUTE = 1
 _NO_MAC = "00:00:00:00:00:00"
 """Some releases print it in the key, and the real one only in the paths."""
 _PEER = attrgetter("peer_id")
@@ -124,18 +115,6 @@ class _Route(Struct, Generic[P], frozen=True, gc=False):
     paths: tuple[tuple[P, ...] | P, ...]
 
 
-class _Advertised(NamedTuple):
-    """What the origin says of a route. Every path to it should say the same."""
-
-    vtep: str
-    targets: tuple[str, ...]
-    router_mac: str
-    esi: str
-    attributes: str
-
-
-_ADVERTISED_LABELS = ("VTEP", "route targets", "router MAC", "ESI", "attributes")
-
 _Outcome = tuple[tuple[str, ...], str, str, bool, tuple[str, ...], tuple[str, ...], str, str, int, str, str, int]
 """The fields of an EvpnRoute from `targets` on."""
 
@@ -221,18 +200,18 @@ def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
         if "MM:" in communities:
             sequence = max(sequence, *map(int, _SEQUENCE.findall(communities)), 0)
         if "ET:" not in communities:
-            choices.add(NO_VXLAN)
+            choices.add(evpn.NO_VXLAN)
         if path.path and f"RT:{_low_half(path.path.rpartition(' ')[2])}:" not in communities:
-            choices.add(FOREIGN_ORIGIN)
+            choices.add(evpn.FOREIGN_ORIGIN)
         if next_hops and not next_hops[0].accessible:
             problems.add("next hop unusable")
         if valid and chosen and not (path.bestpath or path.multipath):
-            choices.add(NOT_MULTIPATH)
+            choices.add(evpn.NOT_MULTIPATH)
         if path.removed or path.suppressed or path.damped or path.history or path.rpki_invalid:
             problems.update(mark.replace("_", " ") for mark in _MARKS if getattr(path, mark))
     advertised = _advertised(*min(versions))
     if len(versions) > 1:
-        problems.update(problem for each in versions for problem in _differences(advertised, _advertised(*each)))
+        problems.update(problem for each in versions for problem in advertised.differences(_advertised(*each)))
     if originated and not valid:
         problems.add("not valid")
     if valid and not chosen:
@@ -256,20 +235,12 @@ def _low_half(number: str) -> str:
     return str(int(low) & 0xFFFF) if low.isdecimal() else low
 
 
-def _differences(usual: _Advertised, other: _Advertised) -> list[str]:
-    return [
-        f"a path has {label} {(value if isinstance(value, str) else ' '.join(value)) or 'none'}"
-        for label, expected, value in zip(_ADVERTISED_LABELS, usual, other, strict=True)
-        if value != expected
-    ]
-
-
 def _mac_in_paths(route: _Route[_PathWithMac]) -> str:
     return max(_flatten(route.paths), key=_rank).mac
 
 
 @lru_cache(maxsize=16384)
-def _advertised(vtep: str, communities: str, esi: str, origin: str, gateway: str, vni: str) -> _Advertised:
+def _advertised(vtep: str, communities: str, esi: str, origin: str, gateway: str, vni: str) -> Advertised:
     targets, router_mac, attributes = [], "", set()
     for word in _COMMUNITY.findall(communities):
         if word.startswith("RT:"):
@@ -286,7 +257,7 @@ def _advertised(vtep: str, communities: str, esi: str, origin: str, gateway: str
         attributes.add(f"gateway {gateway}")
     if vni:
         attributes.add(f"VNI {vni}")
-    return _Advertised(vtep, tuple(sorted(targets)), router_mac, esi if esi.strip("0:") else "", joined(attributes))
+    return Advertised(vtep, tuple(sorted(targets)), router_mac, esi if esi.strip("0:") else "", joined(attributes))
 
 
 # Every device lists much the same keys.
@@ -294,16 +265,16 @@ def _advertised(vtep: str, communities: str, esi: str, origin: str, gateway: str
 def _identity(key: str) -> tuple[int, int, str, str, str]:
     """Type, tag, MAC, IP and segment from a key such as `[2]:[0]:[48]:[MAC]:[32]:[IP]`."""
     kind, *parts = key[1:-1].split("]:[")
-    if int(kind) == HOST_ROUTE:
+    if int(kind) == evpn.HOST_ROUTE:
         mac_at = parts.index("48", 1) + 1
-        return HOST_ROUTE, int(parts[mac_at - 2]), parts[mac_at], "".join(parts[mac_at + 2 :]), ""
-    if int(kind) == FLOOD_ROUTE:
-        return FLOOD_ROUTE, int(parts[0]), "", parts[-1], ""
-    if int(kind) == PREFIX_ROUTE:
-        return PREFIX_ROUTE, int(parts[-3]), "", f"{parts[-1]}/{parts[-2]}", ""
-    if int(kind) == _AUTO_DISCOVERY_ROUTE:
+        return evpn.HOST_ROUTE, int(parts[mac_at - 2]), parts[mac_at], "".join(parts[mac_at + 2 :]), ""
+    if int(kind) == evpn.FLOOD_ROUTE:
+        return evpn.FLOOD_ROUTE, int(parts[0]), "", parts[-1], ""
+    if int(kind) == evpn.PREFIX_ROUTE:
+        return evpn.PREFIX_ROUTE, int(parts[-3]), "", f"{parts[-1]}/{parts[-2]}", ""
+    if int(kind) == evpn.AUTO_DISCOVERY_ROUTE:
         # What follows the segment is all zeros in this table, and is spelt differently from release to release.
-        return _AUTO_DISCOVERY_ROUTE, int(parts[0]), "", "", parts[1]
-    if int(kind) == SEGMENT_ROUTE:
-        return SEGMENT_ROUTE, 0, "", "", parts[0]
+        return evpn.AUTO_DISCOVERY_ROUTE, int(parts[0]), "", "", parts[1]
+    if int(kind) == evpn.SEGMENT_ROUTE:
+        return evpn.SEGMENT_ROUTE, 0, "", "", parts[0]
     return int(kind), 0, "", "", " ".join(parts)

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from snapval.platforms.fields import Fields
+from snapval.platforms.fields import Fields, under
 from snapval.platforms.junos.config import shut_blocks
 from snapval.platforms.junos.interfaces import interface_name
-from snapval.platforms.junos.replies import Element, decoded, document, first_answer, roots, show, under
+from snapval.platforms.junos.replies import Element, decoded, document, first_answer, roots, show
 from snapval.platforms.platform import Outputs
+from snapval.platforms.values import as_number
 from snapval.state import BgpSession
 from snapval.state.routing import DEFAULT_VRF, ESTABLISHED, EVPN, IPV4, IPV6
 
@@ -92,8 +93,8 @@ def _session(peer: Element, outputs: Outputs) -> BgpSession:
         peer=interface_name(unit) if unit else address,
         state=state,
         shut=not up and _is_shut(outputs, instance, peer.text("peer-group"), address),
-        local_as=_as_number(peer.text("local-as")),
-        remote_as=_as_number(peer.text("peer-as")),
+        local_as=as_number(peer.text("local-as")),
+        remote_as=as_number(peer.text("peer-as")),
         families=agreed,
         hold_time=peer.number("active-holdtime") if up else None,
         configured_families=configured,
@@ -180,9 +181,3 @@ def _is_primary(table: str, instance: str) -> bool:
 
 def _families(names: str) -> tuple[str, ...]:
     return tuple(sorted(_FAMILIES.get(name, name) for name in names.split()))
-
-
-def _as_number(text: str) -> int | None:
-    """A four-byte number may be written with a dot."""
-    high, _, low = text.rpartition(".")
-    return (int(high or 0) << 16) + int(low or 0) or None

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from ipaddress import ip_address
-from typing import NamedTuple
 
 from snapval.platforms.junos.replies import Element, reply, show
 from snapval.platforms.junos.route_entries import (
@@ -16,35 +15,22 @@ from snapval.platforms.junos.route_entries import (
     protocol_of,
 )
 from snapval.platforms.platform import Outputs, Unreadable
-from snapval.state import EvpnRoute
+from snapval.platforms.values import Advertised
+from snapval.state import EvpnRoute, evpn
 from snapval.state.attributes import joined
-from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
+from snapval.state.evpn import originator_of
 
 TABLE = "bgp.evpn.0"
 BRIEF = (*show(f"route table {TABLE}", fields=FIELDS), *ALL_ROUTES)
 DETAIL = show(f"route table {TABLE} detail", fields=FIELDS)
 """Asked for first, since only this has route targets, the VTEP and the router MAC."""
 
-_AUTO_DISCOVERY_ROUTE = 1
 _EVERY_TAG = 0xFFFFFFFF
 _DESTINATION = re.compile(r"(\d+):([^:]+:\d+)::(.*?)(?:/\d+.*)?")
 _PMSI = re.compile(r"Flags \w+: Label (\d+): Type INGRESS-REPLICATION (\S+)")
 _VXLAN = "encapsulation:vxlan"
 _BGP_DISTANCE, _LOCAL_PREFERENCE = 170, 100
 _BAD_STATES = {"Hidden", "Delete", "Unusable", "Looped", "Martian"}
-
-
-class _Advertised(NamedTuple):
-    """What the origin says of a route. Every path to it should say the same."""
-
-    vtep: str
-    targets: tuple[str, ...]
-    router_mac: str
-    esi: str
-    attributes: str
-
-
-_LABELS = ("VTEP", "route targets", "router MAC", "ESI", "attributes")
 
 
 def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
@@ -62,7 +48,9 @@ def evpn_route(destination: str, entries: list[Element]) -> EvpnRoute:
     best = [entry for entry, each in zip(entries, ranks, strict=True) if each == top]
     originated, originator = top[0], originator_of(rd)
     versions = {_advertised(entry, tag) for entry in best}
-    vtep, targets, router_mac, esi, attributes = min(versions)
+    usual = min(versions)
+    vtep, targets, router_mac, esi, attributes = usual
+    differences = (problem for each in versions for problem in usual.differences(each))
     return EvpnRoute(
         rd=rd,
         originator=originator,
@@ -82,7 +70,7 @@ def evpn_route(destination: str, entries: list[Element]) -> EvpnRoute:
         attributes=attributes,
         as_path_length=-top[3],
         preference="" if originated else joined({each for entry in best for each in _preferences(entry)}),
-        path_problems=joined({*_problems(entries, best), *_differences(versions)}),
+        path_problems=joined({*_problems(entries, best), *differences}),
     )
 
 
@@ -120,14 +108,6 @@ def _problems(entries: list[Element], best: list[Element]) -> Iterator[str]:
             yield "not accepted"
 
 
-def _differences(versions: set[_Advertised]) -> Iterator[str]:
-    usual, *others = sorted(versions)
-    for other in others:
-        for label, expected, value in zip(_LABELS, usual, other, strict=True):
-            if value != expected:
-                yield f"a path has {label} {(value if isinstance(value, str) else ' '.join(value)) or 'none'}"
-
-
 def _peer(entry: Element) -> str:
     """The brief form leaves the peer out where it is the next hop in use."""
     selected = max(entry.every("nh"), key=lambda hop: "selected-next-hop" in hop, default=Element())
@@ -138,7 +118,7 @@ def _is_stale(entry: Element) -> bool:
     return any("Stale" in flag for flag in entry.texts("bgp-rt-flag"))
 
 
-def _advertised(entry: Element, tag: int) -> _Advertised:
+def _advertised(entry: Element, tag: int) -> Advertised:
     extended = entry.texts("communities", "extended-community")
     communities = [each.partition(":") for each in (*extended, *entry.texts("communities", "community"))]
     # A four-byte AS number ends in L.
@@ -150,7 +130,7 @@ def _advertised(entry: Element, tag: int) -> _Advertised:
         attributes.add(f"origin {origin}")
     if (gateway := entry.text("overlay-gateway-address")).strip("0.:"):
         attributes.add(f"gateway {gateway}")
-    return _Advertised(vtep, tuple(targets), router_mac, esi if esi.strip("0:") else "", joined(attributes))
+    return Advertised(vtep, tuple(targets), router_mac, esi if esi.strip("0:") else "", joined(attributes))
 
 
 def _community(text: str) -> str:
@@ -184,17 +164,17 @@ def _tunnel(entry: Element, tag: int, vtep: str, communities: list[str]) -> Iter
 def _identity(kind: int, text: str) -> tuple[int, str, str, str]:
     """Tag, MAC, IP and segment. They are joined by `::`, which an IPv6 address may hold too."""
     first, _, rest = text.partition("::")
-    if kind == HOST_ROUTE:
+    if kind == evpn.HOST_ROUTE:
         mac, _, ip = rest.partition("::")
         return int(first), mac, ip, ""
-    if kind == FLOOD_ROUTE:
+    if kind == evpn.FLOOD_ROUTE:
         return int(first), "", rest, ""
-    if kind == PREFIX_ROUTE:
+    if kind == evpn.PREFIX_ROUTE:
         network, _, length = rest.rpartition("::")
         return int(first), "", f"{ip_address(network)}/{int(length)}", ""
-    if kind == _AUTO_DISCOVERY_ROUTE:
+    if kind == evpn.AUTO_DISCOVERY_ROUTE:
         return _EVERY_TAG if rest == "FFFF:FFFF" else int(rest), "", "", _esi(first)
-    if kind == SEGMENT_ROUTE:
+    if kind == evpn.SEGMENT_ROUTE:
         return 0, "", "", _esi(text.partition(":")[0])
     return 0, "", "", text
 

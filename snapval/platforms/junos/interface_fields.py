@@ -1,7 +1,7 @@
 """The fields of `show interfaces`, in its plain and extensive forms."""
 
-from snapval.platforms.fields import Fields
-from snapval.platforms.junos.replies import document, under
+from snapval.platforms.fields import Fields, under
+from snapval.platforms.junos.replies import document
 
 UNIT = "logical-interface"
 _FAMILY = f"{UNIT}.address-family*"

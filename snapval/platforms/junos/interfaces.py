@@ -5,13 +5,14 @@ session or a route over xe-0/0/0.0 depends on the port that has the cable. Other
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from html import unescape
 from typing import Literal
 
 from snapval.platforms.junos.interface_fields import FIELDS, PORT_ERRORS, UNIT
 from snapval.platforms.junos.replies import Element, reply, show
 from snapval.platforms.platform import Outputs, Unreadable
+from snapval.platforms.values import total
 from snapval.state import Interface
 from snapval.state.ports import PHYSICAL
 
@@ -93,7 +94,7 @@ def _port(port: Element, kind: str, units: dict[str, Element]) -> Interface:
         drops=_both_ways(port, "drops"),
         link_local=_link_local(unit),
         header=_ETHERNET_HEADER + _VLAN_TAG * tagged,
-        packets=_total(port.number("traffic-statistics", f"{way}-packets") for way in _WAYS),
+        packets=total(port.number("traffic-statistics", f"{way}-packets") for way in _WAYS),
         details=_details(port, unit) if up else None,
         held_down=has_errors or (up and not is_up(port, unit)),
         gateway_mac=_gateway_mac(port, unit),
@@ -217,9 +218,4 @@ def _speed(text: str) -> int | None:
 
 
 def _both_ways(port: Element, counter: str) -> int | None:
-    return _total(port.number(f"{way}-error-list", f"{way}-{counter}") for way in _WAYS)
-
-
-def _total(counts: Iterable[int | None]) -> int | None:
-    given = [count for count in counts if count is not None]
-    return sum(given) if given else None
+    return total(port.number(f"{way}-error-list", f"{way}-{counter}") for way in _WAYS)

@@ -90,11 +90,6 @@ def document(output: bytes) -> Element:
     return _decode(_ROLE.sub("", output.decode(errors="replace")))
 
 
-def under(parent: str, patterns: str) -> str:
-    """For `Fields`: these patterns, each below `parent`."""
-    return "".join(f" {parent}.{pattern} " for pattern in patterns.split())
-
-
 def show(*commands: str, fields: Fields) -> tuple[Command, ...]:
     """Alternative commands, best first. Output that was saved by hand was often taken with `| no-more`."""
     pagers = ("", " | no-more")
@@ -103,13 +98,8 @@ def show(*commands: str, fields: Fields) -> tuple[Command, ...]:
 
 def first_answer(outputs: Outputs, commands: Sequence[Command]) -> tuple[Command, str]:
     """From the first of the commands that the device has. The rest are not sent."""
-    refusals = []
-    for command in commands:
-        try:
-            return command, _ROLE.sub("", outputs.text(command))
-        except Unsupported as refusal:
-            refusals.append(refusal)
-    raise refusals[0]
+    command = outputs.first_known(commands)
+    return command, _ROLE.sub("", outputs.text(command))
 
 
 def reply(outputs: Outputs, commands: Sequence[Command], root: str) -> Element:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from snapval.platforms.fields import Fields
-from snapval.platforms.junos.replies import Element, document, reply, show, under
+from snapval.platforms.fields import Fields, under
+from snapval.platforms.junos.replies import Element, document, reply, show
 from snapval.platforms.platform import Outputs, Unreadable
 
 FIELDS = Fields(

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from snapval.platforms.fields import Fields
+from snapval.platforms.fields import Fields, under
 from snapval.platforms.junos.bgp import vrf_name
 from snapval.platforms.junos.interface_fields import UNIT
 from snapval.platforms.junos.interfaces import INTERFACES, interface_name, is_up, listed_ports
-from snapval.platforms.junos.replies import Element, document, if_known, reply, show, under
+from snapval.platforms.junos.replies import Element, document, if_known, reply, show
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Vni
 from snapval.state.details import join_details

@@ -9,6 +9,7 @@ from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields
 from snapval.platforms.mlnxos.system import fields
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
+from snapval.platforms.values import total
 from snapval.state import IbChip, IbSwitchPort, Interface
 from snapval.state.infiniband import NO_LINK, guid_of
 from snapval.state.ports import PHYSICAL
@@ -125,8 +126,7 @@ def _interface(said: dict[str, Any]) -> Interface:
 def _both_ways(said: dict[str, Any], counter: str) -> int | None:
     ways = (said.get(way, []) for way in ("Rx", "Tx"))
     groups = (group for way in ways for group in (way if isinstance(way, list) else [way]))
-    counts = [int(group[counter]) for group in groups if str(group.get(counter)).isdecimal()]
-    return sum(counts) if counts else None
+    return total(int(group[counter]) for group in groups if str(group.get(counter)).isdecimal())
 
 
 def _ib_port(said: dict[str, str]) -> IbSwitchPort:

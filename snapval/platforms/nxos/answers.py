@@ -72,13 +72,8 @@ def _trimmed(text: str) -> str:
 
 def ask(outputs: Outputs, forms: Sequence[Command]) -> Answer:
     """The answer to the first form that the device knows."""
-    rejections = []
-    for command in forms:
-        try:
-            return Answer(command, _trimmed(outputs.text(command)))
-        except Unsupported as rejection:
-            rejections.append(rejection)
-    raise rejections[0]
+    command = outputs.first_known(forms)
+    return Answer(command, _trimmed(outputs.text(command)))
 
 
 def ask_if_known(outputs: Outputs, forms: Sequence[Command]) -> Answer | None:

@@ -5,10 +5,10 @@ each address family.
 import re
 from collections import defaultdict
 
-from snapval.platforms.fields import Fields
-from snapval.platforms.nxos import bgp_values
+from snapval.platforms.fields import Fields, under
 from snapval.platforms.nxos.answers import Answer, Entry, document_of, rows, sections, table_of
 from snapval.platforms.nxos.lines import Lines
+from snapval.platforms.values import family_name
 
 HEADING = "BGP neighbor is"
 
@@ -119,7 +119,7 @@ def _from_json(row: Entry) -> Entry:
     entry = {"family": families, **row}
     for outer, inner, name in _FAMILY_TABLES:
         for part in rows(row, outer, inner):
-            families[bgp_values.family(part[name])] |= part
+            families[family_name(part[name])] |= part
         entry.pop(f"TABLE_{outer}", None)
     return entry
 
@@ -130,44 +130,42 @@ def _from_text(block: str) -> Entry:
     families: dict[str, Entry] = defaultdict(dict)
     for name, offer in _FAMILY_OFFER.findall(general):
         sides = {"af-advertised": "advertised" in offer, "af-recvd": "received" in offer}
-        families[bgp_values.family(name)] |= {"af-name": name, **sides}
+        families[family_name(name)] |= {"af-name": name, **sides}
     for label, names in _FAMILY_LIST.findall(general):
         for name in re.findall(r"\S+(?: \S+)?", names):
-            families[bgp_values.family(name)][_FAMILY_LISTS[label]] = "true"
+            families[family_name(name)][_FAMILY_LISTS[label]] = "true"
     for part in map(_FAMILY_LINES.read, configured):
-        families[bgp_values.family(part["per-af-name"])] |= part
+        families[family_name(part["per-af-name"])] |= part
     rest = _FAMILY_LIST.sub("", _FAMILY_OFFER.sub("", general))
     return {"family": families, **_LINES.read("\n".join([rest, *connection]))}
-
-
-def _of_each_family(names: str) -> str:
-    return "".join(f" family.*.{name}" for name in names.split())
 
 
 NEIGHBOR_FIELDS = Fields(
     entries="TABLE_neighbor.ROW_neighbor",
     columns="""neighbor ipv6neighbor vrf remoteas localas remote-id state shutdown holdtime grstaletime bfdstate
         caprr*d capas4* capgradvertised capgrrecvd capextendednh*d capaddpaths*d"""
-    + _of_each_family(
+    + under(
+        "family.*",
         """af-advertised af-recvd sendcommunity sendextcommunity rrconfigured defaultoriginate asoverride allowasin
-        localnexthop inpolicy outpolicy maxpfx"""
+        localnexthop inpolicy outpolicy maxpfx""",
     ),
     details="""up link description inherit-template sourceif connectedif password ttlsecurity ttllimit passiveonly
         localas-inactive remove-privateas gshut-activate keepalivetime enhancederr epe grrestarttime grrecvdrestarttime
         capmp* caprefresh* capgrdynamic* capold* version logging vrf-line"""
-    + _of_each_family(
+    + under(
+        "family.*",
         """gr-adv gr-recv addpaths*cap-* insoftreconfig* peerascheckdisabled thirdpartynexthop advertisegwip
-        policy-handle"""
+        policy-handle""",
     ),
     counters="""elapsedtime lastread lastwrite keepalive msgrecvd msgsent notifications* recvbufbytesinq sentbytes*
         discardattrs conns* opens* updates* keepalivesent keepaliverecvd rtrefresh* capabilities* bytes* *resettime
         message_counts localaddr localipv6addr"""
-    + _of_each_family("pfx* paths* *tableversion lasteor* firstconvgtime"),
+    + under("family.*", "pfx* paths* *tableversion lasteor* firstconvgtime"),
     noise={
         "changes with each connection": "index fd localport remoteport firstkeepalive capsnegotiated"
-        + _of_each_family("gr-fwd"),
+        + under("family.*", "gr-fwd"),
         "tells of the last reset": "prevstate *resetreason errlen* errval* rstmaj* rstmin*",
-        "repeats the peer or the family": "remoteaddr remoteipv6addr headings" + _of_each_family("*safi *af-name"),
+        "repeats the peer or the family": "remoteaddr remoteipv6addr headings" + under("family.*", "*safi *af-name"),
     },
     document=document_of(_document),
 )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from snapval.platforms.fields import Fields
+from snapval.platforms.fields import Fields, under
 from snapval.platforms.nxos.answers import Answer, Entry, document_of, json_or_text, number, rows, sections, table_of
 from snapval.platforms.nxos.bgp_values import address, as_number, families, is_shut, state_name
 from snapval.platforms.nxos.lines import Lines
@@ -47,20 +47,16 @@ def _from_text(block: str) -> Entry:
     return vrf | table_of("af", [table_of("saf", [family])])
 
 
-def _under(path: str, names: str) -> str:
-    return "".join(f" {path}.{name}" for name in names.split())
-
-
 SUMMARY_FIELDS = Fields(
     entries="TABLE_vrf.ROW_vrf",
-    columns="vrf-name-out vrf-local-as" + _under(_FAMILY, "af-name") + _under(_PEER, "neighborid neighboras state"),
+    columns="vrf-name-out vrf-local-as" + under(_FAMILY, "af-name") + under(_PEER, "neighborid neighboras state"),
     counters="vrf-router-id"
-    + _under(_FAMILY, "tableversion *peers total* memoryused number* bytes* softreconfig* by-route-type")
-    + _under(_PEER, "msg* neighbortableversion inq outq time prefixreceived"),
+    + under(_FAMILY, "tableversion *peers total* memoryused number* bytes* softreconfig* by-route-type")
+    + under(_PEER, "msg* neighbortableversion inq outq time prefixreceived"),
     noise={
-        "repeats the family": "TABLE_af.*.af-id" + _under(_FAMILY, "safi"),
-        "repeats the configuration": _under(_FAMILY, "dampening"),
-        "always 4": _under(_PEER, "neighborversion"),
+        "repeats the family": "TABLE_af.*.af-id" + under(_FAMILY, "safi"),
+        "repeats the configuration": under(_FAMILY, "dampening"),
+        "always 4": under(_PEER, "neighborversion"),
     },
     document=document_of(_document),
 )

@@ -3,19 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from snapval.state.routing import EVPN, IPV4, IPV6
+from snapval.platforms.values import family_name
 
-_FAMILIES = {"ipv4unicast": IPV4, "ipv6unicast": IPV6, "l2vpnevpn": EVPN}
 _SECONDS = {"y": 365 * 86400, "m": 30 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600}
 
 
-def family(name: str) -> str:
-    plain = re.sub(r"\W", "", name).lower()
-    return _FAMILIES.get(plain, plain)
-
-
 def families(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(set(map(family, names))))
+    return tuple(sorted(set(map(family_name, names))))
 
 
 def is_shut(state: str) -> bool:

@@ -12,13 +12,12 @@ from snapval.platforms.nxos.evpn_paths import FIELDS, Path, detailed_paths, is_d
 from snapval.platforms.platform import Outputs
 from snapval.state import EvpnRoute
 from snapval.state.attributes import joined, separated
-from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
+from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
 
 LISTING = Command("show bgp l2vpn evpn", fields=FIELDS)
 # Only the detail has a path's peer, route targets and router MAC.
 DETAIL = (Command("show bgp l2vpn evpn detail", fields=FIELDS), Command("show bgp vrf all all detail", fields=FIELDS))
 
-_AUTO_DISCOVERY_ROUTE = 1
 _OWN_WEIGHT = 32768
 
 RouteKey = tuple[str, str]
@@ -156,6 +155,6 @@ def _identity(key: str) -> tuple[int, int, str, str, str]:
     if kind == PREFIX_ROUTE:
         # NX-OS writes the IPv6 default as 0::, and some releases add the gateway.
         return kind, int(parts[1]), "", f"{ip_address(parts[3])}/{parts[2]}", ""
-    if kind == _AUTO_DISCOVERY_ROUTE:
+    if kind == AUTO_DISCOVERY_ROUTE:
         return kind, int(parts[1], 0), "", "", parts[0]
     return kind, 0, "", "", parts[0] if kind == SEGMENT_ROUTE else " ".join(parts)

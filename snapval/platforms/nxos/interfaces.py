@@ -25,6 +25,7 @@ from snapval.platforms.nxos.config import access_vlans
 from snapval.platforms.nxos.interface_fields import ADDRESS_FIELDS, HEADING, INTERFACE_FIELDS, listed_interfaces
 from snapval.platforms.nxos.port_channels import bundled_members
 from snapval.platforms.platform import Outputs
+from snapval.platforms.values import total
 from snapval.state import Interface
 from snapval.state.details import join_details
 from snapval.state.ports import PHYSICAL
@@ -169,8 +170,7 @@ def _first(row: Entry, *names: str) -> str:
 
 
 def _total(row: Entry, *names: str) -> int | None:
-    counts = [count for name in names if (count := number(row.get(name))) is not None]
-    return sum(counts) if counts else None
+    return total(number(row.get(name)) for name in names)
 
 
 def _megabits(speed: str) -> int | None:

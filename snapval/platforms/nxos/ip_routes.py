@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import astuple, replace
 
 from snapval.platforms.commands import Command
-from snapval.platforms.fields import Fields
+from snapval.platforms.fields import Fields, under
 from snapval.platforms.nxos.answers import (
     Answer,
     Entry,
@@ -83,22 +83,18 @@ def _text_path(found: tuple[str, ...]) -> Entry:
     return path
 
 
-def _of_a_path(names: str) -> str:
-    return "".join(f" TABLE_path.*.{name}" for name in names.split())
-
-
 _COMPARED = (
     *("ubest", "ipnexthop", "ipv6nexthop", "nexthop-vrf-name", "ifname", "clientname"),
     *("pref", "metric", "type", "tag", "segid", "encap", "stale", "unres"),
 )
 _FIELDS = Fields(
     entries="TABLE_vrf.*.TABLE_addrf.*.TABLE_prefix.*",
-    columns="TABLE_vrf.*.vrf-name-out ipprefix ipv6prefix pending" + _of_a_path(" ".join(_COMPARED)),
-    counters=_of_a_path("uptime"),
+    columns="TABLE_vrf.*.vrf-name-out ipprefix ipv6prefix pending" + under("TABLE_path.*", " ".join(_COMPARED)),
+    counters=under("TABLE_path.*", "uptime"),
     noise={
         "repeats the paths": "TABLE_vrf.*.TABLE_addrf.*.addrf attached ucast-nhops",
-        "repeats the next hop": _of_a_path("tunnelid evpn"),
-        "for multicast": "mcast-nhops" + _of_a_path("mbest"),
+        "repeats the next hop": under("TABLE_path.*", "tunnelid evpn"),
+        "for multicast": "mcast-nhops" + under("TABLE_path.*", "mbest"),
     },
     document=document_of(_document),
 )
