@@ -3,8 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache, reduce
-from operator import or_
+from functools import lru_cache
 from typing import Any
 
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence
@@ -18,6 +17,7 @@ from snapval.fabric.plumbing import leaves
 from snapval.fabric.subjects import ANY
 from snapval.forwarding import Fate, Forwarding, Router
 from snapval.result import Evidence, FindingClass, Severity
+from snapval.state.bitsets import union
 from snapval.words import listing
 
 
@@ -223,7 +223,7 @@ def _goes_as_before(window: Window, change: RouteChange[Any], device: str) -> bo
 def _destinations(model: Forwarding, prefixes: frozenset[str]) -> int:
     """None at all, unless the model knows each of them."""
     each = [model.destinations.of_prefix(prefix) for prefix in prefixes]
-    return reduce(or_, each, 0) if all(each) else 0
+    return union(each) if all(each) else 0
 
 
 def _still_offered(window: Window, change: RouteChange[Any], device: str) -> bool:

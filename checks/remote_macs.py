@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache, reduce
+from functools import cache
 from itertools import chain
-from operator import or_
 
 from snapval.compare.groups import Holdings
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
@@ -14,8 +13,8 @@ from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import ADDED, DOWN, IMPORT_TARGETS, NAMED, REMOVED, VTEP, Event
 from snapval.result import FindingClass, Severity
 from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, LocalMac, RemoteMac
+from snapval.state.bitsets import members, of_runs, union
 from snapval.state.evpn import HOST_ROUTE
-from snapval.state.pool import Run
 
 _MISDIRECTED, _MISSING, _STALE = Event("misdirected"), Event("not programmed"), Event("without a route")
 _DUPLICATE, _FLAPPING = Event("duplicate"), Event("flapping", past=True)
@@ -128,10 +127,10 @@ class _Hosts:
         self._route_masks: dict[int, int] = defaultdict(int)
         self._entry_masks: dict[int, int] = defaultdict(int)
         self._other_routes = Holdings(fabric.other.snapshot, EVPN_ROUTES)
-        for number in _numbers(_mask(set().union(*self._routes.runs.values(), *self._other_routes.runs.values()))):
+        for number in members(of_runs(set().union(*self._routes.runs.values(), *self._other_routes.runs.values()))):
             if (route := self._routes.pool.row(number, 0)).type == HOST_ROUTE:
                 self._add_route(number, route)
-        for number in _numbers(_mask(set().union(*self._entries.runs.values()))):
+        for number in members(of_runs(set().union(*self._entries.runs.values()))):
             entry = self._entries.pool.row(number, 0)
             host = self._host_of_entry[number] = entry.vni, entry.mac
             self._rows[host].entries.append(number)
@@ -158,16 +157,14 @@ class _Hosts:
 
     def disagreements(self, device: str) -> Iterator[Observation]:
         fabric, vnis = self._fabric, self._fabric.vnis[device]
-        learned = _mask(run for run in self._routes.runs[device] if not self._is_invalid(run.local))
+        learned = of_runs(run for run in self._routes.runs[device] if not self._is_invalid(run.local))
         if not learned:  # It has no EVPN session, which is reported, or its tunnels are static.
             return
-        programmed = _mask(self._entries.runs[device])
-        routes, entries = (
-            reduce(or_, (masks.get(vni, 0) for vni in vnis)) for masks in (self._route_masks, self._entry_masks)
-        )
+        programmed = of_runs(self._entries.runs[device])
+        routes, entries = (union(masks.get(vni, 0) for vni in vnis) for masks in (self._route_masks, self._entry_masks))
         suspects = {host for host in self._disputed if host[0] in vnis}
-        suspects.update(map(self._host_of_route.__getitem__, _numbers(routes & ~learned)))
-        suspects.update(map(self._host_of_entry.__getitem__, _numbers(entries & ~programmed)))
+        suspects.update(map(self._host_of_route.__getitem__, members(routes & ~learned)))
+        suspects.update(map(self._host_of_entry.__getitem__, members(entries & ~programmed)))
         suspects -= {(row.vni, row.mac) for row in fabric.snapshot.rows(device, MACS)}
         # The MAC of an anycast gateway is advertised by others, and stays the device's own.
         own = {fabric.interfaces[port].mac for port in fabric.ports_of(device)}
@@ -217,13 +214,3 @@ class _Hosts:
 
 def _place(row: EvpnRoute | RemoteMac) -> str:
     return row.esi or row.vtep
-
-
-def _mask(runs: Iterable[Run]) -> int:
-    return reduce(or_, ((1 << run.stop) - (1 << run.start) for run in runs), 0)
-
-
-def _numbers(mask: int) -> Iterator[int]:
-    bits, number = f"{mask:b}"[::-1], -1
-    while (number := bits.find("1", number + 1)) >= 0:
-        yield number

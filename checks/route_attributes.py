@@ -60,7 +60,7 @@ def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> It
             yield observation
         if (same_paths or _only_lost_paths(held, now_held)) and (was := _preference(old)) != (now := _preference(new)):
             # Releases differ in whether they mark paths as multipath, and pass the encapsulation on.
-            upgraded = any(_was_upgraded(window, node) for node in (device, *now_held.via, *change.after.origins))
+            upgraded = any(window.upgraded(node) for node in (device, *now_held.via, *change.after.origins))
             unsure = {each for each in (NOT_MULTIPATH, NO_VXLAN) if upgraded or each not in now}
             # The paths that went took their attributes with them, and their loss is reported.
             if (now - was if not same_paths else was ^ now) - unsure:
@@ -91,7 +91,7 @@ def ip_attribute_changes(window: Window, change: RouteChange[Route]) -> Iterator
         if held != now_held or old.protocol != new.protocol or (held.originated and old.next_hops != new.next_hops):
             continue
         was, now = _forwarding(old, new), _forwarding(new, old)
-        if _was_upgraded(window, device) and not any(each.startswith(POLICY_SOURCE) for each in was):
+        if window.upgraded(device) and not any(each.startswith(POLICY_SOURCE) for each in was):
             now = {each for each in now if not each.startswith(POLICY_SOURCE)}
         if new.discard and old.discard is False:
             yield _observe(change, device, DISCARDING, _DISCARDS, {"forward"}, {"discard"}, Severity.OUTAGE)
@@ -208,7 +208,7 @@ def _follows_the_paths(window: Window, change: RouteChange[Any], device: str) ->
         happened(map(subjects.device, nodes), events.DRAINED, events.RETURNED),
         *(window.dependencies[way].path(change, device, node, 1) for way in (LOSS, GAIN) for node in held.via),
         happened(
-            (change.at(node, each) for node in held.via for each in _either_via(change, node)),
+            (change.at(node, each) for node in held.via for each in change.either_via(node)),
             events.LOST,
             events.GAINED,
         ),
@@ -227,12 +227,3 @@ def _follows_the_vteps(window: Window, change: RouteChange[Route], device: str, 
         happened(map(subjects.device, sorted(owners)), events.REPLACED, *events.LEFT_SERVICE, *events.ENTERED_SERVICE),
         all_of(happened(each, LOSS.at_holder, GAIN.at_holder, events.ALTERED) for each in sources),
     )
-
-
-def _either_via(change: RouteChange[Any], node: str) -> set[str]:
-    return {each for side in (change.before, change.after) if (held := side.held.get(node)) for each in held.via}
-
-
-def _was_upgraded(window: Window, device: str) -> bool:
-    old, new = window.before.systems.get(device), window.after.systems.get(device)
-    return bool(old and new and old.version != new.version)

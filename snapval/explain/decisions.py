@@ -91,7 +91,7 @@ class Decisions:
                 return found
         nodes, seen = {device}, {device}
         while nodes:
-            hops = {(node, each) for node in nodes for each in _next_hops(change, node)}
+            hops = {(node, each) for node in nodes for each in change.either_via(node)}
             # A lost path is blamed on its own session first, and only then on a better path.
             for these in ({hop for hop in hops if hop == (device, via)}, hops):
                 edits = [edit for hop in these for edit in self._between(*hop)]
@@ -106,10 +106,6 @@ class Decisions:
             return {edit for source in sources for edit in self._on_the_path(source, device, "")}
         origins = (origin for side in sides for origin in side.origins)
         return _bearing(change, (edit for each in origins for edit in self._with_role(each, Role.ORIGINATE)))
-
-
-def _next_hops(change: RouteChange[Any], node: str) -> set[str]:
-    return {each for side in (change.before, change.after) if (held := side.held.get(node)) for each in held.via}
 
 
 def _bearing(change: RouteChange[Any], edits: Iterator[Edit]) -> set[Edit]:

@@ -65,8 +65,7 @@ class DetailChanges:
 
         The last two explain it only if it came or went in every row.
         """
-        old, new = (side.systems.get(device) for side in (self._window.before, self._window.after))
-        if old and new and old.version != new.version:
+        if self._window.upgraded(device):
             return True
         was, now = (side.snapshot.reading(holder, self._table) for side in (self._window.before, self._window.after))
         other_format = self._window.restarts.rebooted(device) or was.without != now.without

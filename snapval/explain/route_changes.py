@@ -54,6 +54,10 @@ class RouteChange(Generic[R]):
     def summary(self) -> str:
         return min(self.labels) + (f" and {len(self.labels) - 1:,} more" if len(self.labels) > 1 else "")
 
+    def either_via(self, node: str) -> set[str]:
+        """The neighbours through which the node holds the routes, before or after."""
+        return {each for side in (self.before, self.after) if (held := side.held.get(node)) for each in held.via}
+
     def at(self, node: str, via: str = "") -> Subject:
         """These routes on that node, or its path to them through one neighbour."""
         return Subject("routes", node, via, self.name)

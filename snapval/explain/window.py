@@ -26,6 +26,11 @@ class Window:
         """The rows that were added, removed or changed, on the devices that gave the table both times."""
         return self.comparison.changes(table)
 
+    def upgraded(self, device: str) -> bool:
+        """Whether the device is known to run another version than before."""
+        old, new = self.before.systems.get(device), self.after.systems.get(device)
+        return bool(old and new and old.version != new.version)
+
     @cached_property
     def routes(self) -> RouteChanges:
         return RouteChanges(self.before, self.after, self.comparison, self.volatile)

@@ -5,14 +5,14 @@ A set of prefixes is an integer with a bit for each row of its table's pool, so 
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache, reduce
-from operator import or_
+from functools import cache, cached_property, lru_cache
 
 from snapval.fabric.fabric import Fabric
 from snapval.fabric.hops import Hops
 from snapval.fabric.plumbing import plumbing
 from snapval.fabric.tiers import tiers
 from snapval.state import ROUTES, ROUTES6, Route, Table
+from snapval.state.bitsets import of_run, union
 from snapval.state.pool import Run
 from snapval.state.routing import DEFAULT_VRF, IPV4, IPV6
 
@@ -89,7 +89,7 @@ class Transit:
                 yield neighbor, sent
 
     def _sent_to(self, device: str, neighbors: set[str]) -> int:
-        return reduce(or_, (sent for each, sent in self._routes(device).items() if each in neighbors), 0)
+        return union(sent for each, sent in self._routes(device).items() if each in neighbors)
 
     def _find_siblings(self, device: str) -> list[str]:
         """Those of its tier with mostly the same neighbours. A reflector that hangs on two leaves has none."""
@@ -119,7 +119,7 @@ class Transit:
         by_local: dict[int, int] = defaultdict(int)
         for run in self._fabric.snapshot.reading(device, self._table).runs:
             if not self._is_tunnel(run.local):
-                by_local[run.local] |= _bits(run)
+                by_local[run.local] |= of_run(run)
         routes: dict[str, int] = defaultdict(int)
         for local, prefixes in by_local.items():
             held = self._hops.held(device, [self._pool.row(0, local)])
@@ -133,7 +133,7 @@ class Transit:
 
     def _tunnelled_to(self, vteps: set[str], prefixes: int) -> Iterator[str]:
         runs = (each for vtep in vteps if prefixes for each in self._tunnels.get(vtep, {}).items())
-        return (device for run, devices in runs if _bits(run) & prefixes for device in devices)
+        return (device for run, devices in runs if of_run(run) & prefixes for device in devices)
 
     @cached_property
     def _tunnels(self) -> dict[str, dict[Run, list[str]]]:
@@ -155,7 +155,7 @@ class Transit:
     def _shared(self, device: str) -> int:
         """The prefixes that leave the fabric both there and at another device: anycast, or behind two borders."""
         others = (prefixes for each, prefixes in self._exits.items() if each != device)
-        return self._exits.get(device, 0) & reduce(or_, others, 0) & self._services
+        return self._exits.get(device, 0) & union(others) & self._services
 
     @cached_property
     def _exits(self) -> dict[str, int]:
@@ -184,10 +184,6 @@ class Transit:
 
     def _numbered(self, keys: Iterator[tuple[object, ...]]) -> int:
         return sum(1 << number for number in map(self._pool.shared.find, keys) if number is not None)
-
-
-def _bits(run: Run) -> int:
-    return (1 << run.stop) - (1 << run.start)
 
 
 @lru_cache(maxsize=4)

@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
-from operator import or_, xor
+from operator import xor
 from typing import Any, NamedTuple
 
 from snapval.compare.groups import Holdings
 from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.forwarding.kernel_routes import DIFFERS
 from snapval.state import EVPN_ROUTES, KERNEL_FDB, MACS, REMOTE_MACS, ROUTER_MACS, KernelMac, Table, Vni
+from snapval.state.bitsets import members, of_runs, union
 from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE
 from snapval.state.kernel import FLOOD_MAC
 from snapval.state.pool import Run
@@ -106,8 +107,8 @@ class _AlignedTables:
         hidden, runs = namespace_vnis(self._fabric, device), self._fdb.runs[device]
         vnis = {n: vni for n, vni in self._fabric.vnis[device].items() if n not in hidden and self._works(device, vni)}
         for kind, table, up_to in self._compared:
-            equal = reduce(or_, (up_to[run.start] ^ up_to[run.stop] for run in runs if run.local in self._bridged), 0)
-            for number in _members(_mask(self._snapshot.reading(device, table).runs) & ~equal):
+            equal = union(up_to[run.start] ^ up_to[run.stop] for run in runs if run.local in self._bridged)
+            for number in members(of_runs(self._snapshot.reading(device, table).runs) & ~equal):
                 vni, mac, vtep, *esi = self._snapshot.pool[table].shared.values[number]
                 if vni in vnis:
                     yield from self._of_mac(device, kind, vni, mac, vtep, "".join(esi))
@@ -116,7 +117,7 @@ class _AlignedTables:
                 if entry.bridge_port == "" and entry.vtep and host.vni in vnis:
                     places = (host.port,), (entry.vtep,)
                     yield FdbDisagreement(device, host.vni, Kind.HOST, host.mac, FdbDifference.MISDIRECTED, *places)
-        held = _mask(runs)
+        held = of_runs(runs)
         for vni in vnis.values():
             yield from self._of_flood_list(device, vni, held)
 
@@ -166,7 +167,7 @@ class _AlignedTables:
         # With no remote VTEP in zebra, the entries may be static.
         if vni.type != "l2" or vni.flooding not in (None, "head-end") or not vni.remote_vteps:
             return
-        lacking = {self._fdb.pool.shared.values[each][2] for each in _members(self._flood_masks[vni.vni] & ~held)}
+        lacking = {self._fdb.pool.shared.values[each][2] for each in members(self._flood_masks[vni.vni] & ~held)}
         flooded = self._flood_vteps[vni.vni] - lacking
         about = device, vni.vni, Kind.FLOOD_ENTRY
         for vtep in sorted({*vni.remote_vteps} - flooded):
@@ -193,7 +194,7 @@ class _AlignedTables:
     @cached_property
     def _segment_routes(self) -> dict[str, list[int]]:
         found = defaultdict(list)
-        for number in _members(_mask(set[Run]().union(*self._routes.runs.values()))):
+        for number in members(of_runs(set[Run]().union(*self._routes.runs.values()))):
             if (route := self._routes.pool.row(number, 0)).type == AUTO_DISCOVERY_ROUTE:
                 found[route.segment].append(number)
         return found
@@ -206,13 +207,3 @@ class _AlignedTables:
     def _asking_for_floods(self) -> set[tuple[int, str]]:
         routes = (route for route in self._snapshot.distinct_rows(EVPN_ROUTES) if route.type == FLOOD_ROUTE)
         return {(vni.vni, route.ip) for route in routes for vni in self._fabric.tenant_of(route)}
-
-
-def _mask(runs: Iterable[Run]) -> int:
-    return reduce(or_, ((1 << run.stop) - (1 << run.start) for run in runs), 0)
-
-
-def _members(mask: int) -> Iterator[int]:
-    bits, number = f"{mask:b}"[::-1], -1
-    while (number := bits.find("1", number + 1)) >= 0:
-        yield number

@@ -3,12 +3,12 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, reduce
-from operator import or_
+from functools import cache
 
 from snapval.forwarding.model import Forwarding, after_underlay
 from snapval.forwarding.paths import Tracer
 from snapval.forwarding.steps import Drop, Fate, Router, Step, dropped
+from snapval.state.bitsets import union
 from snapval.state.routing import DEFAULT_VRF
 
 Traffic = Mapping[Router, int]
@@ -42,7 +42,7 @@ def newly_lost(before: Forwarding, after: Forwarding, sources: Iterable[Router])
 
 def black_holes(model: Forwarding, sources: Iterable[Router]) -> Traffic:
     """Traffic that is dropped or looped, though its source has learned a route for just that prefix."""
-    lost, vteps = {}, reduce(or_, map(model.destinations.of_prefix, model.fabric.vtep_owners), 0)
+    lost, vteps = {}, union(map(model.destinations.of_prefix, model.fabric.vtep_owners))
     for router in sources:
         if failing := model.destinations.having(model.fates(router), *_LOST) & model.tables.exact(router):
             entries = (each for each in model.tables.entries(router) if each.destinations & failing)

@@ -1,8 +1,7 @@
 """The fates of all destinations from every router of one snapshot, found together by repeating until none changes."""
 
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache, reduce
-from operator import or_
+from functools import cache, cached_property, lru_cache
 
 from snapval.fabric import Fabric, subjects
 from snapval.forwarding.destinations import Destinations
@@ -10,6 +9,7 @@ from snapval.forwarding.kernel_routes import as_forwarded
 from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step
 from snapval.forwarding.switches import families_off
 from snapval.forwarding.tables import RoutingTables
+from snapval.state.bitsets import union
 from snapval.state.routing import DEFAULT_VRF
 
 _MOST_ROUNDS = 64
@@ -51,7 +51,7 @@ class Forwarding:
         """The destinations that the router drops because forwarding is off. Its own addresses are not among them."""
         families = [self.destinations.of_family[family] for family in families_off(self.fabric, router)]
         own = (entry.destinations for entry in self.tables.entries(router) if families and self._is_own(router, entry))
-        return reduce(or_, families, 0) & ~reduce(or_, own, 0)
+        return union(families) & ~union(own)
 
     def _is_own(self, router: Router, entry: Entry) -> bool:
         port = self.fabric.interfaces.get(subjects.port(router.device, entry.steps[0].port))
@@ -105,7 +105,7 @@ class Forwarding:
     def _beyond(self, step: Step) -> int:
         if step.fate is not None:
             return self._endings[step.fate]
-        return reduce(or_, map(self._passed_on.__getitem__, step.to))
+        return union(map(self._passed_on.__getitem__, step.to))
 
     def _through_underlay(self, router: Router, step: Step) -> int:
         fates = 0
@@ -124,7 +124,7 @@ class Forwarding:
 
     @cached_property
     def _vteps(self) -> int:
-        return reduce(or_, map(self.destinations.of_address, self.tables.tunnel_ends), 0)
+        return union(map(self.destinations.of_address, self.tables.tunnel_ends))
 
 
 def after_underlay(step: Step, fate: Fate) -> Step:

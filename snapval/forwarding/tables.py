@@ -3,17 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property, reduce
-from operator import or_
+from functools import cache, cached_property
 
 from snapval.fabric import Fabric
 from snapval.fabric.hops import is_own
+from snapval.fabric.prefixes import route_table
 from snapval.forwarding.destinations import ROUTE_TABLES, Destinations
 from snapval.forwarding.kernel import KernelFaults
 from snapval.forwarding.kernel_routes import as_forwarded
 from snapval.forwarding.next_hops import NextHops, Tunnels
 from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step, dropped
 from snapval.state import CONFIG, NextHop, Route, Table
+from snapval.state.bitsets import union
 from snapval.state.pool import Run
 
 _MOST_RECURSIONS = 4
@@ -48,7 +49,7 @@ class RoutingTables:
 
     def exact(self, router: Router) -> int:
         """The destinations for whose own prefix the router has a route."""
-        return reduce(or_, (entry.destinations for entry in self.routes(router.device).get(router.vrf, ())), 0)
+        return union(entry.destinations for entry in self.routes(router.device).get(router.vrf, ()))
 
     def match(self, router: Router, destination: int) -> Entry:
         found = (entry for entry in self.entries(router) if entry.destinations & destination)
@@ -95,7 +96,7 @@ class RoutingTables:
         """No destination is in two of them, and each is in one."""
         matches = self._longest_matches(router)
         entries = [each for entry in matches for each in ((entry,) if entry.steps else self._decide(router, entry))]
-        unrouted = self.destinations.all & ~reduce(or_, (entry.destinations for entry in entries), 0)
+        unrouted = self.destinations.all & ~union(entry.destinations for entry in entries)
         for family, table in ROUTE_TABLES.items():
             if rest := unrouted & self.destinations.of_family[family]:
                 entries.append(
@@ -103,10 +104,12 @@ class RoutingTables:
                 )
         return self.kernel.applied(router, entries, self._own_addresses)
 
-    def _own_addresses(self, router: Router) -> int:
+    def _own_subnets(self, router: Router) -> int:
         routes = self.routes(router.device).get(router.vrf, ())
-        connected = (each.destinations for each in routes if each.route and each.route.protocol == "connected")
-        return reduce(or_, connected, 0) & self.destinations.hosts
+        return union(each.destinations for each in routes if each.route and each.route.protocol == "connected")
+
+    def _own_addresses(self, router: Router) -> int:
+        return self._own_subnets(router) & self.destinations.hosts
 
     def _longest_matches(self, router: Router) -> list[Entry]:
         matches, taken = list(self.routes(router.device).get(router.vrf, ())), self.exact(router)
@@ -124,7 +127,9 @@ class RoutingTables:
         elif neighbor := self._asked_directly(router, entry.route):
             parts = self._without_gateway(entry, neighbor)
         else:
-            steps = tuple(dict.fromkeys(self._steps(router, _table(entry.route), entry.route, _MOST_RECURSIONS)))
+            steps = tuple(
+                dict.fromkeys(self._steps(router, route_table(entry.route.prefix), entry.route, _MOST_RECURSIONS))
+            )
             # A switch takes a dead port out of an ECMP group before its routing does.
             steps = tuple(step for step in steps if step.drop is not Drop.PORT_DOWN) or steps
             parts = [(entry.destinations, steps)]
@@ -142,7 +147,7 @@ class RoutingTables:
         hops = _usable(route)
         if route.protocol not in ("static", "kernel") or len(hops) != 1 or hops[0][0].address:
             return None
-        step = self.next_hops.over_link(router, _table(route), hops[0][0])
+        step = self.next_hops.over_link(router, route_table(route.prefix), hops[0][0])
         return step if step.to else None
 
     def _without_gateway(self, entry: Entry, step: Step) -> list[tuple[int, tuple[Step, ...]]]:
@@ -150,10 +155,7 @@ class RoutingTables:
         [far] = step.to
         if any(_PROXY_ARP.fullmatch(row.line) for row in self.fabric.snapshot.rows(far.device, CONFIG)):
             return [(entry.destinations, (step,))]
-        routes = self.routes(far.device).get(far.vrf, ())
-        own = reduce(
-            or_, (each.destinations for each in routes if each.route and each.route.protocol == "connected"), 0
-        )
+        own = self._own_subnets(far)
         unanswered = dropped(Drop.NO_NEXT_HOP)._replace(port=step.port)
         return [(entry.destinations & own, (step,)), (entry.destinations & ~own, (unanswered,))]
 
@@ -225,7 +227,7 @@ class RoutingTables:
 
     def _own_discards(self, router: Router) -> int:
         routes = self.routes(router.device).get(router.vrf, ())
-        return reduce(or_, (each.destinations for each in routes if each.route and discards(each.route)), 0)
+        return union(each.destinations for each in routes if each.route and discards(each.route))
 
     def _went_elsewhere(self, router: Router) -> int:
         """What the router sent on by a route of its own. Any new prefix takes something from the default route."""
@@ -237,7 +239,7 @@ class RoutingTables:
         return sent_on | inside
 
     def _with_inner(self, destinations: int) -> int:
-        return reduce(or_, (inside for _, inside in self.destinations.inside(destinations)), destinations)
+        return destinations | union(inside for _, inside in self.destinations.inside(destinations))
 
     def _advertised(self, router: Router) -> int:
         """What others route to the device. Whatever it tells a peer that was not read counts too."""
@@ -250,7 +252,7 @@ class RoutingTables:
 
     def _find_sent_to(self, device: str, by_tunnel_too: bool) -> int:
         vteps = set() if by_tunnel_too else {vni.vtep for vni in self.fabric.known_vnis(device).values()}
-        return reduce(or_, (self._by_gateway.get(each, 0) for each in self.next_hops.addresses_of(device) - vteps), 0)
+        return union(self._by_gateway.get(each, 0) for each in self.next_hops.addresses_of(device) - vteps)
 
     @cached_property
     def _distinct(self) -> list[tuple[Route, int]]:
@@ -302,7 +304,3 @@ def _usable(route: Route) -> list[tuple[NextHop, str]]:
     vrfs = route.next_hop_vrfs or [""] * len(route.next_hops)
     pairs = zip(route.next_hops, vrfs, strict=False)
     return [(hop, vrf or route.vrf) for hop, vrf in pairs if hop not in route.unusable]
-
-
-def _table(route: Route) -> Table[Route]:
-    return ROUTE_TABLES["ipv6" if ":" in route.prefix else "ipv4"]
