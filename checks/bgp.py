@@ -1,4 +1,4 @@
-"""BGP sessions: which exist, what they negotiated, and what hides behind Established."""
+"""BGP sessions: which exist, what they negotiated, and what can be wrong with one that is established."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -83,7 +83,7 @@ def _came_or_went(window: Window, end: Subject, what: str) -> Observation:
         # A peer that is accepted dynamically has a row only while it is connected.
         dynamic = happened(ports, events.DOWN) if not _is_configured(having, end) else None
         because = any_of(happened(nodes, events.REMOVED), happened(ports, events.REMOVED, events.VACATED), dynamic)
-    # Such a peer's row comes and goes with its session, whatever moves that. Route reflectors often listen so.
+    # A dynamic peer's row comes and goes with its session, whatever the cause. Route reflectors often have them.
     if all(having.has(each.device, CONFIG) and not _is_configured(having, each) for each in ends):
         because = any_of(because, happened(ends, events.UP if what == events.ADDED else events.DOWN))
     states = (None, "configured") if what == events.ADDED else ("configured", None)
@@ -157,7 +157,7 @@ def _family_lost(window: Window, peering: Peering, family: str) -> str | Batch:
 
 
 def _behind_established(window: Window) -> Iterator[Observation]:
-    """What differs though no compared field does: the router at the other end, and whether it is told anything."""
+    """Changes that no compared field shows: another router at the far end, or nothing advertised to it."""
     before, after = window.before, window.after
     renumbered = {}
     for end, new in after.sessions.items():
@@ -197,7 +197,7 @@ def _behind_established(window: Window) -> Iterator[Observation]:
 
 
 def _should_work(fabric: Fabric, peering: Peering) -> bool:
-    """A session that is shut, or whose link or peer is down, is no fault of its own. Once they are back, it is."""
+    """A session that is shut, or whose link or peer is down, is not reported as a fault of its own."""
     absent = (Service.GONE, Service.STOPPED)
     return not (
         any(row.shut for row in fabric.rows(peering))

@@ -113,7 +113,7 @@ def _fact(change: RowChange[ConfigEntry]) -> Fact:
 
 
 def _fewer_sent(window: Window, device: str) -> Iterator[Observation]:
-    """No table shows what a peer outside the inventory receives. After an edit of its policy, the count must do."""
+    """No table shows what an outside peer receives, so after an edit of its policy the counts are compared."""
     exports = [edit for edit in Edits.of(window).on(device) if edit.setting.role is Role.EXPORT]
     for end in window.after.sessions_of(device) if exports else ():
         old, new, peer = window.before.sessions.get(end), window.after.sessions[end], window.after.neighbor(end)

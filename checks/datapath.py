@@ -105,7 +105,7 @@ def _loop_changed(change: Change) -> Reason | None:
 
 
 def _planned_for_the_port(change: Change) -> Reason:
-    """Putting a host into another VLAN is an ordinary edit. A cable that is moved takes its VLAN along."""
+    """Putting a host into another VLAN is an ordinary edit. A moved cable keeps its VLAN."""
     moved = (Planned(change.subject.fact(each)) for each in (events.RECABLED, events.VACATED))
     return any_of(Planned(change.device.fact(events.CONFIGURED)), *moved)
 
@@ -144,7 +144,7 @@ def _gateway_macs(fabric: Fabric) -> dict[str, set[str]]:
 
 
 def _may_be_random(change: Change) -> bool:
-    """A MAC that nobody set is drawn again at each boot. It is locally administered, and no other device has it."""
+    """An unset MAC is chosen at random at each boot. It is locally administered, and no other device has it."""
     device = change.subject.device
     local = all(int(mac[:2], 16) & 2 for mac in (change.before, change.after) if mac)
     anycast = _is_shared(change.window.before, device, change.before)

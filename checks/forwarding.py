@@ -69,7 +69,7 @@ class Reachability(Check):
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         model = Forwarding.of(fabric)
         for (router, step), traffic in _black_holes(fabric).items():
-            # A VNI that is missing or down is the vxlan check's.
+            # The vxlan check reports a VNI that is missing or down.
             if traffic and step.fate is not Fate.OUTSIDE and step.drop is not Drop.NO_VNI:
                 fault = _observation(model, router, step, model.destinations.prefixes(traffic))
                 in_kernel = model.tables.kernel.causes(router, step, fault.prefixes)
@@ -204,7 +204,7 @@ class _Loss:
         return self._window.dependencies[LOSS].service(device)
 
     def _add_tenants(self, observation: Observation, prefixes: list[str]) -> None:
-        """A VTEP's address takes with it all that is reached through that VTEP."""
+        """Losing a VTEP's address also loses all that is reached through that VTEP."""
         addresses = {prefix.partition("/")[0] for prefix in prefixes} if self._router.vrf == DEFAULT_VRF else set()
         behind = {vrf: traffic for (vrf, vtep), traffic in self._losses.tunnelled.items() if vtep in addresses}
         owners = (owner for address in addresses for owner in self._window.after.vtep_owners.get(address, ()))
@@ -233,7 +233,7 @@ def _neighbors(change: RouteChange[Any], device: str) -> list[str]:
 def _capacity(window: Window) -> Iterator[Observation]:
     before, after = uplinks_in_use(window.before), uplinks_in_use(window.after)
     for device, whole in before.items():
-        # With none left, the device is cut off or out of service, which says more.
+        # With none left, the device is reported as cut off or out of service.
         if (left := after.get(device)) and _is_less(left, whole):
             changed = [port for port, uplink in whole.items() if left.get(port) != uplink]
             yield Observation(

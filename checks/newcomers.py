@@ -1,4 +1,4 @@
-"""A device that enters service has no baseline to be held to, so it is held to its siblings."""
+"""A device that enters service has no baseline, so it is compared with its siblings."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ class _Newcomer:
     siblings: list[str]
 
     def uplinks(self, tier: dict[str, int]) -> Iterator[Observation]:
-        """An uplink that was configured and never came up leaves no trace but that the siblings have more."""
+        """An uplink that never came up shows only by comparison with the siblings, which have more."""
         after = self.window.after
         common = set.intersection(*(_peers(after, each) for each in self.siblings))
         lacking = {node for node in common - _peers(after, self.name) if tier[node] > tier[self.name]}
@@ -100,7 +100,7 @@ class _Newcomer:
         ]
         yield from self._observe(_LACKS, table, lacking, Severity.DEGRADED if passes_on else Severity.OUTAGE)
         if passes_on:
-            # What it has from where a sibling has it, it should pass on as that sibling does.
+            # A route that it learns from the same source as a sibling should be passed on in the same way.
             shared = {key for key in common.keys() & own.keys() if {*own[key][1].via} & {*theirs[0][key][1].via}}
             for node in sorted(feeding):
                 rows = self._sent_only_by(siblings[0], node, table)
@@ -112,7 +112,7 @@ class _Newcomer:
         return {table.key_of(row): (row, held) for row in rows if (held := self.hops.held(device, [row]))}
 
     def _is_lasting(self, row: Route | EvpnRoute) -> bool:
-        """Hosts come and go between two readings, and nobody's traffic is for a spine's loopback."""
+        """Hosts come and go between two readings, and no user traffic goes to a spine's loopback."""
         if isinstance(row, EvpnRoute):
             return row.type in (FLOOD_ROUTE, PREFIX_ROUTE)
         of_a_host = row.prefix.endswith(("/32", "/128")) and row.vrf != DEFAULT_VRF

@@ -62,7 +62,7 @@ def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> It
             # Releases differ in whether they mark paths as multipath, and pass the encapsulation on.
             upgraded = any(window.upgraded(node) for node in (device, *now_held.via, *change.after.origins))
             unsure = {each for each in (NOT_MULTIPATH, NO_VXLAN) if upgraded or each not in now}
-            # The paths that went took their attributes with them, and their loss is reported.
+            # The lost paths are reported, and their attributes went with them.
             if (now - was if not same_paths else was ^ now) - unsure:
                 severity = Severity.NOTICE if {NO_VXLAN, FOREIGN_ORIGIN}.isdisjoint(now - was) else Severity.DEGRADED
                 observation = _observe(

@@ -49,7 +49,7 @@ def _not_comparable(change: Change) -> bool:
 
 
 def _planned(change: Change) -> Reason:
-    """New software may also offer more than the old did. It is no reason for a new filter or next hop."""
+    """New software may offer more than the old did, but does not explain a new filter or next hop."""
     nodes = _nodes(change)
     offers = change.added and all(each in _OFFERS or each.partition(" ")[2] in _OFFERS for each in change.added)
     gained = (offers and not change.removed) or change.after is True
@@ -105,7 +105,7 @@ def _graceful_restart_is_reported(change: Change) -> bool:
 
 
 def _timer(field: str, label: str) -> Rule:
-    """When the two ends begin or cease to differ in it, that is reported as a fault."""
+    """A new or ended difference between the two ends is reported as a fault."""
 
     def ends_differ(fabric: Fabric, end: Subject) -> bool:
         return len({getattr(row, field) for row in fabric.rows(fabric.peering(end))} - {None}) > 1
@@ -149,7 +149,7 @@ RULES = (
 
 
 def emptied_families(window: Window, end: Subject, old: BgpSession, new: BgpSession) -> Iterator[Observation]:
-    """Between two inventory devices the route tables show a loss. There, only a count that they contradict is news."""
+    """Between inventory devices the route tables show a loss, so only a count that contradicts them is reported."""
     after, peering = window.after, window.after.peering(end)
     inside = after.in_inventory(after.neighbor(end))
     for what, was, now in (

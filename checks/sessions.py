@@ -50,7 +50,7 @@ class BgpSessions(Layer):
         ports = ports_under(fabric, adjacency.ends)
         if what is events.BOUNCED:
             return [*ports, *(member for port in ports for member in fabric.beneath(port))]
-        # The link that a cable left is no excuse for the session at the end that stayed.
+        # A moved cable's old link does not explain the session at the end that stayed.
         whole = adjacency.ends == fabric.peering(adjacency.ends[0]).ends
         return [] if what is events.DOWN and whole and any(map(self._has_another_cable, ports)) else ports
 

@@ -1,4 +1,4 @@
-"""For the newcomers check: a device that joins must take nobody's traffic."""
+"""For the newcomers check: a device that joins must not take another device's traffic."""
 
 from collections.abc import Collection, Iterator
 from typing import Any

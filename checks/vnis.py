@@ -56,7 +56,7 @@ _MACS = {"router_mac": "Router MAC", "system_mac": "System MAC"}
 Change = FieldChange[Vni]
 
 
-def _not_told_while_down(change: Change) -> bool:
+def _not_given_while_down(change: Change) -> bool:
     return unknown_at_one_end(change) or "state" in _news(change.rows.fields)
 
 
@@ -81,7 +81,7 @@ def _follows_the_router_id(change: Change) -> Reason:
 
 def _rd_was_renumbered(change: Change) -> bool:
     """An automatic one is the router ID and a number, which is given out again at a restart."""
-    if _not_told_while_down(change):
+    if _not_given_while_down(change):
         return True
     same_owner = originator_of(change.before) == originator_of(change.after)
     return same_owner and change.window.restarts.restarted(change.subject.device)
@@ -107,8 +107,8 @@ def _mac_follows(change: Change) -> Reason:
     )
 
 
-def _mac_was_drawn_again(change: Change) -> bool:
-    """An SVI whose MAC nobody set gets another at each boot, and its routes follow."""
+def _is_new_random_mac(change: Change) -> bool:
+    """An SVI with no configured MAC gets a new one at each boot, and its routes change with it."""
     if "svi" in change.rows.fields or "state" in _news(change.rows.fields) or change.before is None:
         return True
     return bool(change.window.restarts.rebooted(change.subject.device)) and _mac_severity(change) is Severity.NOTICE
@@ -138,7 +138,7 @@ class Vnis(Check):
             because=lambda change: happened(change.subject, VTEP, VRF, *(changed(VNIS, each) for each in _MACS)),
             unless=lambda change: unknown_at_one_end(change) or not change.added,
         ),
-        Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_told_while_down),
+        Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_given_while_down),
         Rule(
             VNIS,
             "problems",
@@ -148,7 +148,7 @@ class Vnis(Check):
         ),
         Rule(VNIS, "rd", label="Route distinguisher", because=_follows_the_router_id, unless=_rd_was_renumbered),
         *(
-            Rule(VNIS, field, _mac_severity, label=label, because=_mac_follows, unless=_mac_was_drawn_again)
+            Rule(VNIS, field, _mac_severity, label=label, because=_mac_follows, unless=_is_new_random_mac)
             for field, label in _MACS.items()
         ),
     )

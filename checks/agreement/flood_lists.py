@@ -53,7 +53,7 @@ def _short(fabric: Fabric, device: str, row: Vni, missing: dict[str, list[str]])
     vni, others = subjects.vni(device, row.vni), [name for names in missing.values() for name in names]
     return Observation(
         [
-            # The vnis check says the same of an entry that went during a window.
+            # The vnis check reports an entry that was lost during a window.
             *(vni.fact(events.LOST.of(vtep)) for vtep in missing),
             *device_facts([device, *others], _FLOODS_TO_TOO_FEW.of(vni)),
         ],

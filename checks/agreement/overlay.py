@@ -64,7 +64,7 @@ class Overlay:
         return tunnel.oper == "down" or (bridge is not None and bridge.admin == "down")
 
     def takes_part(self, device: str, row: Vni) -> bool:
-        """Whether it should have the others' routes in the VNI, and they its own."""
+        """Whether it should exchange routes with the other VTEPs in the VNI."""
         able = device in self.serving and device in self.speaking
         return able and row.advertised is not False and not self.is_down(device, row)
 

@@ -94,7 +94,7 @@ class _Prefixes:
         return {offer for offer in offers if offer[0] in origins and not self._is_echo(device, row, *offer)}
 
     def _is_echo(self, device: str, row: Vni, origin: str, prefix: str) -> bool:
-        """The device has the prefix anyway, and the origin only learned it: from its twin, say, and keeps it back."""
+        """The device has the prefix anyway, and the origin only learned it, from its MLAG peer for example."""
         table, snapshot = route_table(prefix), self._fabric.snapshot
         number = snapshot.pool[table].shared.find((self._fabric.vnis[origin][row.vni].vrf, prefix))
         if number is None or not snapshot.holds(device, table, (row.vrf, prefix)):

@@ -18,7 +18,7 @@ _UNLIKE = {
     "VRF": Batch("{what} {is} mapped to another VRF on {devices} than on {others}", "VNI", by_place),
 }
 _UNTAGGED = 1
-"""The VLAN that FRR gives for any VNI with a bridge to itself."""
+"""The VLAN that FRR gives for any VNI that has a bridge of its own."""
 
 
 def mappings(fabric: Fabric) -> Iterator[Observation]:

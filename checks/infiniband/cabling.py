@@ -50,7 +50,7 @@ def _rails(network: InfiniBand) -> dict[str, str]:
 
 
 def _moved(before: InfiniBand, link: Link, rails: dict[str, str]) -> Observation:
-    # The end that stayed tells it best: an adapter, or the one that still faces the same switch.
+    # Report it from the end that stayed: an adapter, or the one that still faces the same switch.
     stayed, new = min(
         ((end, far) for end, far in (link, link[::-1]) if end in before.cables),
         key=lambda each: (before.kind(each[0]) == "switch", before.cables[each[0]].device != each[1].device, each[0]),

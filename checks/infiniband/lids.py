@@ -1,4 +1,4 @@
-"""LIDs. They are no part of a port's identity, but running jobs hold on to them."""
+"""LIDs. They are not part of a port's identity, but running jobs cache them."""
 
 from collections import defaultdict
 from collections.abc import Iterator

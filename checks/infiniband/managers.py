@@ -217,7 +217,7 @@ def _still_running(after: InfiniBand, manager: Subject, old: IbManager, new: IbM
 
 
 def _stalled(window: Window, manager: Subject, old: IbManager, new: IbManager) -> Iterator[Observation]:
-    """A master's activity count rises with every sweep. Standbys take one whose count stands still for dead."""
+    """A master's activity count rises with every sweep. If it stops rising, standbys treat the master as dead."""
     if not (new.listed and old.state == new.state == MASTER and new.activity and old.activity == new.activity):
         return
     before, after = window.before.snapshot, window.after.snapshot
@@ -246,7 +246,7 @@ def _failover(old: Subject, new: Subject) -> Observation:
         f"The subnet manager failed over from {old.device} to {new.device}",
         Severity.DEGRADED,
         because=any_of(old.fact(DOWN), happened([old, new], PRIORITY, RESTARTED), new.fact(UP)),
-        # A planned restart is to leave things as they were, the master included.
+        # A planned restart must leave everything as it was, including which manager is the master.
         harm_unless=old.fact(DOWN),
         evidence=[evidence("subnet", "master", old.device, new.device)],
     )

@@ -21,7 +21,7 @@ def changes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
         old, new = _rate_before(before, link), after.rate(link)
         if old and new and old != new:
             yield _changed(link, old, new)
-    # A device's own figure counts where nobody discovered its link, and where it disagrees with whoever did.
+    # Use the device's own rate if its link was not discovered, or if discovery gives another.
     for port in sorted(before.own_ports.keys() & after.own_ports.keys()):
         was, now, link = before.own_ports[port], after.own_ports[port], after.link(port)
         if was.linked and now.linked and was.rate != now.rate and _rate_before(before, link) == after.rate(link):

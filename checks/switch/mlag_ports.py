@@ -52,7 +52,7 @@ def _of_the_peer_link(window: Window, link: Subject, *, held: bool) -> Iterator[
 
 
 def _changed_state(window: Window, device: str, held: bool) -> list[Subject]:
-    """The interfaces that went down, or that came up, though nobody shut or enabled them."""
+    """The interfaces that went down or came up without being shut or enabled."""
     up, down = (window.before, window.after) if held else (window.after, window.before)
     rows = ((port, down.interfaces.get(port)) for port in up.ports_of(device) if up.is_up(port))
     return [port for port, row in rows if row and (row.oper, row.admin) == ("down", "up")]

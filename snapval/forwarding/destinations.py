@@ -165,7 +165,7 @@ class Destinations:
             opened[run.start] += 1
             opened[run.stop] -= 1
         for (start, stop), holders in zip(pairwise(edges), accumulate(map(opened.__getitem__, edges)), strict=False):
-            # A span that nobody holds is of another snapshot in the pool.
+            # A span that no device holds belongs to another snapshot in the pool.
             for _, prefix in rows[start:stop] if holders else ():
                 places[prefix].append((table, start))
         return edges, vrf_edges

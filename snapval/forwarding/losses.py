@@ -35,7 +35,7 @@ def newly_lost(before: Forwarding, after: Forwarding, sources: Iterable[Router])
             delivered = having(old, Fate.DELIVERED)
             now_lost = having(new, *_LOST) & ~having(old, *_LOST)
             now_lost |= delivered & ~having(new, Fate.DELIVERED, Fate.UNKNOWN) & ~having(old, Fate.OUTSIDE)
-            # What lies only in other VRFs, or is announced though no device has it, is nobody's destination.
+            # Leave out prefixes that are only in other VRFs, or are announced though no device has them.
             lost[router] = now_lost & (before.tables.rooted[router.vrf] | after.tables.rooted[router.vrf])
     return lost
 

@@ -59,7 +59,7 @@ class Forwarding:
 
     @cached_property
     def _solved(self) -> dict[Router, int]:
-        """Each fate spreads back from where it happens. A loop is what is left: it is assumed until a path ends."""
+        """Each fate spreads back from where it happens. A loop is assumed until a path is found to end."""
         routers = list(self._all_routers())
         self._passed_on = dict.fromkeys(routers, self._endings[Fate.LOOPED])
         underlay = [router for router in routers if router.vrf == DEFAULT_VRF]

@@ -52,7 +52,7 @@ class Tracer:
         for path in self.paths(Router(device, DEFAULT_VRF), destination, own=True):
             assert path.end.fate is not None
             hops = tuple(hop._replace(vtep=step.peer, vni=step.vni) for hop in path.hops)
-            # The underlay says best why it loses them.
+            # The underlay's path gives the more exact reason for the loss.
             yield hops, path.end if path.end.fate is Fate.DROPPED else after_underlay(step, path.end.fate)
 
     def _find_paths(self, router: Router, destination: int) -> list[Path]:

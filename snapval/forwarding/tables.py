@@ -23,7 +23,7 @@ _UNKNOWN = (Step(Fate.UNKNOWN),)
 
 
 def discards(route: Route) -> bool:
-    """Rows that an earlier release stored do not say, but have a next hop that leads nowhere."""
+    """Rows that an earlier release stored have no `discard`. A next hop with no address or port shows it."""
     if route.discard is not None:
         return route.discard
     return route.protocol != "connected" and all(
@@ -127,9 +127,8 @@ class RoutingTables:
         elif neighbor := self._asked_directly(router, entry.route):
             parts = self._without_gateway(entry, neighbor)
         else:
-            steps = tuple(
-                dict.fromkeys(self._steps(router, route_table(entry.route.prefix), entry.route, _MOST_RECURSIONS))
-            )
+            table = route_table(entry.route.prefix)
+            steps = tuple(dict.fromkeys(self._steps(router, table, entry.route, _MOST_RECURSIONS)))
             # A switch takes a dead port out of an ECMP group before its routing does.
             steps = tuple(step for step in steps if step.drop is not Drop.PORT_DOWN) or steps
             parts = [(entry.destinations, steps)]
