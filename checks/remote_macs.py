@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
 
-from snapval.compare.groups import Holdings
 from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device
 from snapval.fabric import Fabric, Subject, subjects
@@ -15,6 +14,7 @@ from snapval.result import FindingClass, Severity
 from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, LocalMac, RemoteMac
 from snapval.state.bitsets import members, of_runs, union
 from snapval.state.evpn import HOST_ROUTE
+from snapval.state.holdings import Holdings
 
 _MISDIRECTED, _MISSING, _STALE = Event("misdirected"), Event("not programmed"), Event("without a route")
 _DUPLICATE, _FLAPPING = Event("duplicate"), Event("flapping", past=True)

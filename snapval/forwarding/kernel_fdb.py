@@ -8,12 +8,12 @@ from itertools import accumulate, pairwise
 from operator import xor
 from typing import Any, NamedTuple
 
-from snapval.compare.groups import Holdings
 from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.forwarding.kernel_routes import DIFFERS
 from snapval.state import EVPN_ROUTES, KERNEL_FDB, MACS, REMOTE_MACS, ROUTER_MACS, KernelMac, Table, Vni
 from snapval.state.bitsets import members, of_runs, union
 from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE
+from snapval.state.holdings import Holdings
 from snapval.state.kernel import FLOOD_MAC
 from snapval.state.pool import Run
 
