@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from snapval.checks.paths import by_culprit
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
 from snapval.explain.rules import FieldChange, Rule, unknown_at_one_end, worse_if_less
@@ -16,7 +17,7 @@ from snapval.words import listing
 _FELL_SILENT = Event("silent")
 _HEARD_ELSEWHERE = Event("heard elsewhere")
 _MOVED = Batch("{what} {was} moved", "cable", by_other)
-_SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_other)
+_SILENT = Batch("LLDP no longer hears {others} on {what}", "port", by_culprit)
 
 
 def _far_mtu_changed(change: FieldChange[LldpNeighbor]) -> Reason:
@@ -54,7 +55,7 @@ class Cabling(Check):
             heard_before, listening = port in window.before.lldp, window.after.has(port.device, LLDP)
             silent = port not in after or port not in window.after.lldp
             if heard_before and listening and silent and window.after.is_up(port):
-                yield _fell_silent(port, far)
+                yield _fell_silent(port, far, still_cabled=port in after)
 
 
 def _moved(window: Window, port: Subject, old: Subject, new: Subject) -> Observation:
@@ -113,7 +114,8 @@ def _announced_differently(window: Window, port: Subject, far: Subject) -> Itera
         )
 
 
-def _fell_silent(port: Subject, far: Subject) -> Observation:
+def _fell_silent(port: Subject, far: Subject, *, still_cabled: bool) -> Observation:
+    """LLDP may take half a minute to speak on a link that has just come back."""
     return Observation(
         [port.fact(_FELL_SILENT)],
         _SILENT,
@@ -121,6 +123,7 @@ def _fell_silent(port: Subject, far: Subject) -> Observation:
         because=any_of(
             happened(subjects.device(far.device), *events.LEFT_SERVICE, events.REMOVED),
             happened(far, events.DOWN, events.RECABLED),
+            happened([port, far], events.BOUNCED) if still_cabled else None,
         ),
         reread=[port.device],
         items=[str(port)],

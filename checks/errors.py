@@ -9,7 +9,7 @@ from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, e
 from snapval.explain.observation import observed
 from snapval.fabric import Subject, subjects
 from snapval.fabric.counters import Rise
-from snapval.fabric.ethernet import DROP_COUNTER, ERROR_COUNTER
+from snapval.fabric.ethernet import DROP_COUNTER, ERROR_COUNTER, OTHER_ERRORS
 from snapval.fabric.events import BOUNCED, DOWN, ERRORS, GONE, RECABLED, REPLACED, RESTARTED, UNSTABLE, UP, Event
 from snapval.fabric.network import Network
 from snapval.result import Evidence, FindingClass, Severity
@@ -27,7 +27,7 @@ FEW_ERRORS, USUAL_DROPS, CLEARED = Event("few errors"), Event("usual drops"), Ev
 DROPS, SATURATED, UNREAD = (Event(name, past=True) for name in ("drops", "saturated", "counter unread"))
 
 _LINK_EVENTS = (DOWN, UP, BOUNCED, UNSTABLE, RECABLED)
-_COUNTED = attrgetter("errors", "drops", "overruns", "mac")
+_COUNTED = attrgetter("errors", "drops", "overruns", "other_errors", "mac")
 _DEVICE_EVENTS = (RESTARTED, GONE, REPLACED)
 
 Ports = tuple[Subject, ...]
@@ -165,7 +165,7 @@ def counter_evidence(port: Subject, name: str, rise: Rise) -> Evidence:
 
 class _EthernetCounters(CounterRule):
     noun = "port"
-    error_counters: Collection[str] = (ERROR_COUNTER,)
+    error_counters: Collection[str] = (ERROR_COUNTER, OTHER_ERRORS)
 
     def errors_title(self, ports: Ports, risen: Mapping[tuple[Subject, str], int], saturated: bool) -> str:
         port, *far = self.window.after.link(ports[0])

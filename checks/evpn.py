@@ -21,7 +21,7 @@ from snapval.state import EVPN_ROUTES, EvpnRoute
 from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE
 
 _STALE_ROUTES, _RETARGETED = Event("stale"), Event("retargeted")
-_OTHER_TARGETS = Batch("On {devices}, the route targets of {what} changed from {old} to {new}", "EVPN route")
+_OTHER_TARGETS = Batch("On {devices}, the route targets of {what} changed", "EVPN route")
 _MEMBERSHIP = {
     LOSS: Batch("{devices} stopped advertising {what} in EVPN", "VNI", by_device),
     GAIN: Batch("{devices} began to advertise {what} in EVPN", "VNI", by_device),
@@ -205,13 +205,13 @@ def _retargeted(
     was, now = (" ".join(row.targets) or "none" for row in (old, new))
     return Observation(
         [went.at(device).fact(_RETARGETED)],
-        _OTHER_TARGETS.about(old=was, new=now),
+        _OTHER_TARGETS,
         Severity.DEGRADED if {*old.targets} - {*new.targets} else Severity.NOTICE,
         because=any_of(
             happened((went.at(node) for node in (*origins, *went.before.held[device].via)), _RETARGETED),
             happened(vnis, events.ADDED, events.REMOVED, events.DOWN, events.UP, events.EXPORT_TARGETS, events.VRF),
             *(follows_its_vni(window, went, origin, LOSS) for origin in origins),
-            *(follows_its_vni(window, came, origin, GAIN) for origin in origins),
+            *(follows_its_vni(window, came, origin, GAIN) for origin in came.after.origins),
         ),
         items=[evpn_label(row) for row, _ in rows],
         hosts=[row.mac for row, _ in rows],

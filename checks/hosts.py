@@ -300,7 +300,13 @@ class _Census:
     @cached_property
     def _populated(self) -> set[tuple[str, tuple[str, ...]]]:
         hosts = (row for row in _host_routes(self._window.after) if "default gateway" not in row.attributes)
-        return {place for row in hosts for place in _places(row)}
+        places = {place for row in hosts for place in _places(row)}
+        # What a VTEP says itself counts for more than the routes that others still hold from it.
+        after = self._window.after
+        for origin, originator in {(event.origin, row.originator) for event, row in self._went}:
+            if after.has(origin, EVPN_ROUTES) and all(row.type != HOST_ROUTE for row in originated(after, origin)):
+                places.discard((originator, ()))
+        return places
 
     @cached_property
     def _remaining(self) -> set[Host]:

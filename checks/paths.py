@@ -21,7 +21,7 @@ from snapval.state.bitsets import union
 from snapval.words import listing
 
 
-def _by_culprit(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
+def by_culprit(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
     """A neighbour through which several devices lost paths, or else each device that lost them."""
     receivers, neighbors = defaultdict(set), defaultdict(set)
     for each in observations:
@@ -50,13 +50,13 @@ _PATHS = {
     LOSS: Batch(
         "{devices} lost the path via {others} to {what}",
         "route",
-        _by_culprit,
+        by_culprit,
         as_effect="{holders} lost a path to {count}",
     ),
     GAIN: Batch(
         "{devices} gained a path via {others} to {what}",
         "route",
-        _by_culprit,
+        by_culprit,
         as_effect="{holders} gained a path to {count}",
     ),
 }

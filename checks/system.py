@@ -27,7 +27,7 @@ class System(Check):
 
     tables = (SYSTEM, BGP, MAINTENANCE)
     covers = {
-        SYSTEM: (events.ADDED, events.REMOVED, "version", "hostname", "serial"),
+        SYSTEM: (events.ADDED, events.REMOVED, "version", "hostname", "serial", "kernel"),
         MAINTENANCE: (events.ADDED, events.REMOVED),
     }
 
@@ -62,6 +62,8 @@ def _identities(window: Window) -> Iterator[Observation]:
                 words=[subjects.word(change.device, value) for value in (old, new)],
                 evidence=[evidence(device, field, old, new)],
             )
+            if field == "kernel":
+                observation.because = happened(device, events.VERSION, events.REPLACED)
             if field == "version":
                 observation.title, observation.items = _VERSIONS, [f"{old} to {new}"]
                 # The name of an image spells 10.3(5) as 10.3.5.

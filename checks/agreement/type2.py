@@ -77,12 +77,15 @@ def _in_one_place(fabric: Fabric, claims: list[tuple[str, EvpnRoute]]) -> bool:
 def _conflict(fabric: Fabric, name: str, claims: list[tuple[str, EvpnRoute]], batch: Batch) -> Observation:
     devices = sorted({device for device, _ in claims})
     vnis = sorted({vni.vni for vni in fabric.tenant(claims[0][1].targets) if vni.type == "l2"})
+    # A host that moves gets a higher sequence number. With equal ones, neither VTEP has heard of a move.
+    sequences = {row.sequence for _, row in claims}
+    may_be_moving = fabric.other is not fabric and (len(sequences) > 1 or None in sequences)
     return Observation(
         [Subject("host", device, name, ",".join(map(str, vnis))).fact(_CONTESTED) for device in devices],
         batch,
         Severity.DEGRADED,
         # Devices are read one after another, so a host that moves during a window may be seen at both ends of its move.
-        unexplained=FindingClass.UNINTENDED if fabric.other is fabric else FindingClass.BACKGROUND,
+        unexplained=FindingClass.BACKGROUND if may_be_moving else FindingClass.UNINTENDED,
         items=[name],
         others=devices,
         hosts={row.mac for _, row in claims},

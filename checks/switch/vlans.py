@@ -23,7 +23,7 @@ from snapval.explain.reasons import NOTHING, Reason, all_of, any_of, happened
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import ADDED, REMOVED, Event, changed
 from snapval.result import Severity
-from snapval.state import BONDS, LLDP, MACS, MLAG_BONDS, VLANS, BridgePort
+from snapval.state import BONDS, INTERFACES, LLDP, MACS, MLAG_BONDS, VLANS, BridgePort
 
 Change = FieldChange[BridgePort]
 
@@ -48,7 +48,13 @@ def _why_untagged(change: Change) -> Reason:
     window, device = change.window, change.subject.device
     left = _vnis_did(window, device, as_set([change.before]), REMOVED)
     joined = _vnis_did(window, device, as_set([change.after]), ADDED)
-    return any_of(all_of(filter(None, (left, joined))), _followed_a_cable(window, change.subject))
+    port = change.subject
+    return any_of(all_of(filter(None, (left, joined))), _followed_a_cable(window, port), _unfiltered(port, change.row))
+
+
+def _unfiltered(port: Subject, row: BridgePort) -> Reason:
+    """A bridge that does not filter has no VLANs."""
+    return subjects.port(port.device, row.bridge).fact(changed(INTERFACES, "vlan_filtering"))
 
 
 def _harm_of_another_untagged(change: Change) -> Severity:
@@ -105,7 +111,7 @@ class Vlans(Check):
             port = subjects.port(change.device, change.row.port)
             moved = _followed_a_cable(window, port)
             for observation in (*_vlans(window, port, change), *_tunnels(port, change)):
-                observation.because = any_of(observation.because, moved)
+                observation.because = any_of(observation.because, moved, _unfiltered(port, change.row))
                 observation.words = [*observation.words, *subjects.words(port.device, port.name)]
                 yield observation
         yield from vlan_agreement.moved_cables(window)
@@ -143,7 +149,8 @@ def _tunnels(port: Subject, change: RowChange[BridgePort]) -> Iterator[Observati
         for what, tunnels in ((REMOVED, difference.removed), (ADDED, difference.added)):
             for vlan, vni in tunnels:
                 title = _TUNNEL[what].about(change=what, vlan=vlan, vni=vni)
-                because = subjects.vni(port.device, vni).fact(what)
+                unmapped = port.fact(changed(INTERFACES, "restrictions"))
+                because = any_of(subjects.vni(port.device, vni).fact(what), unmapped)
                 event, in_lines = changed(VLANS, "tunnels"), subjects.words(port.device, vni)
                 yield observed(port, event, title, _severity(what), because, words=in_lines, vnis=[vni])
 

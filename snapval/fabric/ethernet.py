@@ -14,7 +14,7 @@ from snapval.state import IB_PORTS, IbPort
 from snapval.state.infiniband import INFINIBAND
 from snapval.state.ports import PHYSICAL
 
-ERROR_COUNTER, DROP_COUNTER = "errors", "drops"
+ERROR_COUNTER, OTHER_ERRORS, DROP_COUNTER = "errors", "CRC errors and collisions", "drops"
 _ALL_ONES = (2**32 - 1, 2**64 - 1)
 
 
@@ -78,7 +78,12 @@ class Ethernet(Network):
     def counters(self, port: Subject) -> Counters | None:
         if (row := self._tables.interfaces.get(port)) is None:
             return None
-        given = {ERROR_COUNTER: row.errors, DROP_COUNTER: row.drops, "overruns": row.overruns}
+        given = {
+            ERROR_COUNTER: row.errors,
+            DROP_COUNTER: row.drops,
+            "overruns": row.overruns,
+            OTHER_ERRORS: row.other_errors,
+        }
         counts = {name: value for name, value in given.items() if value is not None}
         saturated = [name for name, value in counts.items() if value in _ALL_ONES]
         return Counters(counts, row.packets, saturated, unread=given.keys() - counts.keys())

@@ -105,6 +105,8 @@ class _Direction(Struct):
     missed_errors: int = 0
     over_errors: int = 0
     fifo_errors: int = 0
+    crc_errors: int = 0
+    collisions: int = 0
 
 
 class _Statistics(Struct):
@@ -114,6 +116,11 @@ class _Statistics(Struct):
     @property
     def packets(self) -> int | None:
         return None if self.rx.packets is None or self.tx.packets is None else self.rx.packets + self.tx.packets
+
+    @property
+    def other_errors(self) -> int:
+        """Not every driver adds these to its total."""
+        return max(0, self.rx.crc_errors - self.rx.errors) + max(0, self.tx.collisions - self.tx.errors)
 
     @property
     def overruns(self) -> int:
@@ -204,6 +211,7 @@ def parse_interfaces(outputs: Outputs) -> Iterator[Interface]:
             drops=counters.rx.dropped + counters.tx.dropped if counters else None,
             packets=counters.packets if counters else None,
             overruns=counters.overruns if counters else None,
+            other_errors=counters.other_errors if counters else None,
             link_local=min((address.local for address in link_local), default=None),
             details=_LINK_FIELDS.details(entry, _derived_details(link, lasting if with_addresses else None)),
             held_down=link.proto_down,

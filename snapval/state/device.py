@@ -16,6 +16,8 @@ class System(Struct, frozen=True):
     routing_uptime: int | None = None
     """Seconds since the routing daemon started, where the platform can tell."""
     details: str | None = None
+    kernel: str | None = None
+    """Where it is upgraded apart from `version`."""
 
 
 class Maintenance(Struct, frozen=True):

@@ -91,6 +91,8 @@ class Interface(Struct, frozen=True):
     """Packets lost because the adapter's buffers were full, where `drops` leaves them out."""
     access_vlan: Vlan | None = None
     """Of an access port, on a platform that has no table of VLANs."""
+    other_errors: int | None = None
+    """CRC errors and collisions that `errors` leaves out."""
 
 
 class LldpNeighbor(Struct, frozen=True):
@@ -108,7 +110,17 @@ INTERFACES = Table(
     "interfaces",
     Interface,
     key=("name",),
-    uncompared=("carrier_changes", "errors", "drops", "link_local", "header", "alias", "packets", "overruns"),
+    uncompared=(
+        "carrier_changes",
+        "errors",
+        "drops",
+        "link_local",
+        "header",
+        "alias",
+        "packets",
+        "overruns",
+        "other_errors",
+    ),
     unshared=("autoneg", "learning", "vlan"),
     noun="interface",
     about=("port", "name"),

@@ -7,8 +7,9 @@ import pytest
 
 from snapval.platforms import linux
 from snapval.platforms.frr import bgp, vnis, zebra_interfaces
+from snapval.state import SYSTEM, VLANS, BridgePort
 from tests.accounting.test_frr import sample
-from tests.judging import lines
+from tests.judging import lines, window
 
 LINKS, ADDRESSES, LLDP = linux.LINKS, linux.ADDRESSES, linux.NEIGHBORS
 ZEBRA, SESSIONS, VNIS, BGP_VNIS = zebra_interfaces.INTERFACES, bgp.NEIGHBORS, vnis.VNIS, vnis.BGP_VNIS
@@ -44,6 +45,21 @@ BEHIND_A_REBOOT = [
     (LINKS, "swp51/flags", ["NO-CARRIER", "BROADCAST", "MULTICAST", "UP"], "notice"),
     (LINKS, "swp51/proto_down", True, "degraded"),
     (LINKS, "swp51/qdisc", "netem", "notice"),
+    (LINKS, f"vni10010/{OWN}/proxy", True, "notice"),
+    (LINKS, f"vni10010/{OWN}/link", "eth0", "notice"),
+    (LINKS, "vni10010/master", "br20", "outage"),
+    (LINKS, "vni10010/stats64/tx/errors", 90_000, "degraded"),
+    (LINKS, "swp1/xdp", {"mode": 2}, "notice"),
+    (LINKS, "swp51/stats64/rx/missed_errors", 900_000, "degraded"),
+    (LINKS, "swp51/stats64/rx/dropped", 900_000, "degraded"),
+    (LINKS, "swp51/stats64/rx/crc_errors", 5000, "degraded"),
+    (LLDP, "lldp/0/interface/0/port/0/id/0/value", "swp9", "notice"),
+    (LLDP, "lldp/0/interface/0/chassis/0/name/0/value", "spine9", "notice"),
+    (SESSIONS, f"{PEER}/gracefulRestartInfo/endOfRibRecv/ipv4Unicast", False, "degraded"),
+    (SESSIONS, f"{PEER}/bgpTimerLastRead", 600_000, "degraded"),
+    (SESSIONS, f"{PEER}/nexthop", "10.9.9.9", "notice"),
+    (SESSIONS, f"{PEER}/prefixesConfigExceedMax", True, "notice"),
+    (VNIS, "50001/sviIntf", "None", "outage"),
     (ADDRESSES, "br10/addr_info/0/dadfailed", True, "outage"),
     (ADDRESSES, "swp51/addr_info/0/tentative", True, "outage"),
     (ADDRESSES, "swp51/addr_info", [], "degraded"),
@@ -91,6 +107,10 @@ WITH_NO_PLAN = [
     (LINKS, f"bond1/{OWN}/xmit_hash_policy", "layer3+4", "notice"),
     (LINKS, f"bond1/{OWN}/ad_actor_system", "02:00:5e:00:ff:02", "notice"),
     (LINKS, f"swp1/{MEMBER}/ad_partner_oper_port_state", 5, "degraded"),
+    (LINKS, f"swp1/{MEMBER}/ad_aggregator_id", 2, "degraded"),
+    (LINKS, f"vlan10/{OWN}/id", 11, "outage"),
+    (LLDP, "lldp/0/interface", [], "notice"),
+    (SESSIONS, f"{PEER}/flagOfALaterRelease", True, "notice"),
     (ZEBRA, "bond1/evpnMh/esId", 2, "notice"),
     (VNIS, "104001/l2Vnis", [], "outage"),
     (VNIS, "100010/remoteVteps/0/flood", "-", "outage"),
@@ -133,9 +153,41 @@ def test_a_harmful_edit_is_one_finding(name, plan, command, path, value, severit
 @pytest.mark.parametrize(
     ("command", "path", "value"),
     [
+        (SESSIONS, f"{IPV4}/inboundEbgpRequiresPolicy", "Inbound updates discarded due to missing policy"),
+        (SESSIONS, f"{EVPN}/routerAlwaysNextHop", True),
+        (LINKS, f"vni10010/{OWN}/limit", 1),
+    ],
+)
+def test_an_upgrade_excuses_no_new_restriction(command, path, value):
+    staged = edited("leaf_reboot", command, path, value).set("leaf1", SYSTEM, {}, version="10.3")
+    assert len(staged.judge("upgrade leaf1").of_class("unintended")) == 1
+
+
+def test_another_kernel_needs_an_upgrade():
+    staged = window("leaf_reboot").set("leaf1", SYSTEM, {}, kernel="4.9.0")
+    assert len(staged.judge("restart leaf1").of_class("unintended")) == 1
+    assert staged.set("leaf1", SYSTEM, {}, version="10.3").judge("upgrade leaf1").verdict == "pass"
+
+
+def test_lldp_may_be_late_on_a_link_that_has_just_come_back():
+    assert edited("leaf_reboot", LLDP, "lldp/0/interface", []).judge("restart leaf1").verdict == "pass"
+
+
+def test_a_vlan_taken_off_a_port_with_hosts_is_an_outage():
+    port = BridgePort("bond1", "br_default", 10, ((10, 10),))
+    staged = window("multihoming_quiet").rows("leaf1", VLANS, lambda _: [port], side="both")
+    result = staged.set("leaf1", VLANS, {}, untagged=None, vlans=()).judge()
+    assert [each.severity for each in result.of_class("unintended")] == ["outage"]
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "value"),
+    [
         (LINKS, "vni10010/address", "06:11:22:33:44:55"),
         (LINKS, "br10/ifindex", 77),
         (LINKS, "swp51/qdisc", "fq_codel"),
+        (LINKS, f"vni10010/{OWN}/proxy", False),
+        (ZEBRA, "swp51/ndRouterSolicitsRcvd", 7),
         (SESSIONS, f"{IPV4}/updateGroupId", 9),
         (SESSIONS, f"{PEER}/messageStats/depthInq", 1),
         (BGP_VNIS, "10010/rd", "10.0.0.11:9"),

@@ -106,10 +106,16 @@ AT_THE_ORIGIN = {
     "MED": paths(5, sets(metric=500)),
     "local preference": paths(5, sets(locPrf=10)),
     "prepending": paths(5, prepend),
+    "another origin AS": paths(5, lambda path: path.update(path=path["path"].replace("65101", "65999"))),
+    "no encapsulation": paths(3, community(" ?ET:8", "")),
+    "a host's route target": paths(2, community(r"RT:\S+", "RT:9:9")),
 }
 ON_ONE_HOLDER = AT_THE_ORIGIN | {
     "ESI of a host": paths(2, sets(esi=ESI)),
     "weight": paths(5, sets(weight=100)),
+    "invalid origin": paths(5, sets(rpkiInvalid=True)),
+    "source of a route map": hops(LOOPBACK, sets(rmapSource="10.9.9.9")),
+    "local MAC in another bridge": mac(OTHER_HOST, sets(intf="swp2")),
     "iBGP": paths(5, sets(pathFrom="internal")),
     "no best path": paths(2, drops("bestpath")),
     "removed": paths(3, sets(removed=True)),
@@ -197,6 +203,41 @@ def test_a_restart_excuses_no_edit(name):
 )
 def test_what_a_release_or_a_moving_host_changes_is_quiet(command, edit):
     assert lines(edited(EVERY, command, edit).judge()) == []
+
+
+@pytest.mark.parametrize("name", ["MED", "prepending", "distance", "tag"])
+def test_a_drain_excuses_no_edit_of_the_paths_that_remain(name):
+    plan = "restart spine1", "drain spine1"
+    assert window("gshut_left_on").judge(*plan).verdict is Verdict.PASS
+    assert edited("leaf2", *ON_ONE_HOLDER[name], "gshut_left_on").judge(*plan).verdict is Verdict.FAIL
+
+
+@pytest.mark.parametrize("new", ["Rmac:02:ff:ff:ff:ff:ff", ""])
+def test_a_reboot_excuses_only_the_router_mac_that_the_vni_has(new):
+    result = edited(EVERY, *paths(5, community(r"Rmac:\S+", new)), "leaf_reboot").judge("restart leaf1")
+    assert "outage" in [each.severity for each in result.of_class("unintended")]
+
+
+@pytest.mark.parametrize(
+    ("devices", "command", "edit"),
+    [
+        (EVERY, *paths(2, community("$", " MM:900"))),
+        ("leaf2", *mac(HOST, sets(detectionCount=4))),
+    ],
+)
+def test_a_mac_that_keeps_moving(devices, command, edit):
+    (title,) = titles(edited(devices, command, edit).judge(), "unintended")
+    assert "kept moving" in title
+
+
+@pytest.mark.parametrize(("sequence", "verdict"), [(2, "pass"), (40, "fail")])
+def test_a_local_mac_that_left_and_came_back(sequence, verdict):
+    assert window("quiet").set("leaf2", MACS, {"mac": OTHER_HOST}, sequence=sequence).judge().verdict == verdict
+
+
+def test_a_vtep_that_advertises_no_host_though_others_still_hold_its_routes():
+    staged = window("quiet").drop("leaf1", EVPN_ROUTES, type=2, originated=True)
+    assert titles(staged.judge(), "unintended") == ["Every host of the VTEP is gone: 2 hosts on leaf1"]
 
 
 def test_a_binding_that_stays_and_loses_its_paths_is_no_background():

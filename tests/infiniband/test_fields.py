@@ -2,7 +2,7 @@
 
 import pytest
 
-from snapval.state import IB_ERRORS, IB_PORTS, IbCounters, IbPort
+from snapval.state import IB_ERRORS, IB_PORTS, IB_SM, IbCounters, IbPort
 from tests.infiniband.recorded import Recording, assert_objections, window
 from tests.platforms.mlnxos.switch import answers
 from tests.platforms.mlnxos.test_upgrades import UPGRADED, bounced, staged
@@ -27,12 +27,29 @@ def failing(result):
         ("sm01/ib*", "gpu05 mlx5_0", "MT4123 ConnectX6 Mellanox Technologies", "notice: The description of port gpu05"),
         ("sm01/ibnet*", 'Switch\t12 "S-0002c90300b00040"', 'Switch\t8 "S-0002c90300b00040"', "degraded: The number"),
         ("sm01/iblink*", '"     19 ', '"     18 ', "outage: gpu06:mlx5_1 and gpu07:mlx5_1 have the same"),
+        ("sm01/ibnet*", "lid 16 4xHDR", "lid 16 1xSDR", "degraded: ibnetdiscover and"),
+        ("sm01/ibnet*", "# lid 16 ", "# lid 0 ", "degraded: ibnetdiscover and iblinkinfo disagree"),
+        ("sm01/saquery_SMIR*", "SMState...............2", "SMState...............3", "degraded: The master lists"),
+        ("sm01/saquery_SMIR*", "Priority..............10", "Priority..............1", "degraded: The master lists"),
         ("sm01/smpquery_pkeys_13*", "0xffff 0x8010", "0x8010 0xffff", "degraded: The index of partition"),
     ],
 )
 def test_an_edit_fails_behind_a_plan_for_another_link(tmp_path, files, old, new, finding):
     found = failing(Recording("bounce", tmp_path).edit(f"post/{files}", old, new).read().judge("bounce leaf02:9"))
     assert found and all(each.startswith(finding) for each in found), found
+
+
+def test_a_port_that_is_down_at_both_times_and_flapped_in_between():
+    counters = IbCounters("0x0002c90300b00020", 6, (("LinkDownedCounter", 90),))
+    (found,) = failing(window("quiet").add("sm01", IB_ERRORS, counters).judge())
+    assert "leaf02:6 is unstable" in found
+
+
+def test_a_master_whose_activity_count_stands_still():
+    staged = window("quiet").set("*", IB_SM, {"state": "master"}, side="both", activity=1500)
+    assert failing(staged.judge()) == [
+        "degraded: The master subnet manager on sm01 answers, but its activity count stands still"
+    ]
 
 
 @pytest.mark.parametrize(

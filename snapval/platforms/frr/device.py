@@ -17,12 +17,14 @@ from snapval.state.details import encode_details, join_details
 from snapval.state.ports import PHYSICAL
 from snapval.state.routing import DEFAULT_VRF
 
-_VERSION = re.compile(r"^FRRouting (\S+) \(", re.MULTILINE)
+_VERSION = re.compile(r"^FRRouting (\S+) \((?=.*\)\.\s*$|.*\n)", re.MULTILINE)
+_KERNEL = re.compile(r"^FRRouting .* on Linux\((.+)\)", re.MULTILINE)
 _VERSION_FIELDS = Fields(
-    columns="version",
-    noise={"the host's name and kernel, the copyright and how FRR was built": "rest"},
+    columns="version kernel",
+    noise={"the host's name, the copyright and how FRR was built": "rest"},
     document=lambda output: dict(
-        zip(("version", "rest"), _VERSION.split(output.decode(errors="replace"), maxsplit=1)[1:], strict=False)
+        zip(("version", "rest"), _VERSION.split(output.decode(errors="replace"), maxsplit=1)[1:], strict=False),
+        kernel="".join(_KERNEL.findall(output.decode(errors="replace"))),
     ),
 )
 VERSION = vtysh("show version", fields=_VERSION_FIELDS)
@@ -34,7 +36,9 @@ _HEADING = re.compile(r"^Current configuration:", re.MULTILINE)
 
 
 def parse_system(outputs: Outputs) -> list[System]:
-    return [system_running(outputs, _version(outputs))]
+    version = _version(outputs)
+    kernel = _KERNEL.search(outputs.text(VERSION)) if version else None
+    return [replace(system_running(outputs, version), kernel=kernel[1] if kernel else None)]
 
 
 def system_running(outputs: Outputs, version: str | None, serial: str | None = None) -> System:

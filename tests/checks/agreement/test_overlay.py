@@ -193,6 +193,12 @@ def test_a_host_in_mid_move_fails_no_window_until_there_are_too_many(quiet):
     assert [each.check for each in staged.with_options("type2", moving="0").judge().of_class("unintended")] == ["type2"]
 
 
+@pytest.mark.parametrize(("sequence", "verdict"), [(0, "fail"), (1, "pass")])
+def test_a_host_in_two_places_is_moving_only_if_its_sequence_number_rose(quiet, sequence, verdict):
+    staged = claim(quiet, 3, HOST).set("leaf3", EVPN_ROUTES, {"mac": HOST, "originated": True}, sequence=sequence)
+    assert staged.judge().verdict == verdict
+
+
 def without_prefix(staged, side="after"):
     return staged.drop("leaf1", EVPN_ROUTES, side, ip=PREFIX).drop("leaf1", ROUTES, side, prefix=PREFIX)
 

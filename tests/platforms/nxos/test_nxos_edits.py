@@ -28,7 +28,7 @@ def words(old, new, after=""):
 HOST = r"Distinguisher: 2.2.2.2:32777"
 EDITS = [
     (CLOS, "interface_brief", field("portmode", "access", '"Ethernet1/1"'), OUTAGE),
-    (CLOS, "interface_brief", field("vlan", "77", '"port-channel3"'), NOTICE),
+    (CLOS, "interface_brief", field("vlan", "77", '"port-channel3"'), OUTAGE),
     (CLOS, "interface_brief", field("speed", "100", '"Ethernet1/1"'), DEGRADED),
     (CLOS, "ip_interface", field("mtu", "1400", '"Ethernet1/1"'), DEGRADED),
     (CLOS, "ip_interface", field("urpf-mode", "strict"), NOTICE),
@@ -94,6 +94,18 @@ def unintended(window, *plan):
 def test_a_harmful_edit_is_found(prefix, file, edit, severity):
     findings = unintended(edited(captured(prefix), file, edit))
     assert {each.severity for each in findings} & {*SEVERITIES[SEVERITIES.index(severity) :]}
+
+
+@pytest.mark.parametrize(
+    ("file", "edit"),
+    [
+        ("neighbors_vrf", field("capgrrecvd", "false")),
+        ("nve_vni", field("mcast", "239.1.1.1", '"vni": ?"?30')),
+        ("nve_vni", field("vlan-bd", "31", '"vni": ?"?30')),
+    ],
+)
+def test_a_setting_that_shows_in_several_columns_is_one_finding(file, edit):
+    assert len(unintended(edited(captured(CLOS), file, edit))) == 1
 
 
 def test_a_vlan_that_the_peer_link_lost_is_one_finding_with_the_legs_that_lost_it():
