@@ -52,7 +52,7 @@ class Origins:
         self._fabric, self._model, self._tier = fabric, Forwarding.of(fabric), tiers(fabric)
         self._tables, self._destinations, self._wanted = self._model.tables, self._model.destinations, wanted
         self._leaves = {node for node, tier in self._tier.items() if tier == 0}
-        self.exact = cache(self._tables.exact)
+        self.exact, self._passes_filters = cache(self._tables.exact), cache(self._find_whether_filters_pass)
         self.routers = [router for device in fabric.snapshot.devices for router in self._tables.routers(device)]
         self.leaks: dict[tuple[str, str], int] = defaultdict(int)
         """The destinations that one VRF takes from another."""
@@ -124,7 +124,12 @@ class Origins:
             sessions = self._sessions(router, entry, step) if entry.route.protocol == "bgp" else ()
             origin = Origin(router.device, Kind.ROUTED, step.port, step.peer, frozenset(sessions))
             routed = entry.destinations & ~default if discards(entry.route) else entry.destinations
-            self._found[router.vrf, origin] |= routed & shared
+            doubtful = 0
+            if entry.route.protocol == "bgp" and shared & ~attracted and not self._has_tunnel(router):
+                passes = self._passes_filters(router)
+                shared, doubtful = attracted if passes is False else shared, ~attracted if passes is None else 0
+            self._found[router.vrf, origin] |= routed & shared & ~doubtful
+            self._found[router.vrf, origin._replace(is_certain=False)] |= routed & shared & doubtful
             self._found[router.vrf, origin._replace(is_shared=False)] |= routed & ~shared
             self._found[router.vrf, without_route] |= entry.destinations & ~routed & shared
         # BGP can announce a prefix for which the device has no route.
@@ -167,6 +172,32 @@ class Origins:
         for router, destinations in self._attracted.items():
             demand[router.vrf] |= destinations
         return demand
+
+    def _find_whether_filters_pass(self, router: Router) -> bool | None:
+        """Whether a border's outbound policy lets through the routes that nobody uses now. None if it cannot be told.
+        Its neighbours say how many prefixes they accept from it, and so how many they hold unused.
+        """
+        fabric, answers = self._fabric, set[bool | None]()
+        learned = (entry.destinations for entry, step in self._exits[router] if step.fate is Fate.OUTSIDE)
+        spare = reduce(or_, learned, 0) & self._demand[router.vrf] & ~self._attracted[router]
+        for end in fabric.sessions_of(router.device):
+            row, far = fabric.sessions[end], fabric.wiring.far_session.get(end)
+            if not (far and row.up and row.vrf == router.vrf and spare & self._of(end)):
+                continue
+            if row.policies is not None and not any(" out " in policy for policy in row.policies):
+                answers.add(True)
+            elif fabric.sessions[far].prefixes_received is None:
+                answers.add(None)
+            else:
+                # Every leaf may send back some of what it has learned from the other spines.
+                alike = (each for each in fabric.sessions_of(far.device) if self._of(each) == self._of(far))
+                usual = min((self._unused(each) for each in alike if each != far), default=0)
+                unused = self._unused(far) - max(usual, 0)
+                answers.add(unused > 0 and (unused >= self._count(spare & self._of(end)) or None))
+        return True if not answers or answers == {True} else False if answers == {False} else None
+
+    def _count(self, destinations: int) -> int:
+        return len(self._destinations.prefixes(destinations))
 
     def _has_tunnel(self, router: Router) -> bool:
         return any(vrf == router.vrf for _, vrf, _ in self._tables.next_hops.tunnels(router.device))
@@ -213,8 +244,8 @@ class Origins:
                 continue
             # If the peer sends as many unused prefixes as there are candidates, they are those.
             possible = candidates & self._of(end)
-            if (unused := self._unused(router, end) - self._usually_unused(router.vrf, possible)) > 0:
-                certain = unused >= len(self._destinations.prefixes(possible))
+            if (unused := self._unused(end) - self._usually_unused(router.vrf, possible)) > 0:
+                certain = unused >= self._count(possible)
                 standby = Origin(router.device, Kind.ROUTED, port.name if port else "", peer, frozenset([end]))
                 self._found[router.vrf, standby._replace(is_certain=certain)] |= possible
         for prefix, port_name in self._floating_statics(router):
@@ -222,23 +253,31 @@ class Origins:
             offered &= self._redistributed(router, "static") if offered else 0
             self._found[router.vrf, Origin(router.device, port=port_name)] |= offered
 
-    def _unused(self, router: Router, end: Subject) -> int:
+    def _unused(self, end: Subject) -> int:
         """How many of the prefixes that a peer sends are not routed to it."""
-        used = [entry.destinations for entry, step in self._exits[router] if end in self._sessions(router, entry, step)]
-        return (self._fabric.sessions[end].prefixes_received or 0) - len(
-            self._destinations.prefixes(reduce(or_, used, 0))
+        fabric, used = self._fabric, 0
+        peer, port = fabric.neighbor(end), fabric.session_port(end)
+        for entry in self._tables.entries(Router(end.device, end.scope)):
+            to_peer = any(step.peer == peer and (not port or step.port == port.name) for step in entry.steps)
+            used |= (
+                entry.destinations if to_peer and entry.exact and entry.route and entry.route.protocol == "bgp" else 0
+            )
+        row, samples = fabric.sessions[end], fabric.snapshot.run_samples(end.device, EVPN_ROUTES)
+        runs = (run for route, run in samples if EVPN in row.families and {row.peer, row.address} & {*route.via})
+        return (
+            (row.prefixes_received or 0) - self._count(used & self._of(end)) - sum(run.stop - run.start for run in runs)
         )
 
     def _usually_unused(self, vrf: str, destinations: int) -> int:
         """That number for the borders in use. An upstream may also send the subnet of its link, for example."""
         in_use = {
-            (router, end)
+            end
             for router in self._borders
             for entry, step in self._exits[router]
             if router.vrf == vrf and entry.destinations & destinations
             for end in self._sessions(router, entry, step)
         }
-        return max(0, min((self._unused(*each) for each in in_use), default=0))
+        return max(0, min(map(self._unused, in_use), default=0))
 
     @cached_property
     def _borders(self) -> list[Router]:

@@ -220,6 +220,16 @@ def test_a_standby_is_a_backup_unless_it_is_drained(border):
     assert ready(standby.add("leaf3", MAINTENANCE, Maintenance("graceful shutdown")), "leaf4").verdict == "fail"
 
 
+@pytest.mark.parametrize(("unused", "verdict"), [(0, "fail"), (1, "pass")])
+def test_a_standby_with_an_outbound_policy_must_have_been_heard(border, unused, verdict):
+    staged = out_by(with_upstream(border, "leaf3", 1), "leaf3")
+    staged = staged.set("leaf3", BGP, {}, policies=("ipv4 out route-map OUT",))
+    # Each leaf also sends 8 EVPN routes.
+    for port, used in {"swp1": 1, "swp2": 1, "swp3": 1 + unused, "swp4": 2}.items():
+        staged = staged.set("spine1 spine2", BGP, {"peer": port}, prefixes_received=8 + used)
+    assert ready(staged, "leaf4").verdict == verdict
+
+
 def test_a_standby_that_prefers_the_first_border_is_known_by_its_unused_paths(border):
     assert ready(with_upstream(border, "leaf3", 1), "leaf4").verdict == "pass"
     assert ready(with_upstream(border, "leaf3", 0), "leaf4").verdict == "fail"
