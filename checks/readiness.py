@@ -11,6 +11,7 @@ from snapval.fabric.reach import Connectivity
 from snapval.fabric.removal import FORWARDING, RELIABLE, Removal
 from snapval.fabric.tiers import is_point_to_point
 from snapval.fabric.wiring import network_of
+from snapval.forwarding.services import not_forwarding
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.state import BGP, EVPN_ROUTES, MLAG
 from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
@@ -42,10 +43,14 @@ class Readiness(Check):
 
 
 def _cut_off(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
-    graph = Connectivity(fabric)
+    dropping = not_forwarding(fabric)
+    graph = Connectivity(fabric, dropping)
     if cut := graph.cut_off(Removal(fabric, map(subjects.device, out))):
         near = {each for node in cut for each in fabric.neighbors(node) if graph.tier[each] >= 0}
-        unfit = [f"{each} is {service(fabric, each)}" for each in near - graph.reliable - out]
+        unfit = [
+            f"{each} has IP forwarding off" if each in dropping else f"{each} is {service(fabric, each)}"
+            for each in near - graph.reliable - out
+        ]
         only = "EVPN on " if all(layers == [EVPN] for layers in cut.values()) else ""
         yield Observation(
             [subjects.device(node).fact(_CUT_OFF) for node in sorted(cut)],

@@ -43,11 +43,13 @@ class Reach(NamedTuple):
 
 
 class Connectivity:
-    """The fabric as graphs: of links, of the IGP and of each BGP family. `returning` is assumed to work again."""
+    """The fabric as graphs: of links, of the IGP and of each BGP family. `returning` is assumed to work again, and
+    `unfit` are devices that look healthy and cannot be relied on.
+    """
 
-    def __init__(self, fabric: Fabric, returning: Removal | None = None) -> None:
+    def __init__(self, fabric: Fabric, unfit: set[str], returning: Removal | None = None) -> None:
         self._fabric, self._returning = fabric, returning or Removal(fabric, ())
-        self.tier, self.reliable = tiers(fabric), reliable_nodes(fabric, self._returning)
+        self.tier, self.reliable = tiers(fabric), reliable_nodes(fabric, self._returning) - unfit
         self._upwards = sorted((node for node in fabric.nodes if self.tier[node] >= 0), key=self.tier.__getitem__)
         self.bit = {node: 1 << position for position, node in enumerate(self._upwards)}
         # An outsider with one neighbour is single-homed by design, and would block every rolling change.
@@ -112,6 +114,9 @@ class Connectivity:
                 then = _joins(each for each in left if not (each.is_multihop and frozenset(each.nodes) in unlinked))
             staying = transit - out
             alone = {node for node in now if not now[node].isdisjoint(transit) and then[node].isdisjoint(staying)}
+            if adjacencies is not every:
+                # A spine whose sessions to the leaves are all unfit is of no use already.
+                alone = {node for node in alone if self.tier[node] == 0 or any(self.tier[each] for each in now[node])}
             found.append(Reach(self._reached(now, transit), self._reached(then, staying), alone))
         return found
 

@@ -14,11 +14,12 @@ from snapval.fabric.reach import IGP, LINKS, Connectivity
 from snapval.fabric.removal import Removal
 from snapval.fabric.subjects import ANY
 from snapval.forwarding.critical import Critical
+from snapval.forwarding.exits import Origin
 from snapval.forwarding.headroom import Headroom
 from snapval.forwarding.hosts import Hosts
 from snapval.forwarding.model import Forwarding
-from snapval.forwarding.origins import Origin, Origins
-from snapval.forwarding.services import services
+from snapval.forwarding.origins import Origins
+from snapval.forwarding.services import not_forwarding, services
 from snapval.forwarding.steps import Router
 from snapval.result import Capacity
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
@@ -47,7 +48,7 @@ class Forecast:
 
     def __init__(self, fabric: Fabric, critical: Sequence[Critical], returning: Sequence[Subject] = ()) -> None:
         self._fabric, self._model, back = fabric, Forwarding.of(fabric), Removal(fabric, returning)
-        self._graph = Connectivity(fabric, back)
+        self._graph = Connectivity(fabric, not_forwarding(fabric), back)
         self._headroom, self._destinations = Headroom(fabric, self._graph, back), self._model.destinations
         self.capacity_now = self._headroom.left(Removal(fabric, ()))
         routes = {entry: entry.routes(self._model) for entry in critical}

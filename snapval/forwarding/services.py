@@ -6,6 +6,7 @@ from snapval.fabric import Fabric, Service, service
 from snapval.fabric.plumbing import leaves, plumbing
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.steps import Router
+from snapval.state.routing import DEFAULT_VRF
 
 
 @lru_cache(maxsize=2)
@@ -21,3 +22,12 @@ def sources(fabric: Fabric) -> list[Router]:
     tables, working = Forwarding.of(fabric).tables, (Service.SERVING, Service.DRAINED)
     devices = (each for each in fabric.snapshot.devices if each in leaves(fabric.baseline))
     return [router for device in devices if service(fabric, device) in working for router in tables.routers(device)]
+
+
+def not_forwarding(fabric: Fabric) -> set[str]:
+    """The devices above the leaves that drop traffic for which they have routes, since forwarding is off."""
+    model = Forwarding.of(fabric)
+    routers = (Router(device, DEFAULT_VRF) for device in fabric.snapshot.devices if device not in leaves(fabric))
+    return {
+        router.device for router in routers if model.blocked(router) & model.tables.exact(router) & services(fabric)
+    }

@@ -13,6 +13,7 @@ from snapval.fabric.service import OUT_OF_SERVICE
 from snapval.forwarding.critical import parse_critical
 from snapval.forwarding.forecast import Forecast, Loss, VrfPrefix
 from snapval.inventory import Inventory
+from snapval.judge.running import unverified
 from snapval.plan import Plan
 from snapval.plan.stages import Stage, stages
 from snapval.plugins import Broken
@@ -68,8 +69,11 @@ def predict_now(
     fabric: Fabric, inventory: Inventory, devices: Sequence[str], min_capacity: float | None
 ) -> tuple[tuple[Prediction, ...], list[Observation]]:
     """With the objections that follow from it."""
-    forecast = Forecast(fabric, [parse_critical(entry) for entry in inventory.critical])
-    loss = forecast.without([subjects.device(name) for name in devices])
+    try:
+        forecast = Forecast(fabric, [parse_critical(entry) for entry in inventory.critical])
+        loss = forecast.without([subjects.device(name) for name in devices])
+    except PLUGIN_FAILURES as error:  # As for any check that fails, the answer is "cannot tell".
+        return (), [unverified(_CHECK, Broken.by(error).cause)]
     least = min((each.percent for each in loss.capacity.values()), default=None)
     worst = [each for each in loss.capacity.values() if each.percent == least]
     unknown = [*_unread(fabric), *_unmatched(forecast)]

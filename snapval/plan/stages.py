@@ -31,11 +31,14 @@ def stages(plan: Plan, baseline: Fabric) -> Iterator[Stage]:
     """In the order of the statements, with the end last. What comes back is taken out one device at a time."""
     out: dict[Subject, None] = {}
     returned: dict[Subject, None] = {}
+    gains = (promise.subject for clause in plan.clauses if not clause.terms.names_a_loss for promise in clause.promises)
+    # A prefix that is withdrawn on one device and announced on another only moves.
+    announced = {(each.name, each.scope) for each in gains if each.kind == "prefix"}
     for clause in plan.clauses:
         steps: dict[str, list[Subject]] = defaultdict(list)
         lasting, back = {id(promise) for promise in clause.promises}, []
         for promise in clause.terms.promises:
-            parts = _parts(promise, baseline)
+            parts = [part for part in _parts(promise, baseline) if (part.name, part.scope) not in announced]
             if clause.terms.names_a_loss and id(promise) in lasting:
                 out |= dict.fromkeys(parts)
             elif clause.terms.names_a_loss or promise.field in _INTERRUPTING:

@@ -26,7 +26,7 @@ from snapval.state import (
     Route,
     Status,
 )
-from tests.forwarding.staging import TENANT, discarding, routed_like, with_route
+from tests.forwarding.staging import TENANT, discarding, not_forwarding, routed_like, with_route
 from tests.judging import changed, lines, window
 from tests.windows import unpack
 
@@ -109,6 +109,7 @@ def test_a_prefix_of_a_pair_is_lost_only_with_both(quiet):
     assert "172.20.1.0/24" not in prefixes(predicted(quiet, "remove device leaf1")["end"])
     assert "172.20.1.0/24" in prefixes(predicted(quiet, "remove device leaf1,leaf2")["end"])
     assert not prefixes(predicted(quiet, "withdraw 172.20.1.0/24 on leaf1")["end"])
+    assert not predicted(quiet, "withdraw 172.16.1.0/24 on leaf1", "announce 172.16.1.0/24 on leaf2")
     assert prefixes(predicted(quiet, "withdraw 172.20.1.0/24")["end"]) == {"172.20.1.0/24"}
 
 
@@ -183,6 +184,12 @@ def test_capacity_is_against_what_the_leaf_is_cabled_for(name, device, percent):
     result = ready(window(name), device, percent)
     assert (result.verdict, result.predictions[0].capacity[0].percent) == ("pass", percent)
     assert percent == 100 or ready(window(name), device, percent + 1).verdict == "fail"
+
+
+def test_a_spine_that_does_not_forward_is_no_way_round(quiet):
+    staged = not_forwarding(quiet, "spine1")
+    assert lines(ready(staged, "spine2"))[0].endswith("spine1 has IP forwarding off")
+    assert (ready(staged, "spine1").verdict, ready(staged, "leaf1", 75).verdict) == ("pass", "fail")
 
 
 def test_capacity_goes_by_speed_and_is_unknown_without_it(quiet):
