@@ -88,7 +88,7 @@ class CounterRule(ABC):
             [port.fact(ERRORS) for port in ports],
             self.errors_title(ports, risen, saturated),
             Severity.DEGRADED,
-            # Planned work does not excuse errors: a reseated cable that now corrupts frames is what this is for.
+            # Planned work does not excuse errors: this must catch a reseated cable that now corrupts frames.
             because=happened(self.window.after.link(ports[0]), UNSTABLE),
             amount=total,
             evidence=[*shown, evidence(ports[0], "threshold", None, threshold)],

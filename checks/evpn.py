@@ -45,7 +45,7 @@ class Evpn(Check):
 
     def changes(self, window: Window) -> Iterator[Observation]:
         for change in window.routes.evpn:
-            # What became of the hosts behind type-2 routes is the hosts check's to say.
+            # The hosts check reports on the hosts behind type-2 routes.
             if change.rows[0].type == PREFIX_ROUTE:
                 yield from prefix_changes(window, change, partial(_follows_its_ip_route, window, change))
             elif change.rows[0].type != HOST_ROUTE:
@@ -222,7 +222,7 @@ def _retargeted(
 
 
 def _undelivered(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:
-    """A new route has no baseline to say who should hold it. Every other VTEP in its VNI should."""
+    """A new route has no baseline, so every other VTEP in its VNI is expected to hold it."""
     after = window.after
     origins = [origin for origin in change.announced if service(after, origin) is Service.SERVING]
     if not origins or change.rows[0].type not in (FLOOD_ROUTE, PREFIX_ROUTE):

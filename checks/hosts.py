@@ -266,7 +266,7 @@ class _Census:
         return {subjects.port(device, row.port) for device, row in self._window.after.snapshot.all_rows(MACS)}
 
     def _is_only_local(self, origin: str, mac: str, vnis: tuple[int, ...]) -> bool:
-        """A host that ages out while the devices are being read is still a remote MAC of others, and is not meant."""
+        """A host that ages out while the devices are being read is still a remote MAC of others, so it is left out."""
         hosts = {(vni, mac) for vni in vnis} & self._local_macs(origin)
         return bool(hosts and self._remote_macs is not None and hosts.isdisjoint(self._remote_macs))
 

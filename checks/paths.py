@@ -106,7 +106,7 @@ def prefix_changes(
             batch, severity = _PREFIXES[direction], Severity.NOTICE
             # The origin used to learn the prefix from somebody else, and no longer sends its traffic there.
             if direction is GAIN and (had := change.before.held.get(origin)) and not had.originated:
-                # One more origin that tells the others is anycast. One that tells nobody only swallows traffic.
+                # A further origin that advertises the prefix is anycast. One that does not is a black hole.
                 told = origin in change.after.receivers or window.routes.evpn_for(min(change.prefixes))
                 batch, severity = _OVERRIDDEN, Severity.OUTAGE if change.serves and not told else Severity.DEGRADED
             for prefix in sorted(change.prefixes):
@@ -221,7 +221,7 @@ def _goes_as_before(window: Window, change: RouteChange[Any], device: str) -> bo
 
 @lru_cache(maxsize=16)
 def _destinations(model: Forwarding, prefixes: frozenset[str]) -> int:
-    """None at all, unless the model knows each of them."""
+    """The empty set, unless the model knows every one of the prefixes."""
     each = [model.destinations.of_prefix(prefix) for prefix in prefixes]
     return union(each) if all(each) else 0
 

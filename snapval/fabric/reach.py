@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache, reduce
-from operator import or_
+from functools import lru_cache
 from typing import NamedTuple
 
 from snapval.fabric.fabric import Fabric, Peering
@@ -14,6 +13,7 @@ from snapval.fabric.service import service
 from snapval.fabric.subjects import Subject
 from snapval.fabric.tiers import tiers
 from snapval.state import ROUTES
+from snapval.state.bitsets import union
 from snapval.state.routing import EVPN, IPV4, IPV6
 
 LINKS, IGP = "links", "the IGP"
@@ -138,15 +138,14 @@ class Connectivity:
         for height, nodes in by_tier.items():
             passing = [node for node in nodes if node in transit]
             for node in passing:
-                below[node] |= _any_of(below[each] for each in joins[node] if 0 <= tier[each] < height)
-            below |= {node: below[node] | _any_of(below[each] for each in beside[node]) for node in passing}
+                below[node] |= union(below[each] for each in joins[node] if 0 <= tier[each] < height)
+            below |= {node: below[node] | union(below[each] for each in beside[node]) for node in passing}
         reached = below
         for height, nodes in reversed(by_tier.items()):
             for node in nodes:
-                reached[node] |= _any_of(reached[each] for each in joins[node] & transit if tier[each] > height)
+                reached[node] |= union(reached[each] for each in joins[node] & transit if tier[each] > height)
             reached |= {
-                node: reached[node] | _any_of(reached[each] for each in beside[node] if each in transit)
-                for node in nodes
+                node: reached[node] | union(reached[each] for each in beside[node] if each in transit) for node in nodes
             }
         return reached
 
@@ -209,7 +208,3 @@ def _joins(adjacencies: Iterable[_Adjacency]) -> Joins:
         joins[one].add(other)
         joins[other].add(one)
     return joins
-
-
-def _any_of(masks: Iterable[int]) -> int:
-    return reduce(or_, masks, 0)

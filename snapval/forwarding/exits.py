@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import cache, cached_property, reduce
-from operator import or_
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.tiers import tiers
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.steps import Entry, Fate, Router, Step
+from snapval.state.bitsets import union
 
 
 class Kind(IntEnum):
@@ -108,7 +108,7 @@ class Exits:
     def families_of(self, end: Subject) -> int:
         """The destinations in the families of a session."""
         families = self._fabric.sessions[end].families
-        return reduce(or_, (self._destinations.of_family.get(family, 0) for family in families), 0)
+        return union(self._destinations.of_family.get(family, 0) for family in families)
 
     @cached_property
     def in_demand(self) -> dict[str, int]:

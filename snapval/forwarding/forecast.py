@@ -124,7 +124,7 @@ class Forecast:
                 loss.in_doubt.update({route: [each.node for each in left if not each.is_certain] for route in watched})
             elif not left and not is_default:
                 loss.critical.update(dict.fromkeys(watched, lost))
-        # That a leaf which is cut off reaches nothing goes without saying.
+        # A leaf that is cut off is already reported as such.
         if not is_default and (
             all(each.node in cut_off for each in certain) or any(leaf not in cut_off for leaf in losers(certain))
         ):

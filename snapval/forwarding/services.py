@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from snapval.fabric import Fabric, Service, service
-from snapval.fabric.plumbing import leaves, plumbing
+from snapval.fabric.plumbing import host_prefix, leaves, plumbing
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.steps import Router
 from snapval.state.routing import DEFAULT_VRF
@@ -11,9 +11,9 @@ from snapval.state.routing import DEFAULT_VRF
 
 @lru_cache(maxsize=2)
 def services(fabric: Fabric) -> int:
-    """The destinations that somebody's traffic needs, which is not so of a spine's loopback or a link's subnet."""
+    """The destinations of user traffic: not a spine's loopback or a link's subnet."""
     destinations, own = Forwarding.of(fabric).destinations, plumbing(fabric.baseline)
-    vteps = {f"{address}/{128 if ':' in address else 32}" for address in fabric.vtep_owners}
+    vteps = set(map(host_prefix, fabric.vtep_owners))
     return destinations.where(lambda prefix: prefix not in own or prefix in vteps) & ~destinations.hidden
 
 

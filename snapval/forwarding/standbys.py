@@ -5,8 +5,7 @@ routes, the configuration and the sessions' counts of prefixes.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property, reduce
-from operator import or_
+from functools import cache, cached_property
 
 from snapval.fabric import Fabric, Subject
 from snapval.fabric.pairs import originated
@@ -14,6 +13,7 @@ from snapval.forwarding.exits import Exits, Kind, Origin
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.steps import Fate, Router
 from snapval.state import CONFIG, EVPN_ROUTES
+from snapval.state.bitsets import union
 from snapval.state.evpn import PREFIX_ROUTE
 from snapval.state.routing import DEFAULT_VRF, EVPN
 
@@ -43,7 +43,7 @@ class Standbys:
         """
         fabric, answers = self._fabric, set[bool | None]()
         learned = (entry.destinations for entry, step in self._exits.at[router] if step.fate is Fate.OUTSIDE)
-        spare = reduce(or_, learned, 0) & self._exits.in_demand[router.vrf] & ~self._exits.attracted[router]
+        spare = union(learned) & self._exits.in_demand[router.vrf] & ~self._exits.attracted[router]
         for end in fabric.sessions_of(router.device):
             row, far = fabric.sessions[end], fabric.wiring.far_session.get(end)
             if not (far and row.up and row.vrf == router.vrf and spare & self._exits.families_of(end)):
@@ -66,7 +66,7 @@ class Standbys:
 
     def hidden_origins(self, router: Router) -> Iterator[tuple[Origin, int]]:
         """A standby may prefer the other border's route to its own, which its routing table then does not show."""
-        own = reduce(or_, (entry.destinations for entry, _ in self._exits.at[router]), 0)
+        own = union(entry.destinations for entry, _ in self._exits.at[router])
         if not (candidates := self._sent_outside[router.vrf] & self._exits.exact(router) & ~own):
             return
         fabric = self._fabric
@@ -98,7 +98,7 @@ class Standbys:
         }
         others = self._exits.leaves - {router.device}
         heard = (route for route in fabric.snapshot.distinct_rows(EVPN_ROUTES, others) if (route.rd, route.ip) in own)
-        return reduce(or_, (self._destinations.of_prefix(route.ip) for route in heard), 0) if own else 0
+        return union(self._destinations.of_prefix(route.ip) for route in heard) if own else 0
 
     def _redistributed(self, router: Router, protocol: str) -> int:
         found = 0
