@@ -21,6 +21,7 @@ def outputs(fabric: Fabric, holder: Switch, paths: dict[Switch, list[Path]]) -> 
         "ip -j route show table all": _list(*_underlay(holder, paths), *_tenant(fabric, holder), *link_local),
         "ip -j -6 route show table all": _list(*link_local),
         "ip -j nexthop show": _list(*_next_hops(fabric, holder, paths)),
+        "bridge -j -compressvlans vlan show": _list(),  # Its bridges do not filter by VLAN.
         "bridge -j fdb show": _list(*_fdb(fabric, holder)),
         "grep -H . /proc/sys/net/ipv?/conf/*/forwarding /proc/sys/net/ipv4/ip_forward": "".join(
             f"/proc/sys/net/{family}/conf/{name}/forwarding:1\n" for family in ("ipv4", "ipv6") for name in names

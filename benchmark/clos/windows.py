@@ -60,6 +60,7 @@ def _write_share(folder: Path, shape: Shape, window: Window, shares: int, share:
             "show bgp l2vpn evpn route json": evpn.of(switch, paths, arrival),
             "show ip route vrf all json": ip_table.ipv4_routes(fabric, switch, paths),
             "show ipv6 route vrf all json": ip_table.ipv6_routes(fabric, switch),
+            "show evpn es detail json": "[\n]\n",
             **kernel.outputs(fabric, switch, paths),
         }
         write_device(folder / switch.name, outputs, fabric.now)

@@ -26,6 +26,7 @@ _HOP = {"ip": "fe80::1", "interfaceName": "swp51", "active": True, "fib": True}
 _ROUTE = {"protocol": "bgp", "vrfName": "default", "selected": True, "installed": True, "nexthops": [_HOP]}
 _FRR_ROUTES6 = {"default": {"2001:db8::/64": [_ROUTE | {"prefix": "2001:db8::/64"}]}}
 _SEGMENT = {"esi": "03:aa:01", "accessPort": "bond7", "flags": ["local"], "dfPreference": 9, "vteps": [{"vtep": "::2"}]}
+_ACCESS_PORT = {"ifname": "swp1", "vlans": [{"vlan": 1, "flags": ["PVID", "Egress Untagged"]}]}
 _CUMULUS = {
     "nv_show_qos_roce_o_json": releases.roce(enable="on"),
     "ethtool_S_swp": "# swp1\nNIC statistics:\n  HwIfInBufferDrops: 0\n  HwIfOutQDrops: 0\n"
@@ -97,6 +98,7 @@ def samples():
         modern = files_in(unpack("multihoming_quiet", Path(scratch, "multihoming")) / "pre" / "leaf3")
         subnet = files_in(recorded.Recording("quiet", Path(scratch, "subnet")).folder / "pre" / "sm01")
     frr |= _by_name({"ps_C_bgpd_o_etimes_": "600\n", "show_ipv6_route_vrf_all_json": _FRR_ROUTES6})
+    frr |= _by_name({"show_evpn_es_detail_json": [_SEGMENT], "bridge_j_compressvlans_vlan_show": [_ACCESS_PORT]})
     frr |= {each.file_name: live[each.file_name] for each in (routes.ROUTES, fdb.FDB, sysctls.FORWARDING)}
     frr |= {each.file_name: modern[each.file_name] for each in (routes.ROUTES6, next_hops.NEXT_HOPS)}
     answers = {
