@@ -5,9 +5,9 @@ of a fabric once, and not once for each switch that has it.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
-from itertools import chain, groupby, repeat
-from operator import itemgetter
+from itertools import chain, filterfalse, groupby, repeat
 from typing import Any, NamedTuple
 
 import msgspec
@@ -32,12 +32,11 @@ class CompactRows(NamedTuple):
 def compact(table: Table[Any], rows: Sequence[Any]) -> CompactRows:
     if wrong_types := [kind.__name__ for kind in set(map(type, rows)) if not issubclass(kind, table.row)]:
         raise TypeError(f"a {min(wrong_types)} is not a {table.row.__name__}")
-    width, values = len(table.shared), list(map(table.stored_values, rows))
     local, lengths = [], []
-    for part, stretch in groupby(map(itemgetter(slice(width, None)), values)):
+    for part, stretch in groupby(rows, table.local_part):
         local.append(part)
         lengths.append(len(list(stretch)))
-    shared = _ENCODER.encode_lines(map(itemgetter(slice(width)), values))
+    shared = _ENCODER.encode_lines(map(table.shared_part, rows))
     return CompactRows(shared, _ENCODER.encode_lines(local), lengths)
 
 
@@ -46,29 +45,35 @@ class Intake:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._numbers = Memo(self._numbers_of)
+        self._lines = Memo(self._lines_of)
 
     def runs(self, table: Table[Any], rows: CompactRows) -> tuple[Run, ...]:
         """Raises msgspec.ValidationError if a value is not of its field's type, and TypeError if it is unhashable."""
-        shared, local = self._numbers[table]
-        stretches = map(repeat, map(local.__getitem__, rows.local.splitlines()), rows.lengths)
-        numbers = map(shared.__getitem__, rows.shared.splitlines())
-        return self._pool[table].runs_of(numbers, chain.from_iterable(stretches))
+        shared, local = self._lines[table]
+        stretches = map(repeat, local.numbers(rows.local), rows.lengths)
+        return self._pool[table].runs_of(shared.numbers(rows.shared), chain.from_iterable(stretches))
 
-    def _numbers_of(self, table: Table[Any]) -> tuple[Memo[bytes, int], Memo[bytes, int]]:
+    def _lines_of(self, table: Table[Any]) -> tuple["_Lines", "_Lines"]:
         pool = self._pool[table]
-        return _by_line(pool.shared, table, table.shared), _by_line(pool.local, table, table.rest)
+        return _Lines(pool.shared, _decoder(table, table.shared)), _Lines(pool.local, _decoder(table, table.rest))
 
 
-def _by_line(numbering: Numbering, table: Table[Any], fields: tuple[str, ...]) -> Memo[bytes, int]:
-    decode = _decoder(table, fields).decode
+class _Lines:
+    """The number of each line that has been seen, for one part of one table."""
 
-    def number(line: bytes) -> int:
-        if len(line) > LARGEST_ROW:
+    def __init__(self, numbering: Numbering, decoder: msgspec.json.Decoder[Any]) -> None:
+        self._numbering, self._decode = numbering, decoder.decode
+        self._known: dict[bytes, int] = {}
+
+    def numbers(self, text: bytes) -> list[int]:
+        lines, known = text.splitlines(), self._known
+        with suppress(KeyError):
+            return list(map(known.__getitem__, lines))
+        new = list(filterfalse(known.__contains__, lines))
+        if max(map(len, new)) > LARGEST_ROW:
             raise msgspec.ValidationError(f"it is over {LARGEST_ROW >> 20} MiB")
-        return numbering.number(astuple(decode(line)))
-
-    return Memo(number)
+        known.update(zip(new, self._numbering.numbers(map(astuple, map(self._decode, new))), strict=True))
+        return list(map(known.__getitem__, lines))
 
 
 @cache

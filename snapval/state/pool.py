@@ -50,11 +50,13 @@ class Numbering:
     def find(self, value: Part) -> int | None:
         return self._numbers.get(value)
 
-    def number(self, value: Part) -> int:
-        number = self._numbers.setdefault(value, len(self.values))
-        if number == len(self.values):
-            self.values.append(value)
-        return number
+    def numbers(self, values: Iterable[Part]) -> list[int]:
+        known = self._numbers
+        try:
+            # The length is asked anew for each value, so a new one gets the next number with no loop in Python.
+            return list(map(known.setdefault, values, iter(known.__len__, -1)))
+        finally:
+            self.values += reversed(list(islice(reversed(known), len(known) - len(self.values))))
 
 
 class TablePool(Generic[Row]):
@@ -66,9 +68,9 @@ class TablePool(Generic[Row]):
         self._between = Memo(_run_between)
 
     def pack(self, rows: Iterable[Row]) -> tuple[Run, ...]:
-        width, values = len(self.table.shared), list(map(self.table.stored_values, rows))
-        shared = [self.shared.number(each[:width]) for each in values]
-        return self.runs_of(shared, [self.local.number(each[width:]) for each in values])
+        table, rows = self.table, list(rows)
+        shared = self.shared.numbers(map(table.shared_part, rows))
+        return self.runs_of(shared, self.local.numbers(map(table.local_part, rows)))
 
     def runs_of(self, shared: Iterable[int], local: Iterable[int]) -> tuple[Run, ...]:
         """From the two numbers of each row. This is done for every row of every device, so no loop is in Python."""
@@ -80,7 +82,7 @@ class TablePool(Generic[Row]):
         return tuple(sorted(map(self._between.__getitem__, runs)))
 
     def row(self, number: int, local: int) -> Row:
-        return self.table.stored_row(*self.shared.values[number], *self.local.values[local])
+        return self.table.row(*self.table.in_row_order(self.shared.values[number] + self.local.values[local]))
 
     def unpack(self, runs: Iterable[Run]) -> Iterator[Row]:
         return (self.row(number, run.local) for run in runs for number in range(run.start, run.stop))

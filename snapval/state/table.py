@@ -96,21 +96,29 @@ class Table(Generic[Row]):
         return DETAILS in self.fields and self.row.__module__.startswith("snapval.state")
 
     @cached_property
-    def stored_values(self) -> Callable[[Row], tuple[Any, ...]]:
-        """A row's shared values, then the rest."""
-        return astuple if self.shared + self.rest == self.fields else attrgetter(*self.shared, *self.rest)
+    def shared_part(self) -> Callable[[Row], tuple[Any, ...]]:
+        return astuple if self.shared == self.fields else _values_of(self.shared)
 
     @cached_property
-    def stored_row(self) -> Callable[..., Row]:
-        """The reverse of `stored_values`."""
-        if (stored := self.shared + self.rest) == self.fields:
-            return self.row
-        in_row_order = itemgetter(*map(stored.index, self.fields))
-        return lambda *values: self.row(*in_row_order(values))
+    def local_part(self) -> Callable[[Row], tuple[Any, ...]]:
+        return _values_of(self.rest)
+
+    @cached_property
+    def in_row_order(self) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+        """Takes the two parts of a row, joined."""
+        stored = self.shared + self.rest
+        return tuple if stored == self.fields else itemgetter(*map(stored.index, self.fields))
 
     @cached_property
     def key_of(self) -> Callable[[Row], Hashable]:
         return attrgetter(*self.key) if self.key else lambda row: ()
+
+
+def _values_of(names: tuple[str, ...]) -> Callable[[Any], tuple[Any, ...]]:
+    """`attrgetter` gives a tuple only for two names or more."""
+    if len(names) > 1:
+        return attrgetter(*names)
+    return (lambda row: (getattr(row, names[0]),)) if names else lambda row: ()
 
 
 def _declared(name: str) -> Table[Any]:

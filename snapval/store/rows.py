@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from hashlib import blake2b
-from itertools import chain, pairwise
+from itertools import chain, count, filterfalse, pairwise, repeat, starmap
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -153,30 +154,24 @@ def _save_parts(
     """Fields that an earlier release did not store stay out, or their defaults would pass for the device's values."""
     stored = dict(db.execute(f"SELECT data, id FROM {part} WHERE table_name = ?", [table.name]))
     last = db.execute(f"SELECT coalesce(max(id), 0) FROM {part}").fetchone()[0]
-    part_type = _part_type(table, part)
-    ids: dict[int, int] = {}
-    new: list[tuple[int, str, str]] = []
-    for number in used:
-        values: Any = part_type(*numbering.values[number])
-        if unstored:
-            values = {name: value for name, value in asdict(values).items() if name not in unstored}
-        data = msgspec.json.encode(values).decode()
-        if data not in stored:
-            stored[data] = last + len(new) + 1
-            new.append((stored[data], table.name, data))
-        ids[number] = stored[data]
-    db.conn.executemany(f"INSERT INTO {part} VALUES (?, ?, ?)", new)
-    return ids
+    parts: Iterable[Any] = starmap(_part_type(table, part), map(numbering.values.__getitem__, used))
+    if unstored:
+        parts = ({name: value for name, value in asdict(each).items() if name not in unstored} for each in parts)
+    texts = list(map(bytes.decode, map(msgspec.json.encode, parts)))
+    new = dict(zip(dict.fromkeys(filterfalse(stored.__contains__, texts)), count(last + 1)))
+    db.conn.executemany(f"INSERT INTO {part} VALUES (?, ?, ?)", zip(new.values(), repeat(table.name), new))
+    stored.update(new)
+    return dict(zip(used, map(stored.__getitem__, texts), strict=True))
 
 
 def _load_parts(db: Database, part: str, table: Table[Any], numbering: Numbering, used: list[int]) -> dict[int, int]:
     decode = msgspec.json.Decoder(_part_type(table, part)).decode
-    query = f"SELECT id, data FROM {part} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
-    stored = db.execute(query, [msgspec.json.encode(used).decode()])
-    numbers = {id_: numbering.number(astuple(decode(data))) for id_, data in stored}
+    query = f"SELECT data FROM {part} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+    stored = map(itemgetter(0), db.execute(query, [msgspec.json.encode(used).decode()]))
+    numbers = numbering.numbers(map(astuple, map(decode, stored)))
     if len(numbers) != len(used):
         raise LookupError(f"rows of {table.name} are missing")
-    return numbers
+    return dict(zip(used, numbers, strict=True))
 
 
 def _load_runs(db: Database, content: int, distinct: Memo[tuple[int, int, int], Run]) -> tuple[Run, ...]:

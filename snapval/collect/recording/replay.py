@@ -34,8 +34,8 @@ class Replay(Source):
         for path in sorted(filter(Path.is_file, folder.glob("*.txt"))):
             with suppress(OSError), path.open("rb") as file:
                 # A copy that was saved with other line ends or a byte-order mark is still a copy.
-                words = file.read(_DIGESTED_BYTES).removeprefix(BOM_UTF8).split()
-                digest.update(ascii((path.name, path.stat().st_size - file.tell())).encode() + b" ".join(words))
+                text = file.read(_DIGESTED_BYTES).removeprefix(BOM_UTF8).translate(None, b" \t\r\n")
+                digest.update(ascii((path.name, path.stat().st_size - file.tell())).encode() + text)
         read_at = max((each.time for each in read_manifest(folder).commands.values() if each.time), default=None)
         # snapval's own copy of an undated recording has other files than the original, though nobody edited them.
         return Stamp(read_at, digest.hexdigest() if read_at or own_files(folder) is None else None)
