@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmark import baselines, switches
-from benchmark.clos.fabric import Fabric, Shape, Window
+from benchmark.clos.fabric import TENANT, Fabric, Shape, Window
 from benchmark.clos.windows import write_windows
 from benchmark.measure import Cost, WrongResult, measure, megabytes, seconds, snapval
 from benchmark.recording import INVENTORY
@@ -58,6 +58,16 @@ class Bench:
         wanted = [f"intended: {title}" for title in intended] + ([f"unintended: {fault}"] if fault else [])
         if len(found) != len(wanted) or not all(map(str.startswith, found, wanted)):
             raise WrongResult(f"snapval {' '.join(arguments)} should find {wanted}, and found {found[:10]}")
+        return cost
+
+    def trace(self, shape: Shape) -> Cost:
+        """To a tenant's prefix, which must be reached before and after."""
+        first, *_, last = Fabric(shape, Window.PRE).leaves
+        packet = [first.name, last.prefixes[0], "--vrf", TENANT, "--format", "json", "--db", "snapval.db"]
+        cost, printed = measure([sys.executable, "-m", "snapval", "trace", "BENCH", *packet], self.folder)
+        traced = json.loads(printed)
+        if (ends := {path[-1] for side in ("before", "after") for path in traced[side]["paths"]}) != {last.name}:
+            raise WrongResult(f"snapval trace should end at {last.name}, and ends at {sorted(ends)}")
         return cost
 
     def restart_window(self, shape: Shape, *, keep: bool = False) -> Cost:
@@ -113,7 +123,11 @@ def _stored(bench: Bench) -> Iterator[Line]:
         bench.judge(_post(window), fault=fault)
         sizes.append(database.stat().st_size)
         cost = bench.judge(["diff", "BENCH@pre", f"BENCH@{number}"], fault=fault)
-        yield Line(f"`diff` with reports, {words}, {_named(shape)}", "under 10 s", str(cost), cost.wall < 10)
+        work, measured = f"`diff` with reports, {words}, {_named(shape)}", f"{cost}, {megabytes(cost.memory)}"
+        yield Line(work, "under 10 s and 1 GB", measured, cost.wall < 10 and cost.memory < 1e9)
+        if window is Window.LOST:
+            cost = bench.trace(shape)
+            yield Line("`trace` from the first leaf to the last, there", "under 2 s", str(cost), cost.wall < 2)
     yield Line("Database with the baseline and the lost spine", "under 50 MB", megabytes(sizes[0]), sizes[0] < 50e6)
     added = (sizes[1] - sizes[0]) / shape.devices / 1000
     yield Line("A further quiet snapshot", "under 10 KB a device", f"{added:.1f} KB", added < 10)

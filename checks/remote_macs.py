@@ -12,7 +12,7 @@ from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import ADDED, DOWN, IMPORT_TARGETS, NAMED, REMOVED, VTEP, Event
 from snapval.result import FindingClass, Severity
 from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, LocalMac, RemoteMac
-from snapval.state.bitsets import members, of_runs, union
+from snapval.state.bitsets import members, of_numbers, of_runs, union
 from snapval.state.evpn import HOST_ROUTE
 from snapval.state.holdings import Holdings
 
@@ -124,18 +124,10 @@ class _Hosts:
         self._host_of_route: dict[int, Host] = {}
         self._host_of_entry: dict[int, Host] = {}
         self._in_unknown_vni: set[str] = set()
-        self._route_masks: dict[int, int] = defaultdict(int)
-        self._entry_masks: dict[int, int] = defaultdict(int)
         self._other_routes = Holdings(fabric.other.snapshot, EVPN_ROUTES)
-        for number in members(of_runs(set().union(*self._routes.runs.values(), *self._other_routes.runs.values()))):
-            if (route := self._routes.pool.row(number, 0)).type == HOST_ROUTE:
-                self._add_route(number, route)
-        for number in members(of_runs(set().union(*self._entries.runs.values()))):
-            entry = self._entries.pool.row(number, 0)
-            host = self._host_of_entry[number] = entry.vni, entry.mac
-            self._rows[host].entries.append(number)
-            self._rows[host].places.add(_place(entry))
-            self._entry_masks[entry.vni] |= 1 << number
+        self._add_routes()
+        self._add_entries()
+        self._route_masks, self._entry_masks = _by_vni(self._host_of_route), _by_vni(self._host_of_entry)
         # An entry whose route seems to be of another VNI shows that the two ends number the VNI differently.
         routed = {mac for _, mac in self._host_of_route.values()}
         self._disputed = [
@@ -145,15 +137,29 @@ class _Hosts:
         ]
         self._is_invalid = cache(lambda local: not self._routes.pool.row(0, local).via)
 
-    def _add_route(self, number: int, route: EvpnRoute) -> None:
-        vnis = {vni.vni for vni in self._fabric.tenant_of(route) if vni.type == "l2"}
-        if len(vnis) != 1:
-            self._in_unknown_vni.add(route.mac)
-            return
-        host = self._host_of_route[number] = min(vnis), route.mac
-        self._rows[host].routes.append(number)
-        self._rows[host].places.add(_place(route))
-        self._route_masks[host[0]] |= 1 << number
+    def _add_routes(self) -> None:
+        held = of_runs(set().union(*self._routes.runs.values(), *self._other_routes.runs.values()))
+        row, origin, vnis = self._routes.pool.row, None, set[int]()
+        for number in members(held):
+            if (route := row(number, 0)).type != HOST_ROUTE:
+                continue
+            if origin != (origin := (route.rd, route.tag, route.targets)):
+                vnis = {vni.vni for vni in self._fabric.tenant_of(route) if vni.type == "l2"}
+            if len(vnis) == 1:
+                host = self._host_of_route[number] = min(vnis), route.mac
+                rows = self._rows[host]
+                rows.routes.append(number)
+                rows.places.add(_place(route))
+            else:
+                self._in_unknown_vni.add(route.mac)
+
+    def _add_entries(self) -> None:
+        for number in members(of_runs(set().union(*self._entries.runs.values()))):
+            entry = self._entries.pool.row(number, 0)
+            host = self._host_of_entry[number] = entry.vni, entry.mac
+            rows = self._rows[host]
+            rows.entries.append(number)
+            rows.places.add(_place(entry))
 
     def disagreements(self, device: str) -> Iterator[Observation]:
         fabric, vnis = self._fabric, self._fabric.vnis[device]
@@ -210,6 +216,13 @@ class _Hosts:
         return self._fabric.other is not self._fabric and any(
             route.via for route in self._other_routes.rows(device, self._rows[host].routes)
         )
+
+
+def _by_vni(hosts: dict[int, Host]) -> dict[int, int]:
+    numbers = defaultdict(list)
+    for number, (vni, _) in hosts.items():
+        numbers[vni].append(number)
+    return {vni: of_numbers(each) for vni, each in numbers.items()}
 
 
 def _place(row: EvpnRoute | RemoteMac) -> str:

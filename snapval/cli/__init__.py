@@ -1,5 +1,6 @@
 """The `snapval` command: arguments in, exit code out. Nothing heavy is imported until a command runs."""
 
+import atexit
 import gc
 import os
 import sys
@@ -35,6 +36,7 @@ for command in (
 def main() -> None:
     # Snapshots are millions of small objects, and by default the garbage collector scans them too often.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Nor need it free them one by one, when the process is about to end.
     try:
         cli(prog_name="snapval")
     except SystemExit as stop:

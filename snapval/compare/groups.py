@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import accumulate, pairwise
-from operator import xor
+from operator import itemgetter, xor
 from typing import Generic
 
 from snapval.state import Snapshot
@@ -115,12 +115,13 @@ def _variants(
     pool: TablePool[Row], edges: list[int], spans: list[int]
 ) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
     """For each key, the numbers of its rows and the spans that they lie in."""
-    positions = [pool.table.shared.index(name) for name in pool.table.key]
+    # The empty slice is the key of a table that has none.
+    key_of = itemgetter(*map(pool.table.shared.index, pool.table.key), slice(0))
+    values = pool.shared.values
     by_key: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)
     for span in spans:
         for number in range(edges[span], edges[span + 1]):
-            values = pool.shared.values[number]
-            by_key[tuple([values[position] for position in positions])].append((number, span))
+            by_key[key_of(values[number])].append((number, span))
     for found in by_key.values():
         numbers, in_spans = zip(*found, strict=True)
         yield numbers, in_spans

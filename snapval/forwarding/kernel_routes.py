@@ -140,7 +140,7 @@ class _AlignedTables:
     def __init__(self, snapshot: Snapshot, table: Table[Route]) -> None:
         self._snapshot, self._table = snapshot, table
         self._zebra, self._kernel = snapshot.pool[table], snapshot.pool[KERNEL_TABLES[table]]
-        self._numbers = numbers = list(map(self._zebra.shared.number, self._kernel.shared.values))
+        self._numbers = numbers = self._zebra.shared.numbers(self._kernel.shared.values)
         prefixes = self._zebra.shared.values
         self._vrf_edges = [at for at in range(1, len(prefixes)) if prefixes[at][0] != prefixes[at - 1][0]]
         self._breaks = [at for at in range(1, len(numbers)) if numbers[at] != numbers[at - 1] + 1]

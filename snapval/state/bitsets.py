@@ -1,10 +1,12 @@
 """Sets of small numbers, such as rows or destinations, as the bits of an int. Python's sets are too slow for them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import reduce
 from operator import or_
 
 from snapval.state.pool import Run
+
+_ONE = ord("1")
 
 
 def union(sets: Iterable[int]) -> int:
@@ -18,6 +20,14 @@ def of_run(run: Run) -> int:
 
 def of_runs(runs: Iterable[Run]) -> int:
     return union(map(of_run, runs))
+
+
+def of_numbers(numbers: Collection[int]) -> int:
+    """Setting the bits of an int one by one would copy it each time."""
+    digits = bytearray(b"0" * (max(numbers, default=0) + 1))
+    for number in numbers:
+        digits[number] = _ONE
+    return int(digits[::-1], 2)
 
 
 def members(bits: int) -> Iterator[int]:
