@@ -21,6 +21,10 @@ class Overlay:
             (leaf, member(leaf.router_mac, {"routerMac": leaf.router_mac, "vtepIp": leaf.loopback}, 2))
             for leaf in shuffled
         ]
+        self._next_hops = [
+            (leaf, member(leaf.loopback, {"nexthopIp": leaf.loopback, "routerMac": leaf.router_mac}, 2))
+            for leaf in shuffled
+        ]
         self._macs: dict[int, list[tuple[Switch, Host, str]]] = {}
         for leaf in fabric.leaves:
             remote = member("MAC", {"type": "remote", "remoteVtep": leaf.loopback} | _MOBILITY, 3)
@@ -42,6 +46,13 @@ class Overlay:
             return "{}\n"
         entries = [text for leaf, text in self._router_macs if leaf is not holder]
         table = braced([f'    "numRmacs":{len(entries)}', *entries], 1)
+        return braced([f'  "{TENANT_VNI}":{table}']) + "\n"
+
+    def next_hops(self, holder: Switch) -> str:
+        if holder.tier != LEAF:
+            return "{}\n"
+        entries = [text for leaf, text in self._next_hops if leaf is not holder]
+        table = braced([f'    "numNextHops":{len(entries)}', *entries], 1)
         return braced([f'  "{TENANT_VNI}":{table}']) + "\n"
 
     def zebra_vnis(self, holder: Switch) -> str:

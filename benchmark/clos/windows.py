@@ -56,6 +56,7 @@ def _write_share(folder: Path, shape: Shape, window: Window, shares: int, share:
             "show evpn vni detail json": overlay.zebra_vnis(switch),
             "show bgp l2vpn evpn vni json": bgp_vnis(switch),
             "show evpn rmac vni all json": overlay.router_macs(switch),
+            "show evpn next-hops vni all json": overlay.next_hops(switch),
             "show evpn mac vni all json": overlay.macs(switch),
             "show bgp l2vpn evpn route json": evpn.of(switch, paths, arrival),
             "show ip route vrf all json": ip_table.ipv4_routes(fabric, switch, paths),

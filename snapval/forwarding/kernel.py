@@ -6,8 +6,9 @@ from functools import cached_property
 
 from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.forwarding.destinations import Destinations
-from snapval.forwarding.kernel_fdb import FdbDifference, FdbDisagreement, Kind, fdb_disagreements
+from snapval.forwarding.kernel_fdb import FdbDifference, Kind, fdb_disagreements
 from snapval.forwarding.kernel_routes import route_disagreements
+from snapval.forwarding.router_macs import missing_router_macs
 from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step
 from snapval.forwarding.switches import ports_off, switched_off
 from snapval.state.routing import DEFAULT_VRF, IPV4, IPV6
@@ -22,7 +23,7 @@ class KernelFaults:
 
         `own` gives a router's own addresses, which it takes on any port.
         """
-        if not self._closed and not self._router_macs:
+        if not self._closed and router.device not in self._router_macs:
             return entries
         return [part for entry in entries for part in self._split(router, entry, own)]
 
@@ -33,7 +34,8 @@ class KernelFaults:
         if step.drop is Drop.PORT_NOT_FORWARDING:
             yield switched_off(subjects.port(*step.peer.split(":", 1)), IPV4)
         if step.drop is Drop.NO_ROUTER_MAC:
-            yield self._router_macs[router.device, step.vni, step.peer].fact
+            lacking = self._router_macs[router.device]
+            yield from filter(None, (lacking.get((step.vni, step.peer, family)) for family in (IPV4, IPV6)))
         places = [(router.vrf, prefix) for prefix in prefixes] + [(DEFAULT_VRF, step.peer)] * step.tunnel
         for vrf, prefix in places if self._by_prefix else ():
             for each in (prefix, f"{prefix}/32", *self._destinations.enclosing(prefix)):
@@ -46,7 +48,8 @@ class KernelFaults:
         yield from self._by_port.get(port, ())
 
     def _split(self, router: Router, entry: Entry, own: Callable[[Router], int]) -> Iterator[Entry]:
-        steps = tuple(self._with_router_mac(router, step) for step in entry.steps)
+        family = IPV4 if entry.destinations & self._destinations.of_family[IPV4] else IPV6
+        steps = tuple(self._with_router_mac(router, step, family) for step in entry.steps)
         parts = [(entry.destinations, steps)]
         for at, step in enumerate(steps):
             if step.to and (far := self._closed_end(router, step)):
@@ -58,8 +61,8 @@ class KernelFaults:
                 parts = [part for part in (*dropping, *((each & ~lost, steps) for each, steps in parts)) if part[0]]
         return (entry._replace(destinations=destinations, steps=steps) for destinations, steps in parts)
 
-    def _with_router_mac(self, router: Router, step: Step) -> Step:
-        if step.tunnel and (router.device, step.vni, step.peer) in self._router_macs:
+    def _with_router_mac(self, router: Router, step: Step, family: str) -> Step:
+        if step.tunnel and (step.vni, step.peer, family) in self._router_macs.get(router.device, ()):
             return step._replace(fate=Fate.DROPPED, to=(), drop=Drop.NO_ROUTER_MAC)
         return step
 
@@ -85,13 +88,15 @@ class KernelFaults:
         return found
 
     @cached_property
-    def _router_macs(self) -> dict[tuple[str, int | None, str], FdbDisagreement]:
-        """By device, VNI and VTEP."""
-        return {
-            (each.device, each.vni, each.zebra[0]): each
-            for each in fdb_disagreements(self._fabric)
-            if each.kind is Kind.ROUTER_MAC and each.difference is not FdbDifference.FLOODED
-        }
+    def _router_macs(self) -> dict[str, dict[tuple[int | None, str, str], Fact]]:
+        """By device, and by VNI, VTEP and address family: the fault that keeps traffic out of that tunnel."""
+        found: dict[str, dict[tuple[int | None, str, str], Fact]] = defaultdict(dict)
+        for entry in fdb_disagreements(self._fabric):
+            if entry.kind is Kind.ROUTER_MAC and entry.difference is not FdbDifference.FLOODED:
+                found[entry.device] |= {(entry.vni, entry.zebra[0], family): entry.fact for family in (IPV4, IPV6)}
+        for each in missing_router_macs(self._fabric):
+            found[each.device][each.vni, each.vtep, each.family] = each.fact
+        return dict(found)
 
     @cached_property
     def _by_prefix(self) -> dict[tuple[str, str], list[Fact]]:

@@ -49,7 +49,7 @@ WHY = {
     Drop.TAKEN: "a new discard route attracts it",
     Drop.NOT_FORWARDING: "IP forwarding is off",
     Drop.PORT_NOT_FORWARDING: "the route leads to {peer}, where IP forwarding is off",
-    Drop.NO_ROUTER_MAC: "the kernel does not send the router MAC to its VTEP {peer}",
+    Drop.NO_ROUTER_MAC: "it has no working router MAC for VTEP {peer}",
     Drop.NO_NEXT_HOP: "the route has no next hop that works",
     Drop.PORT_DOWN: "the route leads to {peer}, which is down",
     Drop.PEER_DOWN: "the route leads to {peer}, which is down",

@@ -109,6 +109,15 @@ class RouterMac(Struct, frozen=True):
     vtep: str
 
 
+class EvpnNextHop(Struct, frozen=True, gc=False):
+    """The neighbour entry that gives a VTEP's router MAC to the tenant routes of one address family."""
+
+    vni: int
+    vtep: str
+    family: str
+    router_mac: str
+
+
 def originator_of(rd: str) -> str:
     administrator = rd.rpartition(":")[0]
     return administrator if administrator.count(".") == 3 else rd
@@ -124,3 +133,4 @@ VNIS = Table("vnis", Vni, key=("vni",), unshared=("vlan", "advertised", "rd"), n
 MACS = Table("macs", LocalMac, key=("vni", "mac"), uncompared=("sequence",), noun="MAC entry")
 REMOTE_MACS = Table("remote_macs", RemoteMac, key=("vni", "mac"), local=("duplicate", "flapping"))
 ROUTER_MACS = Table("router_macs", RouterMac, key=("vni", "mac"))
+EVPN_NEXT_HOPS = Table("evpn_next_hops", EvpnNextHop, key=("vni", "vtep", "family"))

@@ -24,6 +24,10 @@ from tests.windows import unpack
 # For the tables of which those fixtures have no rows.
 _HOP = {"ip": "fe80::1", "interfaceName": "swp51", "active": True, "fib": True}
 _ROUTE = {"protocol": "bgp", "vrfName": "default", "selected": True, "installed": True, "nexthops": [_HOP]}
+_FRR_NEXT_HOPS = """{"50001": {"numNextHops": 2,
+  "10.0.0.12": {"nexthopIp": "10.0.0.12", "routerMac": "02:00:00:00:12:99"},
+  "::ffff:a00:c": {"nexthopIp": "::ffff:a00:c", "routerMac": "02:00:00:00:12:99"}}}
+"""
 _FRR_ROUTES6 = {"default": {"2001:db8::/64": [_ROUTE | {"prefix": "2001:db8::/64"}]}}
 _SEGMENT = {"esi": "03:aa:01", "accessPort": "bond7", "flags": ["local"], "dfPreference": 9, "vteps": [{"vtep": "::2"}]}
 _ACCESS_PORT = {"ifname": "swp1", "vlans": [{"vlan": 1, "flags": ["PVID", "Egress Untagged"]}]}
@@ -101,6 +105,7 @@ def samples():
     frr |= _by_name({"show_evpn_es_detail_json": [_SEGMENT], "bridge_j_compressvlans_vlan_show": [_ACCESS_PORT]})
     frr |= {each.file_name: live[each.file_name] for each in (routes.ROUTES, fdb.FDB, sysctls.FORWARDING)}
     frr |= {each.file_name: modern[each.file_name] for each in (routes.ROUTES6, next_hops.NEXT_HOPS)}
+    frr |= _by_name({"show_evpn_next_hops_vni_all_json": _FRR_NEXT_HOPS})
     answers = {
         "frr": frr,
         "cumulus": frr | _by_name(releases.leaf().answers | _CUMULUS),

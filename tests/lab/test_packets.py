@@ -233,6 +233,23 @@ def test_a_fault_that_loses_packets_is_an_outage(bench, fault):
     assert (traces["underlay 1>2"].after.outcome == "looped") == ("loop" in fault)
 
 
+def test_router_macs_that_zebra_loses_with_an_uplink_are_an_outage_for_each_family(bench):
+    """Which uplink's loss does that depends on the best paths. Whatever happens, the model must agree with it."""
+    lab = bench.lab
+    for uplink in ("swp51", "swp52"):
+        lab.set_port("leaf3", uplink, "down")
+        try:
+            wait_for(lambda port=uplink: port not in lab.on("leaf1", "ip", "route", "show", "10.0.0.13"), "BGP")
+            bench.judge({"underlay 1>3": ALL})
+            for leaf in lab.leaves:
+                lab.repair_router_macs(leaf, families=["ipv4"])
+            bench.judge({"tenant 1>3": ALL, "tenant 3>2": ALL})
+        finally:
+            lab.set_port("leaf3", uplink, "up")
+        lab.wait_converged()
+        bench.heal()
+
+
 def test_a_lost_uplink_loses_no_packets_and_the_capacity_that_was_predicted(bench):
     [predicted] = bench.snapval("pre", "--dry-run", "--expect", "shut leaf3:swp51")["predictions"]
     assert predicted["summary"] == ["Nothing will be cut off", "leaf3 will have 10 of 20 Gb/s to the fabric"]

@@ -56,6 +56,7 @@ PLATFORM = Platform(
         Reader(state.BGP, (bgp.NEIGHBORS,), bgp.parse_sessions, required=True),
         Reader(state.VNIS, (vnis.VNIS, vnis.BGP_VNIS), vnis.parse_vnis),
         Reader(state.ROUTER_MACS, (macs.ROUTER_MACS,), macs.parse_router_macs),
+        Reader(state.EVPN_NEXT_HOPS, (macs.NEXT_HOPS,), macs.parse_next_hops),
         Reader(state.MACS, (macs.MACS,), macs.parse_macs, heavy=True),
         Reader(state.REMOTE_MACS, (macs.MACS,), macs.parse_remote_macs, heavy=True),
         Reader(state.EVPN_ROUTES, (evpn_routes.ROUTES,), evpn_routes.parse_routes, heavy=True),

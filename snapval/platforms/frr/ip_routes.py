@@ -168,7 +168,7 @@ def _choose(entries: tuple[_Entry, ...]) -> _Chosen | None:
     marked = next((at for at, hop in enumerate(active) if hop.duplicate), len(active))
     active[marked:] = [replace(hop, fib=True) for hop in active[marked:]]
     # Of next hops that are listed twice, one that forwards comes last and is kept.
-    hops = {NextHop(hop.interface_name, _unmapped(hop.ip)): hop for hop in sorted(active, key=_forwards)}
+    hops = {NextHop(hop.interface_name, unmapped(hop.ip)): hop for hop in sorted(active, key=_forwards)}
     next_hops = tuple(sorted(hops))
     in_kernel = entry.installed or (entry.selected and entry.protocol in ("connected", "kernel"))
     installed = in_kernel and entry.offloaded is not False
@@ -237,6 +237,6 @@ def _hardware(entry: _Entry) -> str:
     return "queued" if entry.queued else "trapped" if entry.trapped else "offloaded" if entry.offloaded else ""
 
 
-def _unmapped(address: str) -> str:
+def unmapped(address: str) -> str:
     """An IPv6 route reaches an IPv4 VTEP through ::ffff:a.b.c.d."""
     return str(IPv6Address(address).ipv4_mapped or address) if address.startswith("::ffff:") else address

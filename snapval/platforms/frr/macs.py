@@ -1,16 +1,19 @@
-"""zebra's tables of host MACs and router MACs."""
+"""zebra's tables of host MACs, router MACs and EVPN next hops."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from snapval.platforms.fields import Fields
+from snapval.platforms.frr.ip_routes import unmapped
 from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
 from snapval.platforms.platform import Outputs
-from snapval.state import LocalMac, RemoteMac, RouterMac
+from snapval.state import EvpnNextHop, LocalMac, RemoteMac, RouterMac
+from snapval.state.routing import IPV4, IPV6
 
 MACS = vtysh(
     "show evpn mac vni all json",
@@ -23,6 +26,16 @@ MACS = vtysh(
 ROUTER_MACS = vtysh(
     "show evpn rmac vni all json",
     fields=Fields(entries="*.*:*", columns="vtepIp", counters="*.numRmacs", noise={"repeats the key": "routerMac"}),
+)
+NEXT_HOPS = replace(
+    vtysh("show evpn next-hops vni all json"),
+    added=True,
+    fields=Fields(
+        entries="*.[0-9a-f:]*[0-9a-f:]",
+        columns="routerMac",
+        counters="*.numNextHops refCount",
+        noise={"repeats the key": "nexthopIp"},
+    ),
 )
 
 
@@ -82,3 +95,17 @@ def parse_router_macs(outputs: Outputs) -> Iterator[RouterMac]:
     decoder = msgspec.json.Decoder(_RouterMac)
     for vni, members in objects(MEMBERS.decode(outputs.stdout(ROUTER_MACS)), MEMBERS):
         yield from (RouterMac(int(vni), mac, entry.vtep_ip) for mac, entry in objects(members, decoder))
+
+
+class _NextHop(Struct, rename="camel", gc=False):
+    router_mac: str
+
+
+_NEXT_HOPS = msgspec.json.Decoder(dict[int, dict[str, _NextHop | int]])
+
+
+def parse_next_hops(outputs: Outputs) -> Iterator[EvpnNextHop]:
+    for vni, members in _NEXT_HOPS.decode(outputs.stdout(NEXT_HOPS)).items():
+        for address, entry in members.items():
+            if isinstance(entry, _NextHop):
+                yield EvpnNextHop(vni, unmapped(address), IPV6 if ":" in address else IPV4, entry.router_mac)

@@ -103,10 +103,10 @@ class EthernetLab:
             earlier = nodes
             time.sleep(0.5)
 
-    def repair_router_macs(self, leaf):
+    def repair_router_macs(self, leaf, families=("ipv4", "ipv6")):
         """Unsetting an absent table-map makes bgpd send its routes to zebra again, and changes nothing else."""
         router = f"router bgp {65100 + _number(leaf)} vrf {VRF}"
-        lines = ([f"address-family {family} unicast", "no table-map none", "exit"] for family in ("ipv4", "ipv6"))
+        lines = ([f"address-family {family} unicast", "no table-map none", "exit"] for family in families)
         self.configure(leaf, router, *chain(*lines))
 
     # What there is
