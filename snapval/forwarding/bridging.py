@@ -8,7 +8,7 @@ from snapval.forwarding.model import Forwarding
 from snapval.forwarding.paths import Hop, Path, Tracer, some_of_each_ending
 from snapval.forwarding.steps import Drop, Fate, Router, Step, dropped
 from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, VLANS, VNIS, EvpnRoute, Vni
-from snapval.state.evpn import HOST_ROUTE, SEGMENT_ROUTE
+from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, HOST_ROUTE, SEGMENT_ROUTE, WHOLE_SEGMENT
 
 
 class Bridging:
@@ -21,6 +21,8 @@ class Bridging:
             return [Path((here,), self._without_vni(device))]
         if self._is_local(device, number, mac):
             return [self._at_last_vtep(device, number, mac)]
+        if self._is_disabled(device, vni.interface or ""):
+            return [Path((here,), dropped(Drop.PORT_BLOCKED, vni.interface or ""))]
         # A frame for a MAC that the device does not know is flooded, and arrives if any copy does.
         known, flooded = in_kernel(self._fabric, device, vni, mac, self._remote_vteps(device, number, mac))
         if known is None:
@@ -51,9 +53,17 @@ class Bridging:
         for hops, arrived in self._tracer.through_underlay(device, step):
             hops = (hops[0]._replace(vrf=""), *hops[1:])
             if arrived.to:
-                yield self._at_last_vtep(hops[-1].device, number, mac).after(*hops[:-1])
+                yield self._out_of_tunnel(hops[-1].device, number, mac).after(*hops[:-1])
             else:
                 yield Path(hops, arrived)
+
+    def _out_of_tunnel(self, device: str, number: int, mac: str) -> Path:
+        path = self._at_last_vtep(device, number, mac)
+        if path.end.fate is Fate.DELIVERED:
+            tunnel = self._fabric.vnis[device][number].interface or ""
+            if self._is_disabled(device, tunnel) or self._are_isolated(device, tunnel, path.end.port):
+                return Path(path.hops, dropped(Drop.PORT_BLOCKED, tunnel))
+        return path
 
     def _at_last_vtep(self, device: str, number: int, mac: str) -> Path:
         """A VTEP never sends a frame from one tunnel into another."""
@@ -69,9 +79,18 @@ class Bridging:
             and subjects.port(device, ports[0]) in fabric.interfaces
         ):
             return Path((here,), dropped(Drop.PORT_DOWN, ports[0]))
-        if not self._carries(device, ports[0], number):
+        if not self._carries(device, ports[0], number) or self._is_disabled(device, ports[0]):
             return Path((here,), dropped(Drop.PORT_BLOCKED, ports[0]))
         return Path((here,), Step(Fate.DELIVERED, port=ports[0]))
+
+    def _is_disabled(self, device: str, port: str) -> bool:
+        row = self._fabric.interfaces.get(subjects.port(device, port))
+        return row is not None and row.stp_state not in (None, "forwarding")
+
+    def _are_isolated(self, device: str, *ports: str) -> bool:
+        """A bridge passes no frame from one isolated port to another."""
+        rows = (self._fabric.interfaces.get(subjects.port(device, port)) for port in ports)
+        return all(row and "isolated" in (row.restrictions or ()) for row in rows)
 
     def _carries(self, device: str, port: str, number: int) -> bool:
         rows = list(self._fabric.snapshot.rows(device, VLANS))
@@ -96,11 +115,12 @@ class Bridging:
             vteps, segments = {row.vtep for row in rows}, {row.esi for row in rows}
         else:
             vteps, segments = {route.vtep for route in routes}, {route.esi for route in routes}
-        # Every VTEP on a host's Ethernet segment takes a share of its traffic.
-        for route in snapshot.rows(device, EVPN_ROUTES) if segments - {""} else ():
-            if route.type <= SEGMENT_ROUTE and route.via and route.segment.partition(" ")[0] in segments - {""}:
-                vteps.add(route.vtep)
-        return sorted(vteps - {""})
+        segments -= {""}
+        # Every VTEP on a host's Ethernet segment takes a share of its traffic, until it withdraws the segment's route.
+        learned = (route for route in snapshot.rows(device, EVPN_ROUTES) if route.type <= SEGMENT_ROUTE and route.via)
+        members = [route for route in learned if route.segment.partition(" ")[0] in segments] if segments else []
+        active = {each.vtep for each in members if (each.type, each.tag) == (AUTO_DISCOVERY_ROUTE, WHOLE_SEGMENT)}
+        return sorted((active or vteps | {route.vtep for route in members}) - {""})
 
     def _routes(self, device: str, number: int, mac: str) -> Iterator[EvpnRoute]:
         routes = (row for row in self._fabric.snapshot.rows(device, EVPN_ROUTES) if row.mac == mac)

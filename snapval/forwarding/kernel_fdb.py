@@ -12,13 +12,10 @@ from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.forwarding.kernel_routes import DIFFERS
 from snapval.state import EVPN_ROUTES, KERNEL_FDB, MACS, REMOTE_MACS, ROUTER_MACS, KernelMac, Table, Vni
 from snapval.state.bitsets import members, of_runs, union
-from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE
+from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE, WHOLE_SEGMENT
 from snapval.state.holdings import Holdings
 from snapval.state.kernel import FLOOD_MAC
 from snapval.state.pool import Run
-
-_WHOLE_SEGMENT = 0xFFFFFFFF
-"""A type-1 route with this tag is for the segment, and one with any other for a VNI on it."""
 
 
 class Kind(StrEnum):
@@ -184,7 +181,7 @@ class _AlignedTables:
             routes = [pool.row(number, 0) for number in numbers]
         else:
             routes = [route for route in self._routes.rows(device, numbers) if route.via and not route.originated]
-        whole, per_vni = ({each.vtep for each in routes if (each.tag == _WHOLE_SEGMENT) is x} for x in (True, False))
+        whole, per_vni = ({each.vtep for each in routes if (each.tag == WHOLE_SEGMENT) is x} for x in (True, False))
         return whole | per_vni, whole & per_vni
 
     @cached_property

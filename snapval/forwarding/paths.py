@@ -52,8 +52,9 @@ class Tracer:
         for path in self.paths(Router(device, DEFAULT_VRF), destination, own=True):
             assert path.end.fate is not None
             hops = tuple(hop._replace(vtep=step.peer, vni=step.vni) for hop in path.hops)
-            # The underlay's path gives the more exact reason for the loss.
-            yield hops, path.end if path.end.fate is Fate.DROPPED else after_underlay(step, path.end.fate)
+            # The underlay's path gives the more exact reason for the loss, or the device that was not read.
+            ends_there = path.end.fate in (Fate.DROPPED, Fate.UNKNOWN)
+            yield hops, path.end if ends_there else after_underlay(step, path.end.fate)
 
     def _find_paths(self, router: Router, destination: int) -> list[Path]:
         self._following.add((router, destination))

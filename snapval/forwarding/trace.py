@@ -57,11 +57,15 @@ def _outcome(fates: set[Fate | None]) -> Outcome:
 
 
 def _branch(path: Path) -> Branch:
-    end, last = path.end, path.hops[-1]
+    end = path.end
+    if end.fate is Fate.UNKNOWN and end.peer and not end.tunnel:
+        # The packet is known to get as far as the device that was not read.
+        path = Path((*path.hops, path.hops[-1]._replace(device=end.peer, port="")), end)
+    last = path.hops[-1]
     endings: dict[Fate | None, tuple[Ending, str]] = {
         Fate.DELIVERED: ("delivered", f"delivered on {last.device}" + (f":{last.port}" if last.port else "")),
         Fate.OUTSIDE: ("outside", f"handed to {end.peer}, outside the inventory"),
-        Fate.UNKNOWN: ("unknown", f"unknown: the tables of {end.peer or last.device} were not read"),
+        Fate.UNKNOWN: ("unknown", f"unknown: the tables of {last.device} were not read"),
         Fate.DROPPED: ("dropped", f"dropped at {last.device}: {end.why}"),
         Fate.LOOPED: ("looped", f"loops back to {last.device}"),
     }

@@ -8,6 +8,8 @@ from snapval.state.ports import Vlan
 from snapval.state.table import Table
 
 AUTO_DISCOVERY_ROUTE, HOST_ROUTE, FLOOD_ROUTE, SEGMENT_ROUTE, PREFIX_ROUTE = 1, 2, 3, 4, 5
+WHOLE_SEGMENT = 0xFFFFFFFF
+"""A type-1 route with this tag is for the segment, and one with any other for a VNI on it."""
 NOT_MULTIPATH = "a path is not multipath"
 """In `preference`: a path ties for best, and BGP does not use it."""
 NO_VXLAN = "no VXLAN encapsulation"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_interface
 from typing import Any
 
 from snapval.errors import InputError, did_you_mean
@@ -16,7 +16,7 @@ from snapval.traced import Trace
 from snapval.words import listing
 from snapval.workflow.common import PathLike, database_path, find_snapshot
 
-_MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}|[0-9a-f]{4}(\.[0-9a-f]{4}){2}")
+_MAC = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}|[0-9a-f]{12}|[0-9a-f]{4}(\.[0-9a-f]{4}){2}")
 
 
 def trace(
@@ -40,7 +40,7 @@ def trace(
         snapshots = [store.snapshot(name, each, pool) for each in dict.fromkeys((BASELINE, number))]
     sides: Sequence[Fabric] = Fabric.pair(*snapshots) if snapshots[1:] else [Fabric(snapshots[0])]
     device = _one_of(device, {each for side in sides for each in side.snapshot.devices}, f"{name} has no device")
-    address = address.strip().lower()
+    address = str(address).strip().lower()
     if _MAC.fullmatch(address):
         address = ":".join(re.findall("..", re.sub(r"\W", "", address)))
         vni = _known_vni(sides, device, address, vni)
@@ -77,9 +77,13 @@ def _known_address(sides: Sequence[Fabric], vrf: str, text: str, vni: int | None
     }
     nearby = {prefix.partition("/")[0]: prefix for prefix in destinations.prefixes(in_vrf.get(vrf, 0))}
     try:
-        address = str(ip_address(text))
+        given = ip_interface(text)
     except ValueError:
-        raise InputError(f"'{text}' is neither an IP address nor a MAC{did_you_mean(text, nearby)}") from None
+        hint = _address_of_device(sides, text) or did_you_mean(text, nearby)
+        raise InputError(f"'{text}' is neither an IP address nor a MAC{hint}") from None
+    if given.network.num_addresses > 2 and given.ip == given.network.network_address:
+        raise InputError(f"{given} is a prefix; give one address in it, such as {given.ip + 1}")
+    address = str(given.ip)
     if vni is not None:
         raise InputError(f"--vni is for a MAC; for {address}, name its VRF with --vrf")
     covering = sum(map(destinations.of_prefix, {address, *destinations.enclosing(address)}))
@@ -90,8 +94,20 @@ def _known_address(sides: Sequence[Fabric], vrf: str, text: str, vni: int | None
     wanted = ip_address(address)
     alike = [each for each in nearby if (":" in each) == (wanted.version == 6)]
     nearest = min(alike, key=lambda each: abs(int(ip_address(each)) - int(wanted)), default=None)
+    # One digit too many is near in spelling, and far in number.
+    nearest = address[:-1] if address[:-1] in nearby else nearest
     hint = f"; the nearest prefix is {nearby[nearest]}" if nearest else ""
     raise InputError(f"no device has a route to {address} in VRF {vrf}{hint}")
+
+
+def _address_of_device(sides: Sequence[Fabric], name: str) -> str:
+    """The end of an error message, for a device's name that was given in place of an address."""
+    rows = (row for side in sides for port, row in side.interfaces.items() if port.device.lower() == name)
+    own = (ip_interface(each) for row in rows if row.kind == "loopback" for each in row.addresses)
+    usable = [each for each in own if not each.ip.is_loopback]
+    # The longest prefix is the device's own address, and a shorter one a subnet that it originates.
+    best = min(usable, key=lambda each: (each.network.num_addresses, each.version), default=None)
+    return f"; did you mean its loopback, {best.ip}?" if best else ""
 
 
 def _known_vni(sides: Sequence[Fabric], device: str, mac: str, vni: int | None) -> int:

@@ -1,5 +1,6 @@
 import json
 import random
+from ipaddress import ip_address
 
 import pytest
 from click.testing import CliRunner
@@ -9,7 +10,8 @@ from snapval.cli import cli
 from snapval.fabric import Fabric
 from snapval.forwarding import Fate, Forwarding, Router
 from snapval.forwarding.paths import Tracer
-from snapval.state import ROUTES, VNIS, NextHop, Route
+from snapval.forwarding.trace import to_mac
+from snapval.state import EVPN_ROUTES, INTERFACES, ROUTES, VNIS, NextHop, Route
 from tests.forwarding.staging import (
     TENANT,
     discarding,
@@ -31,8 +33,9 @@ BOTH_SPINES = [["leaf1", "spine1", "leaf2"], ["leaf1", "spine2", "leaf2"]]
         (lambda staged: staged, "delivered", BOTH_SPINES),
         (lambda staged: not_forwarding(staged, "spine1"), "partial", [["leaf1", "spine1"], BOTH_SPINES[1]]),
         (lambda staged: discarding(staged, "leaf1", "10.0.0.12/32"), "dropped", [["leaf1"]]),
-        (lambda staged: staged.unreachable("spine2"), "unknown", [["leaf1"], BOTH_SPINES[0]]),
-        (lambda staged: staged.without("spine1", "spine2"), "unknown", [["leaf1"]]),
+        (lambda staged: staged.unreachable("spine2"), "unknown", [["leaf1", "spine2"], BOTH_SPINES[0]]),
+        (lambda staged: staged.without("spine1", "spine2"), "unknown", [["leaf1", "spine1"], ["leaf1", "spine2"]]),
+        (lambda staged: staged.unreachable("leaf2"), "unknown", BOTH_SPINES),
     ],
 )
 def test_a_tenants_packet_crosses_the_underlay(edit, outcome, paths):
@@ -103,7 +106,7 @@ def test_the_command_shows_both_sides(db):
 
 
 def test_a_baseline_alone_and_a_mac_in_any_spelling(db):
-    for mac in ("02:AA:00:00:10:02", "02aa.0000.1002"):
+    for mac in ("02:AA:00:00:10:02", "02aa.0000.1002", "02aa00001002"):
         trace = snapval.trace("ONLY", "leaf1", mac, vni=10010, db=db)
         assert (trace.before.outcome, trace.before.paths, trace.after) == ("delivered", BOTH_SPINES, None)
 
@@ -118,6 +121,9 @@ def test_a_baseline_alone_and_a_mac_in_any_spelling(db):
         ("leaf1 02:aa:00:00:10:02", "did you mean --vni 10010"),
         ("leaf1 02:aa:00:00:10:22 --vni 10010", "did you mean '02:aa:00:00:10:02'"),
         ("spine1 02:aa:00:00:10:02 --vni 10010", "spine1 has no VNI 10010"),
+        ("leaf1 10.0.0.122", "the nearest prefix is 10.0.0.12/32"),
+        ("leaf1 172.16.2.0/24 --vrf el-red", "is a prefix; give one address in it, such as 172.16.2.1"),
+        ("leaf1 Leaf2", "did you mean its loopback, 10.0.0.12"),
         ("leaf1 10.0.0.1200", "neither an IP address nor a MAC"),
     ],
 )
@@ -147,3 +153,41 @@ def test_a_discard_default_route_also_takes_an_address_that_another_vrf_knows():
     staged = discarding(with_default_route(window("quiet")), "leaf1", "0.0.0.0/0", TENANT)
     staged = routed_like(staged, "leaf2", "0.0.0.0/0", "172.16.1.0/24")
     assert [side.outcome for side in traced(staged, "leaf1", "10.0.0.13", TENANT)] == ["outside", "dropped"]
+
+
+@pytest.mark.parametrize("address", ["10.0.0.12/32", " 10.0.0.12 ", ip_address("10.0.0.12")])
+def test_an_address_in_any_spelling(db, address):
+    assert snapval.trace("ONLY", "leaf1", address, db=db).before.paths == BOTH_SPINES
+
+
+def test_a_tunnel_names_the_spine_that_was_not_read():
+    _, after = traced(window("quiet").unreachable("spine2"), "leaf1", "172.16.2.1", TENANT)
+    assert after.branches[0].reason == "unknown: the tables of spine2 were not read"
+
+
+def bridged(staged, leaf, vni, mac):
+    return to_mac(Fabric.pair(staged.before, staged.after)[1], leaf, vni, mac)
+
+
+def test_a_vtep_that_withdrew_its_ethernet_segment_takes_no_share():
+    def last_devices(staged):
+        return {path[-1] for path in bridged(staged, "leaf3", 100010, "02:aa:00:00:10:01").paths}
+
+    staged = window("multihoming_quiet")
+    assert last_devices(staged) == {"leaf1", "leaf2"}
+    assert last_devices(staged.drop("*", EVPN_ROUTES, type=1, tag=0xFFFFFFFF, vtep="10.0.0.11")) == {"leaf2"}
+
+
+@pytest.mark.parametrize(
+    ("device", "ports", "values", "outcome"),
+    [
+        ("leaf2", ["swp1"], {"stp_state": "disabled"}, "dropped"),
+        ("leaf2", ["vni10010"], {"stp_state": "disabled"}, "dropped"),
+        ("leaf1", ["vni10010"], {"stp_state": "blocking"}, "dropped"),
+        ("leaf2", ["swp1", "vni10010"], {"restrictions": ("isolated",)}, "dropped"),
+        ("leaf2", ["swp1"], {"restrictions": ("isolated",)}, "delivered"),
+    ],
+)
+def test_a_bridge_port_that_passes_no_frames(device, ports, values, outcome):
+    staged = window("quiet").set(device, INTERFACES, {"name": lambda name: name in ports}, **values)
+    assert bridged(staged, "leaf1", 10010, "02:aa:00:00:10:02").outcome == outcome
