@@ -54,7 +54,10 @@ def shapes(folder):
 def test_keys_and_nesting_are_those_of_real_output(generated, recorded, tmp_path):
     ours, real = shapes(generated), shapes(recorded)
     # These have a VRF device and the kernel's tables.
-    more = [shapes(unpack(name, tmp_path / name)) for name in ("multihoming_quiet", "kernel_fdb_wrong")]
+    more = [
+        shapes(unpack(name, tmp_path / name))
+        for name in ("multihoming_quiet", "ipv6_next_hop_lost", "kernel_fdb_wrong")
+    ]
     assert len(real) >= 11
     assert [
         (name, place) for name in ours for place in ours[name].difference(real[name], *(each[name] for each in more))

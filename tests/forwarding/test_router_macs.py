@@ -56,3 +56,12 @@ def test_a_route_that_lacks_either_entry_is_one_outage(healthy, edit, families):
     ]
     assert result.findings[0].severity == "outage"
     assert dropped_families(staged) == families
+
+
+def test_the_recorded_loss_of_ipv6_next_hops_after_a_planned_shut():
+    """In the lab, the tenant's IPv6 packets to and from leaf3 were lost, and all others arrived."""
+    staged = window("ipv6_next_hop_lost")
+    [finding] = [each for each in staged.judge("shut leaf3:swp51").findings if each.class_ == "unintended"]
+    assert (finding.check, finding.severity) == ("router-macs", "outage")
+    outcomes = [traced(staged, "leaf1", each, "red")[1].outcome for each in ("172.16.3.1", "fd16:3::1", "fd16:2::1")]
+    assert outcomes == ["delivered", "dropped", "delivered"]
