@@ -17,7 +17,7 @@ from snapval.fabric.events import Event
 from snapval.fabric.hops import Hops
 from snapval.fabric.prefixes import route_table
 from snapval.result import Severity
-from snapval.state import EVPN_ROUTES, EvpnRoute
+from snapval.state import EVPN_ROUTES, VNIS, EvpnRoute
 from snapval.state.evpn import FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE
 
 _STALE_ROUTES, _RETARGETED = Event("stale"), Event("retargeted")
@@ -119,11 +119,16 @@ def _origin_changes(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[
         fabric = direction.spread(change).fabric
         for origin in origins:
             bonds = [port for port in fabric.ports_of(origin) if fabric.interfaces[port].kind == "bond" and not floods]
+            vnis = [subjects.vni(origin, number) for number in change.vnis if floods]
             observation = Observation(
                 [change.at(origin).fact(direction.at_origin)],
                 _OTHER_ROUTES[direction],
                 Severity.NOTICE if direction is GAIN else Severity.OUTAGE if floods else Severity.DEGRADED,
-                because=any_of(follows_its_vni(window, change, origin, direction), happened(bonds, *direction.of_link)),
+                because=any_of(
+                    follows_its_vni(window, change, origin, direction),
+                    happened(bonds, *direction.of_link),
+                    happened(vnis, events.changed(VNIS, "flooding")),
+                ),
                 reread=[origin],
             )
             about(change, observation)

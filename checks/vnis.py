@@ -138,7 +138,14 @@ class Vnis(Check):
             because=lambda change: happened(change.subject, VTEP, VRF, *(changed(VNIS, each) for each in _MACS)),
             unless=lambda change: unknown_at_one_end(change) or not change.added,
         ),
-        Rule(VNIS, "flooding", _flooding_severity, label="Flooding", unless=_not_given_while_down),
+        Rule(
+            VNIS,
+            "flooding",
+            _flooding_severity,
+            label="Flooding",
+            unless=_not_given_while_down,
+            words=lambda change: (change.row.vni, "flooding"),
+        ),
         Rule(
             VNIS,
             "problems",
@@ -222,7 +229,7 @@ def _setting(vni: Subject, row: Vni, field: str, difference: Difference) -> Obse
         observation.facts, observation.title = [vni.fact(new)], _STATE[new]
         observation.severity = Severity.OUTAGE if new == DOWN else Severity.NOTICE
         observation.repairs = [vni.fact(DOWN)] if new == UP else []
-        observation.because = happened(_interfaces(vni, row), new, REMOVED if new == DOWN else ADDED)
+        observation.because = happened(_interfaces(vni, row), new, REMOVED if new == DOWN else ADDED, MASTER)
     return _about(vni, row, observation)
 
 

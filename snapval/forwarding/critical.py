@@ -30,7 +30,7 @@ class Critical(NamedTuple):
 
 def parse_critical(line: str) -> Critical:
     text = " ".join(line.split())
-    if not (match := re.fullmatch(r"(?:prefix(?:es)? )?(\S+)(?: vrf (\S+))?", text, re.IGNORECASE)):
+    if not (match := re.fullmatch(r"(?:prefix(?:es)? )?(\S+)(?:(?: in)? vrf (\S+))?", text, re.IGNORECASE)):
         raise InputError(f"critical entry '{text}' is not 'PREFIX' or 'PREFIX vrf VRF'")
     try:
         return Critical(text, ip_network(match[1]), match[2])

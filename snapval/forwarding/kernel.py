@@ -62,7 +62,7 @@ class KernelFaults:
         return (entry._replace(destinations=destinations, steps=steps) for destinations, steps in parts)
 
     def _with_router_mac(self, router: Router, step: Step, family: str) -> Step:
-        if step.tunnel and (step.vni, step.peer, family) in self._router_macs.get(router.device, ()):
+        if step.tunnel and not step.drop and (step.vni, step.peer, family) in self._router_macs.get(router.device, ()):
             return step._replace(fate=Fate.DROPPED, to=(), drop=Drop.NO_ROUTER_MAC)
         return step
 

@@ -34,7 +34,7 @@ def newly_lost(before: Forwarding, after: Forwarding, sources: Iterable[Router])
         if (old := before.fates(router)) != (new := after.fates(router)):
             delivered = having(old, Fate.DELIVERED)
             now_lost = having(new, *_LOST) & ~having(old, *_LOST)
-            now_lost |= delivered & ~having(new, Fate.DELIVERED, Fate.UNKNOWN) & ~having(old, Fate.OUTSIDE)
+            now_lost |= delivered & having(new, Fate.OUTSIDE) & ~having(old, Fate.OUTSIDE)
             # Leave out prefixes that are only in other VRFs, or are announced though no device has them.
             lost[router] = now_lost & (before.tables.rooted[router.vrf] | after.tables.rooted[router.vrf])
     return lost

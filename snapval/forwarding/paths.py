@@ -64,6 +64,9 @@ class Tracer:
         return some_of_each_ending(found)
 
     def _over(self, router: Router, step: Step, destination: int) -> Iterator[Path]:
+        if step.drop is Drop.NO_ROUTER_MAC:
+            yield Path((Hop(*router),), step)
+            return
         ways = self.through_underlay(router.device, step) if step.tunnel else [((Hop(*router, step.port),), step)]
         for hops, arrived in ways:
             if step.tunnel:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from snapval.fabric import Fabric, Fact, Subject
 from snapval.fabric.events import Event
 from snapval.forwarding.destinations import ROUTE_TABLES
-from snapval.state import EVPN_NEXT_HOPS, EVPN_ROUTES, ROUTER_MACS, Route, Snapshot, Table
+from snapval.state import EVPN_NEXT_HOPS, EVPN_ROUTES, ROUTER_MACS, VNIS, Route, Snapshot, Table
 
 _MISSING = Event("missing")
 
@@ -44,10 +44,16 @@ def missing_router_macs(fabric: Fabric) -> list[MissingRouterMac]:
             unmet = known.unmet(device, family, locals_by_need.keys()) if runs and locals_by_need else ()
             in_use = set(map(attrgetter("local"), runs)) if unmet else set()
             for need in sorted(unmet):
-                if parts := locals_by_need[need] & in_use:
+                if (parts := locals_by_need[need] & in_use) and not _is_no_vtep(fabric, need[1]):
                     rows = snapshot.pool[table].unpack(run for run in runs if run.local in parts)
                     found.append(MissingRouterMac(device, *need, family, {row.prefix for row in rows}))
     return found
+
+
+def _is_no_vtep(fabric: Fabric, address: str) -> bool:
+    """Then the next hop is the fault, and no router MAC would help."""
+    owner = fabric.directory.owner(address)
+    return owner is not None and fabric.has(owner, VNIS) and not fabric.known_vnis(owner)
 
 
 class KnownRouterMacs:

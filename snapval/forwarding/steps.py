@@ -29,6 +29,7 @@ class Drop(StrEnum):
     NO_ROUTE = "no route"
     DISCARDED = "discarded"
     TAKEN = "taken"
+    STRAYED = "strayed"
     NOT_FORWARDING = "not forwarding"
     PORT_NOT_FORWARDING = "port not forwarding"
     NO_ROUTER_MAC = "no router mac"
@@ -47,6 +48,7 @@ WHY = {
     Drop.NO_ROUTE: "it has no route",
     Drop.DISCARDED: "a route discards it",
     Drop.TAKEN: "a new discard route attracts it",
+    Drop.STRAYED: "only a shorter prefix matches, which leads out of the fabric to {peer}",
     Drop.NOT_FORWARDING: "IP forwarding is off",
     Drop.PORT_NOT_FORWARDING: "the route leads to {peer}, where IP forwarding is off",
     Drop.NO_ROUTER_MAC: "it has no working router MAC for VTEP {peer}",

@@ -172,12 +172,20 @@ class RoutingTables:
                 )
             elif not hop.address:
                 yield Step(to=(Router(router.device, vrf),)) if vrf != router.vrf else Step(Fate.DELIVERED)
-            elif self.next_hops.is_tunnel(tunnels, hop):
+            elif self.next_hops.is_tunnel(tunnels, hop) or self._can_only_be_a_tunnel(router, hop):
                 yield self._tunnel(tunnels, table, route, hop)
             elif hop.interface:
                 yield self.next_hops.over_link(Router(router.device, vrf), table, hop)
             else:
                 yield from self._recursive(Router(router.device, vrf), table, hop, recursions)
+
+    def _can_only_be_a_tunnel(self, router: Router, hop: NextHop) -> bool:
+        """Where tunnels have no SVI: a tenant's next hop that has no port, and that no route of its VRF leads to."""
+        unnamed = any((svi, vrf) == (None, router.vrf) for svi, vrf, _ in self.next_hops.tunnels(router.device))
+        if hop.interface or not unnamed:
+            return False
+        specific = self.exact(router) & ~self.destinations.default
+        return not self._with_inner(specific) & self.destinations.of_address(hop.address)
 
     def _recursive(self, router: Router, table: Table[Route], hop: NextHop, recursions: int) -> Iterator[Step]:
         """A next hop with no port goes wherever the route to its address does."""
@@ -287,6 +295,9 @@ class RoutingTables:
         for route, destinations in self._distinct:
             if is_own(route) or any(hop.address not in inside for hop in route.next_hops):
                 rooted[route.vrf] |= destinations
+        # The leaf of a host has no route for just its address, only one for its subnet.
+        for vrf, subnets in self._connected.items():
+            rooted[vrf] |= self._with_inner(subnets) & self.known[vrf]
         return rooted
 
     @cached_property

@@ -26,7 +26,15 @@ def to_address(fabric: Fabric, router: Router, address: str) -> Paths:
         )
         return [each.after(*path.hops[:-1]) for each in bridging.paths(last.device, *host)] if host else [path]
 
-    routed = tracer.paths(router, model.destinations.of_address(address))
+    def strays(path: Path) -> bool:
+        """It leaves the fabric for want of a route for its own prefix."""
+        last = Router(path.hops[-1].device, path.hops[-1].vrf)
+        return path.end.fate is Fate.OUTSIDE and not path.end.tunnel and not model.tables.match(last, destination).exact
+
+    destination = model.destinations.of_address(address)
+    routed = tracer.paths(router, destination)
+    if any(path.end.fate is Fate.DELIVERED for path in routed):
+        routed = [Path(path.hops, dropped(Drop.STRAYED, path.end.peer)) if strays(path) else path for path in routed]
     return _summary(some_of_each_ending([each for path in routed for each in on_to_the_host(path)]))
 
 

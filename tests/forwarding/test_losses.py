@@ -3,7 +3,7 @@
 import pytest
 
 from snapval import Severity
-from snapval.state import EVPN_ROUTES, ROUTES, VNIS, NextHop
+from snapval.state import CONFIG, EVPN_ROUTES, INTERFACES, ROUTES, VNIS, ConfigEntry, NextHop, Route
 from tests.forwarding.staging import (
     TENANT,
     discarding,
@@ -11,6 +11,7 @@ from tests.forwarding.staging import (
     not_forwarding,
     route,
     routed_like,
+    traced,
     with_default_route,
     with_route,
 )
@@ -124,3 +125,41 @@ def test_a_network_that_is_announced_without_a_route_is_an_aggregate():
     for device in ("spine1", "spine2", "leaf2", "leaf3"):
         staged = routed_like(staged, device, "203.0.113.0/24", "10.0.0.11/32")
     assert lines(staged.health()) == []
+
+
+def test_one_branch_that_falls_to_the_management_default_route_is_an_outage():
+    default = Route("default", "0.0.0.0/0", "kernel", next_hops=(NextHop("eth0", "192.0.2.1"),))
+    staged = with_route(window("quiet"), "spine1", default, "both").drop("spine1", ROUTES, prefix="10.0.0.12/32")
+    assert losses(staged.judge()) == ["Traffic to VTEP 10.0.0.12 (leaf2) now leaves the fabric at spine1"]
+    assert [side.outcome for side in traced(staged, "leaf1", "10.0.0.12")] == ["delivered", "partial"]
+
+
+def test_a_host_route_counts_though_its_leaf_has_only_the_subnet():
+    staged = routed_like(window("quiet"), "leaf1", "172.16.2.9/32", "172.16.2.0/24", "both")
+    old = route(staged, "leaf1", "172.16.2.9/32")
+    staged = with_route(staged, "leaf1", changed(old, next_hops=(NextHop(old.next_hops[0].interface, "10.0.0.21"),)))
+    title = "Traffic to prefix 172.16.2.9/32 in vrf el-red is dropped at leaf1: the next hop 10.0.0.21 is no VTEP"
+    assert losses(staged.judge()) == [title]
+    assert [each.title for each in staged.health().findings] == [title]
+
+
+def test_a_next_hop_that_is_no_vtep_where_tunnels_have_no_svi():
+    staged = window("quiet").set("leaf1", VNIS, {"type": "l3"}, side="both", svi=None)
+    old = route(staged, "leaf1", "172.16.2.0/24")
+    for side, address in (("before", "10.0.0.12"), ("after", "10.0.0.21")):
+        staged = with_route(staged, "leaf1", changed(old, next_hops=(NextHop("", address),)), side)
+    assert [side.outcome for side in traced(staged, "leaf1", "172.16.2.1", TENANT)] == ["delivered", "dropped"]
+
+
+def test_flooding_that_is_switched_off_is_one_outage_with_its_line():
+    staged = window("quiet").set("leaf1", VNIS, {"type": "l2"}, side="both", flooding="head-end")
+    line = ConfigEntry(("router bgp 65101", "address-family l2vpn evpn"), "flooding disable")
+    staged = staged.set("leaf1", VNIS, {"type": "l2"}, flooding="off").add("leaf1", CONFIG, line)
+    [finding] = staged.drop("*", EVPN_ROUTES, type=3, ip="10.0.0.11").judge().findings
+    assert (finding.severity, finding.title.split(" of ")[0]) == ("outage", "Flooding")
+
+
+def test_a_tunnel_that_left_its_bridge_is_one_outage():
+    staged = window("quiet").set("leaf2", INTERFACES, {"name": "vni10010"}, master=None)
+    [finding] = staged.set("leaf2", VNIS, {"vni": 10010}, state="down").judge().findings
+    assert (finding.severity, "leaf2:vni10010" in finding.title) == ("outage", True)

@@ -282,6 +282,7 @@ def test_a_tenants_standby_must_have_told_the_other_leaves(quiet):
         ("172.16.3.0/24", "leaf2", "pass"),
         (f"172.16.3.0/24 vrf {TENANT}", "leaf3", "fail"),
         (f"prefixes 172.16.0.0/16 vrf {TENANT}", "leaf2", "fail"),
+        (f"172.16.3.0/24 in vrf {TENANT}", "leaf3", "fail"),
         ("172.16.3.7", "leaf3", "fail"),
         ("172.20.1.0/24", "leaf1", "pass"),
         ("172.20.1.0/24", "leaf1 leaf2", "fail"),
