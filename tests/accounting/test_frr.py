@@ -5,8 +5,9 @@ from functools import cache
 
 import pytest
 
-from snapval.platforms import linux, linux_switching
+from snapval.platforms import linux
 from snapval.platforms.frr import bgp, device, vnis, zebra_interfaces
+from snapval.platforms.linux import switching
 from tests.accounting.samples import Sample, edits_that_pass, unaccounted
 from tests.judging import window
 from tests.platforms.test_frr_corpus import CORPUS
@@ -17,7 +18,7 @@ COMMANDS = (
     *(linux.LINKS, linux.ADDRESSES, linux.NEIGHBORS, linux.UPTIME, linux.CLOCK, linux.HOSTNAME),
     *(device.VERSION, device.BGPD_AGE, zebra_interfaces.INTERFACES, bgp.NEIGHBORS, vnis.VNIS, vnis.BGP_VNIS),
 )
-DECLARING = {each.file_name: each for each in (*COMMANDS, linux_switching.VLANS, linux_switching.TUNNELS)}
+DECLARING = {each.file_name: each for each in (*COMMANDS, switching.VLANS, switching.TUNNELS)}
 CORPUS_FILES = {
     "*bgp_vrf_all_neighbor*_json*": bgp.NEIGHBORS,
     "*show_evpn_vni_detail_json*": vnis.VNIS,

@@ -8,7 +8,7 @@ import pytest
 import snapval
 from snapval.platforms import platform
 from snapval.platforms.infiniband.managers import RECORDS
-from snapval.platforms.linux_services import UNITS
+from snapval.platforms.linux.services import UNITS
 from snapval.platforms.secrets import mask_common, mask_stored
 from snapval.state import CONFIG
 from tests.windows import unpack

@@ -4,8 +4,8 @@ import pytest
 
 from snapval.platforms.frr.evpn_routes import ROUTES
 from snapval.platforms.linux import LINKS
-from snapval.platforms.linux_answers import as_answer_to
-from snapval.platforms.linux_switching import parse_bonds
+from snapval.platforms.linux.answers import as_answer_to
+from snapval.platforms.linux.switching import parse_bonds
 from snapval.state import CONFIG, VNIS, ConfigEntry
 from tests.judging import changed, lines, window
 from tests.platforms.frr_device import FrrDevice, rows_in

@@ -6,10 +6,11 @@ An upgrade changes NVUE's commands and output, so the Linux tools under it are a
 from collections.abc import Iterable
 
 from snapval import state
-from snapval.platforms import frr, linux, linux_bgp, linux_frr, linux_services, linux_switching
+from snapval.platforms import frr, linux
 from snapval.platforms.cumulus import mlag, modes, ports, roce, system, vnis
-from snapval.platforms.frr import segments, zebra_interfaces
+from snapval.platforms.frr import bgp_views, derived, segments, zebra_interfaces
 from snapval.platforms.frr.vnis import BGP_VNIS, VNIS
+from snapval.platforms.linux import services, switching
 from snapval.platforms.platform import Outputs, Reader
 
 
@@ -17,27 +18,25 @@ def _parse_segments(outputs: Outputs) -> Iterable[state.Segment]:
     return () if system.older_than(outputs, 4, 2) else segments.parse_segments(outputs)  # Multihoming came with 4.2.
 
 
-PLATFORM = linux_frr.built_on_frr(
-    Reader(
-        state.SYSTEM, (system.RELEASE, system.EEPROM, *linux_frr.SYSTEM_COMMANDS), system.parse_system, required=True
-    ),
+PLATFORM = derived.built_on_frr(
+    Reader(state.SYSTEM, (system.RELEASE, system.EEPROM, *derived.SYSTEM_COMMANDS), system.parse_system, required=True),
     Reader(
         state.INTERFACES,
         (linux.LINKS, linux.ADDRESSES, zebra_interfaces.INTERFACES, ports.LINK_SETTINGS),
         ports.parse_interfaces,
         required=True,
     ),
-    linux_bgp.BGP_READER,
+    bgp_views.BGP_READER,
     Reader(state.LLDP, (linux.NEIGHBORS,), ports.parse_lldp),
     Reader(state.VNIS, (VNIS, BGP_VNIS), vnis.parse_vnis),
     Reader(state.HARDWARE, (system.EEPROM,), system.parse_hardware),
     Reader(state.MLAG, (mlag.STATUS, mlag.REASONS), mlag.parse_pair),
     Reader(state.MLAG_BONDS, (mlag.STATUS, mlag.REASONS), mlag.parse_bonds),
     Reader(state.SEGMENTS, (segments.SEGMENTS,), _parse_segments),
-    Reader(state.BONDS, (linux.LINKS,), linux_switching.parse_bonds),
-    Reader(state.VLANS, (linux_switching.VLANS, linux.LINKS), linux_switching.parse_vlans),
-    Reader(state.SERVICES, (linux_services.UNITS,), linux_services.parse_services),
-    Reader(state.NTP, (linux_services.NTP_PEERS,), linux_services.parse_ntp),
+    Reader(state.BONDS, (linux.LINKS,), switching.parse_bonds),
+    Reader(state.VLANS, (switching.VLANS, linux.LINKS), switching.parse_vlans),
+    Reader(state.SERVICES, (services.UNITS,), services.parse_services),
+    Reader(state.NTP, (services.NTP_PEERS,), services.parse_ntp),
     Reader(state.SENSORS, (system.SENSORS,), system.parse_sensors, heavy=True),
     # Which of their commands a switch has depends on its release, and NVUE is too slow to try them all.
     Reader(state.MAINTENANCE, (modes.UNITS,), modes.parse_maintenance, prefetch=False),

@@ -9,7 +9,7 @@ import msgspec
 from snapval.platforms.commands import Command
 from snapval.platforms.cumulus import nvue
 from snapval.platforms.fields import Fields
-from snapval.platforms.linux_answers import megabits
+from snapval.platforms.linux.answers import megabits
 from snapval.platforms.platform import Unreadable
 from snapval.platforms.values import total
 from snapval.state import Interface

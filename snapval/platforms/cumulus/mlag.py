@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from snapval.platforms.commands import NOT_FOUND, Command
 from snapval.platforms.fields import Fields
-from snapval.platforms.linux_answers import EXIT_STATUS_ONLY, as_text, columns, first_answer, is_json, labelled
+from snapval.platforms.linux.answers import EXIT_STATUS_ONLY, as_text, columns, first_answer, is_json, labelled
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import MlagBond, MlagPair
 

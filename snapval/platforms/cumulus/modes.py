@@ -8,8 +8,8 @@ from snapval.platforms.commands import Command
 from snapval.platforms.cumulus import nvue
 from snapval.platforms.cumulus.system import older_than
 from snapval.platforms.fields import Fields
-from snapval.platforms.linux_answers import as_text, columns, labelled
-from snapval.platforms.linux_frr import graceful_shutdown
+from snapval.platforms.frr.derived import graceful_shutdown
+from snapval.platforms.linux.answers import as_text, columns, labelled
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.state import Boot, Maintenance
 

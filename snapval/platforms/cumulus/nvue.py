@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from snapval.platforms.fields import Fields
-from snapval.platforms.linux_answers import as_text, is_json
+from snapval.platforms.linux.answers import as_text, is_json
 
 ON = {"on": True, "enabled": True, "off": False, "disabled": False}
 """Release 5.15 renamed `on` and `off`."""

@@ -10,8 +10,8 @@ from snapval.platforms.commands import Command
 from snapval.platforms.cumulus.interface_lists import DUPLEX, NVUE_INTERFACES, parse_list
 from snapval.platforms.fields import Fields
 from snapval.platforms.frr import device, zebra_interfaces
-from snapval.platforms.linux_answers import as_answer_to, as_text, first_answer, labelled
-from snapval.platforms.linux_switching import permanent_macs
+from snapval.platforms.linux.answers import as_answer_to, as_text, first_answer, labelled
+from snapval.platforms.linux.switching import permanent_macs
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Interface, LldpNeighbor
 from snapval.state.details import join_details

@@ -12,7 +12,7 @@ from snapval.platforms.cumulus import nvue
 from snapval.platforms.cumulus.ports import for_lit_ports, per_port
 from snapval.platforms.cumulus.system import older_than
 from snapval.platforms.fields import Fields
-from snapval.platforms.linux_answers import (
+from snapval.platforms.linux.answers import (
     ALL_COUNTERS,
     EXIT_STATUS_ONLY,
     as_text,
@@ -20,7 +20,7 @@ from snapval.platforms.linux_answers import (
     is_json,
     spelt_as_runs,
 )
-from snapval.platforms.linux_services import is_inactive
+from snapval.platforms.linux.services import is_inactive
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.platforms.ranges import numbers_in
 from snapval.state import Roce, RoceCounters

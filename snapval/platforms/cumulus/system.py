@@ -11,7 +11,7 @@ from snapval.platforms.commands import Command
 from snapval.platforms.cumulus import nvue
 from snapval.platforms.fields import Fields
 from snapval.platforms.frr.device import system_running
-from snapval.platforms.linux_answers import as_text, first_answer, is_json
+from snapval.platforms.linux.answers import as_text, first_answer, is_json
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Hardware, Sensor, System
 

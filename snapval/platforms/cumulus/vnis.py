@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from snapval.platforms import linux
 from snapval.platforms.frr import vnis
-from snapval.platforms.linux_switching import VLANS, parse_vlans
+from snapval.platforms.linux.switching import VLANS, parse_vlans
 from snapval.platforms.platform import Outputs, Unsupported
 from snapval.state import Vni
 

@@ -4,18 +4,19 @@ from dataclasses import replace
 from functools import partial
 
 from snapval import state
-from snapval.platforms import kernel, linux, linux_switching
+from snapval.platforms import kernel, linux
 from snapval.platforms.frr import bgp, device, evpn_routes, ip_routes, macs, segments, vnis, zebra_interfaces
 from snapval.platforms.frr.ip_routes import IPV4_ROUTES, IPV6_ROUTES
+from snapval.platforms.linux import switching
 from snapval.platforms.platform import Platform, Reader
 from snapval.platforms.secrets import mask_stored
 
 SWITCHING = (
-    Reader(state.BONDS, (linux.LINKS,), linux_switching.parse_bonds),
+    Reader(state.BONDS, (linux.LINKS,), switching.parse_bonds),
     Reader(
         state.VLANS,
-        (linux_switching.ADDED_VLANS, linux.LINKS),
-        partial(linux_switching.parse_vlans, command=linux_switching.ADDED_VLANS),
+        (switching.ADDED_VLANS, linux.LINKS),
+        partial(switching.parse_vlans, command=switching.ADDED_VLANS),
     ),
     Reader(state.SEGMENTS, (replace(segments.SEGMENTS, added=True),), segments.parse_segments),
 )

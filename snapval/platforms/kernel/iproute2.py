@@ -3,7 +3,7 @@
 from typing import Any
 
 from snapval.platforms.commands import Command
-from snapval.platforms.linux_links import link_entries
+from snapval.platforms.linux.links import link_entries
 from snapval.platforms.platform import Outputs, Unsupported
 
 

@@ -1,20 +1,21 @@
 """SONiC, the community's and the enterprise builds, on switches with one ASIC."""
 
 from snapval import state
-from snapval.platforms import frr, linux, linux_bgp, linux_frr
+from snapval.platforms import frr, linux
+from snapval.platforms.frr import bgp_views, derived
 from snapval.platforms.frr.device import CONFIG
 from snapval.platforms.platform import Reader
 from snapval.platforms.sonic import discards, ports, roce, system
 
-PLATFORM = linux_frr.built_on_frr(
-    Reader(state.SYSTEM, (system.VERSION, *linux_frr.SYSTEM_COMMANDS), system.parse_system, required=True),
+PLATFORM = derived.built_on_frr(
+    Reader(state.SYSTEM, (system.VERSION, *derived.SYSTEM_COMMANDS), system.parse_system, required=True),
     Reader(
         state.INTERFACES,
         (ports.STATUS, ports.COUNTERS, linux.LINKS, linux.ADDRESSES),
         ports.parse_interfaces,
         required=True,
     ),
-    linux_bgp.BGP_READER,
+    bgp_views.BGP_READER,
     Reader(state.LLDP, (linux.NEIGHBORS,), ports.parse_lldp),
     Reader(state.MAINTENANCE, (CONFIG, system.TRAFFIC_SHIFT), system.parse_maintenance),
     Reader(state.HARDWARE, (system.VERSION,), system.parse_hardware),

@@ -3,7 +3,7 @@
 import re
 
 from snapval.platforms.commands import Command
-from snapval.platforms.linux_answers import ALL_COUNTERS, as_text, columns
+from snapval.platforms.linux.answers import ALL_COUNTERS, as_text, columns
 from snapval.platforms.platform import Outputs, Unsupported
 from snapval.platforms.sonic.ports import COUNTERS
 from snapval.platforms.sonic.roce import parse_roce

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from snapval.platforms import linux
 from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields
-from snapval.platforms.linux_answers import (
+from snapval.platforms.linux.answers import (
     ALL_COUNTERS,
     as_answer_to,
     as_text,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from snapval.platforms.fields import Fields
-from snapval.platforms.linux_answers import as_text, columns, is_json, spelt_as_runs
+from snapval.platforms.linux.answers import as_text, columns, is_json, spelt_as_runs
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.platforms.ranges import numbers_in
 from snapval.platforms.sonic.database import Entries, decoded, entries, table

@@ -5,11 +5,11 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from snapval.platforms import linux_frr
 from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields
+from snapval.platforms.frr import derived
 from snapval.platforms.frr.device import parse_config, system_running
-from snapval.platforms.linux_answers import as_text, labelled
+from snapval.platforms.linux.answers import as_text, labelled
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.platforms.sonic import database
 from snapval.state import Hardware, Maintenance, System
@@ -68,7 +68,7 @@ def _facts(outputs: Outputs) -> dict[str, str]:
 def parse_maintenance(outputs: Outputs) -> list[Maintenance]:
     shifted = database.entries(outputs, TRAFFIC_SHIFT).get("STATE", {}).get("tsa_enabled") == "true"
     shift = [Maintenance("traffic shift away (TSA)", _tsa_route_maps(outputs))] if shifted else []
-    return shift + linux_frr.graceful_shutdown(outputs, needed=not shifted)
+    return shift + derived.graceful_shutdown(outputs, needed=not shifted)
 
 
 def _tsa_route_maps(outputs: Outputs) -> tuple[str, ...]:

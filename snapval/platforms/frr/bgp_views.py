@@ -12,7 +12,7 @@ from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields
 from snapval.platforms.frr import bgp
 from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
-from snapval.platforms.linux_answers import as_answer_to, as_text, first_answer, is_json, labelled
+from snapval.platforms.linux.answers import as_answer_to, as_text, first_answer, is_json, labelled
 from snapval.platforms.platform import Outputs, Reader, Unreadable
 from snapval.state import BGP, BgpSession
 from snapval.state.routing import DEFAULT_VRF, ESTABLISHED, EVPN, IPV4, IPV6

@@ -1,6 +1,5 @@
-"""What any Linux-based switch answers: iproute2, lldpd and the clock."""
+"""LLDP neighbours, from lldpd."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,12 +7,9 @@ import msgspec
 from msgspec import Struct, field
 
 from snapval.platforms.commands import Command
-from snapval.platforms.fields import Fields, one_value
-from snapval.platforms.linux_links import ADDRESSES as ADDRESSES
-from snapval.platforms.linux_links import LINKS as LINKS
-from snapval.platforms.linux_links import parse_interfaces as parse_interfaces
-from snapval.platforms.platform import Outputs, Reader, Unreadable
-from snapval.state import LLDP, LldpNeighbor, System
+from snapval.platforms.fields import Fields
+from snapval.platforms.platform import Outputs, Reader
+from snapval.state import LLDP, LldpNeighbor
 
 _LLDP_FIELDS = Fields(
     entries="lldp.interface",
@@ -28,9 +24,6 @@ _LLDP_FIELDS = Fields(
     },
 )
 NEIGHBORS = Command("lldpctl -f json0", privileged=True, fields=_LLDP_FIELDS)
-UPTIME = Command("cat /proc/uptime", fields=Fields(counters="uptime", document=one_value("uptime")))
-CLOCK = Command("date +%s", fields=Fields(counters="clock", document=one_value("clock")))
-HOSTNAME = Command("hostname", fields=Fields(columns="hostname", document=one_value("hostname")))
 
 
 class _Value(Struct):
@@ -90,34 +83,6 @@ def parse_lldp(outputs: Outputs) -> Iterator[LldpNeighbor]:
 
 def _first(*choices: list[_Value]) -> str:
     return next((values[0].value for values in choices if values and values[0].value), "")
-
-
-def parse_system(outputs: Outputs, version: str | None) -> System:
-    uptime = _number(outputs, UPTIME, rb"(\d+)\.\d+ \d+\.\d+")
-    clock = _number(outputs, CLOCK, rb"(\d+)\r?\n")
-    hostname = _match(outputs, HOSTNAME, rb"(.*?)\r?\n")
-    boot_time = clock - uptime if clock is not None and uptime is not None else None
-    return System(
-        version,
-        hostname.decode(errors="replace") if hostname else None,
-        clock=clock,
-        uptime=uptime,
-        boot_time=boot_time,
-    )
-
-
-def _number(outputs: Outputs, command: Command, pattern: bytes) -> int | None:
-    digits = _match(outputs, command, pattern)
-    return None if digits is None else int(digits)
-
-
-def _match(outputs: Outputs, command: Command, pattern: bytes) -> bytes | None:
-    """The pattern's group. Each pattern goes on past it, so that a value cut short is not taken for another."""
-    if (output := outputs.optional(command)) is None:
-        return None
-    if not (match := re.match(pattern, output)):
-        raise Unreadable(f"'{command.text}' printed something unexpected")
-    return match[1]
 
 
 LLDP_READER = Reader(LLDP, (NEIGHBORS,), parse_lldp)

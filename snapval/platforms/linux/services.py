@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields, one_value
-from snapval.platforms.linux_answers import as_text
+from snapval.platforms.linux.answers import as_text
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
 from snapval.platforms.secrets import mask_common
 from snapval.state import Daemon, Ntp
