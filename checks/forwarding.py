@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from snapval.checks.route_attributes import ATTRIBUTES, DISCARDING, hop_name
-from snapval.checks.routes import HOP_UNUSABLE
+from snapval.checks.routing.route_attributes import ATTRIBUTES, DISCARDING, hop_name
+from snapval.checks.routing.routes import HOP_UNUSABLE
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.paths import LOSS
 from snapval.explain.reasons import NOTHING

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from ipaddress import ip_interface
 
-from snapval.checks import datapath
-from snapval.checks.links import EthernetLinks, for_planned_peers, vnis_of
+from snapval.checks.ethernet import datapath
+from snapval.checks.ethernet.links import EthernetLinks, for_planned_peers, vnis_of
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, happened
 from snapval.explain.batch import by_device
 from snapval.explain.rules import FieldChange, Rule, unknown_at_one_end, worse_if_less

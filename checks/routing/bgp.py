@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from snapval.checks.session_settings import RULES, emptied_families, family_name
-from snapval.checks.sessions import BgpSessions, nodes_of, ports_under, words_for
+from snapval.checks.routing.session_settings import RULES, emptied_families, family_name
+from snapval.checks.routing.sessions import BgpSessions, nodes_of, ports_under, words_for
 from snapval.compare import Difference
 from snapval.explain import Batch, Check, Observation, Planned, Window, any_of, evidence, happened
 from snapval.explain.observation import shown

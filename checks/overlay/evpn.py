@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import permutations
 
-from snapval.checks.paths import about, path_changes, prefix_changes
-from snapval.checks.route_attributes import evpn_attribute_changes
+from snapval.checks.routing.paths import about, path_changes, prefix_changes
+from snapval.checks.routing.route_attributes import evpn_attribute_changes
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_other
 from snapval.explain.paths import GAIN, LOSS, Direction

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from snapval.checks.evpn import follows_its_vni
-from snapval.checks.paths import about
-from snapval.checks.remote_macs import duplicate
+from snapval.checks.overlay.evpn import follows_its_vni
+from snapval.checks.overlay.remote_macs import duplicate
+from snapval.checks.routing.paths import about
 from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_other
 from snapval.explain.paths import GAIN, LOSS, Direction

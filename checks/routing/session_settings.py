@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from snapval.checks.sessions import nodes_of, words_for
+from snapval.checks.routing.sessions import nodes_of, words_for
 from snapval.explain import Batch, FieldChange, Observation, Planned, Reason, Rule, Window, any_of, evidence, happened
 from snapval.explain.paths import GAIN, LOSS
 from snapval.explain.rules import unknown_at_one_end, worse_if_less

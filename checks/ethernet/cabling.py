@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from snapval.checks.paths import by_culprit
+from snapval.checks.routing.paths import by_culprit
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
 from snapval.explain.batch import by_other
 from snapval.explain.rules import FieldChange, Rule, unknown_at_one_end, worse_if_less

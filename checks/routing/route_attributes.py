@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from snapval.checks.paths import about
+from snapval.checks.routing.paths import about
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.paths import GAIN, LOSS
 from snapval.explain.route_changes import RouteChange

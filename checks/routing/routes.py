@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from snapval.checks.links import for_planned_peers
-from snapval.checks.paths import about, path_changes, prefix_changes
-from snapval.checks.route_attributes import hop_name, ip_attribute_changes, not_offloaded
+from snapval.checks.ethernet.links import for_planned_peers
+from snapval.checks.routing.paths import about, path_changes, prefix_changes
+from snapval.checks.routing.route_attributes import hop_name, ip_attribute_changes, not_offloaded
 from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.batch import by_device
 from snapval.explain.paths import Direction

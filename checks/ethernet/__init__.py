@@ -1,0 +1,1 @@
+"""Ethernet ports: their links, settings, cables and MTUs."""

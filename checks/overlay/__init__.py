@@ -1,0 +1,1 @@
+"""EVPN and VXLAN: VNIs, their routes, and the hosts and MACs in them."""

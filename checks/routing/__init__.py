@@ -1,0 +1,1 @@
+"""BGP sessions, VRFs and IP routes."""
