@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from snapval.checks.overlay.evpn import follows_its_vni
+from snapval.checks.overlay.local_macs import RULES, mac_table_changes
 from snapval.checks.overlay.remote_macs import duplicate
 from snapval.checks.routing.paths import about
-from snapval.explain import Batch, Check, Observation, Reason, Window, any_of, evidence, happened
+from snapval.explain import Batch, Check, Observation, Window, any_of, evidence, happened
 from snapval.explain.batch import by_device, by_other
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
-from snapval.explain.rules import FieldChange, Rule
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ADDED, BOUNCED, DOWN, MASTER, MOVED_TO_PORT, REMOVED, RESTARTED, SVI, Event
+from snapval.fabric.events import ADDED, BOUNCED, DOWN, MASTER, REMOVED, RESTARTED, Event
 from snapval.fabric.pairs import originated
 from snapval.result import FindingClass, Severity
-from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, LocalMac
+from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute
 from snapval.state.evpn import HOST_ROUTE
 
 _HOST_MOVED = Event("moved")
@@ -27,11 +27,6 @@ _BINDINGS = {
     GAIN: Batch("{count} {was} learned on {devices}", "MAC/IP binding"),
 }
 _MOVED = Batch("{what} moved from {others} to {devices}", "host")
-_OFF_THE_TABLE, _TAKEN_OVER = Event("left the MAC table"), Event("taken over")
-_NOT_ADVERTISED = Batch("{devices} now has remote {what} as its own, and does not advertise it", "host", by_device)
-_MOVED_ON_DEVICE = Batch("{what} moved to another port of {devices}", "host")
-_ON_NO_HOST_PORT = Batch("{devices} now has {what} on {others}, which is down or in another bridge", "host", by_device)
-_ONLY_THE_ROUTE = Batch("{what} left the MAC table of {devices}, which still advertises it", "host", by_device)
 _ONLY_THE_MAC = Batch("{devices} no longer advertises {what}, which is still in its MAC table", "host", by_device)
 _ALL_GONE = Batch(
     "Every host {others} is gone: {count} on {devices}", "host", by_other, as_effect="{count} went from {devices}"
@@ -43,14 +38,6 @@ Host = tuple[str, tuple[str, ...]]
 """A MAC in a tenant. The tenant is the numbers of its route targets, whose AS differs from leaf to leaf."""
 
 
-def _follows_its_vni_or_port(change: FieldChange[LocalMac]) -> Reason:
-    device = change.subject.device
-    return any_of(
-        happened(subjects.vni(device, change.row.vni), SVI, ADDED),
-        Subject("host", device, change.row.mac).fact(MOVED_TO_PORT),
-    )
-
-
 class Hosts(Check):
     """Hosts went or came beyond the threshold, or all those of a VTEP or a VNI went. Less is background.
     A device's own MACs and its routes for them no longer agree. As a fault: a MAC is marked as a duplicate.
@@ -58,10 +45,7 @@ class Hosts(Check):
 
     tables = (EVPN_ROUTES, MACS)
     covers = {MACS: (ADDED, REMOVED, "port", "duplicate")}
-    rules = (
-        Rule(MACS, "vlan", Severity.DEGRADED, label="The VLAN", because=_follows_its_vni_or_port),
-        Rule(MACS, "flags", Severity.DEGRADED, because=_follows_its_vni_or_port),
-    )
+    rules = RULES
 
     def changes(self, window: Window) -> Iterator[Observation]:
         changes = [change for change in window.routes.evpn if change.rows[0].type == HOST_ROUTE]
@@ -78,70 +62,12 @@ class Hosts(Check):
             else:
                 yield from (census.observe(event, row) for row in event.change.rows)
         yield from census.not_yet_back()
-        yield from _mac_table_changes(window)
+        yield from mac_table_changes(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         for device, row in fabric.snapshot.all_rows(MACS):
             if row.duplicate:
                 yield duplicate(device, row.vni, row.mac)
-
-
-def _mac_table_changes(window: Window) -> Iterator[Observation]:
-    """What the routes do not show. A host that comes or goes with its route is judged by the route."""
-    advertised = cache(_advertised_hosts)
-    for change in window.changes(MACS):
-        device, row = change.device, change.row
-        host = row.vni, row.mac
-        if change.before and change.after:
-            if change.before.port != change.after.port:
-                yield _moved_to_port(window, device, change.before, change.after)
-        elif change.before:
-            if host in advertised(window.before, device) and host in advertised(window.after, device):
-                observation = _about_mac(device, row, _OFF_THE_TABLE, _ONLY_THE_ROUTE, Severity.DEGRADED)
-                observation.because = happened(subjects.port(device, row.port), *LOSS.of_link, MASTER)
-                observation.evidence = [evidence(f"{device}: {row.mac}", "port", row.port, None)]
-                yield observation
-        elif advertised(window.after, device) and host not in advertised(window.after, device):
-            # It was behind another VTEP. A host that has really moved here is advertised from here.
-            vteps = window.before.vtep_owners
-            if any(window.before.snapshot.holds(device, REMOTE_MACS, (*host, vtep, "")) for vtep in vteps):
-                observation = _about_mac(device, row, _TAKEN_OVER, _NOT_ADVERTISED, Severity.OUTAGE)
-                observation.evidence = [evidence(f"{device}: {row.mac}", "port", None, row.port)]
-                yield observation
-
-
-def _moved_to_port(window: Window, device: str, old: LocalMac, new: LocalMac) -> Observation:
-    was, now = subjects.port(device, old.port), subjects.port(device, new.port)
-    if _is_host_port(window.before, was) and not _is_in_its_bridge(window.after, now, new.vni):
-        observation = _about_mac(device, new, MOVED_TO_PORT, _ON_NO_HOST_PORT, Severity.OUTAGE)
-        observation.others, observation.because = [new.port or "no port"], happened(now, *LOSS.of_link, MASTER)
-    else:
-        observation = _about_mac(device, new, MOVED_TO_PORT, _MOVED_ON_DEVICE, Severity.NOTICE)
-        observation.unexplained = FindingClass.BACKGROUND
-    observation.evidence = [evidence(f"{device}: {new.mac}", "port", old.port, new.port)]
-    return observation
-
-
-def _about_mac(device: str, row: LocalMac, event: Event, batch: Batch, severity: Severity) -> Observation:
-    fact = Subject("host", device, row.mac).fact(event)
-    return Observation(
-        [fact], batch, severity, items=[row.mac], hosts=[row.mac], vnis=[row.vni], reread=[device], table=MACS.name
-    )
-
-
-def _is_host_port(fabric: Fabric, port: Subject) -> bool:
-    return bool(fabric.is_up(port) and fabric.interfaces[port].master)
-
-
-def _is_in_its_bridge(fabric: Fabric, port: Subject, number: int) -> bool:
-    vni = fabric.vnis.get(port.device, {}).get(number)
-    tunnel = fabric.interfaces.get(subjects.port(port.device, vni.interface or "")) if vni else None
-    return _is_host_port(fabric, port) and getattr(tunnel, "master", None) in (None, fabric.interfaces[port].master)
-
-
-def _advertised_hosts(fabric: Fabric, device: str) -> set[tuple[int, str]]:
-    routes = (row for row in originated(fabric, device) if row.type == HOST_ROUTE)
-    return {(vni.vni, row.mac) for row in routes for vni in fabric.tenant_of(row)}
 
 
 @dataclass(frozen=True)
