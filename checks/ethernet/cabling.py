@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from snapval.checks.routing.paths import by_culprit
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, any_of, evidence, happened
-from snapval.explain.batch import by_other
+from snapval.explain.batch import by_culprit, by_other
 from snapval.explain.rules import FieldChange, Rule, unknown_at_one_end, worse_if_less
 from snapval.fabric import Subject, events, subjects
 from snapval.fabric.directory import usable_name

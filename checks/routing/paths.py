@@ -1,13 +1,13 @@
 """For the route checks: paths and routes that a device lost or gained, and prefixes that came or went."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence
-from snapval.explain.batch import by_device, by_place, group_by, literal
+from snapval.explain.batch import by_culprit, by_device, by_place, literal
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Service, service, subjects
@@ -19,20 +19,6 @@ from snapval.forwarding import Fate, Forwarding, Router
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.state.bitsets import union
 from snapval.words import listing
-
-
-def by_culprit(observations: Sequence[Observation]) -> Mapping[str, Sequence[Observation]]:
-    """A neighbour through which several devices lost paths, or else each device that lost them."""
-    receivers, neighbors = defaultdict(set), defaultdict(set)
-    for each in observations:
-        receivers[each.others[0]].add(each.subject.device)
-        neighbors[each.subject.device].add(each.others[0])
-
-    def culprit(each: Observation) -> str:
-        device, neighbor = each.subject.device, each.others[0]
-        return f"via {neighbor}" if len(receivers[neighbor]) > len(neighbors[device]) else device
-
-    return group_by(observations, culprit)
 
 
 def _both_ways(observations: Sequence[Observation]) -> str | None:

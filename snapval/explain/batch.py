@@ -60,6 +60,20 @@ def by_other(observations: Sequence[M]) -> Mapping[str, Sequence[M]]:
     return group_by(observations, lambda each: each.others[0])
 
 
+def by_culprit(observations: Sequence[M]) -> Mapping[str, Sequence[M]]:
+    """A neighbour through which several devices lost paths, or else each device that lost them."""
+    receivers, neighbors = defaultdict(set), defaultdict(set)
+    for each in observations:
+        receivers[each.others[0]].add(each.subject.device)
+        neighbors[each.subject.device].add(each.others[0])
+
+    def culprit(each: M) -> str:
+        device, neighbor = each.subject.device, each.others[0]
+        return f"via {neighbor}" if len(receivers[neighbor]) > len(neighbors[device]) else device
+
+    return group_by(observations, culprit)
+
+
 def by_place(observations: Sequence[M]) -> Mapping[str, Sequence[M]]:
     """One thing on many devices is one finding, and so are many things on the same devices."""
     places: dict[str, set[str]] = defaultdict(set)
