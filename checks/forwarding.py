@@ -194,7 +194,7 @@ class _Loss:
         """That the prefixes went from all their origins, or that the plan has this device announce them."""
         if change is None:
             return None
-        if self._step.drop is Drop.TAKEN:
+        if self._step.drop in (Drop.TAKEN, Drop.DIVERTED):
             here = (subjects.prefix(self._router.device, self._router.vrf, prefix) for prefix in prefixes)
             return all_of(_announced_as_planned(each) for each in here)
         origins = change.before.origins

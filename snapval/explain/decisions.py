@@ -1,5 +1,6 @@
 """Which edits bear on a routing decision that changed: what a device selects, installs or gives its neighbours."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 from ipaddress import ip_network
@@ -16,6 +17,8 @@ from snapval.result import FindingClass
 from snapval.state.routing import EVPN
 
 _ON_A_SESSION = (events.MUTE, events.FEWER_SENT, events.NOTHING_SENT, events.NOTHING_ACCEPTED)
+_SUPPRESSES = re.compile(r"\b(summary-only|suppress-map)\b")
+"""Such an aggregate keeps the prefixes inside it from the neighbours."""
 _ABOUT_ROUTES = ("routes", "prefix", "traffic")
 
 
@@ -67,6 +70,8 @@ class Decisions:
         """The edits that decide which routes one device has from another."""
         yield from (edit for edit in self._with_role(receiver, Role.IMPORT, Role.COST) if edit.is_for(sender))
         yield from (edit for edit in self._with_role(sender, Role.EXPORT, Role.COST) if edit.is_for(receiver))
+        origins = self._with_role(sender, Role.ORIGINATE)
+        yield from (edit for edit in origins if any(_SUPPRESSES.search(line[-1]) for line in edit.lines))
 
     def _of_a_session(self, end: Subject, what: str) -> Iterator[Edit]:
         pair = end.device, self._window.after.neighbor(end)

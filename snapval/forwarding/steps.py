@@ -29,6 +29,7 @@ class Drop(StrEnum):
     NO_ROUTE = "no route"
     DISCARDED = "discarded"
     TAKEN = "taken"
+    DIVERTED = "diverted"
     STRAYED = "strayed"
     NOT_FORWARDING = "not forwarding"
     PORT_NOT_FORWARDING = "port not forwarding"
@@ -48,6 +49,7 @@ WHY = {
     Drop.NO_ROUTE: "it has no route",
     Drop.DISCARDED: "a route discards it",
     Drop.TAKEN: "a new discard route attracts it",
+    Drop.DIVERTED: "a new route or address keeps it from its owner",
     Drop.STRAYED: "only a shorter prefix matches, which leads out of the fabric to {peer}",
     Drop.NOT_FORWARDING: "IP forwarding is off",
     Drop.PORT_NOT_FORWARDING: "the route leads to {peer}, where IP forwarding is off",

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from snapval.fabric import Fabric
+from snapval.fabric import Fabric, subjects
 from snapval.fabric.hops import is_own
 from snapval.fabric.prefixes import route_table
 from snapval.forwarding.destinations import ROUTE_TABLES, Destinations
@@ -42,6 +42,7 @@ class RoutingTables:
         self.tunnel_ends: set[str] = set()
         """The VTEPs of the routes that have been looked at."""
         self.entries, self.routes = cache(self._entries), cache(self._routes)
+        self._own = cache(self._find_own)
         self._sent_to, self._tunnelled = cache(self._find_sent_to), cache(self._find_tunnelled)
 
     def routers(self, device: str) -> list[Router]:
@@ -132,14 +133,54 @@ class RoutingTables:
             # A switch takes a dead port out of an ECMP group before its routing does.
             steps = tuple(step for step in steps if step.drop is not Drop.PORT_DOWN) or steps
             parts = [(entry.destinations, steps)]
-            if entry.exact and any(step.fate is Fate.OUTSIDE and not step.tunnel for step in steps):
+            leaves = any(step.fate is Fate.OUTSIDE and not step.tunnel for step in steps)
+            if entry.exact and leaves and not is_own(entry.route):
                 # A node outside the inventory that passes on one of our own prefixes is a spine that was not read.
-                ours = entry.destinations & self._originated[router.vrf] if entry.route.protocol != "static" else 0
+                ours = entry.destinations & self._originated[router.vrf]
                 unread = tuple(
                     step._replace(fate=Fate.UNKNOWN) if step.fate is Fate.OUTSIDE else step for step in steps
                 )
                 parts = [(ours, unread), (entry.destinations & ~ours, steps)]
+            elif entry.exact and (diverted := self._diverted(router, entry.route, entry.destinations, steps[0])):
+                parts = [(diverted, (dropped(Drop.DIVERTED),)), (entry.destinations & ~diverted, steps)]
         return (Entry(destinations, steps, entry.route, entry.exact) for destinations, steps in parts if destinations)
+
+    def _diverted(self, router: Router, route: Route, destinations: int, step: Step) -> int:
+        """What a new static route or loopback address keeps from the device whose subnet it still is."""
+        if not self._baseline or step.fate not in (Fate.DELIVERED, Fate.OUTSIDE) or not is_own(route):
+            return 0
+        if not (new := destinations & ~self._baseline._own(router)):
+            return 0
+        if not (new := new & self._may_divert(router, route, step) & self._baseline._went_elsewhere(router)):
+            return 0
+        owned = shared = 0
+        for device in self.fabric.snapshot.devices.keys() - {router.device}:
+            subnets = self._own_subnets(Router(device, router.vrf))
+            owned, shared = owned | subnets, shared | owned & subnets
+        # An address that several devices have already is anycast, and one more takes nothing from them.
+        anycast = shared & ~self._vteps if route.protocol == "connected" else 0
+        return new & self._with_inner(owned) & ~anycast
+
+    def _may_divert(self, router: Router, route: Route, step: Step) -> int:
+        """The destinations that this kind of route cannot lead to, if they are another device's."""
+        fabric, port = self.fabric, subjects.port(router.device, step.port)
+        if route.protocol in ("static", "kernel"):
+            # A subnet may well be sent through a firewall.
+            is_exit = step.fate is Fate.OUTSIDE and not fabric.is_management(port)
+            return self._vteps if is_exit else self.destinations.all
+        # The hosts of a subnet on a port or SVI may be attached to both devices.
+        if port not in fabric.interfaces or fabric.interfaces[port].kind not in ("loopback", "dummy"):
+            return 0
+        # The members of a pair share a VTEP address.
+        return ~union(self.destinations.of_prefix(vni.vtep or "") for vni in fabric.known_vnis(router.device).values())
+
+    @cached_property
+    def _vteps(self) -> int:
+        return union(map(self.destinations.of_prefix, self.fabric.vtep_owners))
+
+    def _find_own(self, router: Router) -> int:
+        routes = self.routes(router.device).get(router.vrf, ())
+        return union(each.destinations for each in routes if each.route and not each.steps and is_own(each.route))
 
     def _asked_directly(self, router: Router, route: Route) -> Step | None:
         """The step to the switch on a static route's port, if the route names no gateway."""

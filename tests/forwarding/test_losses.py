@@ -163,3 +163,36 @@ def test_a_tunnel_that_left_its_bridge_is_one_outage():
     staged = window("quiet").set("leaf2", INTERFACES, {"name": "vni10010"}, master=None)
     [finding] = staged.set("leaf2", VNIS, {"vni": 10010}, state="down").judge().findings
     assert (finding.severity, "leaf2:vni10010" in finding.title) == ("outage", True)
+
+
+def own(vrf, prefix, protocol, port, gateway=""):
+    return Route(vrf, prefix, protocol, next_hops=(NextHop(port, gateway),), discard=False)
+
+
+@pytest.mark.parametrize(
+    ("device", "row", "is_loss"),
+    [
+        ("spine1", own("default", "10.0.0.12/32", "connected", "lo"), True),
+        ("spine1", own("default", "10.0.0.12/32", "static", "eth0", "192.0.2.1"), True),
+        ("leaf1", own(TENANT, "172.16.2.0/24", "connected", "lo"), True),
+        ("leaf1", own(TENANT, "172.16.2.0/25", "static", "swp1"), True),
+        ("leaf1", own(TENANT, "172.16.2.0/24", "connected", "br10"), False),
+        ("leaf1", own(TENANT, "172.16.2.0/24", "static", "swp1", "198.51.100.1"), False),
+        ("leaf1", own(TENANT, "172.17.0.0/24", "connected", "lo"), False),
+    ],
+)
+def test_a_new_address_or_static_route_that_keeps_traffic_from_its_owner(device, row, is_loss):
+    result = with_route(window("quiet"), device, row).judge()
+    assert [title.endswith("keeps it from its owner") for title in losses(result)] == [True] * is_loss
+    assert len(result.findings) == 1
+
+
+def test_a_prefix_that_moved_or_is_anycast_already_is_no_loss():
+    row = own(TENANT, "172.16.2.0/24", "connected", "lo")
+    staged = with_route(window("quiet"), "leaf1", row)
+    assert not losses(routed_like(staged, "leaf2", row.prefix, "172.16.1.0/24").judge())
+    assert not losses(with_route(staged, "leaf3", row, "both").judge())
+
+
+def test_announce_names_a_second_origin():
+    assert window("type5_one_of_two").backwards().judge("announce 172.20.2.0/24").verdict == "pass"

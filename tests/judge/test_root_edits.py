@@ -6,7 +6,7 @@ from snapval.platforms.config_text import config_entries
 from snapval.reports.wording import harm
 from snapval.state import BGP, CONFIG, ROUTES, BgpSession, ConfigEntry
 from tests.forwarding.staging import discarding, routed_like
-from tests.judging import titles, window
+from tests.judging import changed, titles, window
 
 WINDOWS = {
     "filter_inbound": ("leaf3", "leaf3 can no longer reach 5 ", "route-map FABRIC-IN changed on leaf3", 5),
@@ -161,3 +161,16 @@ def test_leaves_that_stop_using_ecmp_are_blamed_for_the_spine_that_is_left_idle(
         staged = staged.rows(leaf, CONFIG, lambda _, rows=rows: rows)
     [title] = titles(staged.judge("configure leaves"), "unintended")
     assert title.startswith("spine1 is drained: no traffic goes through it; maximum-paths changed on leaf1")
+
+
+def test_an_aggregate_and_the_paths_that_it_suppresses_are_one_finding():
+    def via_spine2(rows):
+        def narrowed(row):
+            return changed(row, next_hops=tuple(hop for hop in row.next_hops if hop.interface == "swp52"))
+
+        return [narrowed(row) if row.prefix == "10.0.0.12/32" else row for row in rows]
+
+    block = ("router bgp 65199", "address-family ipv4 unicast")
+    staged = window("quiet").add("spine1", CONFIG, ConfigEntry(block, "aggregate-address 10.0.0.0/24 summary-only"))
+    [finding] = staged.rows("leaf1 leaf3 leaf4", ROUTES, via_spine2).judge().findings
+    assert finding.title.endswith("10.0.0.12/32: aggregate-address 10.0.0.0/24 changed on spine1")
