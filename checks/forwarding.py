@@ -7,6 +7,7 @@ from typing import Any
 
 from snapval.checks.routing.route_attributes import ATTRIBUTES, DISCARDING, hop_name
 from snapval.checks.routing.routes import HOP_UNUSABLE
+from snapval.checks.switch.ports import IDLE
 from snapval.explain import Batch, Check, Observation, Planned, Reason, Window, all_of, any_of, evidence, happened
 from snapval.explain.paths import LOSS
 from snapval.explain.reasons import NOTHING
@@ -16,14 +17,14 @@ from snapval.fabric.events import Event
 from snapval.fabric.plumbing import host_prefix
 from snapval.fabric.subjects import ANY
 from snapval.forwarding import Drop, Fate, Forwarding, Router, Step
-from snapval.forwarding.capacity import Uplinks, megabits, share_text, uplinks_in_use
+from snapval.forwarding.capacity import Uplinks, for_family, megabits, share_text, uplinks_in_use
 from snapval.forwarding.losses import Losses, Traffic, black_holes, locate, newly_lost
 from snapval.forwarding.services import services, sources
 from snapval.forwarding.steps import WHY
 from snapval.forwarding.switches import families_off
 from snapval.result import Severity
 from snapval.state import ROUTES, ROUTES6
-from snapval.state.routing import DEFAULT_VRF
+from snapval.state.routing import DEFAULT_VRF, IPV4, IPV6
 from snapval.words import listing
 
 _LESS_CAPACITY = Event("less capacity")
@@ -43,7 +44,7 @@ _DROPPED = {
 }
 _LOOPS = Batch("Traffic to {what}{vrfs} loops through {devices}", "prefix")
 _LEAVES = Batch("Traffic to {what}{vrfs} now leaves the fabric at {devices}", "prefix")
-_CAPACITY = Batch("{holders} {has} {share} to the fabric", "device")
+_CAPACITY = Batch("{holders} {has} {share} to the fabric{scope}", "device")
 
 
 class Reachability(Check):
@@ -232,13 +233,18 @@ def _neighbors(change: RouteChange[Any], device: str) -> list[str]:
 
 def _capacity(window: Window) -> Iterator[Observation]:
     before, after = uplinks_in_use(window.before), uplinks_in_use(window.after)
-    for device, whole in before.items():
+    for device in sorted(before.keys() & after.keys()):
+        # A setting of one address family takes an uplink from that family alone.
+        views = {"": (before[device], after[device])}
+        for family, name in ((IPV4, "IPv4"), (IPV6, "IPv6")):
+            views[f" for {name}"] = for_family(before[device], family), for_family(after[device], family)
         # With none left, the device is reported as cut off or out of service.
-        if (left := after.get(device)) and _is_less(left, whole):
+        less = [(scope, whole, left) for scope, (whole, left) in views.items() if left and _is_less(left, whole)]
+        for scope, whole, left in less[:1]:
             changed = [port for port, uplink in whole.items() if left.get(port) != uplink]
             yield Observation(
                 [subjects.device(device).fact(_LESS_CAPACITY)],
-                _CAPACITY.about(share=share_text(left, whole)),
+                _CAPACITY.about(share=share_text(left, whole), scope=scope),
                 Severity.DEGRADED,
                 because=any_of(*(_why_unused(window, port, whole[port].neighbor) for port in changed)),
                 items=[device],
@@ -260,6 +266,7 @@ def _why_unused(window: Window, port: Subject, neighbor: str) -> Reason:
     )
     return any_of(
         happened([port, *window.before.beneath(port)], events.DOWN, events.REMOVED, events.SPEED, events.MASTER),
+        happened(window.before.beneath(port), IDLE),
         happened(subjects.device(neighbor), *events.LEFT_SERVICE),
         happened(paths, events.LOST, events.REROUTED, events.WITHDRAWN),
         *Forwarding.of(window.after).tables.kernel.causes_of_unused(port),

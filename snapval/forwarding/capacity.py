@@ -1,5 +1,6 @@
 """How much a switch can send towards the rest of the fabric."""
 
+from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,12 +9,15 @@ from snapval.fabric.tiers import tiers
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.services import services
 from snapval.forwarding.steps import Fate
+from snapval.state import BONDS
 
 
 class Uplink(NamedTuple):
     neighbor: str
     speed: int | None
     """Mbit/s."""
+    families: frozenset[str]
+    """The address families whose routes use it."""
 
 
 Uplinks = dict[Subject, Uplink]
@@ -27,16 +31,20 @@ def uplinks_in_use(fabric: Fabric) -> dict[str, Uplinks]:
     model, tier, wanted = Forwarding.of(fabric), tiers(fabric), services(fabric)
     found: dict[str, Uplinks] = {}
     for device in fabric.snapshot.devices:
-        for router in model.tables.routers(device):
-            uplinks = found.setdefault(device, {})
-            direct = (each for each in model.tables.entries(router) if not each.steps[0].tunnel)
-            for step in {
-                step for entry in direct if entry.exact and entry.destinations & wanted for step in entry.steps
-            }:
+        carried: dict[tuple[str, str], int] = defaultdict(int)
+        for entry in (each for router in model.tables.routers(device) for each in model.tables.entries(router)):
+            for step in entry.steps if entry.exact and not entry.steps[0].tunnel else ():
                 if step.port and step.fate is not Fate.DROPPED and tier.get(step.peer, -1) > tier[device]:
-                    port = subjects.port(device, step.port)
-                    uplinks[port] = Uplink(step.peer, _speed(fabric, port))
+                    carried[step.port, step.peer] |= entry.destinations
+        for (name, neighbor), destinations in carried.items():
+            port, of_family = subjects.port(device, name), model.destinations.of_family
+            if families := frozenset(family for family in of_family if destinations & wanted & of_family[family]):
+                found.setdefault(device, {})[port] = Uplink(neighbor, _speed(fabric, port), families)
     return found
+
+
+def for_family(uplinks: Uplinks, family: str) -> Uplinks:
+    return {port: uplink for port, uplink in uplinks.items() if family in uplink.families}
 
 
 def megabits(uplinks: Uplinks) -> int | None:
@@ -54,6 +62,9 @@ def share_text(left: Uplinks, whole: Uplinks) -> str:
 
 
 def _speed(fabric: Fabric, port: Subject) -> int | None:
-    members = (fabric.interfaces[each] for each in fabric.beneath(port))
+    # A baseline from before bonds were read counts their idle members, and so must the other side.
+    bonds = fabric.snapshot.rows(port.device, BONDS) if fabric.other.has(port.device, BONDS) else ()
+    idle = {name for bond in bonds for name in bond.members if name not in bond.active}
+    members = (fabric.interfaces[each] for each in fabric.beneath(port) if each.name not in idle)
     own = fabric.interfaces[port].speed if port in fabric.interfaces else None
     return sum(row.speed or 0 for row in members if row.oper == "up") or own

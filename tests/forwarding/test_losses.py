@@ -1,9 +1,25 @@
 """Severity comes from what happens to traffic."""
 
+from dataclasses import replace
+
 import pytest
 
 from snapval import Severity
-from snapval.state import CONFIG, EVPN_ROUTES, INTERFACES, ROUTES, VNIS, ConfigEntry, NextHop, Route
+from snapval.state import (
+    BONDS,
+    CONFIG,
+    EVPN_ROUTES,
+    INTERFACES,
+    KERNEL_ROUTES,
+    ROUTES,
+    VNIS,
+    Bond,
+    ConfigEntry,
+    Interface,
+    NextHop,
+    Route,
+    Status,
+)
 from tests.forwarding.staging import (
     TENANT,
     discarding,
@@ -96,6 +112,29 @@ def test_less_capacity_is_given_as_a_figure():
     [finding] = window("uplink_down").judge().findings
     assert finding.severity == "degraded"
     assert "leaf1 has 10 of 20 Gb/s to the fabric" in [effect.title for effect in finding.effects]
+
+
+def figures(result):
+    return [[effect.title for effect in each.effects if "to the fabric" in effect.title] for each in result.findings]
+
+
+def test_capacity_that_one_address_family_lost():
+    def over_one_uplink(rows):
+        return [changed(row, next_hops=row.next_hops[:1]) if row.vrf == "default" else row for row in rows]
+
+    recorded = window("ipv6_next_hop_lost")
+    staged = replace(recorded, after=recorded.before).rows("leaf1", ROUTES, over_one_uplink)
+    staged = staged.lacking("*", KERNEL_ROUTES, Status.UNSUPPORTED, "both")
+    assert figures(staged.judge()) == [["leaf1 has 10 of 20 Gb/s to the fabric for IPv4"]]
+
+
+def test_a_bond_member_that_lacp_left_out_is_no_capacity():
+    members = [Interface(name, "up", speed=5000, master="swp51", kind="physical") for name in ("swp61", "swp62")]
+    bond = Bond(name="swp51", mode="802.3ad", members=("swp61", "swp62"), active=("swp61", "swp62"))
+    staged = window("quiet").set("leaf3", INTERFACES, {"name": "swp51"}, side="both", kind="bond")
+    staged = staged.add("leaf3", INTERFACES, *members, side="both").add("leaf3", BONDS, bond, side="both")
+    result = staged.set("leaf3", BONDS, {}, active=("swp62",)).judge()
+    assert figures(result) == [["leaf3 has 15 of 20 Gb/s to the fabric"]]
 
 
 def announcing(prefix):
