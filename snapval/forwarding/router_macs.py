@@ -68,7 +68,7 @@ class KnownRouterMacs:
             if route.router_mac:
                 advertised[route.vtep].add(route.router_mac)
                 vteps[route.router_mac].add(route.vtep)
-        rows, next_hops = (snapshot.pool[table].shared.values for table in (ROUTER_MACS, EVPN_NEXT_HOPS))
+        rows, next_hops = snapshot.pool[ROUTER_MACS].shared.values, snapshot.pool[EVPN_NEXT_HOPS].shared.values
         self.misdirected = [(vni, mac, vtep) for vni, mac, vtep in rows if vteps[mac] and vtep not in vteps[mac]]
         # VTEPs may share a MAC, and a device's table then names only one of them.
         self._met_by_mac = [

@@ -233,6 +233,21 @@ def test_a_fault_that_loses_packets_is_an_outage(bench, fault):
     assert (traces["underlay 1>2"].after.outcome == "looped") == ("loop" in fault)
 
 
+def test_a_lost_uplink_loses_no_packets_and_the_capacity_that_was_predicted(bench):
+    [predicted] = bench.snapval("pre", "--dry-run", "--expect", "shut leaf3:swp51")["predictions"]
+    assert predicted["summary"] == ["Nothing will be cut off", "leaf3 will have 10 of 20 Gb/s to the fabric"]
+    bench.lab.set_port("leaf3", "swp51", "down")
+    try:
+        wait_for(lambda: "swp51" not in bench.lab.on("leaf1", "ip", "route", "show", "10.0.0.13"), "BGP")
+        bench.heal()
+        traces, findings = bench.judge(bench.healthy)
+    finally:
+        bench.lab.set_port("leaf3", "swp51", "up")
+    assert traces["tenant 1>3"].after.paths == [["leaf1", "spine2", "leaf3"]]
+    [link] = [each for each in findings if each["severity"] == "degraded"]
+    assert "leaf3 has 10 of 20 Gb/s to the fabric" in [each["title"] for each in link["effects"]]
+
+
 def test_router_macs_that_zebra_loses_with_an_uplink_are_an_outage_for_each_family(bench):
     """Which uplink's loss does that depends on the best paths. Whatever happens, the model must agree with it."""
     lab = bench.lab
@@ -248,18 +263,3 @@ def test_router_macs_that_zebra_loses_with_an_uplink_are_an_outage_for_each_fami
             lab.set_port("leaf3", uplink, "up")
         lab.wait_converged()
         bench.heal()
-
-
-def test_a_lost_uplink_loses_no_packets_and_the_capacity_that_was_predicted(bench):
-    [predicted] = bench.snapval("pre", "--dry-run", "--expect", "shut leaf3:swp51")["predictions"]
-    assert predicted["summary"] == ["Nothing will be cut off", "leaf3 will have 10 of 20 Gb/s to the fabric"]
-    bench.lab.set_port("leaf3", "swp51", "down")
-    try:
-        wait_for(lambda: "swp51" not in bench.lab.on("leaf1", "ip", "route", "show", "10.0.0.13"), "BGP")
-        bench.heal()
-        traces, findings = bench.judge(bench.healthy)
-    finally:
-        bench.lab.set_port("leaf3", "swp51", "up")
-    assert traces["tenant 1>3"].after.paths == [["leaf1", "spine2", "leaf3"]]
-    [link] = [each for each in findings if each["severity"] == "degraded"]
-    assert "leaf3 has 10 of 20 Gb/s to the fabric" in [each["title"] for each in link["effects"]]
