@@ -6,13 +6,18 @@ from collections.abc import Iterator
 from snapval.explain import Batch, Check, Observation, evidence, happened
 from snapval.explain.batch import by_device
 from snapval.explain.reasons import NOTHING
-from snapval.fabric import Fabric, Fact, Subject, subjects
-from snapval.fabric.events import ADDED, REMOVED, VTEP, Event
-from snapval.forwarding.router_macs import KnownRouterMacs, MissingRouterMac, known_router_macs, missing_router_macs
+from snapval.fabric import Fabric, Fact, subjects
+from snapval.fabric.events import ADDED, REMOVED, VTEP
+from snapval.forwarding.router_macs import (
+    MisdirectedRouterMac,
+    MissingRouterMac,
+    known_router_macs,
+    misdirected_router_macs,
+    missing_router_macs,
+)
 from snapval.result import Severity
 from snapval.state import EVPN_NEXT_HOPS, ROUTER_MACS, ROUTES, VNIS
 
-_MAC_MISDIRECTED = Event("misdirected")
 _MISDIRECTED = Batch("On {devices}, {what} {is} behind another VTEP than EVPN says", "router MAC", by_device)
 _MISSING = Batch("Router MACs are missing in {what}{vrfs} on {devices}, so routed traffic is dropped", "VNI")
 
@@ -27,8 +32,7 @@ class RouterMacs(Check):
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         known = known_router_macs(fabric)
-        for device in fabric.snapshot.holders(ROUTER_MACS):
-            yield from _misdirected(fabric, device, known)
+        yield from (_misdirected(fabric, each) for each in misdirected_router_macs(fabric))
         by_fact: dict[Fact, list[MissingRouterMac]] = defaultdict(list)
         for each in missing_router_macs(fabric):
             by_fact[each.fact].append(each)
@@ -52,19 +56,18 @@ class RouterMacs(Check):
             )
 
 
-def _misdirected(fabric: Fabric, device: str, known: KnownRouterMacs) -> Iterator[Observation]:
-    for vni, mac, vtep in known.misdirected:
-        if fabric.snapshot.holds(device, ROUTER_MACS, (vni, mac, vtep)):
-            owners = [owner for each in known.vteps[mac] for owner in fabric.vtep_owners.get(each, ())]
-            yield Observation(
-                [Subject("router mac", device, mac, str(vni)).fact(_MAC_MISDIRECTED)],
-                _MISDIRECTED,
-                Severity.OUTAGE,
-                because=happened((subjects.vni(owner, vni) for owner in owners), VTEP),
-                harm_unless=NOTHING,
-                items=[mac],
-                others=sorted(owners),
-                vnis=[vni],
-                reread=[device],
-                evidence=[evidence(f"{device}: {mac}", "VTEP in EVPN, in the table", sorted(known.vteps[mac]), vtep)],
-            )
+def _misdirected(fabric: Fabric, entry: MisdirectedRouterMac) -> Observation:
+    owners = [owner for each in entry.owners for owner in fabric.vtep_owners.get(each, ())]
+    where = f"{entry.device}: {entry.mac}"
+    return Observation(
+        [entry.fact],
+        _MISDIRECTED,
+        Severity.OUTAGE,
+        because=happened((subjects.vni(owner, entry.vni) for owner in owners), VTEP),
+        harm_unless=NOTHING,
+        items=[entry.mac],
+        others=sorted(owners),
+        vnis=[entry.vni],
+        reread=[entry.device],
+        evidence=[evidence(where, "VTEP in EVPN, in the table", sorted(entry.owners), entry.vtep)],
+    )

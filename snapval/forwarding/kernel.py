@@ -8,7 +8,7 @@ from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.forwarding.destinations import Destinations
 from snapval.forwarding.kernel_fdb import FdbDifference, Kind, fdb_disagreements
 from snapval.forwarding.kernel_routes import route_disagreements
-from snapval.forwarding.router_macs import missing_router_macs
+from snapval.forwarding.router_macs import misdirected_router_macs, missing_router_macs
 from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step
 from snapval.forwarding.switches import ports_off, switched_off
 from snapval.state.routing import DEFAULT_VRF, IPV4, IPV6
@@ -94,6 +94,9 @@ class KernelFaults:
         for entry in fdb_disagreements(self._fabric):
             if entry.kind is Kind.ROUTER_MAC and entry.difference is not FdbDifference.FLOODED:
                 found[entry.device] |= {(entry.vni, entry.zebra[0], family): entry.fact for family in (IPV4, IPV6)}
+        for wrong in misdirected_router_macs(self._fabric):
+            tunnels = ((wrong.vni, vtep, family) for vtep in wrong.owners for family in (IPV4, IPV6))
+            found[wrong.device] |= dict.fromkeys(tunnels, wrong.fact)
         for each in missing_router_macs(self._fabric):
             found[each.device][each.vni, each.vtep, each.family] = each.fact
         return dict(found)

@@ -1,7 +1,7 @@
-"""The tenant routes that cannot be used, since the device lacks the router MAC of their VTEP."""
+"""The tenant routes that cannot be used, since the router MAC of their VTEP is missing or leads elsewhere."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from functools import cache, lru_cache, partial
 from itertools import chain
 from operator import attrgetter
@@ -12,7 +12,7 @@ from snapval.fabric.events import Event
 from snapval.forwarding.destinations import ROUTE_TABLES
 from snapval.state import EVPN_NEXT_HOPS, EVPN_ROUTES, ROUTER_MACS, VNIS, Route, Snapshot, Table
 
-_MISSING = Event("missing")
+_MISSING, _MISDIRECTED = Event("missing"), Event("misdirected")
 
 Need = tuple[int, str]
 """A VNI and a VTEP in it."""
@@ -28,6 +28,28 @@ class MissingRouterMac(NamedTuple):
     @property
     def fact(self) -> Fact:
         return Subject("router mac", self.device, self.vtep, str(self.vni)).fact(_MISSING)
+
+
+class MisdirectedRouterMac(NamedTuple):
+    device: str
+    vni: int
+    mac: str
+    vtep: str
+    """Where the device sends it."""
+    owners: set[str]
+    """The VTEPs that advertise it."""
+
+    @property
+    def fact(self) -> Fact:
+        return Subject("router mac", self.device, self.mac, str(self.vni)).fact(_MISDIRECTED)
+
+
+def misdirected_router_macs(fabric: Fabric) -> Iterator[MisdirectedRouterMac]:
+    snapshot, known = fabric.snapshot, known_router_macs(fabric)
+    for device in snapshot.holders(ROUTER_MACS):
+        for vni, mac, vtep in known.misdirected:
+            if snapshot.holds(device, ROUTER_MACS, (vni, mac, vtep)):
+                yield MisdirectedRouterMac(device, vni, mac, vtep, known.vteps[mac])
 
 
 @lru_cache(maxsize=2)

@@ -4,7 +4,7 @@ import pytest
 
 from snapval.state import EVPN_NEXT_HOPS, ROUTER_MACS, EvpnNextHop
 from tests.faults.samples import samples
-from tests.forwarding.staging import traced
+from tests.forwarding.staging import TENANT, traced
 from tests.judging import titles, window
 
 BEHIND_LEAF3 = {"ipv4": "172.16.13.1", "ipv6": "2001:db8:f13::1"}
@@ -56,6 +56,13 @@ def test_a_route_that_lacks_either_entry_is_one_outage(healthy, edit, families):
     ]
     assert result.findings[0].severity == "outage"
     assert dropped_families(staged) == families
+
+
+def test_a_router_mac_that_leads_to_another_vtep_is_one_outage():
+    staged = window("quiet").set("leaf1", ROUTER_MACS, {"vtep": "10.0.0.13"}, vtep="10.0.0.21")
+    [finding] = staged.judge().findings
+    assert (finding.check, finding.severity) == ("router-macs", "outage")
+    assert [side.outcome for side in traced(staged, "leaf1", "172.16.3.1", TENANT)] == ["delivered", "dropped"]
 
 
 def test_the_recorded_loss_of_ipv6_next_hops_after_a_planned_shut():
