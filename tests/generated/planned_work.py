@@ -159,6 +159,9 @@ def undrain_by_powering_on(fabric, chance):
 @work
 def add_device(fabric, chance):
     router = _watched_router(fabric, chance)
+    # A newcomer that announced the prefix of a leaf with another VTEP would take its traffic.
+    taken = {prefix for each in fabric.routers if each.vtep != router.vtep for prefix in each.prefixes[TENANT]}
+    router.prefixes[TENANT] = [prefix for prefix in router.prefixes[TENANT] if prefix not in taken]
     waiting = _sessions_towards(router)
     configured_in_the_window = chance.choice([[], waiting])
     change(fabric, router, powered=False)

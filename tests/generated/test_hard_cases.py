@@ -13,6 +13,7 @@ HIDDEN_FAULTS = {
 }
 
 CLEAN_WORK = {
+    "leaf_added_in_three_tiers": Scenario(Shape(tiers=3), "add_device", seed=2),
     "border_leaf_removed": Scenario(Shape(spines=4, outside_peer_vrf=TENANT), "remove_device", seed=4),
     "border_leaf_added": Scenario(Shape(outside_peer_vrf=DEFAULT), "add_device", seed=4),
     "peer_added_behind_unlisted_spines": Scenario(Shape(unlisted_spines=2), "add_peer", seed=2),
