@@ -12,7 +12,17 @@ from tests.platforms.cumulus.releases import RELEASES, beside_frr, leaf, mainten
 from tests.platforms.cumulus.switches import Switch
 from tests.windows import unpack
 
-NOT_IN_THE_FIXTURE = {"bgp", "lldp", "router_macs", "macs", "remote_macs", "evpn_routes", "routes", "routes6"}
+NOT_IN_THE_FIXTURE = {
+    "bgp",
+    "lldp",
+    "router_macs",
+    "evpn_next_hops",
+    "macs",
+    "remote_macs",
+    "evpn_routes",
+    "routes",
+    "routes6",
+}
 NOT_IN_THE_FIXTURE |= {reader.table.name for reader in kernel.READERS}
 TABLES = [reader.table for reader in platform("cumulus").readers if reader.table.name not in NOT_IN_THE_FIXTURE]
 
