@@ -6,7 +6,7 @@ of a fabric once, and not once for each switch that has it.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain, filterfalse, groupby, repeat
 from typing import Any, NamedTuple
 
@@ -45,17 +45,13 @@ class Intake:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._lines = Memo(self._lines_of)
+        self._lines = Memo(partial(_lines_of, pool))
 
     def runs(self, table: Table[Any], rows: CompactRows) -> tuple[Run, ...]:
         """Raises msgspec.ValidationError if a value is not of its field's type, and TypeError if it is unhashable."""
         shared, local = self._lines[table]
         stretches = map(repeat, local.numbers(rows.local), rows.lengths)
         return self._pool[table].runs_of(shared.numbers(rows.shared), chain.from_iterable(stretches))
-
-    def _lines_of(self, table: Table[Any]) -> tuple["_Lines", "_Lines"]:
-        pool = self._pool[table]
-        return _Lines(pool.shared, _decoder(table, table.shared)), _Lines(pool.local, _decoder(table, table.rest))
 
 
 class _Lines:
@@ -74,6 +70,11 @@ class _Lines:
             raise msgspec.ValidationError(f"it is over {LARGEST_ROW >> 20} MiB")
         known.update(zip(new, self._numbering.numbers(map(astuple, map(self._decode, new))), strict=True))
         return list(map(known.__getitem__, lines))
+
+
+def _lines_of(pool: Pool, table: Table[Any]) -> tuple[_Lines, _Lines]:
+    parts = pool[table]
+    return _Lines(parts.shared, _decoder(table, table.shared)), _Lines(parts.local, _decoder(table, table.rest))
 
 
 @cache

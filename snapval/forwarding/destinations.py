@@ -72,7 +72,8 @@ class Destinations:
         for number, parent in reversed(list(enumerate(self._parents))):
             if parent is not None:
                 self._inside[parent] |= _one(number) | self._inside.get(number, 0)
-        self._covering = sum(map(_one, self._inside))
+        self.covering = sum(map(_one, self._inside))
+        """The destinations that have others inside them."""
         self.of_run, self.inside, self.of_address = cache(self._of_run), cache(self._find_inside), cache(self._find)
 
     def ending(self, fate: Fate) -> int:
@@ -137,7 +138,7 @@ class Destinations:
     def _find_inside(self, destinations: int) -> list[tuple[int, int]]:
         """The destinations that lie inside these, by how many prefixes enclose the one that they lie in."""
         by_depth: dict[int, int] = defaultdict(int)
-        for number in self._members(destinations & self._covering):
+        for number in self._members(destinations & self.covering):
             by_depth[self._depth(number)] |= self._inside[number]
         return list(by_depth.items())
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace as changed
 from snapval.fabric import Fabric, Fact, subjects
 from snapval.fabric.events import Event
 from snapval.state import KERNEL_ROUTES, KERNEL_ROUTES6, ROUTES, ROUTES6, KernelRoute, NextHop, Route, Snapshot, Table
-from snapval.state.pool import Run, join_runs
+from snapval.state.pool import Numbering, Run, join_runs
 from snapval.state.routing import DEFAULT_VRF
 
 KERNEL_TABLES = {ROUTES: KERNEL_ROUTES, ROUTES6: KERNEL_ROUTES6}
@@ -129,7 +129,7 @@ class _Piece(NamedTuple):
 
     start: int
     stop: int
-    forwarding: object
+    forwarding: int
 
 
 class _AlignedTables:
@@ -144,6 +144,8 @@ class _AlignedTables:
         prefixes = self._zebra.shared.values
         self._vrf_edges = [at for at in range(1, len(prefixes)) if prefixes[at][0] != prefixes[at - 1][0]]
         self._breaks = [at for at in range(1, len(numbers)) if numbers[at] != numbers[at - 1] + 1]
+        self._ways = Numbering()
+        """Of forwarding. A number is much quicker to compare than next hops."""
         self._difference = cache(self._difference_of)
         self._pieces = cache(lambda vrfs, of_kernel: cache(lambda run: self._cut(run, vrfs, of_kernel)))
 
@@ -186,23 +188,25 @@ class _AlignedTables:
         ]
 
     @cached_property
-    def _of_zebra(self) -> list[object]:
+    def _of_zebra(self) -> list[int]:
         routes = (Route("", "", *values) for values in self._zebra.local.values)
-        return [object() if route.unusable else "discard" if route.discard else route.next_hops for route in routes]
+        return self._ways.numbers(_way(route, sound=not route.unusable) for route in routes)
 
     @cached_property
-    def _of_kernel(self) -> list[object]:
+    def _of_kernel(self) -> list[int]:
         routes = (KernelRoute("", "", *values) for values in self._kernel.local.values)
-        return [
-            object() if route.dead or route.hardware == "failed" else "discard" if route.discard else route.next_hops
-            for route in routes
-        ]
+        return self._ways.numbers(_way(route, sound=not route.dead and route.hardware != "failed") for route in routes)
 
     def _difference_of(self, ours: int | None, theirs: int | None) -> Difference | None:
         return _difference(
             None if ours is None else Route("", "", *self._zebra.local.values[ours]),
             None if theirs is None else KernelRoute("", "", *self._kernel.local.values[theirs]),
         )
+
+
+def _way(route: Route | KernelRoute, *, sound: bool) -> tuple[object]:
+    """A route that is not sound equals no other, and so is looked into."""
+    return (object() if not sound else "discard" if route.discard else route.next_hops,)
 
 
 def _split(start: int, stop: int, edges: list[int]) -> Iterator[tuple[int, int]]:

@@ -41,14 +41,14 @@ class RoutingTables:
         self.next_hops = NextHops(fabric)
         self.tunnel_ends: set[str] = set()
         """The VTEPs of the routes that have been looked at."""
-        self.entries, self.routes = cache(self._entries), cache(self._routes)
+        self.entries, self.routes, self.exact = cache(self._entries), cache(self._routes), cache(self._exact)
         self._own = cache(self._find_own)
         self._sent_to, self._tunnelled = cache(self._find_sent_to), cache(self._find_tunnelled)
 
     def routers(self, device: str) -> list[Router]:
         return [Router(device, vrf) for vrf in self.routes(device)]
 
-    def exact(self, router: Router) -> int:
+    def _exact(self, router: Router) -> int:
         """The destinations for whose own prefix the router has a route."""
         return union(entry.destinations for entry in self.routes(router.device).get(router.vrf, ()))
 
@@ -97,7 +97,8 @@ class RoutingTables:
         """No destination is in two of them, and each is in one."""
         matches = self._longest_matches(router)
         entries = [each for entry in matches for each in ((entry,) if entry.steps else self._decide(router, entry))]
-        unrouted = self.destinations.all & ~union(entry.destinations for entry in entries)
+        unrouted = self.destinations.all & ~self.exact(router)
+        unrouted &= ~union(entry.destinations for entry in matches if not entry.exact)
         for family, table in ROUTE_TABLES.items():
             if rest := unrouted & self.destinations.of_family[family]:
                 entries.append(
@@ -114,7 +115,13 @@ class RoutingTables:
 
     def _longest_matches(self, router: Router) -> list[Entry]:
         matches, taken = list(self.routes(router.device).get(router.vrf, ())), self.exact(router)
-        covering = [(*inner, entry) for entry in matches for inner in self.destinations.inside(entry.destinations)]
+        outer = taken & self.destinations.covering
+        covering = [
+            (*inner, entry)
+            for entry in (matches if outer else ())
+            if entry.destinations & outer
+            for inner in self.destinations.inside(entry.destinations)
+        ]
         for _, inside, entry in sorted(covering, key=lambda each: -each[0]):
             if inside := inside & ~taken:
                 matches.append(Entry(inside, entry.steps, entry.route))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from hashlib import blake2b
 from pathlib import Path
+from zlib import crc32
 
 from snapval.collect.limits import LONGEST_REASON
 from snapval.collect.recording.manifest import Outcome, next_file_name, own_files, read_file, read_manifest
@@ -34,8 +35,8 @@ class Replay(Source):
         for path in sorted(filter(Path.is_file, folder.glob("*.txt"))):
             with suppress(OSError), path.open("rb") as file:
                 # A copy that was saved with other line ends or a byte-order mark is still a copy.
-                text = file.read(_DIGESTED_BYTES).removeprefix(BOM_UTF8).translate(None, b" \t\r\n")
-                digest.update(ascii((path.name, path.stat().st_size - file.tell())).encode() + text)
+                text = file.read(_DIGESTED_BYTES).removeprefix(BOM_UTF8).replace(b"\r", b"").rstrip()
+                digest.update(ascii((path.name, crc32(text), path.stat().st_size - file.tell())).encode())
         read_at = max((each.time for each in read_manifest(folder).commands.values() if each.time), default=None)
         # snapval's own copy of an undated recording has other files than the original, though nobody edited them.
         return Stamp(read_at, digest.hexdigest() if read_at or own_files(folder) is None else None)
