@@ -21,6 +21,7 @@ SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
 
 # Its programs are functions that use only builtins, since the switches take their CPU time from snapval's cores.
 _SHELL = """\
+set -f  # A command's patterns are the switch's, not this machine's.
 show() {{ local text; IFS= read -r -N 100000000 text <"$RECORDING/$1"; printf %s "$text"; }}
 answer() {{
     read -r -t {delay} <>"$HOME/silent"

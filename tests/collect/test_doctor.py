@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from snapval.cli.doctor import doctor
 from snapval.collect.ssh.source import Ssh
 from snapval.platforms import platform
+from snapval.platforms.kernel.sysctls import FORWARDING
 from tests.collect.trying import at_once
 from tests.windows import unpack
 
@@ -17,9 +18,7 @@ pytestmark = pytest.mark.lab
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    folder = unpack("quiet", tmp_path_factory.mktemp("window")) / "pre/leaf1"
-    (folder / "show_ipv6_route_vrf_all_json.txt").write_text('{"default": {}}')
-    return folder
+    return unpack("ipv6_next_hop_lost", tmp_path_factory.mktemp("window")) / "pre/leaf1"
 
 
 @pytest.fixture
@@ -27,9 +26,10 @@ def examine(sshd, home, recording, monkeypatch):
     """`examine(*arguments, name={settings})` gives the exit code and the lines printed."""
     monkeypatch.chdir(home)
     commands = {command for reader in platform("frr").readers for command in reader.commands}
-    for program in {"vtysh" if command.vtysh else command.text.split()[0] for command in commands} - {"cat"}:
+    for program in {"vtysh" if command.vtysh else command.text.split()[0] for command in commands} - {"cat", "grep"}:
         name = "$2" if program == "vtysh" else f"{program} $*"
         sshd.install(program, f'[ "$1" != -E ] && cat {recording}/$(echo -n {name} | tr -cs A-Za-z0-9 _).txt')
+    sshd.install("grep", f"cat {recording}/{FORWARDING.file_name}")
 
     def run(*arguments, **devices):
         device = sshd.device()

@@ -82,3 +82,11 @@ def test_the_columns_that_an_added_helper_fills_are_not_compared(folder, monkeyp
         remove(folder / "pre", command, from_manifest=True)
     result = judged(folder)
     assert (result.verdict, result.findings) == ("pass", ())
+
+
+def test_a_copy_of_an_older_recording_is_as_old(folder, tmp_path):
+    remove(folder / "pre", ROUTES, from_manifest=True)
+    where = {"inventory": folder / "inventory.yaml", "db": tmp_path / "copies.db"}
+    snapval.pre("FIRST", replay=folder / "pre", record=tmp_path / "copy", **where)
+    snapval.pre("CHG", replay=tmp_path / "copy", **where)
+    assert snapval.post("CHG", replay=folder / "post", db=where["db"]).verdict == "pass"

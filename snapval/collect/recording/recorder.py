@@ -51,14 +51,19 @@ class Recorder:
         except Unreachable as failure:
             self._failure = failure
             raise
-        names = [next_file_name(command, self._times_run) for command in commands]
-        for name, command, output in zip(names, commands, outputs, strict=True):
+        # The copy of an older recording lacks the same commands, or they would count as failed.
+        answered = [
+            (next_file_name(command, self._times_run), command, output)
+            for command, output in zip(commands, outputs, strict=True)
+            if not output.unrecorded
+        ]
+        for name, command, output in answered:
             if os.path.lexists(self._folder / name):
                 raise _not_ours(self._folder / name)
             self._manifest.commands[name] = Outcome(command.text, output.exit_status, output.stderr, output.time)
         # The manifest is written first, so that it lists every file that the next recording must remove.
         _write_manifest(self._folder, self._manifest)
-        for name, output in zip(names, outputs, strict=True):
+        for name, _, output in answered:
             _write_private(self._folder / name, output.stdout)
         return outputs
 
