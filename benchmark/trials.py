@@ -171,7 +171,8 @@ def _ssh(bench: Bench) -> Iterator[Line]:
         own.write(shape, Window.PRE)
         devices = sorted((own.folder / Window.PRE).iterdir())
         for number in range(len(devices), whole.devices):
-            shutil.copytree(devices[number % len(devices)], own.folder / Window.PRE / f"copy{number}")
+            copy = shutil.copytree(devices[number % len(devices)], own.folder / Window.PRE / f"copy{number}")
+            (copy / "hostname.txt").write_text(f"{copy.name}\n")  # Or it would be a second name for the original.
         size = sum(path.stat().st_size for path in (own.folder / Window.PRE).glob("*/*")) / whole.devices
         cost, loop = _over_ssh(own)
         named, ratio = f"{work}, {tables} ({size / 1000:.0f} KB each)", loop.wall / cost.wall

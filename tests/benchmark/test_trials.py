@@ -36,7 +36,7 @@ def test_the_ssh_trial_prints_its_lines(monkeypatch):
     require_programs({"sshd": "openssh-server", "ssh-keygen": "openssh-client"})
     monkeypatch.setattr(switches, "DELAY", 0)
     monkeypatch.setattr("benchmark.trials._DEVICES_FOR_NETMIKO", 1)
-    result = CliRunner().invoke(__main__.main, ["ssh", "--scale", "0.01"])
+    result = CliRunner().invoke(__main__.main, ["ssh", "--scale", "0.04"])
     assert result.exit_code == 0, result.output
-    assert "| `pre` over SSH, 6 devices" in result.stdout
+    assert "| `pre` over SSH, 8 devices" in result.stdout
     assert "Netmiko loop" in result.stdout
