@@ -198,7 +198,21 @@ class Connectivity:
 
 def delivers(fabric: Fabric, peering: Peering, family: str) -> bool:
     """A session is established before its routes have arrived, and under a policy that denies them all."""
-    return not any(family in row.awaiting or row.prefixes_received == 0 for row in fabric.rows(peering))
+    waiting = any(family in row.awaiting or row.prefixes_received == 0 for row in fabric.rows(peering))
+    return not waiting and not any(_accepts_none(fabric, end, family) for end in peering.ends)
+
+
+def _accepts_none(fabric: Fabric, end: Subject, family: str) -> bool:
+    """A family may be negotiated and unused. It is missed only if another uplink session brings it."""
+    row = fabric.sessions.get(end)
+    if row is None or row.receiving is None or family in row.receiving:
+        return False
+    bringing = [each for each in fabric.sessions_of(end.device) if family in (fabric.sessions[each].receiving or ())]
+    if not bringing:
+        return False
+    tier = tiers(fabric)
+    upwards = {each for each in (end, *bringing) if tier[fabric.neighbor(each)] > tier[end.device]}
+    return end in upwards and len(upwards) > 1
 
 
 def _joins(adjacencies: Iterable[_Adjacency]) -> Joins:

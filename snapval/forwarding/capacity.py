@@ -61,10 +61,14 @@ def share_text(left: Uplinks, whole: Uplinks) -> str:
     return f"{now / 1000:,g} of {before / 1000:,g} Gb/s"
 
 
+def idle_members(fabric: Fabric, device: str) -> set[str]:
+    """The ports that their bond does not use, such as those that LACP left out."""
+    return {name for bond in fabric.snapshot.rows(device, BONDS) for name in bond.members if name not in bond.active}
+
+
 def _speed(fabric: Fabric, port: Subject) -> int | None:
     # A baseline from before bonds were read counts their idle members, and so must the other side.
-    bonds = fabric.snapshot.rows(port.device, BONDS) if fabric.other.has(port.device, BONDS) else ()
-    idle = {name for bond in bonds for name in bond.members if name not in bond.active}
+    idle = idle_members(fabric, port.device) if fabric.other.has(port.device, BONDS) else set()
     members = (fabric.interfaces[each] for each in fabric.beneath(port) if each.name not in idle)
     own = fabric.interfaces[port].speed if port in fabric.interfaces else None
     return sum(row.speed or 0 for row in members if row.oper == "up") or own

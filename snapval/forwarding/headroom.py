@@ -7,7 +7,7 @@ from snapval.fabric import Fabric, Subject
 from snapval.fabric.links import far_nodes
 from snapval.fabric.reach import Connectivity, delivers
 from snapval.fabric.removal import Removal
-from snapval.forwarding.capacity import uplinks_in_use
+from snapval.forwarding.capacity import idle_members, uplinks_in_use
 from snapval.result import Capacity
 from snapval.state import INTERFACES, ROUTES
 from snapval.state.routing import EVPN
@@ -151,6 +151,7 @@ class Headroom:
         full_speed = max(speed or 0, fabric.other.capacity(port) or 0) or None
         returns = port in returning.ports or not returning.devices.isdisjoint((node, neighbor))
         is_up = False not in map(fabric.is_up, ends) and self._carries(interface) and neighbor in self._graph.reliable
+        is_up = is_up and not any(end.name in idle_members(fabric, end.device) for end in ends)
         used = self._in_use.get(node, {})
         return _Uplink(
             neighbor,

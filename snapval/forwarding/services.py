@@ -6,7 +6,8 @@ from snapval.fabric import Fabric, Service, service
 from snapval.fabric.plumbing import host_prefix, leaves, plumbing
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.steps import Router
-from snapval.state.routing import DEFAULT_VRF
+from snapval.forwarding.switches import ports_off
+from snapval.state.routing import DEFAULT_VRF, IPV4
 
 
 @lru_cache(maxsize=2)
@@ -28,6 +29,6 @@ def not_forwarding(fabric: Fabric) -> set[str]:
     """The devices above the leaves that drop traffic for which they have routes, since forwarding is off."""
     model = Forwarding.of(fabric)
     routers = (Router(device, DEFAULT_VRF) for device in fabric.snapshot.devices if device not in leaves(fabric))
-    return {
-        router.device for router in routers if model.blocked(router) & model.tables.exact(router) & services(fabric)
-    }
+    wholly = {each.device for each in routers if model.blocked(each) & model.tables.exact(each) & services(fabric)}
+    on_a_port = {port.device for port, families in ports_off(fabric).items() if IPV4 in families}
+    return wholly | (on_a_port - leaves(fabric))

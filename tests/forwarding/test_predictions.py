@@ -13,12 +13,15 @@ from snapval.plan import compile_plan
 from snapval.reports import render
 from snapval.state import (
     BGP,
+    BONDS,
     CONFIG,
     EVPN_ROUTES,
     INTERFACES,
+    KERNEL_FORWARDING,
     MAINTENANCE,
     ROUTES,
     BgpSession,
+    Bond,
     ConfigEntry,
     Interface,
     Maintenance,
@@ -27,7 +30,7 @@ from snapval.state import (
     Status,
 )
 from tests.forwarding.staging import TENANT, discarding, not_forwarding, routed_like, with_route
-from tests.judging import changed, lines, window
+from tests.judging import Staged, changed, lines, window
 from tests.windows import unpack
 
 DEFAULT = "0.0.0.0/0"
@@ -304,3 +307,21 @@ def test_critical_is_read_from_either_file_and_a_misspelt_entry_is_refused(tmp_p
         (folder / file).write_text(f"{start}\ncritical:\n  - {entry}\n")
         with pytest.raises(InputError, match=f"{file}.*critical entry"):
             snapval.ready("leaf3", replay="pre")
+
+
+def test_a_spine_with_a_port_that_does_not_forward_is_no_way_round():
+    staged = window("kernel_port_not_forwarding")
+    sound = Staged(staged.before, staged.before, staged.inventory)
+    assert ready(sound, "spine1").verdict == "pass"
+    assert ready(sound.set("spine2", KERNEL_FORWARDING, {"interface": "swp3"}, ipv4=False), "spine1").verdict == "fail"
+
+
+def test_a_session_that_accepts_no_evpn_route_is_no_way_round():
+    assert ready(window("quiet").set("leaf3", BGP, {"peer": "swp52"}, receiving=("ipv4",)), "spine1").verdict == "fail"
+    assert ready(window("quiet"), "spine1").verdict == "pass"
+
+
+def test_an_uplink_that_its_bond_leaves_out_is_no_capacity():
+    staged = window("quiet").add("leaf3", BONDS, Bond("bond9", "802.3ad", members=("swp52",), active=()))
+    assert ready(window("quiet"), "leaf1", 75).verdict == "pass"
+    assert ready(staged, "leaf1", 75).verdict == "fail"
