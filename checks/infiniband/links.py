@@ -38,7 +38,7 @@ from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.managers import NO_MASTER
 from snapval.fabric.infiniband.topology import Link
 from snapval.result import FindingClass, Severity
-from snapval.state import IB_LINKS, IB_PORTS, IB_SWITCH_PORTS, SYSTEM
+from snapval.state import IB_LINKS, IB_PORTS, IB_SWITCH_PORTS
 from snapval.state.infiniband import ACTIVE, DISABLED, LINK_DOWNED, LINK_UP, NO_LINK
 
 UNTRAINED, CONTRADICTED = Event("untrained"), Event("contradicted")
@@ -154,7 +154,6 @@ def _unused_ports(before: InfiniBand, after: InfiniBand) -> Iterator[Observation
 
 def _managed_ports(window: Window) -> Iterator[Observation]:
     before, after = window.before.infiniband, window.after.infiniband
-    upgraded = {change.device for change in window.changes(SYSTEM) if "version" in change.fields}
     for port, (_, new) in after.switch_ports.items():
         if port not in before.switch_ports or (old := before.switch_ports[port][1]) == new:
             continue
@@ -164,7 +163,7 @@ def _managed_ports(window: Window) -> Iterator[Observation]:
             was, now = getattr(old, field), getattr(new, field)
             severity = Severity.DEGRADED if (now or 0) < (was or 0) else Severity.NOTICE
             yield from field_change(port, changed(IB_SWITCH_PORTS, field), label, (was, now), severity)
-        same_format = old.state == new.state and port.device not in upgraded
+        same_format = old.state == new.state and not window.upgraded(port.device)
         replaced = subjects.device(port.device).fact(REPLACED)
         yield from detail_changes(port, (old.details, new.details), same_format=same_format, because=replaced)
 

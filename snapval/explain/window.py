@@ -29,7 +29,7 @@ class Window:
     def upgraded(self, device: str) -> bool:
         """Whether the device is known to run another version than before."""
         old, new = self.before.systems.get(device), self.after.systems.get(device)
-        return bool(old and new and old.version != new.version)
+        return bool(old and new and old.version and new.version and old.version != new.version)
 
     @cached_property
     def routes(self) -> RouteChanges:

@@ -12,7 +12,16 @@ from snapval.collect.ssh.source import Ssh
 from snapval.inventory import Inventory
 from snapval.state import Pool, Snapshot
 from snapval.store import BASELINE, Change, Store
-from snapval.workflow.common import PathLike, Paths, database_path, inventory_path, is_recent, limited, read_inventory
+from snapval.workflow.common import (
+    PathLike,
+    Paths,
+    database_path,
+    inventory_of,
+    inventory_path,
+    is_recent,
+    limited,
+    read_inventory,
+)
 
 
 class PostOptions(TypedDict, total=False):
@@ -64,7 +73,7 @@ class Context:
             with Store.open(self.database) as store:
                 if newest := next(_active_changes(store), None):
                     self.watcher.note("Taking the inventory of the newest change.")
-                    return limited(newest.inventory, self.limit)
+                    return limited(inventory_of(store, newest.name), self.limit)
         return self.read_inventory()
 
     def baseline_of(self, inventory: Inventory, pool: Pool) -> Snapshot | None:

@@ -170,3 +170,8 @@ def test_a_leaf_that_only_loses_a_tie_break_is_not_drained():
     staged = Staged(staged.after, staged.after, staged.inventory)
     assert staged.judge("drain leaf4", "undrain leaf4").verdict == "pass"
     assert titles(staged.judge("drain leaf4"), "missing") == ["Not done: leaf4 is still in service"]
+
+
+def test_an_undrain_is_not_verified_without_a_neighbours_routes():
+    staged = window("prepending_removed").lacking("leaf3", ROUTES, Status.UNSUPPORTED, "both")
+    assert [each.outcome for each in staged.judge("undrain spine1").statements] == ["unverified"]

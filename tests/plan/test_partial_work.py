@@ -187,6 +187,8 @@ def test_every_adapter_must_get_new_firmware():
     half = staged.set("gpu02", SYSTEM, {}, version=f"{old}+99.1")
     assert_not_done(half.judge("upgrade gpu02"), "still has the old firmware on mlx5_1")
     assert_not_done(half.judge("upgrade gpu02 to 99.1"), "not 99.1")
+    third = changed(first, adapter="mlx5_2", guid="0x0002c90300c00221", node_guid="0x0002c90300c00220")
+    assert_not_done(half.add("gpu02", IB_PORTS, third).judge("upgrade gpu02"), "still has the old firmware on mlx5_1")
     whole = staged.set("gpu02", IB_PORTS, {}, firmware="99.1").set("gpu02", SYSTEM, {}, version="99.1")
     assert whole.judge("upgrade gpu02").verdict == "pass"
 

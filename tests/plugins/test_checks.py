@@ -10,6 +10,7 @@ import pytest
 
 import snapval.api
 from snapval.platforms import _registered
+from snapval.plugins import catalogue
 from snapval.state import TABLES
 
 ROOT = Path(__file__).parents[2]
@@ -248,3 +249,14 @@ def test_a_plugin_that_was_broken_at_pre_must_work_at_post(run, plugin, source, 
         Path("fixed/own.py").write_text(f"from snapval.api import Check\n{source}")
     result = run("post C --checks fixed --from quiet")
     assert (result.exit_code, "own.py" in result.stdout) == (code, bool(code))
+
+
+def test_check_with_the_inventory_of_a_change_still_needs_its_broken_plugin(run, plugin):
+    plugin("raise ValueError")
+    assert run("pre C --checks mine --from pre").exit_code == 4
+    Path("mine/own.py").unlink()
+    Path("inventory.yaml").unlink()
+    for remembered in (catalogue.checks, catalogue._in_folder):  # A new process would look again.
+        remembered.cache_clear()
+    result = run("check --from pre")
+    assert (result.exit_code, "own.py" in result.stdout) == (4, True)

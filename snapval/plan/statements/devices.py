@@ -108,7 +108,8 @@ def _with_old_firmware(name: str, window: Window) -> list[str]:
         }
         for side in (window.before, window.after)
     )
-    installed = {firmware for port, firmware in new.items() if firmware != old.get(port)}
+    # An adapter that is new to the host may have come with the old firmware.
+    installed = {each for port, each in new.items() if (each != old[port] if port in old else each not in old.values())}
     return [port.name for port, firmware in new.items() if installed and firmware not in installed]
 
 

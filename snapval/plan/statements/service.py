@@ -92,7 +92,13 @@ def _undrained(name: str, window: Window) -> Outcome:
         return Outcome(False, f"{name} is still drained: the traffic that it shares all goes to others")
     if part := part_still_out(name, window) or traffic_not_back(window.after, name):
         return in_part(f"{name} is back only in part: {part}", entered)
-    stood_by = service(window.before, name) is Service.SERVING and standing_by(window.before, name)
+    was = service(window.before, name)
+    # Only its neighbours' routes show a drain by policy or cost, and so only they show its end.
+    by_routes = was in (Service.SERVING, Service.DRAINED) and not declared_drain(window.before, name)
+    unread = list(filter(window.after.in_inventory, _unread_neighbors(window.after, name)))
+    if by_routes and window.after.has(name, BGP) and unread:
+        return Outcome(None, f"whether {name} carries traffic could not be seen on {listing(unread)}", entered)
+    stood_by = was is Service.SERVING and standing_by(window.before, name)
     returned = [events.RETURNED] if stood_by else []
     return Outcome(True, f"{name} is in service", entered, implies=facts([name], events.REJOINED, *returned))
 
