@@ -60,8 +60,9 @@ def parse_sessions(outputs: Outputs) -> list[BgpSession]:
     sessions = []
     for row in _neighbors(answer):
         session = _session(row, now)
-        if not answer.is_json:  # No capture shows how the JSON names policies. They reach `details` as undeclared.
-            session = replace(session, policies=_policies(row))
+        # No capture shows how the JSON names policies, so there a session without any may still have some.
+        if (policies := _policies(row)) or not answer.is_json:
+            session = replace(session, policies=policies)
         if "vrf" not in row:
             session = replace(session, vrf=_only_vrf(answer, session, outlines))
         if own := by_vrf.get(session.vrf):

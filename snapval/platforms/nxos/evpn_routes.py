@@ -10,6 +10,7 @@ from snapval.platforms.nxos.bgp import exchanges_no_evpn_routes
 from snapval.platforms.nxos.config import ask_feature
 from snapval.platforms.nxos.evpn_paths import FIELDS, Path, detailed_paths, is_detail, listed_paths
 from snapval.platforms.platform import Outputs
+from snapval.platforms.values import Advertised
 from snapval.state import EvpnRoute
 from snapval.state.attributes import joined, separated
 from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
@@ -92,7 +93,7 @@ def _preference(path: Path) -> tuple[bool, bool, int, int, int, bool]:
 def _route(paths: list[Path], problems: Iterable[str]) -> EvpnRoute:
     top = max(map(_preference, paths))
     best = [path for path in paths if _preference(path) == top]
-    chosen = min(best, key=lambda path: (path.vtep, path.targets, path.router_mac))
+    chosen = min(best, key=_advertised)
     kind, tag, mac, ip, segment = _identity(chosen.key)
     return EvpnRoute(
         rd=chosen.rd,
@@ -132,16 +133,13 @@ def _path_problems(chosen: Path, best: list[Path], paths: list[Path]) -> Iterato
     for path in best:
         if path.damped:
             yield "damped"
-        if path.vtep != chosen.vtep:
-            yield f"a path has VTEP {path.vtep}"
-        if path.targets != chosen.targets:
-            yield f"a path has route targets {' '.join(path.targets) or 'none'}"
-        if path.router_mac != chosen.router_mac:
-            yield f"a path has router MAC {path.router_mac or 'none'}"
         if path.origin != chosen.origin:
             yield f"a path has origin {path.origin}"
-        if path.attributes != chosen.attributes:
-            yield f"a path has attributes {path.attributes or 'none'}"
+        yield from _advertised(chosen).differences(_advertised(path))
+
+
+def _advertised(path: Path) -> Advertised:
+    return Advertised(path.vtep, path.targets, path.router_mac, path.esi, path.attributes)
 
 
 def _identity(key: str) -> tuple[int, int, str, str, str]:

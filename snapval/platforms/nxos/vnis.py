@@ -215,11 +215,11 @@ def _vni(outputs: Outputs, row: Entry, remote_vteps: set[str]) -> Vni:
         svi_up=_SVI_STATES.get(row.get("svi-state", "").partition(" ")[0]) if routes and not svi_is_down else None,
         problems=(provisioning,) if up and provisioning != _PROVISIONED else (),
         system_mac=own_mac or None,
-        flooding=None
-        if routes
-        else "head-end"
-        if group.startswith("Unicast")
-        else group
-        if group[0].isdigit()
-        else "off",
+        flooding=None if routes else _flooding(group),
     )
+
+
+def _flooding(group: str) -> str:
+    if group.startswith("Unicast"):
+        return "head-end"
+    return group if group[:1].isdigit() or ":" in group else "off"

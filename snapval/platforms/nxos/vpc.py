@@ -170,7 +170,10 @@ def _problems(status: Entry, role: Entry, keepalive: Entry) -> Iterator[str]:
 
 def _settings(status: Entry) -> Entry:
     """Drops whether a timer is running, and spells the peer gateway as the text form does."""
-    settings = {name: re.sub(r"timer is o\w+\.?|, \d+s left", "", value) for name, value in status.items()}
+    settings = {
+        name: re.sub(r"timer is o\w+\.?|, \d+s left", "", value) if isinstance(value, str) else value
+        for name, value in status.items()
+    }
     if gateway := settings.get("peer-gateway"):
         settings["peer-gateway"] = {"1": "enabled", "0": "disabled"}.get(gateway, gateway)
     return settings

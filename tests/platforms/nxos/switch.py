@@ -107,6 +107,7 @@ VPC = {
     "vpc-peer-consistency": "consistent",
     "vpc-role": "secondary-primary",
     "num-of-vpcs": "1",
+    "vpc-end": ["End of table", "End of table"],
     **table("peerlink", {"peerlink-ifindex": "Po1"}),
     **table("vpc", {"vpc-id": "20", "vpc-ifindex": "Po20", "vpc-port-state": "1", "vpc-consistency": "consistent"}),
 }

@@ -4,6 +4,7 @@ import pytest
 
 from snapval.platforms.nxos.bgp_values import age
 from snapval.platforms.nxos.config import mask
+from snapval.platforms.nxos.vnis import _flooding
 from snapval.state import EvpnRoute, Interface, LldpNeighbor, MlagBond, NextHop, Route, RouterMac, System, Vni
 from tests.judging import changed
 from tests.platforms.nxos.switch import (
@@ -336,3 +337,10 @@ BGP table version is 7, IPv4 Unicast config peers 2, capable peers 1
 
 def test_saved_output_may_end_with_a_prompt():
     assert given_only("evpn_routes", LISTING + "\nleaf1# ").rows("evpn_routes")[0].ip == "198.51.100.0/24"
+
+
+@pytest.mark.parametrize(
+    ("group", "flooding"), [("UnicastBGP", "head-end"), ("239.1.1.1", "239.1.1.1"), ("ff03::1", "ff03::1"), ("", "off")]
+)
+def test_a_flood_group_of_either_family(group, flooding):
+    assert _flooding(group) == flooding
