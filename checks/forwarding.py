@@ -161,7 +161,7 @@ class _Loss:
             observation = _observation(self._model, self._router, self._step, prefixes)
             observation.because = any_of(
                 *self._model.tables.kernel.causes(self._router, self._step, prefixes),
-                *self._decisions(change, prefixes[0]),
+                *self._decisions(prefixes[0]),
                 _local_causes(window.after, self._router, self._step, traffic),
             )
             observation.harm_unless = any_of(all_of(map(self._left_service, senders)), self._named(change, prefixes))
@@ -169,7 +169,7 @@ class _Loss:
             self._add_tenants(observation, prefixes)
             yield observation
 
-    def _decisions(self, change: RouteChange[Any] | None, prefix: str) -> Iterator[Reason]:
+    def _decisions(self, prefix: str) -> Iterator[Reason]:
         """What changed in the routes that this traffic follows, at the first device on its way first."""
         destination, routes = self._model.destinations.of_prefix(prefix), self._window.routes
         on_the_way = [router for router, traffic in self._losses.changed.items() if traffic & destination]

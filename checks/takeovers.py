@@ -28,28 +28,30 @@ def takeovers(window: Window, name: str, siblings: Collection[str]) -> Iterator[
         if (whole := prefix if is_default else _taken_from(model, vrf, prefix)) is None:
             continue
         owners = whereabouts(window.before, whole, vrf).advertisers - {name}
+        if not (is_default or owners & leaves(window.before)):
+            continue
         sharing = whereabouts(window.after, whole, vrf).advertisers
-        if name not in whereabouts(window.after, prefix, vrf).advertisers or (siblings and sharing >= {*siblings}):
+        announcers = sharing if whole == prefix else whereabouts(window.after, prefix, vrf).advertisers
+        if name not in announcers or (siblings and sharing >= {*siblings}):
             continue
         if owners & partners(window.after)[name] or _shares_the_subnet(window.after, name, owners, vrf, whole):
             continue
-        if is_default or owners & leaves(window.before):
-            announced = [
-                subjects.prefix(device, scope, prefix).fact(ANNOUNCED) for device in (name, ANY) for scope in (vrf, ANY)
-            ]
-            yield Observation(
-                [subjects.prefix(name, vrf, prefix).fact(_TAKES_TRAFFIC)],
-                _DEFAULT if is_default else _OF_ANOTHER,
-                Severity.OUTAGE,
-                because=any_of(*announced),
-                harm_unless=any_of(*map(Planned, announced), subjects.device(name).fact(REJOINED)),
-                items=[prefix],
-                prefixes=[prefix],
-                vrfs=[vrf],
-                others=sorted(owners),
-                evidence=[evidence(prefix, "announced by", listing(owners) or None, listing({name, *owners}))],
-                table=route_table(prefix).name,
-            )
+        announced = [
+            subjects.prefix(device, scope, prefix).fact(ANNOUNCED) for device in (name, ANY) for scope in (vrf, ANY)
+        ]
+        yield Observation(
+            [subjects.prefix(name, vrf, prefix).fact(_TAKES_TRAFFIC)],
+            _DEFAULT if is_default else _OF_ANOTHER,
+            Severity.OUTAGE,
+            because=any_of(*announced),
+            harm_unless=any_of(*map(Planned, announced), subjects.device(name).fact(REJOINED)),
+            items=[prefix],
+            prefixes=[prefix],
+            vrfs=[vrf],
+            others=sorted(owners),
+            evidence=[evidence(prefix, "announced by", listing(owners) or None, listing({name, *owners}))],
+            table=route_table(prefix).name,
+        )
 
 
 def _announced_by(window: Window, name: str) -> set[tuple[str, str]]:

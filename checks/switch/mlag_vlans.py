@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from snapval.checks.switch.mlag_peers import STARTING, half, pairs
-from snapval.checks.switch.vlan_sets import bridging, named, numbers
+from snapval.checks.switch.vlan_sets import bridging, named, numbers, of_ranges
 from snapval.compare import Difference
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, happened
 from snapval.explain.observation import observed
@@ -32,7 +32,7 @@ def changes(window: Window) -> Iterator[Observation]:
 def _observe(window: Window, port: Subject, vlans: Difference) -> Iterator[Observation]:
     if vlans.before is None or vlans.after is None:
         return
-    old, new = (sum((2 << last) - (1 << first) for first, last in side) for side in (vlans.before, vlans.after))
+    old, new = of_ranges(vlans.before), of_ranges(vlans.after)
     members = [port.device, *pairs(window.after).peer_of(port.device)]
     for event, changed in ((_LOST, old & ~new), (_GAINED, new & ~old)):
         if changed:

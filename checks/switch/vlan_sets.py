@@ -14,7 +14,11 @@ BRIDGE_ADDED, BRIDGE_REMOVED = Event("bridge added"), Event("bridge removed")
 
 
 def vlans_of(row: BridgePort | None) -> int:
-    return sum((1 << last + 1) - (1 << first) for first, last in row.vlans) if row else 0
+    return of_ranges(row.vlans) if row else 0
+
+
+def of_ranges(ranges: Iterable[tuple[int, int]]) -> int:
+    return sum((1 << last + 1) - (1 << first) for first, last in ranges)
 
 
 def as_set(numbers: Iterable[int | None]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from snapval.explain.layers import Adjacency, Layer
 from snapval.explain.observation import Observation, evidence
-from snapval.explain.reasons import any_of, happened
+from snapval.explain.reasons import any_of, device_did, happened
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import Event
 from snapval.result import Severity
@@ -52,7 +52,7 @@ def _what_happened(layer: Layer) -> dict[tuple[Event, Adjacency], None]:
 
 
 def _changed_state(layer: Layer, adjacency: Adjacency, what: Event) -> Observation:
-    ends, nodes = adjacency.ends, _devices(adjacency)
+    ends, nodes = adjacency.ends, adjacency.nodes
     working, broken = (layer.before, layer.after) if what is events.DOWN else (layer.after, layer.before)
     shut = [end for end in ends if _is_shut(layer, broken, end) and not _is_shut(layer, working, end)]
     beneath, others = layer.rides_on(working, adjacency, what), layer.other_causes(adjacency, what, bool(shut))
@@ -60,7 +60,7 @@ def _changed_state(layer: Layer, adjacency: Adjacency, what: Event) -> Observati
         how = "went down" if not shut else f"was shut on {shut[0].device}" if len(shut) == 1 < len(ends) else "was shut"
         because = any_of(
             happened(beneath, events.DOWN, events.REMOVED),
-            happened(nodes, events.GONE, layer.all_down, events.REMOVED, *([events.DRAINED] if shut else [])),
+            device_did(nodes, events.GONE, layer.all_down, events.REMOVED, *([events.DRAINED] if shut else [])),
             happened(ends, events.REMOVED),
             others,
         )
@@ -68,7 +68,7 @@ def _changed_state(layer: Layer, adjacency: Adjacency, what: Event) -> Observati
         how = "was enabled" if shut else "came up"
         because = any_of(
             happened(beneath, events.UP, events.ADDED, events.RECABLED),
-            happened(nodes, events.JOINED, layer.all_up, *([events.RETURNED] if shut else [])),
+            device_did(nodes, events.JOINED, layer.all_up, *([events.RETURNED] if shut else [])),
             happened(ends, events.ADDED),
             others,
         )
@@ -93,7 +93,7 @@ def _flapped(layer: Layer, adjacency: Adjacency, times: int) -> Observation:
         what, how = events.BOUNCED, layer.wording.flapped
         because = any_of(
             happened(beneath, events.BOUNCED, events.RECABLED, events.UNSTABLE),
-            happened(_devices(adjacency), events.RESTARTED, events.BOUNCED),
+            device_did(adjacency.nodes, events.RESTARTED, events.BOUNCED),
             happened(adjacency.ends, events.RECABLED),
             layer.other_causes(adjacency, events.BOUNCED, False),
         )
@@ -146,10 +146,6 @@ def _whole_device(layer: Layer, node: str) -> Iterator[Observation]:
                     gathers=[end.fact(what) for end in ends],
                     repairs=[end.fact(events.DOWN) for each in adjacencies for end in each.ends],
                 )
-
-
-def _devices(adjacency: Adjacency) -> list[Subject]:
-    return [subjects.device(node) for node in adjacency.nodes]
 
 
 def _is_shut(layer: Layer, fabric: Fabric, end: Subject) -> bool:

@@ -94,7 +94,7 @@ def _members(fabric: Fabric, port: Subject) -> list[Subject]:
     """The ports of a bond. Any other interface has none."""
     if port not in fabric.interfaces or fabric.interfaces[port].kind != "bond":
         return []
-    return [each for each in fabric.ports_of(port.device) if fabric.interfaces[each].master == port.name]
+    return fabric.members(port)
 
 
 @statement("bounce PORTS")

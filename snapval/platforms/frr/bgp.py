@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from snapval.platforms.fields import Fields, under
 from snapval.platforms.frr.vtysh import vtysh
 from snapval.platforms.platform import Outputs
-from snapval.platforms.values import family_name
+from snapval.platforms.values import as_number, family_name
 from snapval.state import BgpSession
 from snapval.state.routing import DEFAULT_VRF, ESTABLISHED
 
@@ -181,8 +181,8 @@ def _session(vrf: str, peer: str, entry: dict[str, Any]) -> BgpSession:
         peer=peer,
         state=state,
         shut=neighbor.admin_shut_down or "Admin" in neighbor.bgp_state,
-        local_as=_as_number(neighbor.local_as),
-        remote_as=_as_number(neighbor.remote_as),
+        local_as=as_number(neighbor.local_as),
+        remote_as=as_number(neighbor.remote_as),
         families=agreed,
         hold_time=_seconds(neighbor.bgp_timer_hold_time_msecs) if up else None,
         configured_families=_families(neighbor.address_family_info),
@@ -255,13 +255,6 @@ def _seconds(milliseconds: int | None) -> int | None:
 
 def _families(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(map(family_name, names)))
-
-
-def _as_number(value: int | str | None) -> int | None:
-    if isinstance(value, str):
-        high, _, low = value.rpartition(".")
-        return (int(high or 0) << 16) + int(low)
-    return value or None
 
 
 def _known(value: str | None) -> str | None:
