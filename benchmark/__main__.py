@@ -11,8 +11,9 @@ from pathlib import Path
 import click
 import psutil
 
+from benchmark.bench import Bench
 from benchmark.measure import WrongResult, seconds
-from benchmark.trials import TRIALS, Bench
+from benchmark.trials import TRIALS
 
 _MET = {True: "yes", False: "**no**", None: ""}
 

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from benchmark import __main__, switches
+from benchmark.bench import Bench
 from benchmark.clos.fabric import Shape, Window
 from benchmark.measure import WrongResult, measure
-from benchmark.trials import Bench
 from tests.lab.requirements import require_programs
 
 pytestmark = pytest.mark.lab
@@ -35,7 +35,7 @@ def test_a_wrong_verdict_gives_no_figure(tmp_path):
 def test_the_ssh_trial_prints_its_lines(monkeypatch):
     require_programs({"sshd": "openssh-server", "ssh-keygen": "openssh-client"})
     monkeypatch.setattr(switches, "DELAY", 0)
-    monkeypatch.setattr("benchmark.trials._DEVICES_FOR_NETMIKO", 1)
+    monkeypatch.setattr("benchmark.trials.live._DEVICES_FOR_NETMIKO", 1)
     result = CliRunner().invoke(__main__.main, ["ssh", "--scale", "0.04"])
     assert result.exit_code == 0, result.output
     assert "| `pre` over SSH, 8 devices" in result.stdout
