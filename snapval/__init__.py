@@ -16,11 +16,12 @@ if TYPE_CHECKING:
     from snapval.workflow.doctor import Diagnosis, doctor
     from snapval.workflow.health import check, list_checks
     from snapval.workflow.init import init
+    from snapval.workflow.order import order
     from snapval.workflow.post import post
     from snapval.workflow.pre import pre
     from snapval.workflow.prune import prune
     from snapval.workflow.review import accept, diff, report
-    from snapval.workflow.rolling import order, ready
+    from snapval.workflow.rolling import ready
     from snapval.workflow.tables import Rows, list_changes, parse, show
     from snapval.workflow.trace import trace
     from snapval.workflow.watch import Watching, watch
@@ -42,11 +43,12 @@ _HOMES = {
     "workflow.doctor": ("Diagnosis", "doctor"),
     "workflow.health": ("check", "list_checks"),
     "workflow.init": ("init",),
+    "workflow.order": ("order",),
     "workflow.post": ("post",),
     "workflow.pre": ("pre",),
     "workflow.prune": ("prune",),
     "workflow.review": ("accept", "diff", "report"),
-    "workflow.rolling": ("order", "ready"),
+    "workflow.rolling": ("ready",),
     "workflow.tables": ("Rows", "list_changes", "parse", "show"),
     "workflow.trace": ("trace",),
     "workflow.watch": ("Watching", "watch"),
