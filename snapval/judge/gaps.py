@@ -17,6 +17,7 @@ from snapval.forwarding.kernel_routes import namespace_vrfs
 from snapval.judge.attachments import files_left_out, unreadable_files
 from snapval.judge.probes import probes_not_run
 from snapval.judge.selection import Selection
+from snapval.platforms.secondary import traffic_depends_on
 from snapval.result import DeviceSummary, Evidence, FindingClass, NotChecked
 from snapval.state import (
     BANDWIDTH_PROBE,
@@ -214,12 +215,15 @@ def _never_understood(
 ) -> str | None:
     """Why a secondary table failed, if the device answered in full and no other try would do better.
 
-    One snapshot that has the table shows that it can be read, unless an upgrade brought it.
+    One snapshot that has the table shows that it can be read, unless an upgrade brought it. No table is secondary on
+    a device whose traffic depends on it.
     """
     failures = [each.reason for each in lacking.values() if each.status is Status.FAILED]
     if not failures or any(CUT_OFF in reason for reason in failures):
         return None
     if not all(selection.is_secondary(each.snapshot.devices[name].platform, table) for each in reached.values()):
+        return None
+    if any(traffic_depends_on(each.snapshot, name, table) for each in reached.values()):
         return None
     versions = {each.systems[name].version for each in reached.values() if name in each.systems}
     upgraded = list(lacking) == [BEFORE] and len(versions) > 1
