@@ -162,17 +162,34 @@ def test_a_peer_that_returns_is_held_against_its_old_policy():
     [forgotten] = of_the_border("border_forgotten_frr10")
     assert "does not advertise prefix 172.16.1.0/24" in forgotten
     assert of_the_border("border_peer_reset") == []
+    [tagged] = of_the_border("border_community")
+    assert "to isp1, and its policy sets other communities than before: route-map TO-ISP changed" in tagged
+
+
+def with_a_new_peer(*leaked):
+    def twins(rows):
+        return [*rows, *(changed(row, peer="198.51.100.6") for row in rows if row.peer == TENANT_PEER)]
+
+    staged = quiet().rows("leaf4", BGP, twins).rows("leaf4", BORDER_PEERS, twins).rows("leaf4", ADVERTISED, twins)
+    sample = next(row for row in staged.after.rows("leaf4", ADVERTISED) if row.peer == "198.51.100.6")
+    return staged.add("leaf4", ADVERTISED, *(changed(sample, prefix=each) for each in leaked))
+
+
+@pytest.mark.parametrize(
+    ("values", "what"),
+    [({"communities": ()}, "communities"), ({"as_path": "1 1 1 1 1"}, "AS path lengths"), ({"med": 50}, "MEDs")],
+)
+def test_a_new_peer_is_sent_the_attributes_of_its_twins(values, what):
+    staged = with_a_new_peer().set("leaf4", ADVERTISED, {"peer": "198.51.100.6", "prefix": "172.16.1.0/24"}, **values)
+    plan = "add peer 198.51.100.6 vrf red on leaf4"
+    assert unintended(staged, plan) == [
+        f"leaf4 advertises prefix 172.16.1.0/24 in vrf red to its new peer isp1 with other {what} than to the rest "
+        "of AS 64999"
+    ]
+    assert staged.judge(plan, "allow border on leaf4 because it is a backup").verdict == "pass"
 
 
 def test_a_new_peer_is_held_against_the_others():
-    def with_a_new_peer(*leaked):
-        def twins(rows):
-            return [*rows, *(changed(row, peer="198.51.100.6") for row in rows if row.peer == TENANT_PEER)]
-
-        staged = quiet().rows("leaf4", BGP, twins).rows("leaf4", BORDER_PEERS, twins).rows("leaf4", ADVERTISED, twins)
-        sample = next(row for row in staged.after.rows("leaf4", ADVERTISED) if row.peer == "198.51.100.6")
-        return staged.add("leaf4", ADVERTISED, *(changed(sample, prefix=each) for each in leaked))
-
     plan = "add peer 198.51.100.6 vrf red on leaf4"
     assert with_a_new_peer().judge(plan).verdict == "pass"
     assert unintended(with_a_new_peer("172.20.1.0/24"), plan) == [
