@@ -20,6 +20,7 @@ from snapval.platforms.border import BORDER_TABLES
 from snapval.platforms.commands import Command, Output, Session, Unreachable
 from snapval.platforms.platform import Outputs, Platform, Reader, Unreadable
 from snapval.plugins import extended_platform
+from snapval.state.alike import Alike
 from snapval.state.snapshot import Status
 from snapval.state.table import Table
 
@@ -43,17 +44,21 @@ class TableRows:
     table: Table[Any]
     status: Status
     reason: str = ""
-    rows: list[Any] = field(default_factory=list)
+    parsed: list[Any] | Alike[Any] = field(default_factory=list)
     compact_rows: CompactRows | None = None
-    """Replaces `rows` on the way from a worker to the pool."""
+    """Replaces `parsed` on the way from a worker to the pool."""
     without: tuple[str, ...] | None = None
     unstored: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> list[Any]:
+        return self.parsed if isinstance(self.parsed, list) else list(self.parsed)
 
     def compacted(self) -> "TableRows":
         if self.compact_rows:
             return self
         try:
-            return replace(self, rows=[], compact_rows=compact(self.table, self.rows))
+            return replace(self, parsed=[], compact_rows=compact(self.table, self.parsed))
         except PLUGIN_FAILURES as error:
             return self.unstorable(error)
 
@@ -121,20 +126,24 @@ def read_table(reader: Reader[Any], outputs: Outputs) -> TableRows:
     """All of the table's rows or none: an error in a parser fails only that table."""
     main = reader.commands[0].text
     try:
-        rows, without = outputs.watching(lambda watched: list(reader.parse(watched)))
+        rows, without = outputs.watching(lambda watched: _whole(reader.parse(watched)))
         if vet := reader.table.vet:
             for row in rows:
                 vet(row)
         unstored = tuple(
             name for each in reader.commands if each.fills and outputs.raw(each).unrecorded for name in each.fills
         )
-        return TableRows(reader.table, Status.COLLECTED, rows=rows, without=tuple(sorted(without)), unstored=unstored)
+        return TableRows(reader.table, Status.COLLECTED, parsed=rows, without=tuple(sorted(without)), unstored=unstored)
     except (Unreachable, SnapvalError):
         raise
     except Unreadable as failure:
         return TableRows(reader.table, failure.status, str(failure)[:LONGEST_REASON])
     except PLUGIN_FAILURES as error:
         return TableRows(reader.table, Status.FAILED, f"the output of '{main}' {describe(error)}")
+
+
+def _whole(rows: Iterable[Any]) -> list[Any] | Alike[Any]:
+    return rows if isinstance(rows, Alike) else list(rows)
 
 
 def describe(error: BaseException) -> str:

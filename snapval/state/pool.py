@@ -4,15 +4,17 @@ Every switch of a fabric holds much the same routes. Rows are numbered as they a
 100,000 routes are a few hundred runs of consecutive numbers, in memory as in the database.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import compress, islice, repeat
-from operator import add, mul, ne, sub
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, compress, islice, repeat
+from operator import add, gt, itemgetter, mul, sub
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from snapval.state.table import Row, Table
 
 Part = tuple[Any, ...]
 """Field values of a row: its shared ones, or the rest."""
+Span = tuple[int, int]
+"""The first and the last of some consecutive numbers."""
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -74,12 +76,17 @@ class TablePool(Generic[Row]):
 
     def runs_of(self, shared: Iterable[int], local: Iterable[int]) -> tuple[Run, ...]:
         """From the two numbers of each row. This is done for every row of every device, so no loop is in Python."""
-        held = sorted(set(map(add, shared, map(mul, local, repeat(_LOCAL_STEP)))))
-        if not held:
-            return ()
-        gaps = list(map(ne, map(sub, islice(held, 1, None), held), repeat(1)))
-        runs = zip(compress(held, [True, *gaps]), compress(held, [*gaps, True]), strict=True)
-        return tuple(sorted(map(self._between.__getitem__, runs)))
+        held = sorted(map(add, shared, map(mul, local, repeat(_LOCAL_STEP))))
+        return self._runs(held, held)
+
+    def runs_of_spans(self, shared: Sequence[Sequence[Span]], local: Iterable[int]) -> tuple[Run, ...]:
+        """Likewise for groups of rows, each with one local part."""
+        spans = list(chain.from_iterable(shared))
+        offsets = list(chain.from_iterable(map(repeat, map(mul, local, repeat(_LOCAL_STEP)), map(len, shared))))
+        return self._runs(*(sorted(map(add, map(itemgetter(end), spans), offsets)) for end in (0, 1)))
+
+    def _runs(self, firsts: list[int], lasts: list[int]) -> tuple[Run, ...]:
+        return tuple(sorted(map(self._between.__getitem__, _joined(firsts, lasts))))
 
     def row(self, number: int, local: int) -> Row:
         return self.table.row(*self.table.in_row_order(self.shared.values[number] + self.local.values[local]))
@@ -100,7 +107,18 @@ class Pool:
         return self._tables[table.name]
 
 
-def _run_between(ends: tuple[int, int]) -> Run:
+def spans_of(numbers: Iterable[int]) -> tuple[Span, ...]:
+    ordered = sorted(numbers)
+    return tuple(_joined(ordered, ordered))
+
+
+def _joined(firsts: list[int], lasts: list[int]) -> Iterable[Span]:
+    """Spans that touch or overlap, made one. Their first numbers and their last ones are sorted separately."""
+    gaps = list(map(gt, map(sub, islice(firsts, 1, None), lasts), repeat(1)))
+    return zip(compress(firsts, [True, *gaps]), compress(lasts, [*gaps, True]), strict=True)
+
+
+def _run_between(ends: Span) -> Run:
     local, start = divmod(ends[0], _LOCAL_STEP)
     return Run(start, ends[1] % _LOCAL_STEP + 1, local)
 

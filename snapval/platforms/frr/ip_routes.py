@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from ipaddress import IPv6Address
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from snapval.platforms.frr.vtysh import documents, vtysh
 from snapval.platforms.frr.zebra_interfaces import zebra_interfaces
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import NextHop, Route
+from snapval.state.alike import Alike
 from snapval.state.attributes import joined, separated
 from snapval.state.routing import DEFAULT_VRF, POLICY_SOURCE
 from snapval.words import listing
@@ -102,9 +103,9 @@ class _Chosen(NamedTuple):
 _TABLE = msgspec.json.Decoder(dict[str, tuple[_Entry, ...] | dict[str, tuple[_Entry, ...]]])
 
 
-def parse_routes(command: Command, outputs: Outputs) -> list[Route]:
+def parse_routes(command: Command, outputs: Outputs) -> Alike[Route]:
     listed: set[str] = set()
-    by_table: dict[tuple[str, int | None], list[Route]] = defaultdict(list)
+    by_table: dict[tuple[str, int | None], Alike[Route]] = defaultdict(partial(Alike, "prefix"))
     for vrf, prefixes in _vrfs(outputs.stdout(command)):
         previous, chosen = None, None
         for prefix, entries in prefixes.items():
@@ -113,10 +114,10 @@ def parse_routes(command: Command, outputs: Outputs) -> list[Route]:
             if entries != previous:
                 listed.add(entries[0].vrf_name or vrf)
                 if chosen := _choose(previous := entries):
-                    name, values = chosen.vrf or vrf, chosen.values
-                    rows = by_table[name, chosen.table]
+                    name = chosen.vrf or vrf
+                    group = by_table[name, chosen.table].groups[Route(name, "", *chosen.values)]
             if chosen and not prefix.startswith("fe80:"):
-                rows.append(Route(name, prefix, *values))
+                group.append(prefix)
     # Output that stops between two documents is well formed, and has no total to give it away.
     if missing := _connected_vrfs(outputs, ipv6=command == IPV6_ROUTES) - listed:
         raise Unreadable(f"'{command.text}' lists nothing for VRF {listing(missing)}, which has connected networks")
@@ -130,15 +131,19 @@ def _vrfs(output: bytes) -> Iterator[tuple[str, dict[str, tuple[_Entry, ...]]]]:
         yield DEFAULT_VRF, {prefix: entries for prefix, entries in document.items() if isinstance(entries, tuple)}
 
 
-def _with_foreign_tables(by_table: dict[tuple[str, int | None], list[Route]]) -> list[Route]:
+def _with_foreign_tables(by_table: dict[tuple[str, int | None], Alike[Route]]) -> Alike[Route]:
     """A VRF's kernel table may get another number at a reboot. So only a route outside that table names its own."""
     usual = {vrf: table for vrf, table in sorted(by_table, key=lambda key: len(by_table[key])) if table}
     usual[DEFAULT_VRF] = _MAIN_TABLE
-    routes: list[Route] = []
+    routes = Alike[Route]("prefix")
     for (vrf, table), rows in by_table.items():
-        if table and table != usual[vrf]:
-            rows = [replace(row, attributes=joined({*separated(row.attributes), f"table {table}"})) for row in rows]
-        routes += rows
+        for model, prefixes in rows.groups.items():
+            if table and table != usual[vrf]:
+                routes.add(
+                    replace(model, attributes=joined({*separated(model.attributes), f"table {table}"})), prefixes
+                )
+            else:
+                routes.add(model, prefixes)
     return routes
 
 
