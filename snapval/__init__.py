@@ -13,16 +13,18 @@ if TYPE_CHECKING:
     from snapval.result import Finding, FindingClass, Result, Severity, Step, Verdict
     from snapval.traced import Trace
     from snapval.workflow.demo import demo
+    from snapval.workflow.diff import diff
     from snapval.workflow.doctor import Diagnosis, doctor
     from snapval.workflow.health import check, list_checks
     from snapval.workflow.init import init
     from snapval.workflow.order import order
+    from snapval.workflow.parse import parse
     from snapval.workflow.post import post
     from snapval.workflow.pre import pre
     from snapval.workflow.prune import prune
-    from snapval.workflow.review import accept, diff, report
+    from snapval.workflow.review import accept, report
     from snapval.workflow.rolling import ready
-    from snapval.workflow.tables import Rows, list_changes, parse, show
+    from snapval.workflow.tables import Rows, list_changes, show
     from snapval.workflow.trace import trace
     from snapval.workflow.watch import Watching, watch
 
@@ -40,16 +42,18 @@ _HOMES = {
     "result": ("Finding", "FindingClass", "Result", "Severity", "Step", "Verdict"),
     "traced": ("Trace",),
     "workflow.demo": ("demo",),
+    "workflow.diff": ("diff",),
     "workflow.doctor": ("Diagnosis", "doctor"),
     "workflow.health": ("check", "list_checks"),
     "workflow.init": ("init",),
     "workflow.order": ("order",),
+    "workflow.parse": ("parse",),
     "workflow.post": ("post",),
     "workflow.pre": ("pre",),
     "workflow.prune": ("prune",),
-    "workflow.review": ("accept", "diff", "report"),
+    "workflow.review": ("accept", "report"),
     "workflow.rolling": ("ready",),
-    "workflow.tables": ("Rows", "list_changes", "parse", "show"),
+    "workflow.tables": ("Rows", "list_changes", "show"),
     "workflow.trace": ("trace",),
     "workflow.watch": ("Watching", "watch"),
 }

@@ -1,7 +1,7 @@
 """The settings file: which checks count, how each is set, and what changes by itself."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -9,21 +9,20 @@ import msgspec
 import yaml
 from msgspec.structs import fields, replace
 
-from snapval.errors import PLUGIN_FAILURES, InputError, did_you_mean
-from snapval.explain.check import Check, PlatformName, TextFile
+from snapval.errors import PLUGIN_FAILURES, InputError
+from snapval.explain.check import TextFile
 from snapval.explain.volatile import Volatile
 from snapval.inventory import Inventory, values
 from snapval.inventory.files import Mistake, decoded, mistakes_in, read_bytes
-from snapval.inventory.model import CheckSettings, Skip
+from snapval.inventory.model import DEFAULT_SETTINGS, CheckSettings, Skip
 from snapval.inventory.probes import probe_entry
 from snapval.inventory.selection import select
 from snapval.inventory.yaml_file import critical_entry, read_thresholds
 from snapval.inventory.yaml_nodes import entries, is_null, items, known_entries, parse, scalar
-from snapval.platforms import platform_name
 from snapval.plugins import Broken, checks, is_built_in
-from snapval.plugins.folders import plugin_files
+from snapval.plugins.folders import plugin_folder
+from snapval.plugins.named import check_named, configured
 
-DEFAULT_SETTINGS = Path("snapval.yaml")
 MOST_MEGABYTES = 4
 _SECTIONS = ("folders", "only", "skip", "checks", "thresholds", "volatile", "critical", "probes")
 
@@ -132,36 +131,6 @@ class Settings:
 
     def _items(self, section: str) -> list[yaml.Node]:
         return items(self._sections[section]) if section in self._sections else []
-
-
-def configured(check: type[Check], options: Mapping[str, Any]) -> Check:
-    return msgspec.convert(options, check, strict=False, dec_hook=_custom_setting)
-
-
-def _custom_setting(kind: type, value: Any) -> Any:
-    return PlatformName(platform_name(value)) if kind is PlatformName else value
-
-
-def check_named(text: str, known: Mapping[str, object]) -> str:
-    if (name := text.strip().lower()) not in known:
-        hint = failures_among(known) or did_you_mean(text, known) or "; `snapval checks` lists them"
-        raise InputError(f"there is no check '{text}'{hint}")
-    return name
-
-
-def failures_among(known: Mapping[str, object]) -> str:
-    """The end of a message about an unknown name, which a plugin that did not load may have declared."""
-    return "".join(f"; {name} did not load: {each.cause}" for name, each in known.items() if isinstance(each, Broken))
-
-
-def plugin_folder(folder: Path) -> str:
-    """Absolute, because `post` loads it from wherever it is run."""
-    try:
-        if not plugin_files(str(folder)):
-            raise InputError(f"the folder of checks {folder} has no .py file")
-    except OSError as error:
-        raise InputError(f"cannot read the folder of checks {folder}: {error.strerror}") from None
-    return str(folder.resolve())
 
 
 def _volatile(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -41,3 +42,11 @@ def seconds(amount: float) -> str:
     return (
         duration(amount) if amount >= 60 else f"{round(amount, 3 if amount < 0.01 else 2 if amount < 1.2 else 1):g} s"
     )
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """Letter case counts only where it tells two names apart."""
+    names = list(names)
+    if pattern in names:
+        return [pattern]
+    return sorted((name for name in names if fnmatchcase(name.lower(), pattern.lower())), key=natural)

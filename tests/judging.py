@@ -10,7 +10,8 @@ import msgspec
 from snapval.collect.collector import Collector, Watcher
 from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric
-from snapval.inventory import Inventory, load_inventory
+from snapval.inventory import Inventory
+from snapval.inventory.formats import load_inventory
 from snapval.judge.standing import health
 from snapval.judge.verdict import Question, judge
 from snapval.plan import compile_plan

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from snapval.cli.outputs import Outputs
@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 def watching() -> Iterator[Any]:
     """Show progress. What a plugin prints goes to standard error, since standard output may hold a report."""
     from snapval.cli.progress import TerminalWatcher
+    from snapval.plugins import printing_aside
 
-    with redirect_stdout(sys.stderr), TerminalWatcher() as watcher:
+    with printing_aside(), TerminalWatcher() as watcher:
         yield watcher
 
 

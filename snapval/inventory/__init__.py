@@ -1,8 +1,7 @@
-"""Devices and how to reach them."""
+"""Devices and how to reach them. `formats` reads the files, and is not imported here: few commands read one."""
 
 from snapval.device import Device
-from snapval.inventory.formats import list_inventory, load_inventory
 from snapval.inventory.model import Inventory
 from snapval.thresholds import Thresholds
 
-__all__ = ["Device", "Inventory", "Thresholds", "list_inventory", "load_inventory"]
+__all__ = ["Device", "Inventory", "Thresholds"]

@@ -1,11 +1,14 @@
 """The devices, and the settings for judging them. Nothing here is secret, so a change can store it."""
 
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from snapval.device import Device
 from snapval.thresholds import Thresholds
+
+DEFAULT_SETTINGS = Path("snapval.yaml")
 
 
 class Skip(Struct, frozen=True):

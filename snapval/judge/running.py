@@ -11,8 +11,8 @@ from snapval.fabric import Fact, Subject
 from snapval.fabric.events import Event
 from snapval.inventory.model import CheckSettings
 from snapval.plugins import Broken, checks, is_built_in, printing_aside
+from snapval.plugins.named import configured
 from snapval.result import ConfigLine, Evidence, FindingClass, Severity
-from snapval.settings import configured
 
 _FAILED = Event("failed")
 

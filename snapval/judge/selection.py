@@ -9,8 +9,8 @@ from snapval.fabric import Fabric
 from snapval.inventory import Inventory
 from snapval.judge.running import unverified
 from snapval.plugins import Broken, checks, extended_platform, printing_aside, readers_of, working_checks
+from snapval.plugins.named import configured
 from snapval.result import NotChecked
-from snapval.settings import configured
 from snapval.state import FILES
 from snapval.words import count, listing
 

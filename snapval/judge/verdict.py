@@ -1,6 +1,6 @@
 """Judging a window against a plan."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -30,7 +30,7 @@ from snapval.judge.selection import Selection
 from snapval.judge.tolerance import tolerances, tolerate
 from snapval.judge.topology import topology
 from snapval.judge.waivers import marks_of
-from snapval.judgement import Judgement
+from snapval.judgement import Judgement, LastStep
 from snapval.plan import Plan, compile_plan
 from snapval.result import (
     BY_SETTINGS,
@@ -67,16 +67,6 @@ class Question:
     watches: Sequence[Watch] = ()
     for_a_report: bool = True
     """False where only the findings are wanted, without the impact and the offered statements."""
-
-
-@dataclass(frozen=True)
-class LastStep:
-    """The latest step of a rolling change that passed."""
-
-    number: int
-    snapshot: Snapshot
-    tolerated: Collection[str] = ()
-    """The ids of the unintended findings that it passed with, by a waiver or by `--fail-on`."""
 
 
 def run_of(snapshot: Snapshot, label: str) -> Run:

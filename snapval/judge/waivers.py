@@ -1,14 +1,12 @@
 """A waiver covers what was seen when it was given, and lapses if that gets worse."""
 
-from collections.abc import Iterator, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Iterator
 
 from snapval.explain import Batch, Observation
 from snapval.explain.batch import union
 from snapval.judge.findings import Draft, batch_event
-from snapval.judgement import Acceptance, Judgement, Marks
-from snapval.result import Result, Severity, verdict_of
+from snapval.judgement import Marks
+from snapval.result import Severity
 
 
 def marks_of(draft: Draft) -> Marks:
@@ -34,31 +32,3 @@ def _places(observation: Observation) -> Iterator[str]:
     elif not batch.anywhere:
         place = f"{batch_event(observation)} {observation.subject.device}"
         yield from (f"{place} {other}" for other in observation.others or [""])
-
-
-def apply_waivers(judgement: Judgement, acceptances: Sequence[Acceptance]) -> Result:
-    """The latest waiver of each finding is the one that counts. The earlier ones stay on record."""
-    result = judgement.result
-    if not acceptances:
-        return result
-    latest = {id_: each for each in acceptances for id_ in (each.waiver.finding, *each.later_marks)}
-    waivers = {each.waiver.finding: each.waiver for each in acceptances}
-    counting = {each.waiver.finding: each for each in acceptances}
-    findings = []
-    for finding in result.findings:
-        if acceptance := latest.get(finding.id):
-            lapsed = not acceptance.covers(finding, judgement.marks.get(finding.id, {}))
-            if latest[acceptance.waiver.finding] is acceptance and acceptance.waiver.finding != finding.id:
-                waivers.pop(acceptance.waiver.finding, None)
-            counting[finding.id] = acceptance
-            waivers[finding.id] = replace(acceptance.waiver, finding=finding.id, lapsed=lapsed)
-        findings.append(replace(finding, waiver=waivers.get(finding.id)))
-    in_use = [counting[id_] for id_ in waivers]
-    return replace(
-        result,
-        findings=tuple(findings),
-        waivers=tuple(waivers.values()),
-        replaced_waivers=tuple(each.waiver for each in acceptances if each not in in_use),
-        verdict=verdict_of(findings, result.fail_on),
-        verdict_as_planned=result.verdict_as_planned or result.verdict,
-    )

@@ -2,8 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 from snapval.errors import InputError, did_you_mean
 from snapval.fabric import Fabric, Subject, subjects
@@ -11,21 +9,13 @@ from snapval.fabric.directory import short_name
 from snapval.inventory import Inventory
 from snapval.port_names import ports_matching
 from snapval.state import INTERFACES
-from snapval.words import listing, natural
+from snapval.words import listing, matching, natural
 
 _GLOB = re.compile(r"[*?\[]")
 
 
 def items_of(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
-
-
-def matching(pattern: str, names: Iterable[str]) -> list[str]:
-    """Letter case counts only where it tells two names apart."""
-    names = list(names)
-    if pattern in names:
-        return [pattern]
-    return sorted((name for name in names if fnmatchcase(name.lower(), pattern.lower())), key=natural)
 
 
 def _spelt(pattern: str, ports: list[str]) -> list[str]:

@@ -30,6 +30,13 @@ def platforms() -> dict[str, Platform]:
     return {name: found for name in sorted(_registered()) if (found := find_platform(name))}
 
 
+def load_plugin_platforms() -> None:
+    """Those of other packages, which may declare tables. snapval's own declare none, and load on demand."""
+    for name, found in list(_registered().items()):
+        if not isinstance(found, Platform) and not found.module.startswith("snapval."):
+            find_platform(name)
+
+
 def find_platform(name: str) -> Platform | None:
     """None if the plugin that a stored snapshot was read with is gone or broken."""
     try:

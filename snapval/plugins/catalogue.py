@@ -1,20 +1,27 @@
-"""Every check by name. One that cannot be loaded is listed too, so that it is reported as a gap."""
+"""Every check by name. One that cannot be loaded is listed too, so that it is reported as a gap.
+
+Reading a device needs only the plugins, so the built-in checks and what they are made of are imported on demand.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from traceback import extract_tb
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from snapval.errors import PLUGIN_FAILURES, InputError
-from snapval.explain import Check
-from snapval.platforms import BrokenPlatform, find_platform, platform, platform_name, platforms
+from snapval.platforms import BrokenPlatform, find_platform, load_plugin_platforms, platform, platform_name
 from snapval.platforms.platform import Platform, Reader
 from snapval.plugins.folders import load_file, plugin_files, printing_aside
 from snapval.plugins.readers import is_several, refuse_unsound
 from snapval.state import Table
+
+if TYPE_CHECKING:
+    from snapval.explain import Check
 
 _RESERVED = ("plan", "collection", "wait", "tables")
 """What findings give as their check when the engine itself made them."""
@@ -29,7 +36,7 @@ class Broken:
     cause: str
 
     @classmethod
-    def by(cls, error: BaseException) -> "Broken":
+    def by(cls, error: BaseException) -> Broken:
         """Names the plugin's line: the last in the traceback outside snapval and the import system."""
         ours = str(Path(__file__).parents[1])
         frames = [each for each in extract_tb(error.__traceback__) if not each.filename.startswith((ours, "<"))]
@@ -37,19 +44,25 @@ class Broken:
         return cls(f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else place}")
 
 
-Entry = type[Check] | Broken
+Entry: TypeAlias = "type[Check] | Broken"
 
 
 @cache
 def checks(folders: tuple[str, ...] = ()) -> Mapping[str, Entry]:
     """By the name that findings, settings and `allow` use."""
+    built_in = {name: _loaded(point) for name, point in _built_in().items()}
+    return dict(sorted((built_in | _plugin_checks(folders)).items()))
+
+
+@cache
+def _plugin_checks(folders: tuple[str, ...]) -> dict[str, Entry]:
     found: dict[str, Entry] = {}
     for name, entry in (*_installed(), *(each for folder in folders for each in _in_folder(folder))):
-        if name in found or name in _RESERVED:
+        if name in found or name in _built_in() or name in _RESERVED:
             found[f"second {name}"] = Broken(f"the name {name} is taken; give the plugin another")
         else:
             found[name] = entry
-    return dict(sorted(found.items()))
+    return found
 
 
 def working_checks(folders: tuple[str, ...] = ()) -> dict[str, type[Check]]:
@@ -71,20 +84,20 @@ def is_built_in(entry: Entry) -> bool:
 def load_all(folders: tuple[str, ...] = ()) -> None:
     """A plugin declares its tables as it is loaded."""
     with printing_aside():
-        platforms()
-    checks(folders)
+        load_plugin_platforms()
+    _plugin_checks(folders)
 
 
 def extended_platform(name: str, folders: tuple[str, ...] = ()) -> Platform:
-    """The platform, with the readers that checks add to it."""
-    known = working_checks(folders)
+    """The platform, with the readers that plugins' checks add to it."""
+    known = [check for _, check in sorted(_plugin_checks(folders).items()) if not isinstance(check, Broken)]
     try:
         declared = platform(name)
     except InputError as error:
         raise UnknownPlatform(str(error)) from None
     brought = [
         reader
-        for check in known.values()
+        for check in known
         for where, readers in check.readers.items()
         if platform_name(where) == platform_name(name)
         for reader in readers
@@ -98,23 +111,34 @@ def extended_platform(name: str, folders: tuple[str, ...] = ()) -> Platform:
 @cache
 def readers_of(name: str, folders: tuple[str, ...]) -> tuple[Reader[Any], ...]:
     """None at all if the platform of a stored snapshot is gone or broken."""
-    checks(folders)
+    _plugin_checks(folders)
     with printing_aside():
         return extended_platform(name, folders).readers if find_platform(name) else ()
 
 
 @cache
+def _points() -> tuple[EntryPoint, ...]:
+    return tuple(entry_points(group="snapval.checks"))
+
+
+@cache
+def _built_in() -> dict[str, EntryPoint]:
+    return {point.name: point for point in _points() if point.module.startswith("snapval.")}
+
+
+@cache
 def _installed() -> tuple[tuple[str, Entry], ...]:
-    found: list[tuple[str, Entry]] = []
-    # snapval's own come first, so that no other package can take their names.
-    for point in sorted(entry_points(group="snapval.checks"), key=lambda each: not each.module.startswith("snapval.")):
-        try:
-            with printing_aside():
-                check = point.load()
-            found.append((point.name.lower(), check if point.module.startswith("snapval.") else _sound(check)))
-        except PLUGIN_FAILURES as error:
-            found.append((point.name.lower(), Broken.by(error)))
-    return tuple(found)
+    """The checks of other packages."""
+    points = (point for point in _points() if not point.module.startswith("snapval."))
+    return tuple((point.name.lower(), _vetted(_loaded(point))) for point in points)
+
+
+def _loaded(point: EntryPoint) -> Entry:
+    try:
+        with printing_aside():
+            return cast("Entry", point.load())
+    except PLUGIN_FAILURES as error:
+        return Broken.by(error)
 
 
 @cache
@@ -144,6 +168,8 @@ def _vetted(entry: Entry) -> Entry:
 
 def _sound(check: Any) -> type[Check]:
     """A mistake in a declaration would otherwise make a check that runs and can never fail."""
+    from snapval.explain import Check
+
     if not (isinstance(check, type) and issubclass(check, Check)):
         raise TypeError(f"{check!r} is not a subclass of Check")
     if not check.judges() and not check.defines("objections"):

@@ -12,11 +12,15 @@ from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from snapval.explain import Check
+from snapval.errors import InputError
 from snapval.platforms import register
 from snapval.platforms.platform import Platform
 from snapval.plugins.readers import refuse_unsound
+
+if TYPE_CHECKING:
+    from snapval.explain import Check
 
 _printers: list[None] = []
 _counting, _redirection = threading.Lock(), ExitStack()
@@ -46,8 +50,10 @@ def plugin_files(folder: str) -> list[Path]:
     return sorted(path for path in Path(folder).iterdir() if path.suffix == ".py" and path.name[0] not in "_.")
 
 
-def load_file(path: Path) -> Iterator[tuple[str, type[Check]]]:
+def load_file(path: Path) -> Iterator[tuple[str, type["Check"]]]:
     """The file's checks, by name. A `PLATFORM` in it is registered under the name of the file."""
+    from snapval.explain import Check
+
     with printing_aside():
         module = import_module(f"{_package(path.parent).__name__}.{path.stem}")
     if hasattr(module, "PLATFORM"):
@@ -70,3 +76,13 @@ def _package(folder: Path) -> ModuleType:
     sys.modules[name] = module_from_spec(spec)
     invalidate_caches()
     return sys.modules[name]
+
+
+def plugin_folder(folder: Path) -> str:
+    """Absolute, because `post` loads it from wherever it is run."""
+    try:
+        if not plugin_files(str(folder)):
+            raise InputError(f"the folder of checks {folder} has no .py file")
+    except OSError as error:
+        raise InputError(f"cannot read the folder of checks {folder}: {error.strerror}") from None
+    return str(folder.resolve())

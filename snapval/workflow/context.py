@@ -12,17 +12,8 @@ from snapval.collect.recording.replay import Replay
 from snapval.inventory import Inventory
 from snapval.state import Pool, Snapshot
 from snapval.store import BASELINE, Change, Store
-from snapval.workflow.common import (
-    PathLike,
-    Paths,
-    database_path,
-    inventory_if_any,
-    inventory_of,
-    inventory_path,
-    is_recent,
-    limited,
-    read_inventory,
-)
+from snapval.workflow.common import PathLike, Paths, database_path, inventory_of, inventory_path, is_recent
+from snapval.workflow.inventories import inventory_if_any, limited, read_inventory
 
 
 class PostOptions(TypedDict, total=False):

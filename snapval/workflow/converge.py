@@ -11,9 +11,8 @@ from msgspec.structs import replace as changed
 from snapval.collect.collector import Collector, Watcher
 from snapval.inventory import Device
 from snapval.judge.gaps import CHECK as COLLECTION
-from snapval.judge.verdict import LastStep, Question, in_report_order, judge
-from snapval.judge.waivers import apply_waivers
-from snapval.judgement import Acceptance, Judgement
+from snapval.judge.verdict import Question, in_report_order, judge
+from snapval.judgement import Acceptance, Judgement, LastStep, apply_waivers
 from snapval.plugins import readers_of
 from snapval.result import Finding, FindingClass, Severity, Verdict, fails, verdict_of
 from snapval.state import BFD_SESSIONS, BGP, IGP_NEIGHBORS, PROBE_TABLES, DeviceState, Snapshot

@@ -16,8 +16,9 @@ from snapval.judge.selection import Selection
 from snapval.probes.suggestions import suggest
 from snapval.state import DeviceState, Pool, Status
 from snapval.words import listing
-from snapval.workflow.common import PathLike, Paths, read_inventory
+from snapval.workflow.common import PathLike, Paths
 from snapval.workflow.identity import wrong_devices
+from snapval.workflow.inventories import read_inventory
 
 _MOST_REASONS = 3
 _DENIED = ("permission denied", "not permitted")

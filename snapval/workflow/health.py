@@ -12,14 +12,15 @@ from snapval.errors import InputError
 from snapval.explain import Check
 from snapval.fabric import Fabric
 from snapval.judge.standing import health, worth_rereading
+from snapval.plugins.named import check_named
 from snapval.result import Result
-from snapval.settings import check_named
 from snapval.state import Pool
 from snapval.workflow.attach import attached, refuse_if_nothing_read, stands_alone
 from snapval.workflow.bandwidth import bandwidth_probe
-from snapval.workflow.common import PathLike, Paths, comma_separated, read_settings
+from snapval.workflow.common import PathLike, Paths, comma_separated
 from snapval.workflow.context import Context, Options
 from snapval.workflow.identity import without_wrong_devices
+from snapval.workflow.inventories import read_settings
 from snapval.workflow.probing import with_probes
 from snapval.workflow.tables import Rows
 

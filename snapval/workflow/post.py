@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from snapval.errors import InputError
 from snapval.explain.restarts import Restarts
 from snapval.fabric import Fabric
-from snapval.inventory import Inventory, list_inventory
+from snapval.inventory import Inventory
+from snapval.inventory.formats import list_inventory
 from snapval.judge.promises import Due
-from snapval.judge.verdict import LastStep, Question
-from snapval.judgement import Judgement
+from snapval.judge.verdict import Question
+from snapval.judgement import Judgement, LastStep
 from snapval.plan import Plan, Scope, compile_plan, statements_in
 from snapval.result import Result, Severity
 from snapval.state import Pool, Snapshot

@@ -8,7 +8,8 @@ from msgspec.structs import replace as changed
 from snapval.collect.collector import current_user
 from snapval.explain.restarts import Restarts
 from snapval.fabric import Fabric
-from snapval.inventory import Device, Inventory, list_inventory
+from snapval.inventory import Device, Inventory
+from snapval.inventory.formats import list_inventory
 from snapval.plugins import readers_of
 from snapval.result import FindingClass, Result
 from snapval.state import PINGS, SYSTEM, DeviceState, Snapshot, Status

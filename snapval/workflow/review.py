@@ -1,28 +1,16 @@
 """Looking at what is stored. No device is contacted."""
 
-from collections.abc import Iterable
-
-from msgspec.structs import replace
-
-from snapval.collect.collector import current_user
 from snapval.errors import InputError, did_you_mean
-from snapval.fabric import Fabric
-from snapval.judge.verdict import Question, judge
 from snapval.judgement import Acceptance
-from snapval.plan import compile_plan, statements_in
-from snapval.result import FindingClass, Result, Severity, Waiver
-from snapval.state import Pool
-from snapval.store import Store, label
+from snapval.result import FindingClass, Result, Waiver
+from snapval.store import Store
 from snapval.workflow.common import (
     PathLike,
     database_path,
     find_snapshot,
-    inventory_of,
     newest_change,
     now,
-    severity_named,
 )
-from snapval.workflow.identity import without_wrong_devices
 from snapval.workflow.steps import stored_result
 
 
@@ -33,29 +21,10 @@ def report(change: str | None = None, *, db: PathLike | None = None) -> Result:
         return stored_result(store, *find_snapshot(store, reference if "@" in reference else f"{reference}@post"))
 
 
-def diff(
-    before: str,
-    after: str,
-    *,
-    expect: Iterable[str] = (),
-    fail_on: Severity | str = Severity.NOTICE,
-    db: PathLike | None = None,
-) -> Result:
-    """Judge any two snapshots. No change's plan or waivers apply: only `expect` does."""
-    statements, threshold, pool = statements_in(expect), severity_named(fail_on), Pool()
-    with Store.open(database_path(db)) as store:
-        first, second = find_snapshot(store, before), find_snapshot(store, after)
-        inventory = inventory_of(store, first[0])
-        old, new = (without_wrong_devices(store.snapshot(*each, pool)) for each in (first, second))
-    labels = label(*first), label(*second)
-    plan = compile_plan(statements, Fabric(old), inventory, new=True)
-    return replace(
-        judge(old, new, Question("..".join(labels), inventory, plan, labels, fail_on=threshold)).result, command="diff"
-    )
-
-
 def accept(change: str, finding: str, *, reason: str, by: str | None = None, db: PathLike | None = None) -> Result:
     """Waive a finding of the change's latest result, and return that result as it then stands."""
+    from snapval.collect.collector import current_user
+
     if not reason.strip():
         raise InputError("a waiver needs a reason")
     if "@" in change:

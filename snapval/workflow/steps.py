@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from snapval.judge.verdict import LastStep
-from snapval.judge.waivers import apply_waivers
-from snapval.judgement import Acceptance, Judgement
+from snapval.judgement import Acceptance, Judgement, LastStep, apply_waivers
 from snapval.result import FindingClass, Result, Roll, Step, Verdict
 from snapval.state import Pool, Snapshot
 from snapval.store import Store

@@ -1,23 +1,17 @@
-"""Rows for people and scripts: the list of changes, a stored table, a parsed file."""
+"""Rows for people and scripts: the list of changes, and a stored table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from snapval.collect.device import read_table
-from snapval.compare import Comparison
 from snapval.errors import InputError, did_you_mean
-from snapval.plan.scope import matching
-from snapval.platforms.commands import NOT_FOUND, Command, Output
-from snapval.platforms.platform import Outputs
-from snapval.plugins import extended_platform
-from snapval.state import TABLES, THROUGHPUT, Pool, Status, Table
+from snapval.state import TABLES, THROUGHPUT, Pool, Snapshot, Table
 from snapval.state.matching import mentions
 from snapval.store import Store
-from snapval.workflow.common import PathLike, Paths, database_path, find_snapshot, read_settings
+from snapval.words import matching
+from snapval.workflow.common import PathLike, database_path, find_snapshot
 from snapval.workflow.steps import stored_result
 
 
@@ -90,12 +84,10 @@ def show(
         if not each.has(name, declared)
     }
     if earlier:
-        rows = list(
-            _changed(Comparison(earlier, loaded), declared, [name for name in devices if name not in unread], match)
-        )
+        rows = list(_changed(earlier, loaded, declared, [name for name in devices if name not in unread], match))
         return Rows(("device", "side", *declared.fields), rows, list(unread.values()))
     rows = [
-        {"device": name, **_plain(row)}
+        {"device": name, **as_json(row)}
         for name in devices
         for row in loaded.rows(name, declared)
         if mentions(row, match)
@@ -103,49 +95,18 @@ def show(
     return Rows(("device", *declared.fields), rows, list(unread.values()))
 
 
-def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | None = None, checks: Paths = ()) -> Rows:
-    """The rows in saved output of a table's main command."""
-    declared = extended_platform(platform, read_settings(settings, checks).folders)
-    readers = {reader.table.name: reader for reader in declared.readers}
-    if (reader := readers.get(table)) is None:
-        hint = did_you_mean(table, readers) or f"; it has {', '.join(sorted(readers))}"
-        raise InputError(f"platform {platform} has no table '{table}'{hint}")
-    try:
-        saved = _Saved(reader.commands[0], Path(file).read_text(encoding="utf-8-sig", errors="replace").encode())
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-    read = read_table(reader, Outputs(saved, declared))
-    # The saved command always has an answer, so only another command can be missing.
-    if helper := read.reason.partition("the device does not have ")[2]:
-        raise InputError(f"{file}: this output has no {table} by itself, and only {helper} can confirm that")
-    if read.status is not Status.COLLECTED:
-        raise InputError(f"{file}: {read.reason}")
-    return Rows(reader.table.fields, list(map(_plain, read.rows)))
-
-
-@dataclass(frozen=True)
-class _Saved:
-    """A session that answers one command with saved output."""
-
-    command: Command
-    stdout: bytes
-
-    def run(self, commands: Sequence[Command]) -> list[Output]:
-        return [
-            Output(self.stdout) if each == self.command else Output(b"", exit_status=NOT_FOUND) for each in commands
-        ]
-
-
-def _plain(row: msgspec.Struct) -> dict[str, Any]:
+def as_json(row: msgspec.Struct) -> dict[str, Any]:
     """As JSON has it: lists for tuples, and dictionaries for the structures inside."""
     return msgspec.json.decode(msgspec.json.encode(row), type=dict[str, Any])
 
 
 def _changed(
-    comparison: Comparison, table: Table[Any], devices: Sequence[str], match: Sequence[str]
+    before: Snapshot, after: Snapshot, table: Table[Any], devices: Sequence[str], match: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
+    from snapval.compare import Comparison
+
     wanted = set(devices)
-    for change in comparison.changes(table):
+    for change in Comparison(before, after).changes(table):
         sides = {side: row for side, row in (("before", change.before), ("after", change.after)) if row is not None}
         if change.device in wanted and any(mentions(row, match) for row in sides.values()):
-            yield from ({"device": change.device, "side": side, **_plain(row)} for side, row in sides.items())
+            yield from ({"device": change.device, "side": side, **as_json(row)} for side, row in sides.items())

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from snapval.inventory import load_inventory
+from snapval.inventory.formats import load_inventory
 
 
 def test_the_starter_reaches_no_device_until_it_is_edited(run):

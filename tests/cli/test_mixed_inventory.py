@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from snapval.inventory import load_inventory
+from snapval.inventory.formats import load_inventory
 
 
 @pytest.fixture

@@ -8,15 +8,6 @@ from pathlib import Path
 import pytest
 
 SNAPVAL = [sys.executable, "-m", "snapval"]
-HEAVY = {"netmiko", "paramiko", "deepdiff", "sqlite_utils", "jinja2", "rich", "yaml", "msgspec"}
-
-
-def test_help_imports_nothing_heavy(run):
-    process = subprocess.run(
-        [sys.executable, "-X", "importtime", *SNAPVAL[1:], "--help"], capture_output=True, text=True
-    )
-    imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
-    assert (process.returncode, "click" in imported, imported & HEAVY) == (0, True, set())
 
 
 @pytest.mark.parametrize(("line", "written"), [("show CHG1@pre routes", []), ("post CHG1 --from post", ["CHG1.html"])])

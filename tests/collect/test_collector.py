@@ -8,7 +8,8 @@ from snapval.collect.device import DeviceRows
 from snapval.collect.recording.replay import Replay
 from snapval.collect.ssh.source import Ssh
 from snapval.collect.workers import local
-from snapval.inventory import Device, load_inventory
+from snapval.inventory import Device
+from snapval.inventory.formats import load_inventory
 from snapval.state import BGP, EVPN_ROUTES, Pool, Status
 from tests.windows import unpack
 

@@ -15,7 +15,8 @@ from snapval.collect.lockout import MOST_REFUSALS
 from snapval.collect.recording.replay import Replay
 from snapval.collect.ssh.source import Ssh
 from snapval.collect.workers import cluster as coordinator
-from snapval.inventory import Device, load_inventory
+from snapval.inventory import Device
+from snapval.inventory.formats import load_inventory
 from tests.collect.test_workers import read
 from tests.collect.trying import device_at, with_secrets
 from tests.windows import unpack

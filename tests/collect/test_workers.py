@@ -22,7 +22,8 @@ from snapval.collect.source import Source
 from snapval.collect.ssh.source import Ssh
 from snapval.collect.workers import dispatch, local
 from snapval.collect.workers.processes import Processes
-from snapval.inventory import Device, load_inventory
+from snapval.inventory import Device
+from snapval.inventory.formats import load_inventory
 from snapval.platforms.commands import Command, Output, Unreachable
 from snapval.platforms.platform import Platform, Reader
 from snapval.state import BGP, EVPN_ROUTES, MACS, TABLES, LocalMac, Pool, Status

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from snapval.errors import InputError
-from snapval.inventory import Device, ansible_command, list_inventory, load_inventory
+from snapval.inventory import Device, ansible_command
+from snapval.inventory.formats import list_inventory, load_inventory
 
 pytestmark = pytest.mark.lab
 pytest.importorskip("ansible")

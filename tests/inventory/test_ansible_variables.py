@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import asdict
 
 from snapval.errors import InputError
-from snapval.inventory import Device, ansible, load_inventory
+from snapval.inventory import Device, ansible
+from snapval.inventory.formats import load_inventory
 
 VAULTED = {"__ansible_vault": "$ANSIBLE_VAULT;1.1;AES256\n00"}
 ARGS = "ansible_ssh_common_args"

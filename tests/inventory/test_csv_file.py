@@ -1,7 +1,8 @@
 import pytest
 
 from snapval.errors import InputError
-from snapval.inventory import Device, list_inventory, load_inventory
+from snapval.inventory import Device
+from snapval.inventory.formats import list_inventory, load_inventory
 
 CLEAN = """\
 name,host,platform,port,sudo,groups

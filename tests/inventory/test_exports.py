@@ -3,7 +3,8 @@
 import pytest
 
 from snapval.errors import InputError
-from snapval.inventory import Device, list_inventory, load_inventory
+from snapval.inventory import Device
+from snapval.inventory.formats import list_inventory, load_inventory
 
 NETBOX = """\
 Name,Status,Site,Rack,Role,Type,IP Address,ID,Platform,OOB IP,Comments,Tags,Console ports,Support contract,Username

@@ -5,7 +5,8 @@ import pytest
 
 from snapval import settings
 from snapval.errors import InputError
-from snapval.inventory import ansible_command, files, load_inventory, values, yaml_nodes
+from snapval.inventory import ansible_command, files, values, yaml_nodes
+from snapval.inventory.formats import load_inventory
 from snapval.plan import plan, read_plan
 from snapval.settings import Settings
 

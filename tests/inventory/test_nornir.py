@@ -1,7 +1,8 @@
 import pytest
 
 from snapval.errors import InputError
-from snapval.inventory import Device, load_inventory
+from snapval.inventory import Device
+from snapval.inventory.formats import load_inventory
 
 HOSTS = """\
 leaf1:

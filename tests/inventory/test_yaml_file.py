@@ -5,7 +5,8 @@ import msgspec
 import pytest
 
 from snapval.errors import InputError
-from snapval.inventory import Device, Inventory, Thresholds, load_inventory, values
+from snapval.inventory import Device, Inventory, Thresholds, values
+from snapval.inventory.formats import load_inventory
 
 FULL = """\
 defaults:

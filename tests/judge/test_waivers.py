@@ -1,7 +1,6 @@
 from datetime import UTC, datetime
 
-from snapval.judge.waivers import apply_waivers
-from snapval.judgement import Acceptance
+from snapval.judgement import Acceptance, apply_waivers
 from snapval.reports.page import render_html
 from snapval.reports.wording import amendments
 from snapval.result import Waiver

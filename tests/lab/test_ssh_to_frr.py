@@ -10,7 +10,7 @@ CLIENT = """
 import json, sys
 from pathlib import Path
 from tests.collect.trying import connect
-from snapval.inventory import load_inventory
+from snapval.inventory.formats import load_inventory
 from snapval.platforms.commands import Command
 
 inventory, password, texts = json.load(sys.stdin)

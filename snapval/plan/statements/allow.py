@@ -4,7 +4,7 @@ from snapval.plan.grammar import statement
 from snapval.plan.scope import Scope
 from snapval.plan.terms import Allowance, Terms
 from snapval.plugins import checks
-from snapval.settings import check_named
+from snapval.plugins.named import check_named
 from snapval.words import listing
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from snapval.checks.agreement.version import Version
 from snapval.errors import InputError
-from snapval.settings import configured
+from snapval.plugins.named import configured
 from snapval.state import BGP, CONFIG, INTERFACES, SYSTEM, VNIS, ConfigEntry, Status
 from tests.checks.agreement.staging import effects, found
 from tests.judging import lines, titles, window

@@ -14,7 +14,7 @@ from snapval.platforms import platform
 from snapval.platforms.commands import NOT_FOUND, Output
 from snapval.platforms.platform import Outputs
 from snapval.state import Pool, Status
-from snapval.workflow.tables import parse
+from snapval.workflow.parse import parse
 from tests.accounting.samples import Sample
 from tests.judging import Staged
 from tests.platforms.test_frr_corpus import CORPUS

@@ -6,7 +6,7 @@ from functools import cache
 from snapval.collect.device import Job, read_device
 from snapval.collect.recording.replay import Replay
 from snapval.inventory import Device
-from snapval.workflow.tables import parse
+from snapval.workflow.parse import parse
 from tests.platforms import test_frr_corpus
 
 CORPUS, pytestmark = test_frr_corpus.CORPUS, test_frr_corpus.pytestmark

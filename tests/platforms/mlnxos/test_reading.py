@@ -9,7 +9,7 @@ from snapval.collect.ssh.source import Ssh
 from snapval.fabric.infiniband.managed import numbered
 from snapval.inventory import Device
 from snapval.state import IbChip, IbSwitchPort, Interface
-from snapval.workflow.tables import parse
+from snapval.workflow.parse import parse
 from tests.platforms import test_frr_corpus
 from tests.platforms.mlnxos.switch import answers, ethernet, ib_port, record, version
 from tests.replay_server import MLNXOS, serving

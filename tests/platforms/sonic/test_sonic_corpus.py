@@ -10,7 +10,7 @@ import snapval
 from snapval.collect.collector import Collector, Watcher
 from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric
-from snapval.inventory import load_inventory
+from snapval.inventory.formats import load_inventory
 from snapval.state import Pool
 from tests.platforms.cumulus.switches import assert_facts, parsed
 from tests.platforms.sonic.sonic_leaf import LEAF

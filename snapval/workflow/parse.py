@@ -1,0 +1,48 @@
+"""The rows in a file of saved output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from snapval.collect.device import read_table
+from snapval.errors import InputError, did_you_mean
+from snapval.platforms.commands import NOT_FOUND, Command, Output
+from snapval.platforms.platform import Outputs
+from snapval.plugins import extended_platform
+from snapval.state import Status
+from snapval.workflow.common import PathLike, Paths
+from snapval.workflow.inventories import read_settings
+from snapval.workflow.tables import Rows, as_json
+
+
+def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | None = None, checks: Paths = ()) -> Rows:
+    """The rows in saved output of a table's main command."""
+    declared = extended_platform(platform, read_settings(settings, checks).folders)
+    readers = {reader.table.name: reader for reader in declared.readers}
+    if (reader := readers.get(table)) is None:
+        hint = did_you_mean(table, readers) or f"; it has {', '.join(sorted(readers))}"
+        raise InputError(f"platform {platform} has no table '{table}'{hint}")
+    try:
+        saved = _Saved(reader.commands[0], Path(file).read_text(encoding="utf-8-sig", errors="replace").encode())
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    read = read_table(reader, Outputs(saved, declared))
+    # The saved command always has an answer, so only another command can be missing.
+    if helper := read.reason.partition("the device does not have ")[2]:
+        raise InputError(f"{file}: this output has no {table} by itself, and only {helper} can confirm that")
+    if read.status is not Status.COLLECTED:
+        raise InputError(f"{file}: {read.reason}")
+    return Rows(reader.table.fields, list(map(as_json, read.rows)))
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """A session that answers one command with saved output."""
+
+    command: Command
+    stdout: bytes
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        return [
+            Output(self.stdout) if each == self.command else Output(b"", exit_status=NOT_FOUND) for each in commands
+        ]
