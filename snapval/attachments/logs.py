@@ -19,12 +19,16 @@ _TIME = re.compile(
     r"(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| \d{4}(?=\[))?\]?(?: std(?:out|err) [FP])?(?: |(?=\[)|$))",
     re.MULTILINE,
 )
+_OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_AS_TYPED = str.maketrans({"\u2019": "'", "\u2013": "--", "\u2014": "---"})
+"""What an editor or a chat makes of an apostrophe, and of a row of hyphens."""
 _DOCKER_LINE = re.compile(r'^\{"log":(".*"),"stream":.*\n?', re.MULTILINE)
 
 
 def plain(text: str) -> str:
     """Without colours, and without the time at the start of each line."""
-    text = _COLOUR.sub("", _DOCKER_LINE.sub(_from_docker, text)).replace("\N{NO-BREAK SPACE}", " ")
+    text = _OTHER_SPACE.sub(" ", _COLOUR.sub("", _DOCKER_LINE.sub(_from_docker, text)))
     return _TIME.sub(lambda found: found[0].removesuffix(found[1]), text)
 
 
@@ -45,7 +49,7 @@ def streams(text: str, opening: re.Pattern[str]) -> list[list[str]]:
         found.string[: found.start()].strip() for line in lines if (found := opening.search(line, 0, LONGEST_LINE))
     }
     if not (labels := labels - {""}):
-        return [lines]
+        return [list(map(_in_ascii, lines))]
     lengths = sorted(set(map(len, labels)), reverse=True)
     lines = list(map(str.lstrip, lines))
     owners = [next((line[:length] for length in lengths if line[:length] in labels), "") for line in lines]
@@ -55,8 +59,13 @@ def streams(text: str, opening: re.Pattern[str]) -> list[list[str]]:
     label = next(filter(writers.__contains__, owners), "")
     for line, own in zip(lines, owners, strict=True):
         label = own if own in writers else label
-        by_label[label].append(line.removeprefix(own))
+        by_label[label].append(_in_ascii(line.removeprefix(own)))
     return list(by_label.values())
+
+
+def _in_ascii(line: str) -> str:
+    """The tools print only ASCII. Anything else is another program's."""
+    return line if line.isascii() else _NOT_ASCII.sub(" ", line.translate(_AS_TYPED))
 
 
 def digest(lines: Iterable[str]) -> str:

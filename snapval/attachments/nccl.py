@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from statistics import fmean
 from typing import Any
 
@@ -32,6 +33,7 @@ _FAILURE = re.compile(
     r"\b((?:Test )?(?:NCCL|CUDA|Cuda|HIP) failure|Test failure|Test timeout)(?: \(\d+s\))? \S+:\d+(.*)"
 )
 _ROW = re.compile(r"(?<![\w.])(\d{1,19}) +(\d{1,19}) +([a-z]\w*)(?: +([a-z]+))?(?: +(-?\d+))?\s+(?=\d)")
+_FIGURE = re.compile(r"-?(?:\d+\.?\d*(?:e[+-]?\d+)?|nan|inf)|N/A")
 _DEBUG = re.compile(r":\d+:\d+ \[\d+\] (?:\S+ )?NCCL (?:INFO|WARN|TRACE)\b")
 _TAG = re.compile(r"\[[^\[\]]*\]<std(?:out|err)>:")
 """mpirun labels each write, and so each part of a row."""
@@ -160,10 +162,11 @@ def _result(columns: list[str], line: str) -> Line | None:
     """`columns` are those from the first time on. The ones before it differ by collective and release."""
     if not (found := _ROW.search(line)):
         return None
-    root, words = found[5], line[found.end() :].split()
+    # A timestamp may follow the figures, or whatever another program wrote before the line had ended.
+    root, words = found[5], list(takewhile(_FIGURE.fullmatch, line[found.end() :].split()))
     measured = [column for column in columns if column != "timestamp"]
     # A time of 10,000 us or more has no decimals, and so looks like a root.
-    if root and len(words) == len(measured) - 1:
+    if root and int(root) >= 10_000 and len(words) == len(measured) - 1:
         root, words = "", [root, *words]
     if len(words) != len(measured) and not (len(words) > len(measured) and "timestamp" in columns):
         return None

@@ -37,7 +37,8 @@ _SETTING = re.compile(r"(Device|Number of qps|Connection type|Mtu|Post List|Dual
 _ADDRESS = re.compile(r"(local|remote) address: +LID (\w+)")
 _GID = re.compile(r"\bGID: ((?:\d{1,3}:){15}\d{1,3})")
 _GPU = re.compile(r"allocated GPU buffer|cuMemAlloc\(\)|initializing CUDA|Using ROCm Device|Use \w+ memory *: ON")
-_ROW = re.compile(r"[1-9]\d* \d+(?: \d+)?(?: -?(?:\d+\.\d+|nan|inf))+")
+_FIGURE = re.compile(r"-?(?:\d+\.\d+|nan|inf)")
+_ROW = re.compile(rf"[1-9]\d* \d+(?: \d+)?(?: {_FIGURE.pattern})+")
 # Before 2024 the JSON had no quotes, and commas to spare, so it is read as pairs of a name and a value.
 _PAIR = re.compile(r"\b(\w+)\"? *: *\"?([\w.-]+)\"?(?= *(?:[,}]|$))", re.MULTILINE)
 
@@ -139,8 +140,11 @@ def _text_runs(lines: list[str]) -> Iterator[_Run]:
 
 
 def _add_row(run: _Run, line: str) -> bool:
-    """A row is the numbers at the end of a line, so it does not matter what a launcher put before them."""
-    words = line.split()[-len(run.columns) :]
+    """A row is the last figures of a line, so it does not matter what others wrote before or after them."""
+    words = line.split()
+    while words and not _FIGURE.fullmatch(words[-1]):
+        words.pop()
+    words = words[-len(run.columns) :]
     if len(words) < len(run.columns) or not _ROW.fullmatch(" ".join(words)):
         return False
     values = {column.partition("[")[0]: float(word) for column, word in zip(run.columns, words, strict=True)}

@@ -251,6 +251,8 @@ def _unreachable(name: str, sides: Mapping[str, Fabric]) -> Iterator[_Gap]:
             Service.GONE: happened(device, GONE, JOINED, ABSENT),
             Service.UNSEEN: happened(device, JOINED, UNSEEN),
         }.get(service(fabric, name))
+        if name in fabric.infiniband.lost_sources:
+            because = None  # This gap also stands for the subnet that went unseen, which no plan excuses.
         yield _gap(name, _UNREACHABLE, when, reason or "", because)
 
 

@@ -91,9 +91,9 @@ def _unread(fabric: Fabric, fault: Observation) -> list[str]:
 
 
 def _lost_sight(window: Window, fault: Observation) -> bool:
-    """Whether a device that the fault is on, or was compared with, is now missing a table."""
+    """Whether a device that the fault is on, or was compared with, is now missing a table or is unseen."""
     before, after = window.before, window.after
-    return any(
+    return any(after.infiniband.lost_sight_of(fact.subject) for fact in fault.facts) or any(
         before.has(name, table) and not after.has(name, table)
         for name in {*fault.devices, *fault.others}
         for table in TABLES.values()

@@ -90,3 +90,33 @@ def test_leaving_a_partition_accounts_for_violations():
     leaf01 = IbCounters("0x0002c90300b00010", 2, (("PortRcvConstraintErrors", 200),))
     staged = window("pkey_removed").add("sm01", IB_ERRORS, leaf01)
     assert_objections(staged.judge("remove pkey 0x0010 on gpu02:mlx5_0"))
+
+
+def test_a_fault_on_a_switch_that_went_unseen_is_not_resolved():
+    assert not titles(window("switch_unresponsive").judge(), "resolved")
+
+
+LEAF01 = "0x0002c90300b00010"
+BUSY = IbCounters(LEAF01, 9, (("PortXmitWait", 500),), packets_sent=9000, packets_received=9000)
+
+
+@pytest.mark.parametrize(
+    "since",
+    [
+        changed(BUSY, counters=(("PortXmitWait", 20),)),
+        # It has already waited for longer than it had before the clearing.
+        changed(BUSY, counters=(("PortXmitWait", 800),), packets_sent=40, packets_received=40),
+    ],
+)
+def test_counters_that_fell_with_no_restart_do_not_show_that_a_link_stayed_up(since):
+    def judged(*switches, link):
+        staged = window("quiet")
+        for guid in switches:
+            staged = staged.add("sm01", IB_ERRORS, changed(BUSY, guid=guid), side="before")
+            staged = staged.add("sm01", IB_ERRORS, changed(since, guid=guid))
+        return staged.judge(f"bounce {link}")
+
+    assert_objections(result := judged(LEAF01, link="leaf01:10"), "unverified: Not verified")
+    assert "link flaps" in [each.what for each in result.not_checked]
+    assert_objections(judged(LEAF01, link="leaf02:9"), "missing: .*never went down")
+    assert_objections(judged(LEAF01, LEAF03, link="leaf02:9"), "unverified: Not verified")

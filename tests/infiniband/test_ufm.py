@@ -263,3 +263,12 @@ def test_the_restart_of_a_switch_outside_the_inventory_is_held_to_the_watch(ufm)
     long_ago = Watch(1, 2, 2, True, (), (), False)
     result = ufm.window(after, before).judge("restart leaf02", "lose at most 1s", watches=[long_ago])
     assert_objections(result, "unverified: .*leaf02 restarted while nothing was watched")
+
+
+@pytest.mark.parametrize("plan", [[], ["remove device ufm"]])
+def test_an_unreachable_ufm_is_one_gap(ufm, tmp_path, plan):
+    read, unread = ufm.read(), ufm.read(ca_file=str(tmp_path / "none"))
+    for sides in ((read, unread), (unread, read)):
+        result = Staged(*sides, Inventory(devices=(ufm.device,))).judge(*plan)
+        (gap,) = [each.title for each in result.of_class("unverified") if each.check == "collection"]
+        assert gap.startswith("ufm could not be read")

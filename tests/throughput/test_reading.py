@@ -218,3 +218,15 @@ def test_every_real_file_is_read_or_named():
     left_out = {each.file for each in read[ATTACHED_FILES]} - {run.file for run in read[THROUGHPUT]}
     assert all("iperf3" in name or name.endswith(".tsv") for name in left_out)
     assert not [run.file for run in read[THROUGHPUT] if run.outcome == "measured" and " or " in run.test]
+
+
+@pytest.mark.parametrize("text", [PAIR, JOB], ids=["perftest", "nccl"])
+@pytest.mark.parametrize("other", ["\u200b", "\ufeff", "\ufffd", "\u0663", " \u2502", " \u5b8c\u4e86 \u2713"])
+def test_text_that_is_not_ascii_changes_no_run(text, other):
+    assert gist(text.replace("\n", f"{other}\n")) == gist(text)
+    assert gist(text.replace(" ", "\u2007").replace("---", "\u2014")) == gist(text)
+
+
+def test_a_row_that_lacks_its_last_figure_is_not_wrong_data():
+    cut = JOB.replace("       0\n", "\n", 1)
+    assert gist(cut) == gist(JOB)

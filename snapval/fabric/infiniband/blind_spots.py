@@ -31,10 +31,10 @@ def find_blind_spots(network: Topology, managers: Managers) -> Iterator[BlindSpo
     for first, *stand_ins in failed.values():
         others = listing(spot.nodes[0] for spot in stand_ins)
         yield first._replace(reason=f"{first.reason}; likewise {others}") if stand_ins else first
-    # A failed discovery is already a finding, and so is a missing file. The nodes that it missed need no second one.
+    # A failed discovery is already a finding, as is a source that was not read. What it missed needs no second one.
     then, now = network.baseline.survey.snapshot, network.survey.snapshot
     lacks_a_file = then.attached.intersection(then.holders(IB_NODES)) - now.devices.keys()
-    if not (failed or lacks_a_file) or network.discovered:
+    if not (failed or lacks_a_file or network.lost_sources) or network.discovered:
         yield from _unseen_nodes(network)
     yield from _unlisted_ports(network)
     if not failed:
@@ -131,10 +131,10 @@ def _unlisted_ports(network: Topology) -> Iterator[BlindSpot]:
 
 def _undiscovered(network: Topology) -> Iterator[BlindSpot]:
     """The baseline has no discovery, because every host was unreachable or had no link."""
-    survey = network.survey
-    if not survey.nodes and network.other.survey.nodes and network is network.baseline:
-        hosts = tuple(sorted({host for host, _ in network.other.survey.own.values()}))
-        yield BlindSpot(hosts, "did not discover the subnet", "no host could be asked")
+    survey, other = network.survey, network.other.survey
+    if not survey.nodes and other.nodes and network is network.baseline and not network.lost_sources:
+        hosts = {host for host, _ in other.own.values()} or other.snapshot.holders(IB_NODES)
+        yield BlindSpot(tuple(sorted(hosts)), "did not discover the subnet", "no host could be asked")
 
 
 def _unread_details(network: Topology, managers: Managers) -> Iterator[BlindSpot]:

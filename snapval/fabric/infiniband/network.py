@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
+from snapval.fabric.counters import Rise
 from snapval.fabric.infiniband.blind_spots import find_blind_spots
 from snapval.fabric.infiniband.equipment import Equipment
 from snapval.fabric.infiniband.managers import Managers
@@ -69,14 +70,33 @@ class InfiniBand(Topology, Network):
         # A link agrees on its width and speed only as it comes up.
         if (old := self.baseline.ports[port].rate) and (new := self.ports[port].rate) and old != new:
             return 1
-        return None if rise.cleared or LINK_DOWNED in rise.new.saturated or self._all_cleared else 0
+        return None if LINK_DOWNED in rise.new.saturated or port in self._maybe_cleared else 0
 
     @cached_property
-    def _all_cleared(self) -> bool:
-        """Whether every port that could show a clearing does. Those that were at zero were then cleared too."""
-        rises = {port: rise for port in self.baseline.counting if (rise := self.rise(port)) and rise.old.counts}
-        # A switch that restarts clears its own.
-        return len({port.device for port in rises}) > 1 and all(rise.cleared for rise in rises.values())
+    def _maybe_cleared(self) -> Collection[Subject]:
+        """The ports whose counters fell, and those that may have been cleared with them and do not show it."""
+        rises = {port: rise for port in self.baseline.counting if (rise := self.rise(port))}
+        fell = {port for port, rise in rises.items() if rise.cleared or _counts_fewer_packets(rise)}
+        kept = {port for port, rise in rises.items() if rise.old.counts} - fell
+        devices = {port.device for port in fell}
+        by_hand = {device for device in devices if not self._may_have_restarted(device)}
+        # The usual tools clear a whole subnet. A busy port may since have passed its old count.
+        if len(by_hand) > 1 or (len(devices) > 1 and not kept):
+            return self.ports
+        near = {port for device in by_hand for port in self.nodes[device]}
+        return fell | near | ({far for port in near if (far := self.wiring.get(port))} - kept)
+
+    def _may_have_restarted(self, device: str) -> bool:
+        """That clears its own counters, and takes its links down."""
+        far_ends = [far for port in self.nodes[device] if (far := self.baseline.cables.get(port))]
+        rises = map(self.rise, far_ends)
+        return not any(map(self.is_up, far_ends)) or any(rise and LINK_DOWNED in rise.counts for rise in rises)
+
+    def lost_sight_of(self, subject: Subject) -> bool:
+        """Whether the baseline showed this port or switch, or the port's counters, and this snapshot does not."""
+        if (unit := self.unit_of.get(subject, subject)) in self.baseline.discovered and unit not in self.discovered:
+            return unit not in self.detached
+        return self.baseline.counters(subject) is not None and self.counters(subject) is None
 
     def daemon_restarted(self, node: str) -> bool | None:
         running = [manager for manager in self.baseline.managers.alive if manager.device == node]
@@ -134,3 +154,7 @@ class InfiniBand(Topology, Network):
             return []
         end = self.survey.ends.get(guid := guid_of(text), End(guid, 0))
         return [end] if end.number else [port.end for port in self.ports.values() if port.end.node == end.node]
+
+
+def _counts_fewer_packets(rise: Rise) -> bool:
+    return rise.old.packets is not None and rise.new.packets is not None and rise.new.packets < rise.old.packets

@@ -12,6 +12,7 @@ from snapval.fabric.infiniband.survey import End, Survey
 from snapval.fabric.network import any_up
 from snapval.fabric.subjects import Subject
 from snapval.state import (
+    IB_NODES,
     IB_PORT_SETTINGS,
     IB_PORTS,
     IB_ROUTES,
@@ -223,6 +224,12 @@ class Topology:
     @cached_property
     def discovered(self) -> set[Subject]:
         return {self.unit_of[port] for port, row in self.ports.items() if row.end in self.survey.links}
+
+    @cached_property
+    def lost_sources(self) -> list[str]:
+        """Those that gave the subnet at the window's other end, if none was read now and nothing stands in."""
+        sources = list(self.other.survey.snapshot.holders(IB_NODES))
+        return [] if self.discovered or any(map(self.survey.snapshot.reached, sources)) else sources
 
     @cached_property
     def detached(self) -> set[Subject]:
