@@ -49,8 +49,8 @@ class Forecast:
     def __init__(self, fabric: Fabric, critical: Sequence[Critical], returning: Sequence[Subject] = ()) -> None:
         self._fabric, self._model, back = fabric, Forwarding.of(fabric), Removal(fabric, returning)
         self._graph = Connectivity(fabric, not_forwarding(fabric), back)
-        self._headroom, self._destinations = Headroom(fabric, self._graph, back), self._model.destinations
-        self.capacity_now = self._headroom.left(Removal(fabric, ()))
+        self.headroom, self._destinations = Headroom(fabric, self._graph, back), self._model.destinations
+        self.capacity_now = self.headroom.left(Removal(fabric, ()))
         routes = {entry: entry.routes(self._model) for entry in critical}
         self.unmatched = [entry for entry in critical if not routes[entry]]
         self._critical = set[VrfPrefix]().union(*routes.values())
@@ -69,7 +69,7 @@ class Forecast:
         removal, loss = Removal(self._fabric, parts), Loss()
         cut_off = set(self._graph.cut_off(removal, leaves_only=True))
         if self._graph.is_affected_by(removal) or self._fabric.infiniband.nodes:
-            loss.capacity = self._headroom.left(removal)
+            loss.capacity = self.headroom.left(removal)
         else:
             loss.capacity = {leaf: each for leaf, each in self.capacity_now.items() if leaf not in removal.devices}
         for leaf, left in loss.capacity.items():
@@ -81,6 +81,11 @@ class Forecast:
         self._add_routes(loss, removal, cut_off)
         loss.hosts = self._hosts.lost(removal, cut_off, self._graph.reliable)
         return loss
+
+    def homes(self) -> set[frozenset[str]]:
+        """For each prefix and host, the devices in service that it is on."""
+        origins = ((each.node for each in found) for found in self._origins.of.values())
+        return {frozenset(nodes) & self._graph.reliable for nodes in (*origins, *self._hosts.switches())}
 
     def _add_routes(self, loss: Loss, removal: Removal, cut_off: set[str]) -> None:
         case = _Case(self._fabric, self._graph, self._origins, removal, self._leaves)

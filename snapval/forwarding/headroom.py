@@ -36,7 +36,11 @@ class Headroom:
         self._in_use = uplinks_in_use(fabric) if fabric.snapshot.holders(ROUTES) else {}
         self._uplinks = self._find_uplinks()
 
-    def left(self, removal: Removal) -> dict[str, Capacity]:
+    def above(self) -> dict[str, set[str]]:
+        """For each switch, those to which its capacity leads."""
+        return {node: {each.neighbor for each in cabled} - {""} for node, cabled in self._uplinks.items()}
+
+    def left(self, removal: Removal, *, in_every_tier: bool = False) -> dict[str, Capacity]:
         """Of each leaf in service. An uplink counts for the share that its neighbour has left of its own uplinks."""
         tier, out = self._graph.tier, removal.devices
         shares: dict[str, float] = {}
@@ -53,7 +57,7 @@ class Headroom:
             shares[node] = left / whole
             if not all(speeds) or any(each.neighbor in counted for each in working):
                 counted.add(node)
-            if tier[node] == 0 and node in self._graph.reliable and node not in out:
+            if (in_every_tier or tier[node] == 0) and node in self._graph.reliable and node not in out:
                 now, full = (None, None) if node in counted else (round(left), whole)
                 found[node] = Capacity(node, round(100 * shares[node], 1), now, full, len(working), len(cabled))
         return found

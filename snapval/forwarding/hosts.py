@@ -22,6 +22,10 @@ class Hosts:
             for part in parts:
                 self._by_part[part].add(host)
 
+    def switches(self) -> Iterator[set[str]]:
+        """Of each host."""
+        return ({parts[0].device for parts in places} for places in self._attachments.values())
+
     def lost(self, removal: Removal, cut_off: set[str], reliable: set[str]) -> set[str]:
         down = {*removal.ports, *removal.of_kind("vni"), *map(subjects.device, removal.devices | cut_off)}
         return {

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from msgspec.structs import replace
@@ -26,7 +26,7 @@ from snapval.state.routing import DEFAULT_VRF
 from snapval.words import count, listing, natural
 
 MOST_LISTED = 100
-_CHECK = "readiness"
+CHECK = "readiness"
 _AT_THE_END = "Predicted at the end of the window"
 _WOULD_BE_LOST, _IN_DOUBT, _UNMATCHED = Event("would be lost"), Event("backup unknown"), Event("matches no route")
 _TOO_LITTLE, _CAPACITY_UNKNOWN = Event("too little capacity"), Event("capacity unknown")
@@ -78,10 +78,10 @@ def predict_now(
 ) -> tuple[tuple[Prediction, ...], list[Observation]]:
     """With the objections that follow from it."""
     try:
-        forecast = Forecast(fabric, [parse_critical(entry) for entry in inventory.critical])
+        forecast = forecast_of(fabric, inventory.critical)
         loss = forecast.without(parts)
     except PLUGIN_FAILURES as error:  # As for any check that fails, the answer is "cannot tell".
-        return (), [unverified(_CHECK, Broken.by(error).cause)]
+        return (), [unverified(CHECK, Broken.by(error).cause)]
     least = min((each.percent for each in loss.capacity.values()), default=None)
     worst = [each for each in loss.capacity.values() if each.percent == least]
     unknown = [*_unread(fabric), *_unmatched(forecast)]
@@ -89,9 +89,15 @@ def predict_now(
     for entry, title in zip(forecast.unmatched, _unmatched(forecast), strict=True):
         objections.append(_cannot_tell(Subject("critical", "", entry.text), _UNMATCHED, title))
     for objection in objections:
-        objection.check = _CHECK
+        objection.check = CHECK
     prediction = _prediction("now", f"Predicted without {listing(parts)}", loss, worst, unknown)
     return (_with_fallbacks(prediction, fabric, parts),), objections
+
+
+@lru_cache(maxsize=1)
+def forecast_of(fabric: Fabric, critical: tuple[str, ...]) -> Forecast:
+    """Kept, since making waves asks about one fabric many times."""
+    return Forecast(fabric, [parse_critical(entry) for entry in critical])
 
 
 def _with_fallbacks(prediction: Prediction, fabric: Fabric, out: Sequence[Subject]) -> Prediction:

@@ -19,11 +19,13 @@ _FAILED = Event("failed")
 Ask = Callable[[Check], Iterable[Observation]]
 
 
-def run_checks(settings: CheckSettings, ask: Ask) -> list[Observation]:
+def run_checks(settings: CheckSettings, ask: Ask, only: str | None = None) -> list[Observation]:
     """What every check answers, skipped ones too: what they see may explain what the others do."""
     gone = dict.fromkeys(settings.plugins, Broken("the baseline was taken with it, and it is no longer there"))
     observations = []
     for name, check in {**gone, **checks(settings.folders)}.items():
+        if only not in (None, name):
+            continue
         try:
             found = check if isinstance(check, Broken) else _answer(name, check, settings, ask)
         except PLUGIN_FAILURES as error:

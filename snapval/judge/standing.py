@@ -11,14 +11,14 @@ from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import ABSENT, UNSEEN
 from snapval.forwarding.oversubscription import bandwidth
 from snapval.inventory import Inventory
-from snapval.inventory.model import CheckSettings
 from snapval.judge.attachments import throughput
 from snapval.judge.bandwidth import in_words
 from snapval.judge.classify import unplanned
 from snapval.judge.findings import with_ids, write_up
 from snapval.judge.gaps import coverage
+from snapval.judge.objections import objections, with_all_objections
 from snapval.judge.observe import faults_of, under_their_causes
-from snapval.judge.predictions import predict, predict_now
+from snapval.judge.predictions import predict
 from snapval.judge.probes import probe_summaries
 from snapval.judge.running import run_checks
 from snapval.judge.selection import Selection
@@ -26,9 +26,7 @@ from snapval.judge.tolerance import tolerances
 from snapval.judge.topology import topology
 from snapval.judge.verdict import in_report_order, run_of
 from snapval.plan import Plan
-from snapval.plugins import Broken, checks, is_built_in
-from snapval.plugins.catalogue import Entry
-from snapval.result import FindingClass, Result, StatementOutcome, verdict_of
+from snapval.result import Result, StatementOutcome, verdict_of
 from snapval.words import listing
 
 
@@ -52,24 +50,11 @@ def readiness(
     links: Sequence[Subject] = (),
 ) -> Result:
     """Whether devices or links can be taken out. A device that its neighbours confirm to be gone is of no help."""
-    inventory = replace(inventory, checks=_with_all_objections(inventory.checks))
+    inventory = with_all_objections(inventory)
     parts = [*map(subjects.device, devices), *links]
-    objections = (
-        run_checks(inventory.checks, lambda check: check.objections(fabric, devices, hitless)) if devices else []
-    )
-    predictions, risks = predict_now(fabric, inventory, parts, min_capacity)
-    # A prefix whose loss is an objection is not also listed as acceptable.
-    at_risk = {prefix for risk in risks for prefix in risk.prefixes}
-    objections = [
-        *(
-            each
-            for each in objections
-            if at_risk.isdisjoint(each.prefixes) or each.unexplained is not FindingClass.INTENDED
-        ),
-        *risks,
-    ]
+    predictions, found = objections(fabric, inventory, devices, links, hitless=hitless, min_capacity=min_capacity)
     absences = [subjects.device(name).fact(ABSENT) for name in fabric.snapshot.devices]
-    result = _judge("ready", fabric, inventory, ",".join(map(str, parts)), "now", objections, absences)
+    result = _judge("ready", fabric, inventory, ",".join(map(str, parts)), "now", found, absences)
     subnets = bandwidth(fabric.infiniband, fabric.infiniband, parts)
     notes = (*result.notes, *in_words(subnets, "now", f"without {listing(parts)}"))
     return replace(result, predictions=predictions, bandwidth=subnets, notes=notes)
@@ -86,16 +71,6 @@ def worth_rereading(fabric: Fabric, inventory: Inventory) -> set[str]:
     """The devices whose faults may come only from reading their tables at different moments."""
     faults = run_checks(inventory.checks, lambda check: check.faults(fabric))
     return {name for each in faults if not each.only_if_new for name in each.reread}
-
-
-def _with_all_objections(settings: CheckSettings) -> CheckSettings:
-    """Settings that narrow what counts as a fault must not make it look safe to take out a last spine."""
-    built_in = {name for name, check in checks(settings.folders).items() if _objects(check)}
-    return replace(settings, only=(), skip=tuple(skip for skip in settings.skip if skip.check not in built_in))
-
-
-def _objects(check: Entry) -> bool:
-    return not isinstance(check, Broken) and is_built_in(check) and check.defines("objections")
 
 
 def _judge(
