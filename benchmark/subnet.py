@@ -1,6 +1,7 @@
 """Recordings of an InfiniBand subnet: a three-level fat tree of 64-port switches, seen from its manager's host.
 
-Its one fault is an uplink that has come back at half its width.
+The window `fault` has an uplink that came back at half its width. One that is named after a switch, such as `spine2`,
+has lost that switch. Any other is quiet.
 """
 
 from collections import defaultdict
@@ -19,15 +20,28 @@ _PORTS = 64
 _HALF = _PORTS // 2
 _RAILS = 8
 _FIRST_GUID = 0x0002C90300000000
-_TIME = 1_798_000_000
+TIME = 1_798_000_000
 
 
 @dataclass(eq=False)
-class _Node:
+class Node:
     description: str
     lid: int
     is_switch: bool
-    cables: dict[int, tuple["_Node", int]] = field(default_factory=dict)
+    cables: dict[int, tuple["Node", int]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """Of the switch or the server."""
+        return self.description.removeprefix("MF0;").replace(":", " ").split()[0]
+
+    def waits(self, port: int, later: bool) -> int:
+        """Every cabled port has waited to send, as in a busy subnet, and has waited some more by a later window."""
+        return (self.lid * 131 + port * 17) % 9973 * (10 + later) + 1
+
+    @property
+    def keys(self) -> list[int]:
+        return [0xFFFF, 0x8010 + self.lid // 1024]
 
     @property
     def guid(self) -> int:
@@ -46,31 +60,41 @@ class _Node:
         return "" if self.is_switch else f"({self.port_guid:x}) "
 
 
-def write_subnet(folder: Path, adapters: int, *, routed: bool = False) -> None:
-    """An inventory, and the recordings `pre` and `fault`. `routed` adds forwarding tables, MTUs and settings."""
-    nodes = _fat_tree(adapters)
-    leaf = next(node for node in nodes if f";{FAULTY_PORT[0]}:" in node.description)
-    faulty = {(leaf, FAULTY_PORT[1]), leaf.cables[FAULTY_PORT[1]]}
+def write_subnet(folder: Path, adapters: int, *windows: str, routed: bool = False) -> None:
+    """An inventory, and a recording of each window. `routed` adds forwarding tables, MTUs and settings."""
     write_inventory(folder, {_HOST: {"host": "198.18.0.1", "discover": True, "pkeys": True}}, platform="infiniband")
-    for later, window in enumerate(WINDOWS):
+    for window in windows or WINDOWS:
+        (nodes, narrow), later = subnet_in(window, adapters), window != "pre"
         outputs = _manager(nodes[0], activity=1000 + 900 * later) | {
             "ibnetdiscover": "".join(_discovery(nodes)),
-            "iblinkinfo -l": "".join(_links(nodes, faulty if later else set())),
+            "iblinkinfo -l": "".join(_links(nodes, narrow)),
             "ibqueryerrors --skip-sl": "".join(_counters(nodes, later)),
         }
         outputs |= {f"smpquery pkeys {node.lid}": _partitions(node) for node in nodes if not node.is_switch}
         if routed:
-            outputs |= _opensm(_TIME + 1800 * later, age=600 + 1800 * later)
+            outputs |= _opensm(TIME + 1800 * later, age=600 + 1800 * later)
             outputs |= {"dump_fts -n": "".join(_tables(nodes, later)), "saquery PIR": "".join(_port_records(nodes))}
-        write_device(folder / window / _HOST, outputs, _TIME + 1800 * later)
+        write_device(folder / window / _HOST, outputs, TIME + 1800 * later)
 
 
-def _fat_tree(adapters: int) -> list[_Node]:
+def subnet_in(window: str, adapters: int) -> tuple[list[Node], set[tuple[Node, int]]]:
+    """The nodes that can be reached, and the ports that are at half their width."""
+    nodes = _fat_tree(adapters)
+    by_name = {node.name: node for node in nodes}
+    if lost := by_name.get(window):
+        for far, far_port in lost.cables.values():
+            del far.cables[far_port]
+    leaf, port = by_name[FAULTY_PORT[0]], FAULTY_PORT[1]
+    narrow = {(leaf, port), leaf.cables[port]} if window == "fault" else set()
+    return [node for node in nodes if node.cables and node is not lost], narrow
+
+
+def _fat_tree(adapters: int) -> list[Node]:
     """Pods of up to 32 leaves with 32 spines. A spine's uplinks go in turn to the cores of its plane."""
-    nodes: list[_Node] = []
+    nodes: list[Node] = []
 
-    def add(name: str, is_switch: bool = True) -> _Node:
-        nodes.append(_Node(f"MF0;{name}:MQM9700/U1" if is_switch else name, len(nodes) + 1, is_switch))
+    def add(name: str, is_switch: bool = True) -> Node:
+        nodes.append(Node(f"MF0;{name}:MQM9700/U1" if is_switch else name, len(nodes) + 1, is_switch))
         return nodes[-1]
 
     names = [f"{_HOST} mlx5_0", *(f"gpu{each // _RAILS + 1} mlx5_{each % _RAILS}" for each in range(adapters - 1))]
@@ -93,11 +117,11 @@ def _fat_tree(adapters: int) -> list[_Node]:
     return nodes
 
 
-def _connect(near: _Node, near_port: int, far: _Node, far_port: int) -> None:
+def _connect(near: Node, near_port: int, far: Node, far_port: int) -> None:
     near.cables[near_port], far.cables[far_port] = (far, far_port), (near, near_port)
 
 
-def _discovery(nodes: list[_Node]) -> Iterator[str]:
+def _discovery(nodes: list[Node]) -> Iterator[str]:
     yield f"#\n# Topology file\n#\n# Initiated from node {nodes[0].guid:016x} port {nodes[0].port_guid:016x}\n"
     for node in reversed(nodes):
         yield f"\nvendid=0x2c9\ndevid={'0xd2f2' if node.is_switch else '0x1021'}\nsysimgguid={node.guid:#x}\n"
@@ -112,7 +136,7 @@ def _discovery(nodes: list[_Node]) -> Iterator[str]:
             yield f'# {own_lid}"{far.description}" lid {far.lid} 4xNDR\n'
 
 
-def _links(nodes: list[_Node], narrow: set[tuple[_Node, int]]) -> Iterator[str]:
+def _links(nodes: list[Node], narrow: set[tuple[Node, int]]) -> Iterator[str]:
     for node in reversed(nodes):
         for port in range(1, _PORTS + 1 if node.is_switch else 2):
             yield f'{node.port_guid:#018x} "{node.description:>30}" {node.lid:6} {port:4}[  ] ==('
@@ -124,20 +148,18 @@ def _links(nodes: list[_Node], narrow: set[tuple[_Node, int]]) -> Iterator[str]:
                 yield '                Down/ Polling)==>             [  ] "" ( )\n'
 
 
-def _counters(nodes: list[_Node], later: int) -> Iterator[str]:
-    """Every cabled port has waited to send, as in a busy subnet, and has waited some more by the second window."""
+def _counters(nodes: list[Node], later: bool) -> Iterator[str]:
     for node in reversed(nodes):
         yield f'Errors for {f"{node.guid:#x} " if node.is_switch else ""}"{node.description}"\n'
         for port in sorted(node.cables):
-            waits = (node.lid * 131 + port * 17) % 9973 * (10 + later) + 1
-            yield f"   GUID {node.port_guid:#x} port {port}: [PortXmitWait == {waits}]\n"
+            yield f"   GUID {node.port_guid:#x} port {port}: [PortXmitWait == {node.waits(port, later)}]\n"
     ports = sum(len(node.cables) for node in nodes)
     yield f"\n## Summary: {len(nodes)} nodes checked, {len(nodes)} bad nodes found\n"
     yield f"##          {ports} ports checked, {ports} ports have errors beyond threshold\n"
     yield "## Thresholds: \n## Suppressed:\n"
 
 
-def _tables(nodes: list[_Node], shift: int) -> Iterator[str]:
+def _tables(nodes: list[Node], shift: int) -> Iterator[str]:
     """Up to a common ancestor and down, spread by the destination. `shift` moves the entries, as a restart does."""
     hosts = [node for node in nodes if not node.is_switch]
     switches = [node for node in nodes if node.is_switch]
@@ -150,15 +172,15 @@ def _tables(nodes: list[_Node], shift: int) -> Iterator[str]:
         up = [port for port, (far, _) in switch.cables.items() if far not in below] or [1]
         stride = 1 if switch.description.startswith("MF0;leaf") else _HALF
         below[switch] = list(down)
-        yield f"Unicast lids [0x0-{len(nodes):#x}] of switch DR path slid 0; dlid 0; 0,1 guid {switch.guid:#018x} "
+        yield f"Unicast lids [0x0-{nodes[-1].lid:#x}] of switch DR path slid 0; dlid 0; 0,1 guid {switch.guid:#018x} "
         yield f"({switch.description}):\n  Lid  Out   Destination\n       Port     Info \n"
-        for lid in range(1, len(nodes) + 1):
+        for lid in (node.lid for node in nodes):
             ports = [0] if lid == switch.lid else down.get(lid, up)
             yield f"{lid:#06x} {ports[(lid // stride + shift) % len(ports)]:03} \n"
         yield f"{len(nodes)} valid lids dumped \n"
 
 
-def _port_records(nodes: list[_Node]) -> Iterator[str]:
+def _port_records(nodes: list[Node]) -> Iterator[str]:
     """A real record has some 50 more fields, which are here for their size."""
     rest = _dotted(33, **{f"Field{each}:": 0 for each in range(50)}, **{"NeighborMTU:": 4096, "OperVLs:": "VL0-3"})
     for node in nodes:
@@ -177,13 +199,13 @@ def _opensm(now: int, age: int) -> dict[str, str]:
     }
 
 
-def _partitions(node: _Node) -> str:
-    keys = [0xFFFF, 0x8010 + node.lid // 1024, *[0] * 62]
+def _partitions(node: Node) -> str:
+    keys = [*node.keys, *[0] * 62]
     lines = (f"{at:4}:{''.join(f' {key:#06x}' for key in keys[at : at + 8])}\n" for at in range(0, len(keys), 8))
     return f"{''.join(lines)}{len(keys)} pkeys capacity for this port\n"
 
 
-def _manager(host: _Node, activity: int) -> dict[str, str]:
+def _manager(host: Node, activity: int) -> dict[str, str]:
     port = {"State": "Active", "Physical state": "LinkUp", "Rate": 400, "Base lid": host.lid, "LMC": 0}
     port |= {"SM lid": host.lid, "Capability mask": "0xa751e84a", "Port GUID": f"{host.port_guid:#018x}"}
     adapter = {"CA type": "MT4129", "Number of ports": 1, "Firmware version": "28.39.1002", "Hardware version": 0}
