@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from snapval.collect.collector import Watcher
-    from snapval.errors import InputError, SnapvalError
+    from snapval.errors import Blocked, InputError, SnapvalError
     from snapval.reports import render
     from snapval.result import Finding, FindingClass, Result, Severity, Step, Verdict
     from snapval.traced import Trace
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from snapval.workflow.doctor import Diagnosis, doctor
     from snapval.workflow.health import check, list_checks
     from snapval.workflow.init import init
-    from snapval.workflow.order import order
+    from snapval.workflow.order import order, waves
     from snapval.workflow.parse import parse
     from snapval.workflow.post import post
     from snapval.workflow.pre import pre
@@ -29,15 +29,15 @@ if TYPE_CHECKING:
     from snapval.workflow.watch import Watching, watch
 
 __all__ = [
-    "Diagnosis", "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError", "Step",
-    "Trace", "Verdict", "Watcher", "Watching",
+    "Blocked", "Diagnosis", "Finding", "FindingClass", "InputError", "Result", "Rows", "Severity", "SnapvalError",
+    "Step", "Trace", "Verdict", "Watcher", "Watching",
     "accept", "check", "demo", "diff", "doctor", "init", "list_changes", "list_checks", "order", "parse", "post", "pre",
-    "prune", "ready", "render", "report", "show", "trace", "watch",
+    "prune", "ready", "render", "report", "show", "trace", "watch", "waves",
 ]  # fmt: skip
 
 _HOMES = {
     "collect.collector": ("Watcher",),
-    "errors": ("InputError", "SnapvalError"),
+    "errors": ("Blocked", "InputError", "SnapvalError"),
     "reports": ("render",),
     "result": ("Finding", "FindingClass", "Result", "Severity", "Step", "Verdict"),
     "traced": ("Trace",),
@@ -46,7 +46,7 @@ _HOMES = {
     "workflow.doctor": ("Diagnosis", "doctor"),
     "workflow.health": ("check", "list_checks"),
     "workflow.init": ("init",),
-    "workflow.order": ("order",),
+    "workflow.order": ("order", "waves"),
     "workflow.parse": ("parse",),
     "workflow.post": ("post",),
     "workflow.pre": ("pre",),

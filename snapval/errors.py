@@ -19,6 +19,19 @@ class InputError(SnapvalError):
     exit_code = 2
 
 
+class Blocked(SnapvalError):
+    """Some devices of a rolling change cannot be taken out, even one at a time."""
+
+    exit_code = 3
+
+    def __init__(self, message: str, waves: list[list[str]], reasons: dict[str, str]) -> None:
+        super().__init__(message)
+        self.waves = waves
+        """Of the other devices."""
+        self.reasons = reasons
+        """By device."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """The end of an error message that offers the nearest known word, or nothing if none is near."""
     spellings = {name.lower(): name for name in known}

@@ -1,5 +1,6 @@
 """The commands between the steps of a rolling change."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -7,7 +8,7 @@ import click
 import snapval
 from snapval.cli import options
 from snapval.cli.outputs import Outputs
-from snapval.cli.running import collect, exit_with_verdict
+from snapval.cli.running import collect, exit_with_verdict, watching
 
 
 def _percentage(text: str) -> float:
@@ -19,11 +20,40 @@ def _percentage(text: str) -> float:
 
 @click.command()
 @click.argument("change")
+@click.option("--waves", is_flag=True, help="Print sets of devices that can be out together, one a line.")
+@click.option(
+    "--min-capacity",
+    type=_percentage,
+    metavar="PERCENT",
+    help="The share of its uplinks that a wave must leave to every switch.  [default: 50]",
+)
+@click.option("--at-most", metavar="N|PERCENT", help="The most leaves or servers in a wave.  [default: 10%]")
 @options.database
-def order(**given: Any) -> None:
-    """List the plan's devices that are still to do, one a line."""
-    for device in snapval.order(**given):
-        click.echo(device)
+def order(change: str, waves: bool, db: str | None, **limits: Any) -> None:
+    """List the plan's devices that are still to do, one a line.
+
+    With --waves, exits 3 if a device cannot go even alone. That device is in no wave.
+    """
+    limits = {name: value for name, value in limits.items() if value is not None}
+    if not waves:
+        if limits:
+            raise click.UsageError(f"--{min(limits).replace('_', '-')} needs --waves")
+        _print([device] for device in snapval.order(change, db=db))
+        return
+    try:
+        with watching() as watcher:
+            found = snapval.waves(change, db=db, watcher=watcher, **limits)
+    except snapval.Blocked as blocked:
+        _print(blocked.waves)
+        for reason in blocked.__notes__:
+            watcher.note(reason)
+        raise
+    _print(found)
+
+
+def _print(waves: Iterable[list[str]]) -> None:
+    for wave in waves:
+        click.echo(",".join(wave))
 
 
 @click.command()

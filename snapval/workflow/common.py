@@ -65,6 +65,11 @@ def severity_named(name: Severity | str) -> Severity:
         raise InputError(f"'{name}' is not a severity; they are {', '.join(Severity)}") from None
 
 
+def refuse_bad_capacity(percent: float | None) -> None:
+    if percent is not None and not 0 <= percent <= 100:
+        raise InputError(f"--min-capacity is a percentage from 0 to 100, not {percent:g}")
+
+
 def comma_separated(names: str | Iterable[str]) -> str:
     return names if isinstance(names, str) else ",".join(names)
 

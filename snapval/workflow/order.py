@@ -1,29 +1,65 @@
-"""Which devices of a rolling change go next."""
+"""Which devices of a rolling change go next: one at a time, or in waves."""
 
+from snapval.collect.collector import Watcher
+from snapval.errors import Blocked
 from snapval.fabric import Fabric
-from snapval.fabric.infiniband.ufm_pairs import ufm_pairs
-from snapval.fabric.pairs import partners
-from snapval.fabric.tiers import tiers
+from snapval.judge.waves.planner import Planner
 from snapval.plan import compile_plan
-from snapval.state import MLAG, Pool
-from snapval.store import BASELINE, Store
-from snapval.words import natural
+from snapval.plan.stages import stages
+from snapval.result import FindingClass, Verdict
+from snapval.store import BASELINE, Store, label
+from snapval.words import listing
 from snapval.workflow.common import PathLike, database_path
-from snapval.workflow.steps import History
+from snapval.workflow.steps import History, stored_result
+
+_MOST_EXPLAINED = 10
 
 
 def order(change: str, *, db: PathLike | None = None) -> list[str]:
     """The plan's devices that are not yet done: the highest tier first, and a pair's secondary before its primary."""
     with Store.open(database_path(db)) as store:
         stored, history = store.change(change), History(store, change)
-        fabric = Fabric(store.snapshot(change, BASELINE, Pool()))
-    tier, roles = tiers(fabric), {device: row.role for device, row in fabric.snapshot.all_rows(MLAG)}
-    ufm_masters = {pair.master for pair in ufm_pairs(fabric.snapshot)}
-    ufm_partners = {name: set(pair.members) for pair in ufm_pairs(fabric.snapshot) for name in pair.members}
+        later = None if number == BASELINE else store.snapshot(change, number, pool)
+    fabric = Fabric.pair(baseline, later)[1] if later else Fabric(baseline)
+    plan = compile_plan(stored.plan, fabric.baseline, inventory)
+    done = history.done(plan.devices)
+    if not (to_do := set(plan.devices) - done):
+        return []
+    *_, end = stages(plan, fabric.baseline)
+    planner = Planner(fabric, inventory, min_capacity, limit)
+    planner.plan([to_do & again, to_do - again], done, end.out)
+    for note in planner.notes.values():
+        (watcher or Watcher()).note(note)
+    if planner.blocked:
+        raise _blocked(planner, change, number)
+    return planner.waves
 
-    def place(device: str) -> tuple[int, list[str | int], bool, list[str | int]]:
-        pair = min(map(natural, {device, *partners(fabric)[device], *ufm_partners.get(device, ())}))
-        return -tier.get(device, 0), pair, roles.get(device) == "primary" or device in ufm_masters, natural(device)
 
-    planned = compile_plan(stored.plan, fabric, stored.inventory).devices
-    return sorted(set(planned) - history.done(planned), key=place)
+def _state_to_plan_on(store: Store, change: str, history: History) -> tuple[int, set[str]]:
+    """The number of the newest snapshot that says what the next waves will meet, and the devices that must go first.
+
+    A step that failed only on its own devices is repeated first. By the time that it passes, those faults are gone.
+    """
+    again: set[str] = set()
+    for step in reversed(history.steps):
+        if step.verdict is Verdict.PASS:
+            return step.number, again
+        result = stored_result(store, change, step.number)
+        faults = result.of_class(FindingClass.UNINTENDED, FindingClass.MISSING, FindingClass.UNVERIFIED)
+        if any(set(step.devices).isdisjoint(fault.devices) for fault in faults):
+            return step.number, again
+        again.update(step.devices)
+    return BASELINE, again
+
+
+def _blocked(planner: Planner, change: str, number: int) -> Blocked:
+    reasons = planner.blocked
+    error = Blocked(
+        f"no wave has {listing(reasons)}, which cannot go even alone, as of {label(change, number)}. "
+        f"If you have mended the fabric since, run `snapval post {change}` to store how it is now",
+        planner.waves,
+        reasons,
+    )
+    for device in list(reasons)[:_MOST_EXPLAINED]:
+        error.add_note(f"{device} cannot go: {reasons[device]}")
+    return error

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import Unpack
 
-from snapval.errors import InputError
 from snapval.fabric import Fabric
 from snapval.judge.standing import readiness
 from snapval.plan import Scope
 from snapval.plan.grammar import STARTS_WITH_A_PORT
 from snapval.result import Result
 from snapval.state import Pool
-from snapval.workflow.common import comma_separated
+from snapval.workflow.common import comma_separated, refuse_bad_capacity
 from snapval.workflow.context import Context, Options
 from snapval.workflow.identity import without_wrong_devices
 from snapval.workflow.probing import with_probes
@@ -28,8 +27,7 @@ def ready(
 
     `min_capacity` is the percentage of what it is cabled for that every leaf must have left.
     """
-    if min_capacity is not None and not 0 <= min_capacity <= 100:
-        raise InputError(f"--min-capacity is a percentage from 0 to 100, not {min_capacity:g}")
+    refuse_bad_capacity(min_capacity)
     context, pool = Context.of(options), Pool()
     inventory = context.current_inventory()
     # A device that is down cannot say who its partner is, but the baseline can.

@@ -27,6 +27,8 @@ def test_every_command_is_a_function_with_the_same_options(command):
     function = getattr(snapval, {"list": "list_changes", "checks": "list_checks"}.get(command, command))
     options = {each.name for each in cli.commands[command].params} - PRESENTATION
     options -= {"command", "limit"} if command == "watch" else set()  # The `with` block stands for both.
+    if command == "order":  # `--waves` is a function of its own, since it returns something else.
+        function, options = snapval.waves, options - {"waves"}
     parameters = inspect.signature(function).parameters
     shared = get_args(parameters["options"].annotation)[0].__annotations__ if "options" in parameters else {}
     assert options <= {*parameters, *shared}

@@ -1,0 +1,1 @@
+"""Which devices of a rolling change can be out of service at the same time."""

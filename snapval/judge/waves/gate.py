@@ -1,0 +1,71 @@
+"""What `ready` would answer, asked of a stored snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from snapval.explain import Observation
+from snapval.fabric import Fabric, Subject, subjects
+from snapval.fabric.removal import Removal
+from snapval.forwarding.forecast import Forecast
+from snapval.inventory import Inventory
+from snapval.judge.findings import title_of
+from snapval.judge.objections import objections, with_all_objections
+from snapval.judge.predictions import CHECK, forecast_of
+from snapval.judge.running import run_checks
+from snapval.judge.selection import Selection
+from snapval.result import FindingClass
+
+Kind = tuple[str, object]
+"""A check, and an event that it reports."""
+
+
+@dataclass
+class Answer:
+    refusals: dict[Kind, str] = field(default_factory=dict)
+    """Why it is no-go."""
+    doubts: dict[Kind, str] = field(default_factory=dict)
+    """Why `ready` cannot tell."""
+
+
+class Gate:
+    def __init__(self, fabric: Fabric, inventory: Inventory, min_capacity: float) -> None:
+        self._fabric, self._inventory, self.min_capacity = fabric, with_all_objections(inventory), min_capacity
+        self._selection = Selection(self._inventory)
+        self.forecast: Forecast = forecast_of(fabric, inventory.critical)
+        self.left_out: list[Subject] = []
+        """The devices and ports that earlier waves leave out of service, as the plan asks."""
+        # A failing probe, say, stops any device alike. That is for `ready` to say when the time comes.
+        anyway = run_checks(self._inventory.checks, lambda check: check.objections(fabric, (), False))
+        self._anyway = {fact for each in anyway for fact in each.facts}
+
+    def ask(self, wave: Sequence[str], only: str | None = None) -> Answer:
+        """`only` names the one check to ask, which is quicker."""
+        devices = [*wave, *(part.device for part in self.left_out if part.kind == "device")]
+        ports = [part for part in self.left_out if part.kind == "port"]
+        predictions, found = objections(
+            self._fabric, self._inventory, devices, ports, hitless=False, min_capacity=self.min_capacity, only=only
+        )
+        answer = Answer()
+        for each in filter(self._counts, found):
+            reasons = answer.doubts if each.unexplained is FindingClass.UNVERIFIED else answer.refusals
+            reasons.setdefault((each.check, each.facts[0].what), title_of([each]))
+        # Without speeds `ready` cannot tell, but a wave can still be held to the number of links.
+        for worst in (each.capacity[0] for each in predictions if each.capacity and not answer.refusals):
+            if worst.percent < self.min_capacity:
+                answer.refusals[CHECK, "links"] = (
+                    f"{worst.device} would have {worst.percent:g}% of its links to the fabric, "
+                    f"which is below the minimum of {self.min_capacity:g}%"
+                )
+        return answer
+
+    def capacity(self, wave: Sequence[str]) -> dict[str, float]:
+        """The percentage left to each switch in service that has uplinks, in every tier."""
+        removal = Removal(self._fabric, [*map(subjects.device, wave), *self.left_out])
+        return {node: each.percent for node, each in self.forecast.headroom.left(removal, in_every_tier=True).items()}
+
+    def _counts(self, each: Observation) -> bool:
+        return not (
+            each.unexplained is FindingClass.INTENDED
+            or self._anyway.issuperset(each.facts)
+            or self._selection.skips(each.check, each.devices)
+        )
