@@ -3,13 +3,17 @@
 from snapval.collect.collector import Watcher
 from snapval.errors import Blocked
 from snapval.fabric import Fabric
+from snapval.judge.waves.at_most import AtMost
 from snapval.judge.waves.planner import Planner
+from snapval.judge.waves.sequence import in_sequence
 from snapval.plan import compile_plan
 from snapval.plan.stages import stages
 from snapval.result import FindingClass, Verdict
+from snapval.state import Pool
 from snapval.store import BASELINE, Store, label
 from snapval.words import listing
-from snapval.workflow.common import PathLike, database_path
+from snapval.workflow.common import PathLike, database_path, inventory_of, refuse_bad_capacity
+from snapval.workflow.identity import without_wrong_devices
 from snapval.workflow.steps import History, stored_result
 
 _MOST_EXPLAINED = 10
@@ -19,6 +23,29 @@ def order(change: str, *, db: PathLike | None = None) -> list[str]:
     """The plan's devices that are not yet done: the highest tier first, and a pair's secondary before its primary."""
     with Store.open(database_path(db)) as store:
         stored, history = store.change(change), History(store, change)
+        fabric = Fabric(store.snapshot(change, BASELINE, Pool()))
+    planned = compile_plan(stored.plan, fabric, stored.inventory).devices
+    return in_sequence(fabric, set(planned) - history.done(planned))
+
+
+def waves(
+    change: str,
+    *,
+    min_capacity: float = 50,
+    at_most: int | str = "10%",
+    db: PathLike | None = None,
+    watcher: Watcher | None = None,
+) -> list[list[str]]:
+    """The same devices, in sets that can be out of service together. Raises `Blocked` if one cannot go even alone.
+
+    `min_capacity` is a percentage, as for `ready`. `at_most` is a number of leaves or servers, or a share such as "5%".
+    """
+    refuse_bad_capacity(min_capacity)
+    limit, pool = AtMost.parse(at_most), Pool()
+    with Store.open(database_path(db)) as store:
+        stored, history, inventory = store.change(change), History(store, change), inventory_of(store, change)
+        number, again = _state_to_plan_on(store, change, history)
+        baseline = without_wrong_devices(store.snapshot(change, BASELINE, pool))
         later = None if number == BASELINE else store.snapshot(change, number, pool)
     fabric = Fabric.pair(baseline, later)[1] if later else Fabric(baseline)
     plan = compile_plan(stored.plan, fabric.baseline, inventory)
