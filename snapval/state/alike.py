@@ -1,13 +1,17 @@
 """How the parser of a large table returns its rows without making each of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat, starmap
 from typing import Any, Generic
 
+import msgspec
 from msgspec.structs import astuple
 
+from snapval.state.pool import Key, Value
 from snapval.state.table import Row
+
+_encode = msgspec.msgpack.Encoder().encode
 
 
 class Alike(Generic[Row]):
@@ -37,6 +41,20 @@ class Alike(Generic[Row]):
     def _rows(self, model: Row, values: Sequence[Any]) -> Iterator[Row]:
         fields = dict(zip(model.__struct_fields__, astuple(model), strict=True))
         return starmap(type(model), filled_in(fields, self.varying, values))
+
+
+def keys_by(work_out: Callable[[Any], Value], entries: Mapping[Key, Any]) -> dict[Value, list[Key]]:
+    """The keys of decoded output, by what their entries work out to. Equal entries are worked out once.
+
+    Entries are compared in their encoded form, which is quicker than hashing them, above all with `omit_defaults`.
+    """
+    groups: dict[Value, list[Key]] = {}
+    met: dict[bytes, list[Key]] = {}
+    for key, entry in entries.items():
+        if (keys := met.get(encoded := _encode(entry))) is None:
+            keys = met[encoded] = groups.setdefault(work_out(entry), [])
+        keys.append(key)
+    return groups
 
 
 def filled_in(model: Mapping[str, Any], varying: Sequence[str], values: Sequence[Any]) -> Iterable[tuple[Any, ...]]:

@@ -16,11 +16,18 @@ def test_a_route_between_two_alike_keeps_its_own_paths():
     alike = ({"peerId": "a"}, {"peerId": "b"})
     routes = host("01", *alike) | host("02", alike[0], {"peerId": "b", "stale": True}) | host("03") | host("04", *alike)
     rows = rows_in("evpn_routes", {"10.0.0.1:2": routes})
-    assert [(row.mac, row.via, row.stale) for row in rows] == [
+    assert sorted((row.mac, row.via, row.stale) for row in rows) == [
         ("01", ("a", "b"), ()),
         ("02", ("a", "b"), ("b",)),
         ("04", ("a", "b"), ()),
     ]
+
+
+def test_equal_paths_on_two_devices_keep_their_own_peers():
+    for peers in (("a", "b"), ("1", "0")):
+        paths = {"peerId": peers[0]}, {"peerId": peers[1], "stale": True, "path": "65002 65001"}
+        (row,) = rows_in("evpn_routes", {"10.0.0.1:2": host("01", *paths)})
+        assert (row.via, row.stale) == (peers[:1], peers[1:])
 
 
 def test_a_mac_that_the_key_lacks_is_taken_from_the_best_path():

@@ -1,7 +1,8 @@
 """The EVPN table, as advertised. The plain output is half the size of the detail and has all that is compared."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any, Generic, TypeVar, cast
 
@@ -15,6 +16,7 @@ from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.platforms.values import Advertised
 from snapval.state import EvpnRoute, evpn
+from snapval.state.alike import Alike, keys_by
 from snapval.state.attributes import joined
 from snapval.state.evpn import originator_of
 from snapval.state.routing import EVPN
@@ -24,6 +26,8 @@ _STRAY_COMMA = re.compile(rb"\s*\{\s*,")
 _SELF = "(unspec)"
 _NO_MAC = "00:00:00:00:00:00"
 """Some releases print it in the key, and the real one only in the paths."""
+_NO_MAC_IN_KEY = f"[48]:[{_NO_MAC}]"
+_NOT_A_ROUTE, _NO_PATHS = "not a route", "no paths"
 _AS_PATH = attrgetter("path")
 _PEER = attrgetter("peer_id")
 _OWN_WEIGHT = 32768
@@ -77,23 +81,26 @@ class _NextHop(Struct, frozen=True, gc=False):
     accessible: bool = True
 
 
-class _Path(Struct, rename="camel", frozen=True, gc=False):
-    """Without the route's own MAC, so that neighbouring routes have equal paths, which are weighed once."""
+class _Path(Struct, rename="camel", frozen=True, gc=False, omit_defaults=True):
+    """Without the route's own MAC, so that many routes have equal paths, which are weighed once.
+
+    The usual fields come first and in FRR's order, which is quicker to decode.
+    """
 
     valid: bool = False
-    stale: bool = False
-    peer_id: str = _SELF
+    bestpath: bool = False
     path_from: str = ""
     weight: int = 0
-    loc_prf: int = 100
+    peer_id: str = _SELF
     path: str = ""
+    origin: str = "IGP"
     # These two are quicker to compare as text, and are decoded only when the paths are weighed.
     extended_community: Raw = Raw(b"null")
     nexthops: Raw = Raw(b"[]")
-    bestpath: bool = False
     multipath: bool = False
+    stale: bool = False
+    loc_prf: int = 100
     metric: int = 0
-    origin: str = "IGP"
     esi: str = ""
     gateway_ip: str = field(name="gatewayIP", default="")
     vni: str = ""
@@ -116,9 +123,10 @@ class _Route(Struct, Generic[P], frozen=True, gc=False):
     paths: tuple[tuple[P, ...] | P, ...]
 
 
-_Outcome = tuple[tuple[str, ...], str, str, bool, tuple[str, ...], tuple[str, ...], str, str, int, str, str, int, str]
-"""The fields of an EvpnRoute from `targets` on."""
+_Identity = tuple[int, int, str, str, str]
+"""Type, tag, MAC, IP and segment."""
 
+_PATHS = msgspec.json.Decoder(list[_Path])
 _COMMUNITIES = msgspec.json.Decoder(_Communities | None)
 _NEXT_HOPS = msgspec.json.Decoder(list[_NextHop])
 # Among the routes stand the RD itself and, from FRR 10.7, their number.
@@ -126,27 +134,20 @@ _DISTINGUISHER = msgspec.json.Decoder(dict[str, _Route[_Path] | str | int])
 _DISTINGUISHER_WITH_MACS = msgspec.json.Decoder(dict[str, _Route[_PathWithMac] | str | int])
 
 
-def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
+def parse_routes(outputs: Outputs) -> Alike[EvpnRoute]:
     output = _repaired(outputs.stdout(ROUTES))
     members = MEMBERS.decode(output) if output and not output.isspace() else {}
     if not members:
         _refuse_if_evpn_runs(outputs)
     listed = 0
-    routes: list[EvpnRoute] = []
+    routes = Alike[EvpnRoute]("type", "tag", "mac", "ip", "segment")
     for rd, entries in objects(members, _DISTINGUISHER):
-        head, with_macs, paths, outcome = (rd, originator_of(rd)), None, None, None
-        for key, entry in entries.items():
-            if isinstance(entry, _Route):
-                listed += 1
-                if entry.paths != paths:
-                    outcome = _weigh(paths := entry.paths)
-                if outcome:
-                    route = EvpnRoute(*(head + _identity(key) + outcome))
-                    if route.mac == _NO_MAC:
-                        with_macs = with_macs or _DISTINGUISHER_WITH_MACS.decode(members[rd])
-                        mac = _mac_in_paths(cast(_Route[_PathWithMac], with_macs[key]))
-                        route = replace(route, mac=mac or _NO_MAC)
-                    routes.append(route)
+        identity = _with_real_macs(members[rd]) if _NO_MAC_IN_KEY in "".join(entries) else _identity
+        groups = keys_by(partial(_model, rd), entries)
+        listed += len(entries) - len(groups.pop(_NOT_A_ROUTE, ()))
+        for model, keys in groups.items():
+            if isinstance(model, EvpnRoute):
+                routes.add(model, map(identity, keys))
     # Only the form with `numPaths` counts routes in `numPrefix`; in the other it counts paths.
     if "numPaths" in members and listed < (counted := msgspec.json.decode(members["numPrefix"], type=int)):
         raise Unreadable(f"the device counts {counted} EVPN routes and listed {listed}")
@@ -172,10 +173,27 @@ def _rank(path: _Path) -> tuple[bool, bool, int, int, int, bool]:
     return path.valid, path.peer_id == _SELF, path.weight, path.loc_prf, -hops, path.path_from != "internal"
 
 
-def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
+def _model(rd: str, entry: _Route[_Path] | str | int) -> EvpnRoute | str:
+    """The route without its identity, or why there is none."""
+    if not isinstance(entry, _Route):
+        return _NOT_A_ROUTE
+    # With numbers in place of their peers, paths are equal on many devices, such as the leaves of a pod.
+    peers, paths = {_SELF: _SELF}, _flatten(entry.paths)
+    for at, path in enumerate(paths):
+        if path.peer_id != _SELF:
+            peers[number := str(at)] = path.peer_id
+            paths[at] = replace(path, peer_id=number)
+    if not (route := _weigh(rd, msgspec.json.encode(paths))):
+        return _NO_PATHS
+    via, stale = sorted(map(peers.__getitem__, route.via)), route.stale and sorted(map(peers.__getitem__, route.stale))
+    return replace(route, via=tuple(via), stale=tuple(stale))
+
+
+@lru_cache(maxsize=16384)
+def _weigh(rd: str, paths: bytes) -> EvpnRoute | None:
     """None if the route has no paths."""
     top, best, stale, chosen = None, [], [], False
-    for path in _flatten(listed):
+    for path in _PATHS.decode(paths):
         rank = _rank(path)
         if top is None or rank > top:
             top, best = rank, [path]
@@ -222,9 +240,10 @@ def _weigh(listed: tuple[tuple[_Path, ...] | _Path, ...]) -> _Outcome | None:
     if local_preference != 100:
         choices.add(f"local preference {local_preference}")
     vtep, targets, router_mac, esi, attributes = advertised
-    via = sorted(map(_PEER, best)) if valid and not originated else ()
-    return (
-        *(targets, vtep, router_mac, valid and originated, tuple(via), tuple(sorted(stale)), esi, attributes),
+    via = tuple(map(_PEER, best)) if valid and not originated else ()
+    return EvpnRoute(
+        *(rd, originator_of(rd), 0, 0, "", "", ""),
+        *(targets, vtep, router_mac, valid and originated, via, tuple(stale), esi, attributes),
         *(-minus_hops, joined(choices), joined(problems), sequence, _transit(tuple(map(_AS_PATH, best)))),
     )
 
@@ -239,10 +258,6 @@ def _low_half(number: str) -> str:
     """What an automatic route target keeps of an AS number, which may be written with a dot."""
     low = number.rpartition(".")[2]
     return str(int(low) & 0xFFFF) if low.isdecimal() else low
-
-
-def _mac_in_paths(route: _Route[_PathWithMac]) -> str:
-    return max(_flatten(route.paths), key=_rank).mac
 
 
 @lru_cache(maxsize=16384)
@@ -266,21 +281,34 @@ def _advertised(vtep: str, communities: str, esi: str, origin: str, gateway: str
     return Advertised(vtep, tuple(sorted(targets)), router_mac, esi if esi.strip("0:") else "", joined(attributes))
 
 
+def _with_real_macs(distinguisher: Raw) -> Callable[[str], _Identity]:
+    entries = _DISTINGUISHER_WITH_MACS.decode(distinguisher)
+
+    def identity(key: str) -> _Identity:
+        kind, tag, mac, ip, segment = _identity(key)
+        if mac == _NO_MAC:
+            mac = max(_flatten(cast(_Route[_PathWithMac], entries[key]).paths), key=_rank).mac or mac
+        return kind, tag, mac, ip, segment
+
+    return identity
+
+
 # Every device lists much the same keys.
 @lru_cache(maxsize=1 << 17)
-def _identity(key: str) -> tuple[int, int, str, str, str]:
-    """Type, tag, MAC, IP and segment from a key such as `[2]:[0]:[48]:[MAC]:[32]:[IP]`."""
-    kind, *parts = key[1:-1].split("]:[")
-    if int(kind) == evpn.HOST_ROUTE:
+def _identity(key: str) -> _Identity:
+    """From a key such as `[2]:[0]:[48]:[MAC]:[32]:[IP]`."""
+    parts = key[1:-1].split("]:[")
+    kind = int(parts.pop(0))
+    if kind == evpn.HOST_ROUTE:
         mac_at = parts.index("48", 1) + 1
-        return evpn.HOST_ROUTE, int(parts[mac_at - 2]), parts[mac_at], "".join(parts[mac_at + 2 :]), ""
-    if int(kind) == evpn.FLOOD_ROUTE:
-        return evpn.FLOOD_ROUTE, int(parts[0]), "", parts[-1], ""
-    if int(kind) == evpn.PREFIX_ROUTE:
-        return evpn.PREFIX_ROUTE, int(parts[-3]), "", f"{parts[-1]}/{parts[-2]}", ""
-    if int(kind) == evpn.AUTO_DISCOVERY_ROUTE:
+        return kind, int(parts[mac_at - 2]), parts[mac_at], "".join(parts[mac_at + 2 :]), ""
+    if kind == evpn.PREFIX_ROUTE:
+        return kind, int(parts[-3]), "", f"{parts[-1]}/{parts[-2]}", ""
+    if kind == evpn.FLOOD_ROUTE:
+        return kind, int(parts[0]), "", parts[-1], ""
+    if kind == evpn.AUTO_DISCOVERY_ROUTE:
         # What follows the segment is all zeros in this table, and is spelt differently from release to release.
-        return evpn.AUTO_DISCOVERY_ROUTE, int(parts[0]), "", "", parts[1]
-    if int(kind) == evpn.SEGMENT_ROUTE:
-        return evpn.SEGMENT_ROUTE, 0, "", "", parts[0]
-    return int(kind), 0, "", "", " ".join(parts)
+        return kind, int(parts[0]), "", "", parts[1]
+    if kind == evpn.SEGMENT_ROUTE:
+        return kind, 0, "", "", parts[0]
+    return kind, 0, "", "", " ".join(parts)

@@ -16,7 +16,7 @@ from snapval.platforms.frr.vtysh import documents, vtysh
 from snapval.platforms.frr.zebra_interfaces import zebra_interfaces
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import NextHop, Route
-from snapval.state.alike import Alike
+from snapval.state.alike import Alike, keys_by
 from snapval.state.attributes import joined, separated
 from snapval.state.routing import DEFAULT_VRF, POLICY_SOURCE
 from snapval.words import listing
@@ -50,7 +50,7 @@ IPV4_ROUTES = vtysh("show ip route vrf all json", fields=_FIELDS)
 IPV6_ROUTES = vtysh("show ipv6 route vrf all json", fields=_FIELDS)
 
 
-class _NextHop(Struct, rename="camel", frozen=True, gc=False):
+class _NextHop(Struct, rename="camel", frozen=True, gc=False, omit_defaults=True):
     ip: str = ""
     interface_name: str = ""
     active: bool = False
@@ -73,7 +73,7 @@ class _NextHop(Struct, rename="camel", frozen=True, gc=False):
     rmap_source: str = ""
 
 
-class _Entry(Struct, rename="camel", frozen=True, gc=False):
+class _Entry(Struct, rename="camel", frozen=True, gc=False, omit_defaults=True):
     protocol: str
     prefix_len: int = 0
     vrf_name: str = ""
@@ -93,10 +93,11 @@ class _Entry(Struct, rename="camel", frozen=True, gc=False):
 
 
 class _Chosen(NamedTuple):
-    vrf: str
-    table: int | None
-    values: tuple[Any, ...]
-    """A Route's fields from `protocol` on."""
+    vrf: str | None
+    """None if the prefix has no entries."""
+    model: Route | None = None
+    """The route without its prefix."""
+    table: int | None = None
 
 
 # Up to FRR 10.0 there is a document of prefixes for each VRF; from 10.1, one document of VRFs.
@@ -104,24 +105,17 @@ _TABLE = msgspec.json.Decoder(dict[str, tuple[_Entry, ...] | dict[str, tuple[_En
 
 
 def parse_routes(command: Command, outputs: Outputs) -> Alike[Route]:
-    listed: set[str] = set()
-    by_table: dict[tuple[str, int | None], Alike[Route]] = defaultdict(partial(Alike, "prefix"))
-    for vrf, prefixes in _vrfs(outputs.stdout(command)):
-        previous, chosen = None, None
-        for prefix, entries in prefixes.items():
-            if not entries:
-                continue
-            if entries != previous:
-                listed.add(entries[0].vrf_name or vrf)
-                if chosen := _choose(previous := entries):
-                    name = chosen.vrf or vrf
-                    group = by_table[name, chosen.table].groups[Route(name, "", *chosen.values)]
-            if chosen and not prefix.startswith("fe80:"):
-                group.append(prefix)
+    listed: set[str | None] = set()
+    groups: list[tuple[Route, int | None, list[str]]] = []
+    for vrf, document in _vrfs(outputs.stdout(command)):
+        for chosen, prefixes in keys_by(partial(_choose, vrf), document).items():
+            listed.add(chosen.vrf)
+            if chosen.model:
+                groups.append((chosen.model, chosen.table, [each for each in prefixes if not each.startswith("fe80:")]))
     # Output that stops between two documents is well formed, and has no total to give it away.
     if missing := _connected_vrfs(outputs, ipv6=command == IPV6_ROUTES) - listed:
         raise Unreadable(f"'{command.text}' lists nothing for VRF {listing(missing)}, which has connected networks")
-    return _with_foreign_tables(by_table)
+    return _with_foreign_tables(groups)
 
 
 def _vrfs(output: bytes) -> Iterator[tuple[str, dict[str, tuple[_Entry, ...]]]]:
@@ -131,19 +125,19 @@ def _vrfs(output: bytes) -> Iterator[tuple[str, dict[str, tuple[_Entry, ...]]]]:
         yield DEFAULT_VRF, {prefix: entries for prefix, entries in document.items() if isinstance(entries, tuple)}
 
 
-def _with_foreign_tables(by_table: dict[tuple[str, int | None], Alike[Route]]) -> Alike[Route]:
+def _with_foreign_tables(groups: list[tuple[Route, int | None, list[str]]]) -> Alike[Route]:
     """A VRF's kernel table may get another number at a reboot. So only a route outside that table names its own."""
-    usual = {vrf: table for vrf, table in sorted(by_table, key=lambda key: len(by_table[key])) if table}
+    sizes: dict[tuple[str, int | None], int] = defaultdict(int)
+    for model, table, prefixes in groups:
+        sizes[model.vrf, table] += len(prefixes)
+    usual = {vrf: table for vrf, table in sorted(sizes, key=sizes.__getitem__) if table}
     usual[DEFAULT_VRF] = _MAIN_TABLE
     routes = Alike[Route]("prefix")
-    for (vrf, table), rows in by_table.items():
-        for model, prefixes in rows.groups.items():
-            if table and table != usual[vrf]:
-                routes.add(
-                    replace(model, attributes=joined({*separated(model.attributes), f"table {table}"})), prefixes
-                )
-            else:
-                routes.add(model, prefixes)
+    for model, table, prefixes in groups:
+        if table and table != usual[model.vrf]:
+            routes.add(replace(model, attributes=joined({*separated(model.attributes), f"table {table}"})), prefixes)
+        else:
+            routes.add(model, prefixes)
     return routes
 
 
@@ -161,12 +155,13 @@ def _precedence(entry: _Entry) -> tuple[bool, int, str]:
 
 
 @lru_cache(maxsize=8192)
-def _choose(entries: tuple[_Entry, ...]) -> _Chosen | None:
-    """Many prefixes have equal entries."""
+def _choose(vrf: str, entries: tuple[_Entry, ...]) -> _Chosen:
+    """Many devices have equal entries."""
     # New releases add a `local` route for each address, which the interfaces table already has.
     entry = min((each for each in entries if each.protocol != "local"), key=_precedence, default=None)
+    listed_in = (entries[0].vrf_name or vrf) if entries else None
     if entry is None:
-        return None
+        return _Chosen(listed_in)
     # A recursive next hop is followed in the list by those that it resolves to.
     active = [hop for hop in entry.nexthops if hop.active and not hop.recursive]
     # FRR 10.3 marks no next hop after a duplicate as `fib`, though the kernel has them.
@@ -182,7 +177,9 @@ def _choose(entries: tuple[_Entry, ...]) -> _Chosen | None:
     heaviest = max((hop.weight for hop in active), default=1)
     vrfs = tuple(_other_vrf(entry, hops[each]) for each in next_hops)
     attributes = tuple(_hop_attributes(hops[each], heaviest) for each in next_hops)
-    values = (
+    model = Route(
+        entry.vrf_name or vrf,
+        "",
         entry.protocol,
         installed,
         next_hops,
@@ -195,7 +192,7 @@ def _choose(entries: tuple[_Entry, ...]) -> _Chosen | None:
         _attributes(entry, active),
         _hardware(entry),
     )
-    return _Chosen(entry.vrf_name, entry.table, values)
+    return _Chosen(listed_in, model, entry.table)
 
 
 def _forwards(hop: _NextHop) -> bool:

@@ -1,8 +1,8 @@
 """zebra's tables of host MACs, router MACs and EVPN next hops."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -13,6 +13,7 @@ from snapval.platforms.frr.ip_routes import unmapped
 from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
 from snapval.platforms.platform import Outputs
 from snapval.state import EvpnNextHop, LocalMac, RemoteMac, RouterMac
+from snapval.state.alike import Alike, keys_by
 from snapval.state.routing import IPV4, IPV6
 
 MACS = vtysh(
@@ -39,7 +40,7 @@ NEXT_HOPS = replace(
 )
 
 
-class _Mac(Struct, rename="camel", gc=False):
+class _Mac(Struct, rename="camel", gc=False, omit_defaults=True):
     type: str = ""
     intf: str = ""
     vlan: int | None = None
@@ -56,8 +57,8 @@ class _Macs(Struct):
 
 
 class _Hosts(NamedTuple):
-    local: list[LocalMac]
-    remote: list[RemoteMac]
+    local: Alike[LocalMac]
+    remote: Alike[RemoteMac]
 
 
 _MOST_DETECTIONS = 2
@@ -65,26 +66,33 @@ _MOST_DETECTIONS = 2
 _TABLES = msgspec.json.Decoder(dict[int, _Macs])
 
 
-def parse_macs(outputs: Outputs) -> list[LocalMac]:
+def parse_macs(outputs: Outputs) -> Alike[LocalMac]:
     return outputs.once(_hosts).local
 
 
-def parse_remote_macs(outputs: Outputs) -> list[RemoteMac]:
+def parse_remote_macs(outputs: Outputs) -> Alike[RemoteMac]:
     return outputs.once(_hosts).remote
 
 
 def _hosts(outputs: Outputs) -> _Hosts:
-    local, by_vtep = [], defaultdict(list)
+    hosts = _Hosts(Alike("mac"), Alike("mac"))
     for vni, table in _TABLES.decode(outputs.stdout(MACS)).items():
-        for mac, entry in table.macs.items():
-            if entry.type == "remote":
-                vtep, esi = entry.remote_vtep, entry.remote_es
-                flapping = entry.detection_count > _MOST_DETECTIONS
-                by_vtep[vtep or esi].append(RemoteMac(vni, mac, vtep, esi, entry.is_duplicate, flapping))
-            elif entry.type == "local":
-                sequence = max(entry.local_sequence, entry.remote_sequence)
-                local.append(LocalMac(vni, mac, entry.intf, entry.vlan or None, entry.is_duplicate, "", sequence))
-    return _Hosts(local, [row for rows in by_vtep.values() for row in rows])
+        for model, macs in keys_by(partial(_host, vni), table.macs).items():
+            if isinstance(model, LocalMac):
+                hosts.local.add(model, macs)
+            elif model:
+                hosts.remote.add(model, macs)
+    return hosts
+
+
+def _host(vni: int, entry: _Mac) -> LocalMac | RemoteMac | None:
+    if entry.type == "remote":
+        flapping = entry.detection_count > _MOST_DETECTIONS
+        return RemoteMac(vni, "", entry.remote_vtep, entry.remote_es, entry.is_duplicate, flapping)
+    if entry.type == "local":
+        sequence = max(entry.local_sequence, entry.remote_sequence)
+        return LocalMac(vni, "", entry.intf, entry.vlan or None, entry.is_duplicate, "", sequence)
+    return None
 
 
 class _RouterMac(Struct, rename="camel"):

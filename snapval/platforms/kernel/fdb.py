@@ -1,5 +1,9 @@
 """The forwarding databases (FDB) of the VXLAN devices, and whether their bridges lead to them."""
 
+from collections import defaultdict
+from operator import attrgetter
+from typing import Any
+
 import msgspec
 from msgspec import Struct
 
@@ -10,6 +14,7 @@ from snapval.platforms.kernel.next_hops import next_hops_by_id
 from snapval.platforms.linux.switching import TUNNELS, tunnel_vlans
 from snapval.platforms.platform import Outputs
 from snapval.state import KernelMac
+from snapval.state.alike import Alike
 from snapval.state.kernel import FLOOD_MAC
 
 FDB = Command(
@@ -41,10 +46,11 @@ class _Entry(Struct, gc=False):
     vlan: int | None = None
 
 
+_TUNNEL = attrgetter("ifname", "dst", "src_vni", "vni", "port", "nhid")
 _ENTRIES = msgspec.json.Decoder(list[_Entry])
 
 
-def parse_fdb(outputs: Outputs) -> list[KernelMac]:
+def parse_fdb(outputs: Outputs) -> Alike[KernelMac]:
     """Local MACs are left to zebra's table. On SONiC only the ASIC has them."""
     entries, tunnels = _ENTRIES.decode(json_of(outputs, FDB)), links_of_kind(outputs, "vxlan")
     objects = next_hops_by_id(outputs) if any(each.nhid for each in entries) else None
@@ -59,20 +65,27 @@ def parse_fdb(outputs: Outputs) -> list[KernelMac]:
         if each.master and each.ifname not in tunnels
         for vlan in (each.vlan, None)
     }
-    rows = []
+    macs: dict[tuple[Any, ...], list[str]] = defaultdict(list)
     for entry in entries:
-        vni = entry.src_vni or tunnels.get(entry.ifname, {}).get("id")
-        if not vni or not (entry.dst or entry.nhid):
+        if entry.dst or entry.nhid:
+            macs[_TUNNEL(entry)].append(entry.mac)
+    rows = Alike[KernelMac]("mac")
+    for (device, dst, src_vni, dst_vni, udp_port, nhid), listed in macs.items():
+        if not (vni := src_vni or tunnels.get(device, {}).get("id")):
             continue
         group: tuple[str, ...] | None = ()
-        if entry.nhid:
-            group = None if objects is None else tuple(sorted(hop.address for hop in objects.get(entry.nhid, ())))
-        vlan = vlans[entry.ifname].get(vni) if entry.ifname in vlans else None
-        reached = entry.mac == FLOOD_MAC or (entry.ifname, entry.mac, vlan) in bridged
-        port = "" if reached else elsewhere.get((bridges.get(entry.ifname) or "", entry.mac, vlan))
-        rows.append(KernelMac(vni, entry.mac, _destination(entry, vni), group, port))
-    # Each VTEP lacks only its own hosts, so this order keeps runs long.
-    return sorted(rows, key=lambda row: (row.vtep, row.group or ()))
+        if nhid:
+            group = None if objects is None else tuple(sorted(hop.address for hop in objects.get(nhid, ())))
+        vlan = vlans[device].get(vni) if device in vlans else None
+        other_vni = f" vni {dst_vni}" if dst_vni not in (None, vni) else ""
+        vtep = dst + other_vni + (f" port {udp_port}" if udp_port else "")
+        by_port = defaultdict(list)
+        for mac in listed:
+            reached = (device, mac, vlan) in bridged or mac == FLOOD_MAC
+            by_port["" if reached else elsewhere.get((bridges.get(device) or "", mac, vlan))].append(mac)
+        for port, sent_there in by_port.items():
+            rows.add(KernelMac(vni, "", vtep, group, port), sent_there)
+    return rows
 
 
 def _vlans(outputs: Outputs) -> dict[str, dict[int, int]]:
@@ -80,8 +93,3 @@ def _vlans(outputs: Outputs) -> dict[str, dict[int, int]]:
     is_needed = any(link.get("linkinfo", {}).get("info_slave_data", {}).get("vlan_tunnel") for link in links(outputs))
     mapped = tunnel_vlans(outputs.optional(TUNNELS) or b"[]") if is_needed else {}
     return {name: {vni: vlan for vlan, vni in pairs} for name, pairs in mapped.items() if pairs}
-
-
-def _destination(entry: _Entry, vni: int) -> str:
-    other_vni = f" vni {entry.vni}" if entry.vni not in (None, vni) else ""
-    return entry.dst + other_vni + (f" port {entry.port}" if entry.port else "")

@@ -3,19 +3,21 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
-from typing import Any, NamedTuple
+from functools import lru_cache, partial
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields
 from snapval.platforms.kernel.iproute2 import json_of, links, links_of_kind
 from snapval.platforms.kernel.next_hops import BLACKHOLE, Hops, is_alive, next_hop, next_hops_by_id
 from snapval.platforms.platform import Outputs
-from snapval.state import KernelPolicyRoute, KernelRoute
+from snapval.state import KernelPolicyRoute, KernelRoute, NextHop
+from snapval.state.alike import Alike
+from snapval.state.pool import Memo
 from snapval.state.routing import DEFAULT_VRF
 
 _FIELDS = Fields(
@@ -54,11 +56,11 @@ class _Hop(Struct, frozen=True, gc=False):
 
 class _Entry(Struct, frozen=True, gc=False, rename={"source": "from"}):
     dst: str
-    type: str = "unicast"
     table: str | int = "main"
+    nhid: int | None = None
+    type: str = "unicast"
     protocol: str | int = "boot"
     metric: int = 0
-    nhid: int | None = None
     gateway: str = ""
     via: _Via = _Via()
     dev: str = ""
@@ -70,27 +72,32 @@ class _Entry(Struct, frozen=True, gc=False, rename={"source": "from"}):
     """Only IPv6 routes have one."""
 
 
-class _Candidate(NamedTuple):
-    vrf: str
+class _Candidate(Struct, eq=False, gc=False):
+    """Compared by identity, which makes it a quick key."""
+
     rank: tuple[bool, bool, int]
     """Of a prefix's routes, the kernel uses the one that sorts first."""
-    values: tuple[Any, ...]
-    """A KernelRoute's fields from `protocol` on."""
+    model: KernelRoute
+    """The route without its prefix."""
 
 
+_NHID, _FORWARDING = attrgetter("nhid"), attrgetter(*_Entry.__struct_fields__[1:])
 _ENTRIES = msgspec.json.Decoder(list[_Entry])
 # iproute2 prints an encapsulation's keys, such as its `dst`, among those of the route.
 _ENCAPSULATION = re.compile(rb'"encap": ?"\w+"(?:,\s*"(?:id|src|dst|ttl|tos|tc|hoplimit)": ?(?:"[^"]*"|\d+))*')
 
 
-def parse_ipv4(outputs: Outputs) -> list[KernelRoute]:
+def parse_ipv4(outputs: Outputs) -> Alike[KernelRoute]:
     """Without `-6`, iproute2 prints the tables of all families."""
-    entries = _entries(outputs, ROUTES)
-    ipv4 = [each for each in entries if "." in each.dst or (each.dst == "default" and each.pref is None)]
-    return _routes(outputs, [each for each in ipv4 if ":" not in each.dst], "0.0.0.0/0", "/32")
+    entries = [
+        each
+        for each in _entries(outputs, ROUTES)
+        if ("." in each.dst and ":" not in each.dst) or (each.dst == "default" and each.pref is None)
+    ]
+    return _routes(outputs, entries, "0.0.0.0/0", "/32")
 
 
-def parse_ipv6(outputs: Outputs) -> list[KernelRoute]:
+def parse_ipv6(outputs: Outputs) -> Alike[KernelRoute]:
     entries = [each for each in _entries(outputs, ROUTES6) if not each.dst.startswith(("fe80:", "ff"))]
     return _routes(outputs, entries, "::/0", "/128")
 
@@ -126,17 +133,22 @@ def _entries(outputs: Outputs, command: Command) -> list[_Entry]:
     return _ENTRIES.decode(_ENCAPSULATION.sub(b'"encap":""', output) if b'"encap"' in output else output)
 
 
-def _routes(outputs: Outputs, entries: list[_Entry], default: str, host_length: str) -> list[KernelRoute]:
-    objects = next_hops_by_id(outputs) if any(each.nhid for each in entries) else None
+def _routes(outputs: Outputs, entries: list[_Entry], default: str, host_length: str) -> Alike[KernelRoute]:
+    objects = next_hops_by_id(outputs) if any(map(_NHID, entries)) else None
     # Many routes differ only in their prefix.
-    candidate_of = cache(partial(_candidate, _vrfs_of_tables(outputs, entries), objects))
+    candidates = Memo(partial(_candidate_of, _vrfs_of_tables(outputs, entries), objects))
     chosen: dict[str, dict[str, _Candidate]] = defaultdict(dict)
-    for entry in entries:
-        if new := candidate_of(astuple(entry)[1:]):
-            prefix = _prefix(entry, default, host_length)
-            if new.rank < chosen[new.vrf].setdefault(prefix, new).rank:
-                chosen[new.vrf][prefix] = new
-    return [KernelRoute(vrf, prefix, *each.values) for vrf, table in chosen.items() for prefix, each in table.items()]
+    for entry, new in zip(entries, map(candidates.__getitem__, map(_FORWARDING, entries)), strict=True):
+        if new:
+            prefix, table = _prefix(entry, default, host_length), chosen[new.model.vrf]
+            if (held := table.setdefault(prefix, new)) is not new and new.rank < held.rank:
+                table[prefix] = new
+    routes = Alike[KernelRoute]("prefix")
+    groups = Memo[_Candidate, list[str]](lambda each: routes.groups[each.model])
+    for table in chosen.values():
+        for prefix, each in table.items():
+            groups[each].append(prefix)
+    return routes
 
 
 def _vrfs_of_tables(outputs: Outputs, entries: Iterable[_Entry]) -> dict[str, str]:
@@ -152,27 +164,39 @@ def _vrfs_of_tables(outputs: Outputs, entries: Iterable[_Entry]) -> dict[str, st
     }
 
 
+def _candidate_of(
+    vrfs: Mapping[str, str], objects: Mapping[int, Hops] | None, forwarding: tuple[Any, ...]
+) -> _Candidate | None:
+    """Each device has its own numbers for tables and next-hop objects. Without those, many have equal routes."""
+    table, nhid = forwarding[:2]
+    named = None if nhid is None or objects is None else tuple(objects.get(nhid, {}).items())
+    return _candidate(vrfs.get(str(table), f"table {table}"), nhid is not None, named, forwarding[2:])
+
+
+@lru_cache(maxsize=8192)
 def _candidate(
-    vrfs: Mapping[str, str], objects: Mapping[int, Hops] | None, fields: tuple[Any, ...]
+    vrf: str, has_nhid: bool, named: tuple[tuple[NextHop, bool], ...] | None, fields: tuple[Any, ...]
 ) -> _Candidate | None:
     """None for a route that ordinary unicast traffic does not match."""
-    entry = _Entry("", *fields)
+    entry = _Entry("", "", 0 if has_nhid else None, *fields)
     if entry.type in _NOT_UNICAST or entry.source or entry.tos:
         return None
-    hops, kind = _next_hops(entry, objects), entry.type
+    hops, kind = _next_hops(entry, None if named is None else dict(named)), entry.type
     if hops and BLACKHOLE in hops:
         hops, kind = {}, "blackhole"
     dead = tuple(sorted(hop for hop, alive in (hops or {}).items() if not alive))
     hardware = next((state for flag, state in _HARDWARE.items() if flag in entry.flags), "")
     return _Candidate(
-        vrfs.get(str(entry.table), f"table {entry.table}"),
         (kind != "local", bool(hops) and len(dead) == len(hops or ()), entry.metric),
-        (str(entry.protocol), kind, None if hops is None else tuple(sorted(hops)), dead, hardware),
+        KernelRoute(vrf, "", str(entry.protocol), kind, None if hops is None else tuple(sorted(hops)), dead, hardware),
     )
 
 
-def _next_hops(entry: _Entry, objects: Mapping[int, Hops] | None) -> Hops | None:
-    """A route with an `nhid` also lists that object's next hops, unless `nexthop_compat_mode` is off."""
+def _next_hops(entry: _Entry, named: Hops | None) -> Hops | None:
+    """A route with an `nhid` also lists that object's next hops, unless `nexthop_compat_mode` is off.
+
+    `named` are the object's own, if they could be read.
+    """
     if entry.type != "unicast":
         return {}
     listed: Iterable[_Hop | _Entry] = entry.nexthops or ([entry] if entry.dev else [])
@@ -182,7 +206,6 @@ def _next_hops(entry: _Entry, objects: Mapping[int, Hops] | None) -> Hops | None
         hops[hop] = hops.get(hop, False) or is_alive(each.flags)
     if entry.nhid is None:
         return hops
-    if objects is None:
+    if named is None:
         return hops or None
-    named = objects.get(entry.nhid, {})
     return {hop: hops.get(hop, False) and named.get(hop, False) for hop in hops | named} if hops else named
