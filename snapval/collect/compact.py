@@ -43,12 +43,14 @@ def compact(table: Table[Any], rows: Collection[Any] | Alike[Any]) -> CompactRow
     if unshared := set(rows.varying) - set(table.shared):
         raise TypeError(f"{min(unshared)} is not a shared field")
     models, values = list(rows.groups), list(rows.groups.values())
-    if max(map(len, values), default=0) > _LARGEST_GROUP:
-        models, values = map(list, zip(*_in_pieces(rows), strict=True))
+    if not all(values) or max(map(len, values), default=0) > _LARGEST_GROUP:
+        pieces = list(_in_pieces(rows))
+        models, values = [model for model, _ in pieces], [piece for _, piece in pieces]
     return _compact(table, models, zip(map(table.shared_part, models), values, strict=True), rows.varying)
 
 
 def _in_pieces(rows: Alike[Any]) -> Iterator[tuple[Any, list[Any]]]:
+    """None is empty, or the pool would have a local part that no row has."""
     for model, values in rows.groups.items():
         yield from ((model, values[at : at + _LARGEST_GROUP]) for at in range(0, len(values), _LARGEST_GROUP))
 

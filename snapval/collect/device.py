@@ -118,7 +118,8 @@ def parse_fetched(device: Device, job: Job, fetched: Fetched) -> list[TableRows]
 
 def expected_size(device: Device, job: Job) -> int:
     with suppress(BrokenPlatform):  # `read_device` reports it.
-        return job.source.size(device, _first_batch(_readers(device, job)[1]))
+        readers = _readers(device, job)[1]
+        return job.source.size(device, {command for reader in readers for command in reader.commands})
     return 0
 
 

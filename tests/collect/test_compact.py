@@ -54,3 +54,9 @@ def test_a_varying_value_must_be_of_its_type():
 def test_only_shared_fields_may_vary():
     with pytest.raises(TypeError, match="metric is not a shared field"):
         compact(ROUTES, Alike("metric"))
+
+
+def test_an_empty_group_leaves_nothing_in_the_pool():
+    pool = Pool()
+    assert Intake(pool).runs(ROUTES, compact(ROUTES, routes([]))) == ()
+    assert pool[ROUTES].local.values == []
