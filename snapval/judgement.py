@@ -7,11 +7,15 @@ from importlib.metadata import version
 from msgspec import Struct
 from msgspec.structs import replace
 
-from snapval.result import Finding, Result, Severity, Waiver, verdict_of
+from snapval.result import Finding, FindingClass, Result, Severity, Waiver, verdict_of
 from snapval.state import Snapshot
 
 Marks = dict[str, int]
 """What a finding consists of, and how much of each."""
+
+
+FAULTS = (FindingClass.UNINTENDED, FindingClass.MISSING, FindingClass.UNVERIFIED)
+"""The classes of the findings that decide a verdict."""
 
 
 @dataclass(frozen=True)
@@ -86,3 +90,21 @@ class LastStep:
     snapshot: Snapshot
     tolerated: Collection[str] = ()
     """The ids of the unintended findings that it passed with, by a waiver or by `--fail-on`."""
+
+
+def outline(result: Result) -> Result:
+    """Only what the later steps of a change need: which step it was, and what decides its verdict."""
+    return Result(
+        change=result.change,
+        verdict=result.verdict,
+        fail_on=result.fail_on,
+        rollback=result.rollback,
+        before=result.before,
+        after=result.after,
+        statements=tuple(each for each in result.statements if each.late),
+        steps=result.steps[-1:],
+        findings=tuple(
+            Finding(id=each.id, class_=each.class_, severity=each.severity, check=each.check, title="")
+            for each in result.of_class(*FAULTS)
+        ),
+    )

@@ -2,35 +2,36 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
-from hashlib import blake2b
-from itertools import chain, count, filterfalse, pairwise, repeat, starmap
-from operator import itemgetter
+from itertools import chain, compress, count, filterfalse, islice, pairwise, repeat, starmap
+from operator import itemgetter, ne, sub
+from sqlite3 import Connection
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, astuple
-from sqlite_utils import Database
 
 from snapval.state import TABLES, DeviceState, Pool, Reading, Status, Table
-from snapval.state.pool import Memo, Numbering, Run, join_runs
+from snapval.state.pool import Numbering, Run, TablePool, join_runs
 from snapval.state.snapshot import Stamp
+from snapval.store.contents import Contents, Range, ids_in, merged, ranges_of, save_contents, select
+
+_Stored = tuple[str, str, int]
+"""A reading's status, reason and content."""
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class _Renumbering:
     """Translates runs from one numbering to another, at a cost that grows with the runs and not the rows."""
 
     def __init__(self, shared: Mapping[int, int], local: Mapping[int, int]) -> None:
+        """`shared` is in the order of its old numbers."""
         self._shared, self._local = shared, local
-        self._breaks = sorted(old for old, new in shared.items() if shared.get(old - 1) != new - 1)
-        self._pieces = Memo(self._translate)
+        steps = map(sub, islice(shared.values(), 1, None), shared.values())
+        self._breaks = list(compress(islice(shared, 1, None), map(ne, steps, repeat(1))))
 
-    def __call__(self, runs: Iterable[Run]) -> tuple[Run, ...]:
-        return join_runs(chain.from_iterable(map(self._pieces.__getitem__, runs)))
-
-    def _translate(self, run: Run) -> list[Run]:
+    def pieces(self, run: Run) -> list[Run]:
         inner = self._breaks[bisect_right(self._breaks, run.start) : bisect_left(self._breaks, run.stop)]
         return [
             Run(self._shared[start], self._shared[start] + stop - start, self._local[run.local])
@@ -38,9 +39,14 @@ class _Renumbering:
         ]
 
 
-def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool) -> None:
-    """Call inside a transaction."""
-    db.conn.executemany(
+def save_devices(
+    db: Connection, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool, like: Iterable[int]
+) -> None:
+    """Call inside a transaction.
+
+    Rows are shared with the snapshots `like` this one. No others are searched, so the database's size costs no time.
+    """
+    db.executemany(
         "INSERT INTO _device VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (
@@ -56,57 +62,36 @@ def save_devices(db: Database, snapshot_id: int, devices: Mapping[str, DeviceSta
             for position, (name, state) in enumerate(devices.items())
         ],
     )
+    earlier: dict[str, set[int]] = defaultdict(set)
+    for other in like:
+        for name, content in db.execute("SELECT table_name, content_id FROM _reading WHERE snapshot_id = ?", [other]):
+            earlier[name].add(content)
     by_table: dict[tuple[str, tuple[str, ...]], dict[str, Reading]] = defaultdict(dict)
     for device, state in devices.items():
         for name, reading in state.readings.items():
             by_table[name, reading.unstored][device] = reading
+    stored = []
     for (name, unstored), readings in by_table.items():
-        table = TABLES[name]
-        shared, local = _used(chain.from_iterable(reading.runs for reading in readings.values()))
-        renumber = _Renumbering(
-            _save_parts(db, "_shared", table, pool[table].shared, shared, unstored),
-            _save_parts(db, "_local", table, pool[table].local, local, unstored),
-        )
-        db.conn.executemany(
-            "INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)",
-            [
-                (snapshot_id, device, name, reading.status, _reason(reading), _save_runs(db, renumber(reading.runs)))
-                for device, reading in readings.items()
-            ],
-        )
+        tables = [reading.runs for reading in readings.values()]
+        contents = _save_table(db, pool[TABLES[name]], tables, unstored, Contents(db, earlier[name]))
+        for (device, reading), content in zip(readings.items(), contents, strict=True):
+            stored.append((snapshot_id, device, name, reading.status.value, _reason(reading), content))
+    db.executemany("INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)", sorted(stored))
 
 
 def load_devices(
-    db: Database, snapshot_id: int, pool: Pool, only: Collection[Table[Any]] = ()
+    db: Connection, snapshot_id: int, pool: Pool, only: Collection[Table[Any]] = ()
 ) -> dict[str, DeviceState]:
     readings: dict[str, dict[str, Reading]] = defaultdict(dict)
-    by_table = defaultdict(list)
+    by_table: dict[str, dict[str, _Stored]] = defaultdict(dict)
     query = "SELECT table_name, device, status, reason, content_id FROM _reading WHERE snapshot_id = ?"
-    for name, *reading in db.execute(query, [snapshot_id]).fetchall():
+    for name, device, status, reason, content in db.execute(query, [snapshot_id]):
         if not only or TABLES.get(name) in only:
-            by_table[name].append(reading)
+            by_table[name][device] = status, reason, content
     for name, stored in by_table.items():
-        if (table := TABLES.get(name)) is None:
-            for device, *_ in stored:
-                readings[device][name] = Reading(Status.FAILED, "the plugin that declares it is not installed")
-            continue
-        distinct: Memo[tuple[int, int, int], Run] = Memo(Run._make)
-        contents = {content: _load_runs(db, content, distinct) for content in dict.fromkeys(row[-1] for row in stored)}
-        shared, local = _used(distinct.values())
-        try:
-            renumber = _Renumbering(
-                _load_parts(db, "_shared", table, pool[table].shared, shared),
-                _load_parts(db, "_local", table, pool[table].local, local),
-            )
-        except msgspec.ValidationError as error:
-            for device, *_ in stored:
-                readings[device][name] = Reading(Status.FAILED, f"its rows are no longer as declared ({error})")
-            continue
-        runs = {content: renumber(held) for content, held in contents.items()}
-        unstored = {content: _unstored(db, table, held) for content, held in contents.items()}
-        for device, status, reason, content in stored:
-            reading = _reading(Status(status), reason, runs[content])
-            readings[device][name] = replace(reading, unstored=unstored[content])
+        loaded = _load_readings(db, name, pool, dict.fromkeys(stored.values()))
+        for device, each in stored.items():
+            readings[device][name] = loaded[each]
     query = """SELECT name, platform, unreachable, doubt, read_at, digest
         FROM _device WHERE snapshot_id = ? ORDER BY position"""
     devices = {
@@ -118,13 +103,48 @@ def load_devices(
     return devices
 
 
-def _unstored(db: Database, table: Table[Any], runs: tuple[Run, ...]) -> tuple[str, ...]:
-    """The fields that the table did not have when these rows were stored. One release stored all of them."""
-    if not runs:
-        return ()
+def _save_table(
+    db: Connection, pool: TablePool[Any], tables: list[tuple[Run, ...]], unstored: tuple[str, ...], earlier: Contents
+) -> list[int]:
+    distinct = set(chain.from_iterable(tables))
+    (shared, local), (old_shared, old_local) = _used(distinct), _used(earlier.runs)
+    renumbering = _Renumbering(
+        _save_parts(db, "_shared", pool.table, pool.shared, ids_in(shared), old_shared, unstored),
+        _save_parts(db, "_local", pool.table, pool.local, ids_in(local), old_local, unstored),
+    )
+    pieces = {run: renumbering.pieces(run) for run in distinct}
+    return save_contents(
+        db, (join_runs(chain.from_iterable(map(pieces.__getitem__, each))) for each in tables), earlier
+    )
+
+
+def _load_readings(db: Connection, name: str, pool: Pool, stored: Collection[_Stored]) -> dict[_Stored, Reading]:
+    if (table := TABLES.get(name)) is None:
+        return dict.fromkeys(stored, Reading(Status.FAILED, "the plugin that declares it is not installed"))
+    contents = Contents(db, ids := {content for *_, content in stored})
+    contents.refuse_if_damaged(ids)
+    shared, local = _used(contents.runs)
+    try:
+        renumbering = _Renumbering(
+            _load_parts(db, "_shared", table, pool[table].shared, shared),
+            _load_parts(db, "_local", table, pool[table].local, local),
+        )
+    except msgspec.ValidationError as error:
+        return dict.fromkeys(stored, Reading(Status.FAILED, f"its rows are no longer as declared ({error})"))
+    pieces = list(map(renumbering.pieces, contents.runs))
+    readings = {}
+    for status, reason, content in stored:
+        places = contents.places(content)
+        runs = join_runs(chain.from_iterable(chain.from_iterable(map(pieces.__getitem__, places))))
+        unstored = _unstored(db, table, contents.runs[places[0].start]) if places else ()
+        readings[status, reason, content] = _reading(Status(status), reason, runs, unstored)
+    return readings
+
+
+def _unstored(db: Connection, table: Table[Any], run: Run) -> tuple[str, ...]:
+    """The fields that the table did not have when a content was stored. One release stored all of its runs."""
     query = "SELECT data FROM _shared WHERE id = ? UNION ALL SELECT data FROM _local WHERE id = ?"
-    parts = db.conn.execute(query, [runs[0].start, runs[0].local])
-    stored = {name for (data,) in parts for name in msgspec.json.decode(data)}
+    stored = {name for (data,) in db.execute(query, [run.start, run.local]) for name in _FIELDS.decode(data)}
     return tuple(name for name in table.fields if name not in stored)
 
 
@@ -133,20 +153,10 @@ def _reason(reading: Reading) -> str:
     return reading.reason if reading.without is None else msgspec.json.encode(reading.without).decode()
 
 
-def _reading(status: Status, reason: str, runs: tuple[Run, ...]) -> Reading:
+def _reading(status: Status, reason: str, runs: tuple[Run, ...], unstored: tuple[str, ...]) -> Reading:
     if status is Status.COLLECTED and reason:
-        return Reading(status, "", runs, msgspec.json.decode(reason, type=tuple[str, ...]))
-    return Reading(status, reason, runs)
-
-
-def _used(runs: Iterable[Run]) -> tuple[list[int], list[int]]:
-    """The numbers of the shared parts, and of the local parts, that these runs refer to."""
-    shared: list[int] = []
-    local = set()
-    for run in sorted(set(runs)):
-        shared.extend(range(max(run.start, shared[-1] + 1) if shared else run.start, run.stop))
-        local.add(run.local)
-    return shared, sorted(local)
+        return Reading(status, "", runs, msgspec.json.decode(reason, type=tuple[str, ...]), unstored)
+    return Reading(status, reason, runs, None, unstored)
 
 
 @cache
@@ -158,50 +168,38 @@ def _part_type(table: Table[Any], part: str) -> type[msgspec.Struct]:
     )
 
 
+def _used(runs: Collection[Run]) -> tuple[Sequence[Range], Sequence[Range]]:
+    """The numbers of the shared parts, and of the local parts, that these runs refer to."""
+    return merged({run[:2] for run in runs}), ranges_of({run.local for run in runs})
+
+
 def _save_parts(
-    db: Database, part: str, table: Table[Any], numbering: Numbering, used: list[int], unstored: tuple[str, ...]
+    db: Connection,
+    part: str,
+    table: Table[Any],
+    numbering: Numbering,
+    used: list[int],
+    earlier: Sequence[Range],
+    unstored: tuple[str, ...],
 ) -> dict[int, int]:
     """Fields that an earlier release did not store stay out, or their defaults would pass for the device's values."""
-    stored = dict(db.execute(f"SELECT data, id FROM {part} WHERE table_name = ?", [table.name]))
+    stored = dict(select(db, "data, id", part, earlier))
     last = db.execute(f"SELECT coalesce(max(id), 0) FROM {part}").fetchone()[0]
     parts: Iterable[Any] = starmap(_part_type(table, part), map(numbering.values.__getitem__, used))
     if unstored:
         parts = ({name: value for name, value in asdict(each).items() if name not in unstored} for each in parts)
     texts = list(map(bytes.decode, map(msgspec.json.encode, parts)))
     new = dict(zip(dict.fromkeys(filterfalse(stored.__contains__, texts)), count(last + 1)))
-    db.conn.executemany(f"INSERT INTO {part} VALUES (?, ?, ?)", zip(new.values(), repeat(table.name), new))
+    db.executemany(f"INSERT INTO {part} VALUES (?, ?, ?)", zip(new.values(), repeat(table.name), new))
     stored.update(new)
     return dict(zip(used, map(stored.__getitem__, texts), strict=True))
 
 
-def _load_parts(db: Database, part: str, table: Table[Any], numbering: Numbering, used: list[int]) -> dict[int, int]:
+def _load_parts(
+    db: Connection, part: str, table: Table[Any], numbering: Numbering, used: Sequence[Range]
+) -> dict[int, int]:
     decode = msgspec.json.Decoder(_part_type(table, part)).decode
-    query = f"SELECT data FROM {part} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
-    stored = map(itemgetter(0), db.execute(query, [msgspec.json.encode(used).decode()]))
-    numbers = numbering.numbers(map(astuple, map(decode, stored)))
-    if len(numbers) != len(used):
+    numbers = numbering.numbers(map(astuple, map(decode, map(itemgetter(0), select(db, "data", part, used)))))
+    if len(numbers) != sum(stop - start for start, stop in used):
         raise LookupError(f"rows of {table.name} are missing")
-    return dict(zip(used, numbers, strict=True))
-
-
-def _load_runs(db: Database, content: int, distinct: Memo[tuple[int, int, int], Run]) -> tuple[Run, ...]:
-    """`distinct` makes each run once, however many devices hold it."""
-    query = "SELECT start, stop, local_id FROM _run WHERE content_id = ? ORDER BY start, stop, local_id"
-    runs = tuple(map(distinct.__getitem__, db.conn.execute(query, [content])))
-    if (_digest(runs),) != db.conn.execute("SELECT digest FROM _content WHERE id = ?", [content]).fetchone():
-        raise ValueError("the runs do not match their digest")
-    return runs
-
-
-def _digest(runs: tuple[Run, ...]) -> bytes:
-    return blake2b(msgspec.json.encode(runs), digest_size=16).digest()
-
-
-def _save_runs(db: Database, runs: tuple[Run, ...]) -> int:
-    digest = _digest(runs)
-    if found := db.conn.execute("SELECT id FROM _content WHERE digest = ?", [digest]).fetchone():
-        return int(found[0])
-    content_id = db.conn.execute("INSERT INTO _content (digest) VALUES (?)", [digest]).lastrowid
-    assert content_id is not None
-    db.conn.executemany(f"INSERT INTO _run VALUES ({content_id}, ?, ?, ?)", runs)
-    return content_id
+    return dict(zip(ids_in(used), numbers, strict=True))

@@ -1,16 +1,23 @@
 """The database's tables, as migrations. A released migration is never edited: add another."""
 
-from sqlite_utils import Database, Migrations
+from collections.abc import Callable
+from hashlib import blake2b
+from itertools import groupby
+from operator import itemgetter
+from sqlite3 import Connection
+
+import msgspec
+
+from snapval.store.contents import digest_of, ranges_of
 
 APPLICATION_ID = int.from_bytes(b"snpv")
 
-migrations = Migrations("snapval")
 
-
-@migrations(name="001_snapshots")
-def _snapshots(db: Database) -> None:
+def _snapshots(db: Connection) -> None:
     statements = f"""
         PRAGMA application_id = {APPLICATION_ID};
+
+        CREATE TABLE _sqlite_migrations (id INTEGER PRIMARY KEY, migration_set TEXT, name TEXT, applied_at TEXT);
 
         CREATE TABLE _change (
             id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused, so a replaced change is told from the new one
@@ -78,8 +85,7 @@ def _snapshots(db: Database) -> None:
         db.execute(f"CREATE INDEX _shared_by_{field} ON _shared ({value}) WHERE {value} IS NOT NULL")
 
 
-@migrations(name="002_run_key")
-def _run_key(db: Database) -> None:
+def _run_key(db: Connection) -> None:
     """`PRAGMA integrity_check` in SQLite 3.40 takes a column that stands amid those of the key for NULL."""
     for statement in (
         "CREATE TABLE _run_before AS SELECT * FROM _run",
@@ -97,16 +103,14 @@ def _run_key(db: Database) -> None:
         db.execute(statement)
 
 
-@migrations(name="003_stamps")
-def _stamps(db: Database) -> None:
+def _stamps(db: Connection) -> None:
     """When each device was read, its recording's digest, and any doubt about it. NULL in earlier snapshots."""
     db.execute("ALTER TABLE _device ADD COLUMN read_at REAL")
     db.execute("ALTER TABLE _device ADD COLUMN digest TEXT")
     db.execute("ALTER TABLE _device ADD COLUMN doubt TEXT")
 
 
-@migrations(name="004_watches")
-def _watches(db: Database) -> None:
+def _watches(db: Connection) -> None:
     """Times are seconds since the epoch. Replies are not stored: only the spans in which there were none."""
     for statement in (
         """CREATE TABLE _watch (
@@ -138,3 +142,83 @@ def _watches(db: Database) -> None:
         ) WITHOUT ROWID""",
     ):
         db.execute(statement)
+
+
+def _distinct_runs(db: Connection) -> None:
+    """Each run once, and a content as ranges of runs: 2,000 leaves hold millions of runs, of which few differ."""
+    for statement in (
+        "CREATE TEMP TABLE _run_before AS SELECT * FROM _run",
+        "DROP TABLE _run",
+        """CREATE TABLE _run (
+            id INTEGER PRIMARY KEY,
+            start INTEGER NOT NULL,  -- the shared parts with start <= id < stop...
+            stop INTEGER NOT NULL,
+            local_id INTEGER NOT NULL  -- ...each joined to this local part
+        )""",
+        """CREATE TABLE _holding (
+            content_id INTEGER NOT NULL,
+            start INTEGER NOT NULL,  -- the runs with start <= id < stop
+            stop INTEGER NOT NULL,
+            PRIMARY KEY (content_id, start)
+        ) WITHOUT ROWID""",
+        # Without its reference to _content, for which SQLite searched all readings at each content that was deleted.
+        "CREATE TEMP TABLE _reading_before AS SELECT * FROM _reading",
+        "DROP TABLE _reading",
+        """CREATE TABLE _reading (
+            snapshot_id INTEGER NOT NULL REFERENCES _snapshot ON DELETE CASCADE,
+            device TEXT NOT NULL,
+            table_name TEXT NOT NULL,
+            status TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            content_id INTEGER NOT NULL,
+            PRIMARY KEY (snapshot_id, device, table_name)
+        ) WITHOUT ROWID""",
+        "INSERT INTO _reading SELECT * FROM _reading_before",
+        "DROP TABLE _reading_before",
+        "DROP INDEX _shared_by_table",
+        "DROP INDEX _local_by_table",
+    ):
+        db.execute(statement)
+    ids: dict[tuple[int, ...], int] = {}
+    stored = db.execute("SELECT * FROM _run_before ORDER BY rowid")
+    for content, rows in groupby(stored, itemgetter(0)):
+        runs = [row[1:] for row in rows]
+        held = ranges_of([ids.setdefault(run, len(ids) + 1) for run in runs])
+        db.executemany(f"INSERT INTO _holding VALUES ({content:d}, ?, ?)", held)
+        # A content that did not match its digest keeps it, and so is still known to be damaged.
+        db.execute(
+            "UPDATE _content SET digest = ? WHERE id = ? AND digest = ?",
+            [
+                digest_of(held, sum(map(sum, runs))),
+                content,
+                blake2b(msgspec.json.encode(runs), digest_size=16).digest(),
+            ],
+        )
+    db.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", ((id_, *run) for run, id_ in ids.items()))
+    db.execute("DROP TABLE _run_before")
+    # As text, since the plugin that declared a view's table may not be loaded.
+    joined = "JOIN _holding h ON h.content_id = r.content_id JOIN _run run ON run.id >= h.start AND run.id < h.stop"
+    for name, create in db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'").fetchall():
+        if (new := create.replace("JOIN _run run ON run.content_id = r.content_id", joined)) != create:
+            db.execute(f'DROP VIEW "{name}"')
+            db.execute(new)
+
+
+def _outlines(db: Connection) -> None:
+    """The little of each result that later steps need. Earlier snapshots have none, and their result stands in."""
+    db.execute(
+        """CREATE TABLE _outline (
+            snapshot_id INTEGER PRIMARY KEY REFERENCES _snapshot ON DELETE CASCADE,
+            data TEXT NOT NULL
+        )"""
+    )
+
+
+MIGRATIONS: dict[str, Callable[[Connection], None]] = {
+    "001_snapshots": _snapshots,
+    "002_run_key": _run_key,
+    "003_stamps": _stamps,
+    "004_watches": _watches,
+    "005_distinct_runs": _distinct_runs,
+    "006_outlines": _outlines,
+}

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any
 
 import msgspec
-from sqlite_utils import Database
 
 from snapval.errors import InputError, SnapvalError, did_you_mean
 from snapval.inventory import Inventory
-from snapval.judgement import Acceptance, Judgement, Marks
+from snapval.judgement import Acceptance, Judgement, Marks, outline
 from snapval.plugins import load_all
 from snapval.result import Result
 from snapval.state import TABLES, Pool, Reading, Snapshot, Status, Table
 from snapval.state.watches import Watch
 from snapval.store import watches
-from snapval.store.database import open_database, transaction
+from snapval.store.database import insert, open_database, transaction
 from snapval.store.masking import masked_result, masked_snapshot
 from snapval.store.rows import load_devices, save_devices
 from snapval.store.sweep import sweep
@@ -49,7 +49,7 @@ class ChangeEntry:
 
 
 class Store:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Connection) -> None:
         self._db = db
         self._change_ids: dict[str, int] = {}
 
@@ -72,7 +72,7 @@ class Store:
             ]
 
     def has_change(self, name: str) -> bool:
-        return self._db.table("_change").count_where("name = ?", [name]) > 0
+        return bool(self._db.execute("SELECT 1 FROM _change WHERE name = ?", [name]).fetchone())
 
     def change(self, name: str) -> Change:
         query = "SELECT title, inventory, plan FROM _change WHERE id = ?"
@@ -102,10 +102,10 @@ class Store:
 
     def delete(self, changes: Iterable[str]) -> None:
         with transaction(self._db):
-            self._db.conn.executemany("DELETE FROM _change WHERE id = ?", [[self._change_id(each)] for each in changes])
+            self._db.executemany("DELETE FROM _change WHERE id = ?", [[self._change_id(each)] for each in changes])
             sweep(self._db)
         try:
-            self._db.vacuum()
+            self._db.execute("VACUUM")
         except sqlite3.OperationalError as error:
             raise SnapvalError(f"the changes are deleted, but the file could not be made smaller: {error}") from error
 
@@ -117,12 +117,19 @@ class Store:
 
     def snapshot(self, change: str, number: int, pool: Pool, only: Collection[Table[Any]] = ()) -> Snapshot:
         """With `only`, the other tables are left out."""
-        self._load_plugins(change)
+        self.load_plugins(change, number)
         # In one transaction, or a snapshot that is being deleted could be read as one with fewer rows.
         with transaction(self._db, writing=False), _decoding(label(change, number)):
             id_, taken_at, taken_by, recorded = self._snapshot_row(change, number, "id, taken_at, taken_by, recorded")
             devices = load_devices(self._db, int(id_), pool, only)
             return masked_snapshot(Snapshot(pool, devices, datetime.fromisoformat(taken_at), taken_by, bool(recorded)))
+
+    def load_plugins(self, change: str, number: int) -> None:
+        """Load the change's plugins only if a table is unknown. `post --checks` may have loaded a copy of them."""
+        query = """SELECT DISTINCT table_name FROM _reading JOIN _snapshot ON snapshot_id = _snapshot.id
+            WHERE change_id = ? AND number IN (?, ?)"""
+        if any(name not in TABLES for (name,) in self._db.execute(query, [self._change_id(change), BASELINE, number])):
+            load_all(self.change(change).inventory.checks.folders)
 
     def judgement(self, change: str, number: int) -> Judgement:
         id_, result, marks = self._snapshot_row(change, number, "id, result, marks")
@@ -133,6 +140,21 @@ class Store:
                 masked_result(decode(result, type=Result), platforms), decode(marks, type=dict[str, Marks])
             )
 
+    def outlines(self, change: str, first: int, last: int) -> list[Result]:
+        """Of the results with these numbers and all between. Reading a thousand costs about as much as one result."""
+        query = """SELECT coalesce(data, result) FROM _snapshot LEFT JOIN _outline ON snapshot_id = id
+            WHERE change_id = ? AND number BETWEEN ? AND ? ORDER BY number"""
+        rows = self._db.execute(query, [self._change_id(change), first, last])
+        with _decoding(change):
+            results = [msgspec.json.decode(data, type=Result) for (data,) in rows]
+        if len(results) != last - first + 1:
+            raise _damaged(change)
+        return results
+
+    def marks(self, change: str, number: int) -> dict[str, Marks]:
+        with _decoding(label(change, number)):
+            return msgspec.json.decode(self._snapshot_row(change, number, "marks")[0], type=dict[str, Marks])
+
     def acceptances(self, change: str) -> list[Acceptance]:
         rows = self._db.execute("SELECT data FROM _waiver WHERE change_id = ? ORDER BY id", [self._change_id(change)])
         with _decoding(f"a waiver of {change}"):
@@ -140,9 +162,8 @@ class Store:
 
     def add_acceptance(self, change: str, acceptance: Acceptance) -> None:
         with transaction(self._db):
-            self._db.table("_waiver").insert(
-                {"change_id": self._change_id(change), "finding": acceptance.waiver.finding, "data": _json(acceptance)}
-            )
+            finding = acceptance.waiver.finding
+            insert(self._db, "_waiver", change_id=self._change_id(change), finding=finding, data=_json(acceptance))
 
     def replace_acceptance(self, change: str, position: int, acceptance: Acceptance) -> None:
         nth = "SELECT id FROM _waiver WHERE change_id = ? ORDER BY id LIMIT 1 OFFSET ?"
@@ -187,42 +208,38 @@ class Store:
     def _put_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement) -> None:
         replaced = self._db.execute("DELETE FROM _change WHERE name = ?", [change.name]).rowcount
         self._change_ids.pop(change.name, None)
-        self._db.table("_change").insert(
-            {
-                "name": change.name,
-                "title": change.title,
-                "inventory": _json(change.inventory),
-                "plan": _json(change.plan),
-            }
-        )
+        inventory, plan = _json(change.inventory), _json(change.plan)
+        insert(self._db, "_change", name=change.name, title=change.title, inventory=inventory, plan=plan)
         self._add_snapshot(change.name, BASELINE, snapshot, judgement)
         if replaced:
             sweep(self._db)
 
-    def _load_plugins(self, change: str) -> None:
-        """Load the change's plugins only if a table is unknown. `post --checks` may have loaded a copy of them."""
-        query = (
-            "SELECT DISTINCT table_name FROM _reading JOIN _snapshot ON snapshot_id = _snapshot.id WHERE change_id = ?"
-        )
-        if any(name not in TABLES for (name,) in self._db.execute(query, [self._change_id(change)])):
-            load_all(self.change(change).inventory.checks.folders)
-
     def _add_snapshot(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
-        inserted = self._db.table("_snapshot").insert(
-            {
-                "change_id": self._change_id(change),
-                "number": number,
-                "taken_at": snapshot.taken_at.isoformat(),
-                "taken_by": snapshot.taken_by,
-                "recorded": snapshot.recorded,
-                "result": _json(judgement.result),
-                "marks": _json(judgement.marks),
-                "written_by": version("snapval"),
-            }
+        like = self._snapshots_like(snapshot, change)
+        id_ = insert(
+            self._db,
+            "_snapshot",
+            change_id=self._change_id(change),
+            number=number,
+            taken_at=snapshot.taken_at.isoformat(),
+            taken_by=snapshot.taken_by,
+            recorded=snapshot.recorded,
+            result=_json(judgement.result),
+            marks=_json(judgement.marks),
+            written_by=version("snapval"),
         )
-        assert inserted.last_rowid is not None
-        save_devices(self._db, inserted.last_rowid, snapshot.devices, snapshot.pool)
+        insert(self._db, "_outline", snapshot_id=id_, data=_json(outline(judgement.result)))
+        save_devices(self._db, id_, snapshot.devices, snapshot.pool, like)
         refresh_views(self._db)
+
+    def _snapshots_like(self, snapshot: Snapshot, change: str) -> list[int]:
+        """The change's baseline, and the newest snapshot of the same fabric, which is known by one of its devices."""
+        query = """SELECT id FROM _snapshot WHERE change_id = ? AND number = ? UNION SELECT * FROM (
+            SELECT id FROM _snapshot s WHERE EXISTS (
+                SELECT 1 FROM _device WHERE snapshot_id = s.id AND name = ? AND unreachable IS NULL
+            ) ORDER BY id DESC LIMIT 1)"""
+        device = next(filter(snapshot.reached, snapshot.devices), "")
+        return [id_ for (id_,) in self._db.execute(query, [self._change_id(change), BASELINE, device])]
 
     def _snapshot_row(self, change: str, number: int, columns: str) -> tuple[str, ...]:
         query = f"SELECT {columns} FROM _snapshot WHERE change_id = ? AND number = ?"

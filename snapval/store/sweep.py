@@ -1,21 +1,21 @@
 """Deleting the rows that no snapshot holds any more."""
 
-from sqlite_utils import Database
-
-_STATEMENTS = (
-    "DELETE FROM _run WHERE content_id NOT IN (SELECT content_id FROM _reading)",
-    "DELETE FROM _content WHERE id NOT IN (SELECT content_id FROM _reading)",
-    "DELETE FROM _local WHERE id NOT IN (SELECT local_id FROM _run)",
-)
+from sqlite3 import Connection
 
 
-def sweep(db: Database) -> None:
+def sweep(db: Connection) -> None:
     """Call inside a transaction."""
-    for statement in _STATEMENTS:
-        db.execute(statement)
+    db.execute("DELETE FROM _content WHERE id NOT IN (SELECT content_id FROM _reading)")
+    db.execute("DELETE FROM _holding WHERE content_id NOT IN (SELECT id FROM _content)")
+    _keep_only(db, "_run", "_holding")
+    db.execute("DELETE FROM _local WHERE id NOT IN (SELECT local_id FROM _run)")
+    _keep_only(db, "_shared", "_run")
+
+
+def _keep_only(db: Connection, table: str, ranges: str) -> None:
     reached = 0
-    for start, stop in db.execute("SELECT start, max(stop) FROM _run GROUP BY start ORDER BY start").fetchall():
+    for start, stop in db.execute(f"SELECT start, max(stop) FROM {ranges} GROUP BY start ORDER BY start"):
         if start > reached:
-            db.execute("DELETE FROM _shared WHERE id >= ? AND id < ?", [reached, start])
+            db.execute(f"DELETE FROM {table} WHERE id >= ? AND id < ?", [reached, start])
         reached = max(reached, stop)
-    db.execute("DELETE FROM _shared WHERE id >= ?", [reached])
+    db.execute(f"DELETE FROM {table} WHERE id >= ?", [reached])

@@ -1,8 +1,7 @@
 """Views for users of sqlite3 or Datasette. The views are public; the tables under them are not."""
 
+from sqlite3 import Connection
 from typing import Any
-
-from sqlite_utils import Database
 
 from snapval.state import TABLES, Table
 
@@ -17,8 +16,8 @@ _WAIVER_COLUMNS = ", ".join(f"json_extract(w.data, '$.waiver.{name}') AS [{name}
 _FIXED_VIEWS = {
     "snapshots": f"""
         SELECT {_SNAPSHOT}, c.name AS change, c.title, s.number, s.taken_at, s.taken_by, s.recorded,
-            json_extract(s.result, '$.verdict') AS verdict_before_waivers
-        FROM {_SNAPSHOTS}""",
+            json_extract(coalesce(o.data, s.result), '$.verdict') AS verdict_before_waivers
+        FROM {_SNAPSHOTS} LEFT JOIN _outline o ON o.snapshot_id = s.id""",
     "readings": f"""
         SELECT {_SNAPSHOT}, d.name AS device, d.platform, r.table_name,
             coalesce(r.status, 'unreachable') AS status,
@@ -41,7 +40,7 @@ _FIXED_VIEWS = {
 }
 
 
-def refresh_views(db: Database) -> None:
+def refresh_views(db: Connection) -> None:
     """Views are derived from the declared tables, so they need no migration when a table or a field is added."""
     existing = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'").fetchall())
     for name, query in (_FIXED_VIEWS | {name: _rows_of(table) for name, table in TABLES.items()}).items():
@@ -56,6 +55,6 @@ def _rows_of(table: Table[Any]) -> str:
     return f"""
         SELECT {_SNAPSHOT}, r.device, {columns}
         FROM {_SNAPSHOTS} JOIN _reading r ON r.snapshot_id = s.id AND r.table_name = '{table.name}'
-        JOIN _run run ON run.content_id = r.content_id
+        JOIN _holding h ON h.content_id = r.content_id JOIN _run run ON run.id >= h.start AND run.id < h.stop
         JOIN _shared shared ON shared.id >= run.start AND shared.id < run.stop
         JOIN _local local ON local.id = run.local_id"""

@@ -38,7 +38,7 @@ def _judged_again(
 ) -> Judgement:
     late = [statement.text for statement in old.result.statements if statement.late]
     plan = compile_plan(store.change(change).plan, Fabric(baseline), inventory, late)
-    steps = old.result.steps
+    steps = [each.steps[-1] for each in store.outlines(change, 1, number) if each.steps]
     done = {device for step in steps for device in step.devices} if steps and steps[-1].devices else None
     question = Question(change, inventory, plan, due=Due(done, rollback=old.result.rollback), for_a_report=False)
     return judge(baseline, store.snapshot(change, number, baseline.pool), question)

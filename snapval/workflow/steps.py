@@ -4,14 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from snapval.judgement import Acceptance, Judgement, LastStep, apply_waivers
+from snapval.judgement import FAULTS, Acceptance, Judgement, LastStep, apply_waivers
 from snapval.result import FindingClass, Result, Roll, Step, Verdict
 from snapval.state import Pool, Snapshot
 from snapval.store import Store
 from snapval.workflow.freshness import TIME_TABLES
 from snapval.workflow.progress import with_progress
-
-_FAULTS = (FindingClass.UNINTENDED, FindingClass.MISSING, FindingClass.UNVERIFIED)
 
 
 def stored_result(store: Store, change: str, number: int) -> Result:
@@ -24,6 +22,12 @@ def stored_result(store: Store, change: str, number: int) -> Result:
     return with_progress(replace(result, steps=tuple(history.steps)), done)
 
 
+def stored_verdict(store: Store, change: str, number: int) -> Verdict:
+    """That of `stored_result`, which is much more to read."""
+    (outline,) = store.outlines(change, number, number)
+    return _verdicts(store, change, number, outline, store.acceptances(change))[-1]
+
+
 class History:
     def __init__(self, store: Store, change: str, until: int | None = None) -> None:
         self.steps: list[Step] = []
@@ -34,8 +38,10 @@ class History:
         self._last_passed: tuple[int, list[str]] | None = None
         self._first_seen: dict[str, int] = {}
         acceptances = store.acceptances(change)
-        for number in range(1, (until or store.posts(change)) + 1):
-            self._replay(number, store.judgement(change, number), acceptances)
+        for number, outline in enumerate(store.outlines(change, 1, until or store.posts(change)), 1):
+            verdicts = _verdicts(store, change, number, outline, acceptances)
+            # A step that has passed stays passed, even if a later waiver replaces the one that it passed with.
+            self._replay(number, outline, Verdict.PASS if Verdict.PASS in verdicts else verdicts[-1])
 
     def done(self, planned: Iterable[str]) -> set[str]:
         return {device for device in planned if self._whole_plan_passed or device in self._done}
@@ -62,25 +68,27 @@ class History:
         ]
 
     def with_step(self, result: Result, number: int, devices: Sequence[str], planned: Sequence[str]) -> Result:
-        """The result with the timeline, and for each fault the step that first showed it."""
+        """The result with its own step, and for each fault the step that first showed it.
+
+        The earlier steps are not stored with it again: `stored_result` adds them.
+        """
         assert result.after is not None
-        steps = (*self.steps, Step(number, result.after.at, tuple(devices), result.verdict))
-        if not any(step.devices for step in steps):
+        if not devices and not any(step.devices for step in self.steps):
             return result
         findings = [
-            replace(finding, step=self._first_seen.get(finding.id, number)) if finding.class_ in _FAULTS else finding
+            replace(finding, step=self._first_seen.get(finding.id, number)) if finding.class_ in FAULTS else finding
             for finding in result.findings
         ]
         roll = None if result.rollback else Roll(tuple(planned))
-        return replace(result, steps=steps, roll=roll, findings=tuple(findings))
+        step = Step(number, result.after.at, tuple(devices), result.verdict)
+        return replace(result, steps=(step,), roll=roll, findings=tuple(findings))
 
-    def _replay(self, number: int, judgement: Judgement, acceptances: Sequence[Acceptance]) -> None:
-        result = judgement.result
+    def _replay(self, number: int, result: Result, verdict: Verdict) -> None:
         assert result.after is not None
         devices = result.steps[-1].devices if result.steps else ()
-        step = Step(number, result.after.at, devices, _best_verdict(judgement, acceptances))
+        step = Step(number, result.after.at, devices, verdict)
         self.steps.append(step)
-        self._first_seen = {each.id: self._first_seen.get(each.id, number) for each in result.of_class(*_FAULTS)}
+        self._first_seen = {each.id: self._first_seen.get(each.id, number) for each in result.of_class(*FAULTS)}
         if step.verdict is not Verdict.PASS:
             return
         if result.rollback:
@@ -95,7 +103,11 @@ class History:
             self._last_passed = number, [each.id for each in result.of_class(FindingClass.UNINTENDED)]
 
 
-def _best_verdict(judgement: Judgement, acceptances: Sequence[Acceptance]) -> Verdict:
-    """A step that has passed stays passed, even if a later waiver replaces the one that it passed with."""
-    verdicts = [apply_waivers(judgement, acceptances[:given]).verdict for given in range(len(acceptances) + 1)]
-    return Verdict.PASS if Verdict.PASS in verdicts else verdicts[-1]
+def _verdicts(
+    store: Store, change: str, number: int, outline: Result, acceptances: Sequence[Acceptance]
+) -> list[Verdict]:
+    """The result's verdict as it was stored, and after each waiver that bears on it."""
+    ids = {each.id for each in outline.findings}
+    bearing = [each for each in acceptances if each.waiver.finding in ids or not ids.isdisjoint(each.later_marks)]
+    judgement = Judgement(outline, store.marks(change, number) if bearing else {})
+    return [apply_waivers(judgement, bearing[:given]).verdict for given in range(len(bearing) + 1)]

@@ -12,7 +12,7 @@ from snapval.state.matching import mentions
 from snapval.store import Store
 from snapval.words import matching
 from snapval.workflow.common import PathLike, database_path, find_snapshot
-from snapval.workflow.steps import stored_result
+from snapval.workflow.steps import stored_verdict
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def list_changes(*, db: PathLike | None = None) -> Rows:
                     "baseline": entry.started_at.isoformat().replace("+00:00", "Z"),
                     "devices": len(change.inventory.devices),
                     "posts": entry.posts,
-                    "verdict": stored_result(store, entry.name, entry.posts).verdict.value if entry.posts else None,
+                    "verdict": stored_verdict(store, entry.name, entry.posts).value if entry.posts else None,
                     "title": change.title,
                     "plan": "; ".join(change.plan),
                 }

@@ -17,7 +17,7 @@ def assert_called_damaged(db):
         snapval.diff("CHG1@pre", "CHG1@1", db=db)
 
 
-@pytest.mark.parametrize("table", ["_change", "_snapshot", "_reading", "_run", "_shared", "_local"])
+@pytest.mark.parametrize("table", ["_change", "_snapshot", "_reading", "_holding", "_run", "_shared", "_local"])
 def test_a_page_that_was_overwritten(judged, db, table):
     ((page,),) = query(shutil.copy(judged, db), f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'")
     with db.open("r+b") as file:
@@ -49,6 +49,10 @@ def test_a_copy_that_stops_halfway(judged, db):
         "UPDATE _run SET stop = stop + 1",
         "UPDATE _run SET stop = 1e15 WHERE start = 1",
         "DELETE FROM _run WHERE start = 1",
+        "UPDATE _holding SET stop = stop + 1",
+        "UPDATE _holding SET stop = 1e15 WHERE start = 1",
+        "DELETE FROM _holding WHERE start = 1",
+        "DELETE FROM _content",
         "DELETE FROM _device WHERE name = 'leaf1'",
         "DELETE FROM _snapshot WHERE number = 0",
         "DELETE FROM _snapshot",

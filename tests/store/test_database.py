@@ -8,12 +8,11 @@ from dataclasses import replace
 from threading import Barrier
 
 import pytest
-from sqlite_utils import Migrations
 
 import snapval
 from snapval.errors import InputError, SnapvalError
 from snapval.state import Pool
-from snapval.store import Store, database, rows, schema
+from snapval.store import Store, contents, schema
 from tests.store.sql import dump, query
 
 
@@ -37,10 +36,7 @@ def read_only(monkeypatch):
 @pytest.fixture
 def later_release(monkeypatch):
     def install(migrate):
-        later = Migrations("snapval")
-        later._migrations = list(schema.migrations._migrations)
-        later(name="999_later")(migrate)
-        monkeypatch.setattr(database, "migrations", later)
+        monkeypatch.setitem(schema.MIGRATIONS, "999_later", migrate)
 
     return install
 
@@ -60,7 +56,7 @@ def test_only_its_owner_may_read_it(baseline, db, exists):
 @pytest.mark.parametrize("error", [sqlite3.OperationalError("database or disk is full"), KeyboardInterrupt()])
 @pytest.mark.parametrize("replacing", [False, True])
 def test_a_failure_in_mid_write_leaves_what_was_there(baseline, db, monkeypatch, error, replacing):
-    before, written, write = dump(baseline.store_in(db)), [], rows._save_runs
+    before, written, write = dump(baseline.store_in(db)), [], contents._save_content
 
     def write_some(*arguments):
         if len(written) == 20:
@@ -68,7 +64,7 @@ def test_a_failure_in_mid_write_leaves_what_was_there(baseline, db, monkeypatch,
         written.append(write(*arguments))
         return written[-1]
 
-    monkeypatch.setattr(rows, "_save_runs", write_some)
+    monkeypatch.setattr(contents, "_save_content", write_some)
     with pytest.raises((SnapvalError, KeyboardInterrupt)):
         if replacing:
             baseline.store_in(db, replace=True)

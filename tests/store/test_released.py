@@ -7,11 +7,11 @@ import pytest
 
 import snapval
 from snapval.reports import FORMATS
-from snapval.store.schema import migrations
+from snapval.store.schema import MIGRATIONS
 from tests.store.sql import query, restore
 from tests.windows import later
 
-UNRELEASED = ("003_stamps", "004_watches")
+UNRELEASED = ("003_stamps", "004_watches", "005_distinct_runs", "006_outlines")
 DUMPS = sorted((Path(__file__).parent / "released").glob("*.sql.xz"))
 
 
@@ -23,7 +23,7 @@ def released(request, db):
 
 def test_each_released_schema_has_a_dump():
     """The newest needs one only when it is released."""
-    released = [migration.name for migration in migrations._migrations if migration.name not in UNRELEASED]
+    released = [name for name in MIGRATIONS if name not in UNRELEASED]
     assert {f"{name}.sql.xz" for name in released} <= {path.name for path in DUMPS}
 
 

@@ -1,0 +1,102 @@
+"""Contents: a device's table in the database, as a few ranges of the ids of runs."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from hashlib import blake2b
+from itertools import accumulate, chain, starmap
+from sqlite3 import Connection
+from typing import Any
+
+import msgspec
+
+from snapval.state.pool import Memo, Run, spans_of
+
+Range = tuple[int, int]
+"""The ids from `start` up to but not including `stop`."""
+
+
+def ranges_of(ids: Iterable[int]) -> tuple[Range, ...]:
+    return tuple((first, last + 1) for first, last in spans_of(ids))
+
+
+def merged(ranges: Iterable[Range]) -> list[Range]:
+    """The same ids in as few ranges as possible, in order."""
+    result: list[Range] = []
+    for start, stop in sorted(ranges):
+        if result and start <= result[-1][1]:
+            result[-1] = result[-1][0], max(stop, result[-1][1])
+        else:
+            result.append((start, stop))
+    return result
+
+
+def ids_in(ranges: Iterable[Range]) -> list[int]:
+    return list(chain.from_iterable(starmap(range, ranges)))
+
+
+def select(db: Connection, columns: str, table: str, ranges: Iterable[Range]) -> Iterator[Any]:
+    query = f"SELECT {columns} FROM {table} WHERE id >= ? AND id < ? ORDER BY id"
+    return chain.from_iterable(db.execute(query, each) for each in ranges)
+
+
+def digest_of(held: Sequence[Range], checksum: int) -> bytes:
+    """Names a content. `checksum` is the sum of all numbers in its runs, which shows damage to one of them."""
+    return blake2b(msgspec.json.encode([held, checksum] if held else []), digest_size=16).digest()
+
+
+class Contents:
+    """Some contents of one table, with each of their runs once."""
+
+    def __init__(self, db: Connection, ids: Collection[int]) -> None:
+        self._db, self._among = db, [msgspec.json.encode(list(ids)).decode()]
+        self._held: dict[int, list[Range]] = defaultdict(list)
+        query = "SELECT * FROM _holding WHERE content_id IN (SELECT value FROM json_each(?)) ORDER BY content_id, start"
+        for content, start, stop in db.execute(query, self._among):
+            self._held[content].append((start, stop))
+        rows = list(select(db, "id, start, stop, local_id", "_run", merged(chain.from_iterable(self._held.values()))))
+        self.run_ids: list[int] = [row[0] for row in rows]
+        self.runs = [Run._make(row[1:]) for row in rows]
+
+    def places(self, content: int) -> list[slice]:
+        """Where its runs are in `runs`."""
+        ids = self.run_ids
+        return [slice(bisect_left(ids, start), bisect_left(ids, stop)) for start, stop in self._held[content]]
+
+    def refuse_if_damaged(self, ids: Iterable[int]) -> None:
+        sums = list(accumulate(map(sum, self.runs), initial=0))
+        query = "SELECT id, digest FROM _content WHERE id IN (SELECT value FROM json_each(?))"
+        digests = dict(self._db.execute(query, self._among))
+        for content in ids:
+            checksum = sum(sums[each.stop] - sums[each.start] for each in self.places(content))
+            if digest_of(self._held[content], checksum) != digests[content]:
+                raise ValueError("the runs do not match their digest")
+
+
+def save_contents(db: Connection, tables: Iterable[Sequence[Run]], earlier: Contents) -> list[int]:
+    """The id of each table's content. Runs are numbered as first met, unless they are among the earlier ones."""
+    first = db.execute("SELECT coalesce(max(id), 0) + 1 FROM _run").fetchone()[0]
+    new: list[tuple[int, int, int, int]] = []
+    sums = dict(zip(earlier.run_ids, map(sum, earlier.runs), strict=True))
+
+    def add(run: Run) -> int:
+        new.append((id_ := first + len(new), *run))
+        sums[id_] = sum(run)
+        return id_
+
+    run_ids = Memo(add)
+    run_ids.update(zip(earlier.runs, earlier.run_ids, strict=True))
+    held = (set(map(run_ids.__getitem__, runs)) for runs in tables)
+    contents = [_save_content(db, ranges_of(ids), sum(map(sums.__getitem__, ids))) for ids in held]
+    db.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", new)
+    return contents
+
+
+def _save_content(db: Connection, held: Sequence[Range], checksum: int) -> int:
+    digest = digest_of(held, checksum)
+    if found := db.execute("SELECT id FROM _content WHERE digest = ?", [digest]).fetchone():
+        return int(found[0])
+    content = db.execute("INSERT INTO _content (digest) VALUES (?)", [digest]).lastrowid
+    assert content is not None
+    db.executemany("INSERT INTO _holding VALUES (?, ?, ?)", ((content, *each) for each in held))
+    return content
