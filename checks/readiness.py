@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from snapval.explain import Batch, Check, Observation
 from snapval.fabric import Fabric, Service, Subject, service, subjects
 from snapval.fabric.events import Event
 from snapval.fabric.pairs import originated, segment_of, twins
-from snapval.fabric.reach import Connectivity
 from snapval.fabric.removal import FORWARDING, RELIABLE, Removal
 from snapval.fabric.tiers import is_point_to_point
 from snapval.fabric.wiring import network_of
-from snapval.forwarding.services import not_forwarding
+from snapval.forwarding.services import connectivity, not_forwarding
 from snapval.result import Evidence, FindingClass, Severity
 from snapval.state import BGP, EVPN_ROUTES, MLAG
 from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
@@ -43,9 +43,9 @@ class Readiness(Check):
 
 
 def _cut_off(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
-    dropping = not_forwarding(fabric)
-    graph = Connectivity(fabric, dropping)
+    graph = connectivity(fabric)
     if cut := graph.cut_off(Removal(fabric, map(subjects.device, out))):
+        dropping = not_forwarding(fabric)
         near = {each for node in cut for each in fabric.neighbors(node) if graph.tier[each] >= 0}
         unfit = [
             f"{each} has IP forwarding off" if each in dropping else f"{each} is {service(fabric, each)}"
@@ -108,12 +108,11 @@ def _why_unfit(fabric: Fabric, partner: str, out: set[str]) -> str | None:
 
 def _single_homed(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
     homes: dict[tuple[Batch, str, str], set[str]] = defaultdict(set)
-    for device in fabric.snapshot.devices:
-        if device in out or service(fabric, device) is Service.SERVING:
-            for served in _served_by(fabric, device):
-                homes[served].add(device)
+    for device in filter(out.__contains__, fabric.snapshot.devices):
+        for served in _served_by(fabric, device):
+            homes[served].add(device)
     for (batch, item, vrf), devices in homes.items():
-        if devices <= out:
+        if out.issuperset(_homes_in_service(fabric).get((batch, item, vrf), ())):
             yield Observation(
                 [Subject(batch.noun, device, item, vrf).fact(_WILL_BE_DOWN) for device in sorted(devices)],
                 batch,
@@ -125,6 +124,15 @@ def _single_homed(fabric: Fabric, out: set[str]) -> Iterator[Observation]:
                 vrfs=[vrf] if vrf else [],
                 evidence=[Evidence(item, "only on", listing(devices), None)],
             )
+
+
+@lru_cache(maxsize=1)
+def _homes_in_service(fabric: Fabric) -> dict[tuple[Batch, str, str], list[str]]:
+    homes = defaultdict(list)
+    for device in fabric.snapshot.devices:
+        for served in _served_by(fabric, device) if service(fabric, device) is Service.SERVING else ():
+            homes[served].append(device)
+    return homes
 
 
 def _served_by(fabric: Fabric, device: str) -> Iterator[tuple[Batch, str, str]]:

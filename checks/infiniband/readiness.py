@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from snapval.checks.infiniband.wording import CUT_OFF
 from snapval.explain import Batch, Observation
@@ -24,7 +25,7 @@ _ADAPTERS = Batch("{what} {is} on {others} alone, and will be down", "adapter")
 def cut_off(network: InfiniBand, out: set[str]) -> Iterator[Observation]:
     if not out & network.switches:
         return
-    stranded = sorted(unit.device for unit in _stranded(network, out) if unit.kind == "device")
+    stranded = sorted(unit.device for unit in _stranded(network, frozenset(out)) if unit.kind == "device")
     if stranded:
         yield Observation(
             [subjects.device(switch).fact(CUT_OFF) for switch in stranded],
@@ -95,7 +96,7 @@ def _with_ufm_servers(network: InfiniBand, out: set[str]) -> set[str]:
 
 
 def _staying(network: InfiniBand, out: set[str]) -> Callable[[Subject], bool]:
-    stranded = _stranded(network, out) if out & network.switches else set()
+    stranded = _stranded(network, frozenset(out)) if out & network.switches else set()
     gone = _with_ufm_servers(network, out)
 
     def stays(manager: Subject) -> bool:
@@ -105,17 +106,20 @@ def _staying(network: InfiniBand, out: set[str]) -> Callable[[Subject], bool]:
     return stays
 
 
-def _stranded(network: InfiniBand, out: set[str]) -> set[Subject]:
-    """The switches and adapters that would no longer reach the largest part of what they reach now."""
+@lru_cache(maxsize=1)
+def _working_links(network: InfiniBand) -> tuple[list[tuple[Subject, Subject]], dict[Subject, Subject]]:
+    """Between switches and adapters, and the island that each of those is on."""
     unit = network.unit_of
-    edges = [
-        (unit[port], unit[far])
-        for port, far in network.cables.items()
-        if network.ports[port].state == network.ports[far].state == ACTIVE
-    ]
-    units = sorted({each for each, _ in edges})
-    now = islands(units, edges)
-    then = islands((each for each in units if each.device not in out), edges)
+    active = (ends for ends in network.cables.items() if all(network.ports[end].state == ACTIVE for end in ends))
+    edges = {(unit[port], unit[far]) for port, far in active}
+    return [(one, other) for one, other in edges if one < other], islands(sorted({each for each, _ in edges}), edges)
+
+
+@lru_cache(maxsize=1)
+def _stranded(network: InfiniBand, out: frozenset[str]) -> set[Subject]:
+    """The switches and adapters that would no longer reach the largest part of what they reach now."""
+    edges, now = _working_links(network)
+    then = islands((each for each in sorted(now) if each.device not in out), edges)
     parts: dict[Subject, Counter[Subject]] = defaultdict(Counter)
     for each, part in then.items():
         parts[now[each]][part] += 1

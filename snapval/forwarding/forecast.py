@@ -19,7 +19,7 @@ from snapval.forwarding.headroom import Headroom
 from snapval.forwarding.hosts import Hosts
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.origins import Origins
-from snapval.forwarding.services import not_forwarding, services
+from snapval.forwarding.services import connectivity, not_forwarding, services
 from snapval.forwarding.steps import Router
 from snapval.result import Capacity
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
@@ -48,7 +48,7 @@ class Forecast:
 
     def __init__(self, fabric: Fabric, critical: Sequence[Critical], returning: Sequence[Subject] = ()) -> None:
         self._fabric, self._model, back = fabric, Forwarding.of(fabric), Removal(fabric, returning)
-        self._graph = Connectivity(fabric, not_forwarding(fabric), back)
+        self._graph = Connectivity(fabric, not_forwarding(fabric), back) if returning else connectivity(fabric)
         self.headroom, self._destinations = Headroom(fabric, self._graph, back), self._model.destinations
         self.capacity_now = self.headroom.left(Removal(fabric, ()))
         routes = {entry: entry.routes(self._model) for entry in critical}

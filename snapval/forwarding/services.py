@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from snapval.fabric import Fabric, Service, service
 from snapval.fabric.plumbing import host_prefix, leaves, plumbing
+from snapval.fabric.reach import Connectivity
 from snapval.forwarding.model import Forwarding
 from snapval.forwarding.steps import Router
 from snapval.forwarding.switches import ports_off
@@ -32,3 +33,9 @@ def not_forwarding(fabric: Fabric) -> set[str]:
     wholly = {each.device for each in routers if model.blocked(each) & model.tables.exact(each) & services(fabric)}
     on_a_port = {port.device for port, families in ports_off(fabric).items() if IPV4 in families}
     return wholly | (on_a_port - leaves(fabric))
+
+
+@lru_cache(maxsize=1)
+def connectivity(fabric: Fabric) -> Connectivity:
+    """Of the fabric as it is, in which a device that does not forward is no way round."""
+    return Connectivity(fabric, not_forwarding(fabric))
