@@ -10,8 +10,9 @@ from snapval.explain.unsaved import as_undone, undone_by_restart, unsaved
 from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import Event
 from snapval.result import FindingClass, Severity
-from snapval.state import REVISIONS, UNSAVED_CONFIG, UnsavedLine
-from snapval.words import count
+from snapval.state import REVISIONS, SAVED_UNREAD, UNSAVED_CONFIG, Status, UnsavedLine
+from snapval.state.snapshot import FAILED_MARK
+from snapval.words import count, listing
 
 _UNSAVED, _NOT_IN_FORCE = Event("unsaved"), Event("not in force")
 _LONGEST_QUOTE = 60
@@ -38,6 +39,17 @@ class Unsaved(Check):
 
     def objections(self, fabric: Fabric, devices: Sequence[str], hitless: bool) -> Iterator[Observation]:
         for name in devices:
+            if why := _why_unread(fabric, name):
+                title = (
+                    f"The saved configuration of {name} cannot be read, so a restart may undo unsaved lines. "
+                    "Allow reading it (on Linux, `sudo: true`), or skip the check unsaved-config"
+                )
+                yield Observation(
+                    [subjects.saved_config(name).fact(events.NOT_COMPARED)],
+                    title,
+                    unexplained=FindingClass.UNVERIFIED,
+                    evidence=[current(name, "saved configuration", why)],
+                )
             if rows := unsaved(fabric, name):
                 objection = _about(name, _UNSAVED, f"A restart of {name} would undo {_named(rows)}", rows)
                 objection.severity = Severity.DEGRADED
@@ -54,6 +66,17 @@ class Unsaved(Check):
                 loss.because, loss.harm_unless = subjects.device(name).fact(events.RESTARTED), NOTHING
                 loss.severity = Severity.DEGRADED
                 yield loss
+
+
+def _why_unread(fabric: Fabric, device: str) -> str | None:
+    """A device that lacks the commands gives no reason, and one that did not answer at all is a gap already."""
+    if not fabric.snapshot.reached(device):
+        return None
+    reading = fabric.snapshot.reading(device, UNSAVED_CONFIG)
+    if reading.status is Status.FAILED or reading.reason.startswith(SAVED_UNREAD):
+        return reading.reason.removeprefix(f"{SAVED_UNREAD}: ")
+    failed = [f"'{each.removesuffix(FAILED_MARK)}'" for each in reading.without or () if each.endswith(FAILED_MARK)]
+    return f"{listing(failed)} failed" if failed else None
 
 
 def _about(device: str, what: Event, title: str, rows: Sequence[UnsavedLine]) -> Observation:

@@ -59,3 +59,5 @@ class Device(Struct, frozen=True, kw_only=True):
     """Set by snapval on a discoverer that it picks: the GUIDs of the ports whose subnets need no further sweep."""
     border: tuple[OutsidePeer, ...] = ()
     """Set by snapval on a device that it has just read, to read only what it exchanges with these peers."""
+    left_out: tuple[str, ...] = ()
+    """Set by snapval for one visit: the tables not to read."""

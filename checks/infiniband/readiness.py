@@ -79,7 +79,8 @@ def successors(network: InfiniBand, out: set[str]) -> Iterator[tuple[Subject, Su
     for subnet in network.managers.subnets.values():
         standbys = {each: row for each, row in subnet.alive.items() if row.state == STANDBY and stays(each)}
         if standbys and subnet.masters and not stays(subnet.masters[0]):
-            yield subnet.masters[0], min((-(row.priority or 0), row.guid, each) for each, row in standbys.items())[2]
+            ranks = ((row.priority is None, -(row.priority or 0), row.guid, each) for each, row in standbys.items())
+            yield subnet.masters[0], min(ranks)[-1]
 
 
 def _with_ufm_servers(network: InfiniBand, out: set[str]) -> set[str]:

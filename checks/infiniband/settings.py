@@ -7,9 +7,10 @@ from snapval.checks.infiniband.wording import changed_links
 from snapval.explain import Batch, Check, Observation, Reason, Window, all_of, any_of, current, evidence, happened
 from snapval.explain.reasons import NOTHING
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ADDED, REMOVED, REPLACED, RESTARTED, VERSION, Event
+from snapval.fabric.events import ADDED, NOT_COMPARED, REMOVED, REPLACED, RESTARTED, VERSION, Event
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.managers import MEMBERSHIP, PROMOTED, Subnet
+from snapval.fabric.infiniband.routing_gaps import why_unread
 from snapval.fabric.infiniband.settings import (
     ENGINE,
     ENGINES,
@@ -79,14 +80,36 @@ class Settings(Check):
     def objections(self, fabric: Fabric, devices: Sequence[str], hitless: bool) -> Iterator[Observation]:
         settings = fabric.infiniband.managers.settings
         for master, heir in successors(fabric.infiniband, set(devices)):
-            if master not in settings or heir not in settings:
-                continue
+            if heir not in settings and fabric.infiniband.managers.alive[heir].priority is None:
+                continue  # Only UFM names it, and `ib-sm` says that this is not enough.
             title = f"The subnet manager on {heir.device} would take over from {master.device}"
-            if found := unlike(settings[master], settings[heir]):
+            rows = {each: settings[each] for each in (master, heir) if each in settings}
+            if len(rows) == 2 and (found := unlike(rows[master], rows[heir])):
                 yield _unlike(heir, master, found, f"{title} with other settings")
-            elif edited := [each.device for each in (master, heir) if settings[each].edited]:
+            elif unread := _unread(fabric, heir, master):
+                yield Observation(
+                    [heir.fact(NOT_COMPARED)],
+                    f"{title}, but the settings on {listing(each.device for each in unread)} cannot be read. "
+                    "Allow reading OpenSM's files there, or skip the check ib-sm-settings",
+                    unexplained=FindingClass.UNVERIFIED,
+                    evidence=[current(each, "settings", why) for each, why in unread.items()],
+                )
+            elif edited := [each.device for each, row in rows.items() if row.edited]:
                 title += f", perhaps with other settings: the file on {listing(edited)} changed after OpenSM started"
                 yield Observation([heir.fact(NOT_RELOADED)], title, unexplained=FindingClass.UNVERIFIED)
+
+
+def _unread(fabric: Fabric, *managers: Subject) -> dict[Subject, str]:
+    """Those that did not give their settings, and why. A recording from before they were read is judged without."""
+    if any(fabric.snapshot.reading(each.device, IB_SM_SETTINGS).never_asked for each in managers):
+        return {}
+    rows = {each: fabric.infiniband.managers.settings.get(each) for each in managers}
+    return {
+        manager: why_unread(fabric.infiniband, manager, row)
+        for manager, row in rows.items()
+        # UFM, which tells no process, never gives them all.
+        if row is None or (row.pid and None in (row.details, row.partitions))
+    }
 
 
 def _options(manager: Subject, old: IbSettings, new: IbSettings) -> Iterator[Observation]:

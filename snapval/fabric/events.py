@@ -101,6 +101,8 @@ ISOLATED, CONNECTED = Event("isolated"), Event("connected")
 CONFIGURED = Event("config")
 UNDONE = Event("undone")
 """Of a saved configuration: a restart loaded it, and so undid lines that were not saved."""
+NOT_COMPARED = Event("not compared")
+"""Of what would be in force after a restart or a failover: it could not be read, so `ready` cannot tell."""
 NOT_READY = Event("not ready")
 """Of a Kubernetes node, or of a part of the Network Operator."""
 NODE_SOFTWARE = Event("node software")

@@ -115,7 +115,7 @@ def coverage(sides: Mapping[str, Fabric], selection: Selection) -> Coverage:
                 found.append(_partly_read(name, when, tables_of))
         for table, commands in never_answered.items():
             unrecorded = {each.removesuffix(UNRECORDED_MARK) for each in commands if each.endswith(UNRECORDED_MARK)}
-            if lacked := {each for each in commands if not each.endswith(UNRECORDED_MARK)}:
+            if lacked := {each.removesuffix(FAILED_MARK) for each in commands if not each.endswith(UNRECORDED_MARK)}:
                 skipped[f"part of {table}", f"the device does not answer {_quoted(lacked)}"].append(name)
             if unrecorded:
                 skipped[f"part of {table}", f"the recording is older than {_quoted(unrecorded)}"].append(name)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from snapval.explain import Observation
 from snapval.explain.fold import Intent, fold
 from snapval.fabric import Fabric, Subject, subjects
-from snapval.fabric.events import ABSENT, UNSEEN
+from snapval.fabric.events import ABSENT, NOT_COMPARED, UNSEEN
 from snapval.forwarding.oversubscription import bandwidth
 from snapval.inventory import Inventory
 from snapval.judge.attachments import throughput
@@ -50,9 +50,12 @@ def readiness(
     links: Sequence[Subject] = (),
 ) -> Result:
     """Whether devices or links can be taken out. A device that its neighbours confirm to be gone is of no help."""
+    as_set = Selection(replace(inventory, checks=replace(inventory.checks, only=())))
     inventory = with_all_objections(inventory)
     parts = [*map(subjects.device, devices), *links]
     predictions, found = objections(fabric, inventory, devices, links, hitless=hitless, min_capacity=min_capacity)
+    # Skipping a check accepts that its files cannot be read. What it does find still counts.
+    found = [each for each in found if each.facts[0].what != NOT_COMPARED or not as_set.skips(each.check, each.devices)]
     absences = [subjects.device(name).fact(ABSENT) for name in fabric.snapshot.devices]
     result = _judge("ready", fabric, inventory, ",".join(map(str, parts)), "now", found, absences)
     subnets = bandwidth(fabric.infiniband, fabric.infiniband, parts)

@@ -68,6 +68,8 @@ class Reader(Generic[Row]):
     """For a table that only some inventory entries ask for."""
 
     def is_wanted(self, device: Device) -> bool:
+        if self.table.name in device.left_out:
+            return False
         if not device.read_routes and self.table in _AS_LARGE_AS_ROUTES:
             return False
         return self.wanted is None or self.wanted(device)

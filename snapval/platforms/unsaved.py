@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from snapval.platforms.commands import Command
 from snapval.platforms.platform import Outputs, Unreadable, Unsupported
-from snapval.state import ConfigEntry, UnsavedLine
+from snapval.state import SAVED_UNREAD, ConfigEntry, UnsavedLine
 
 
 def unsaved_lines(running: Iterable[ConfigEntry], saved: Iterable[ConfigEntry]) -> Iterator[UnsavedLine]:
@@ -20,4 +20,10 @@ def saved_output(outputs: Outputs, command: Command) -> bytes:
     except Unreadable as failure:
         if isinstance(failure, Unsupported) or outputs.raw(command).exit_status < 0:
             raise
-        raise Unsupported(f"the saved configuration cannot be read: {failure}") from None
+        raise unread(outputs, command, str(failure)) from None
+
+
+def unread(outputs: Outputs, command: Command, why: str) -> Unsupported:
+    """The table may go on with its other parts. `ready` then still knows that this one failed."""
+    outputs.do_without(command, failed=True)
+    return Unsupported(f"{SAVED_UNREAD}: {why}")

@@ -41,6 +41,8 @@ SYSTEM_CONFIG = Table(
 )
 """NVUE's configuration or SONiC's config_db, from which the system writes FRR's. A row is one leaf of the tree."""
 CONFIG_FILES = Table("config_files", FileLine, key=("block", "line"), uncompared=("list_name", "position", "generated"))
+SAVED_UNREAD = "the saved configuration cannot be read"
+"""Begins the reason why a device that has the commands did not give this table."""
 UNSAVED_CONFIG = Table("unsaved_config", UnsavedLine, key=("block", "line", "running"), advisory=True)
 REVISIONS = Table("revisions", Revision, key=("name",), uncompared=("said",), noun="revision", optional=True)
 

@@ -13,6 +13,7 @@ from snapval.state.table import Row, Table
 
 NOT_RECORDED = "the recording is older than the command"
 NOT_IN_BASELINE = "the release that took the baseline did not read it"
+NOT_NEEDED = "`ready` does not need it of the devices that stay"
 """The reasons for a table that was never asked for. That is no gap, whatever the other snapshot has."""
 UNRECORDED_MARK = " (not recorded)"
 """Follows such a helper command in `Reading.without`."""
@@ -50,7 +51,7 @@ class Reading:
 
     @property
     def never_asked(self) -> bool:
-        return self.reason in (NOT_RECORDED, NOT_IN_BASELINE)
+        return self.reason in (NOT_RECORDED, NOT_IN_BASELINE, NOT_NEEDED)
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Snapshot:
     taken_at: datetime
     taken_by: str
     recorded: bool = False
+    missed: set[tuple[str, str]] = field(default_factory=set, compare=False)
+    """Each device and table that was left out as not needed, and has been asked for since. Copies share it."""
 
     def reading(self, device: str, table: Table[Any]) -> Reading:
         state = self.devices.get(device)
@@ -88,7 +91,10 @@ class Snapshot:
             return Reading(Status.FAILED, "not in the inventory")
         if state.unreachable:
             return Reading(Status.FAILED, state.unreachable)
-        return state.readings.get(table.name) or Reading(Status.UNSUPPORTED, f"not collected on {state.platform}")
+        reading = state.readings.get(table.name) or Reading(Status.UNSUPPORTED, f"not collected on {state.platform}")
+        if reading.reason == NOT_NEEDED:
+            self.missed.add((device, table.name))
+        return reading
 
     @property
     def attached(self) -> set[str]:

@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from snapval.fabric import Fabric
+from snapval.inventory import Inventory
 from snapval.judge.standing import readiness
 from snapval.plan import Scope
 from snapval.plan.grammar import STARTS_WITH_A_PORT
 from snapval.result import Result
-from snapval.state import Pool
+from snapval.state import Pool, Snapshot
 from snapval.workflow.common import comma_separated, refuse_bad_capacity
 from snapval.workflow.context import Context, Options
 from snapval.workflow.identity import without_wrong_devices
+from snapval.workflow.needs import Needs
 from snapval.workflow.probing import with_probes
 
 
@@ -32,11 +34,21 @@ def ready(
     inventory = context.current_inventory()
     # A device that is down cannot say who its partner is, but the baseline can.
     baseline = context.baseline_of(inventory, pool)
-    collector = context.collector(inventory, pool)
-    snapshot = without_wrong_devices(collector.snapshot(inventory.devices), baseline)
-    snapshot = with_probes(snapshot, collector, inventory, baseline)
-    fabric = Fabric.pair(baseline, snapshot)[1] if baseline else Fabric(snapshot)
-    scope, text = Scope(fabric, inventory), comma_separated(devices)
-    if re.match(STARTS_WITH_A_PORT, text, re.IGNORECASE):
-        return readiness(fabric, inventory, (), links=scope.ports(text), hitless=False, min_capacity=min_capacity)
-    return readiness(fabric, inventory, scope.devices(text), hitless=hitless, min_capacity=min_capacity)
+    collector, text = context.collector(inventory, pool), comma_separated(devices)
+    needs = Needs(collector, inventory, _named(text, inventory))
+    snapshot = without_wrong_devices(needs.snapshot(recording=bool(context.record)), baseline)
+
+    def judge(snapshot: Snapshot) -> Result:
+        fabric = Fabric.pair(baseline, snapshot)[1] if baseline else Fabric(snapshot)
+        scope = Scope(fabric, inventory)
+        if re.match(STARTS_WITH_A_PORT, text, re.IGNORECASE):
+            return readiness(fabric, inventory, (), links=scope.ports(text), hitless=False, min_capacity=min_capacity)
+        return readiness(fabric, inventory, scope.devices(text), hitless=hitless, min_capacity=min_capacity)
+
+    return needs.judged(with_probes(snapshot, collector, inventory, baseline), judge)
+
+
+def _named(text: str, inventory: Inventory) -> set[str]:
+    """The devices that the text names, as far as the inventory alone can tell."""
+    items = {item.partition(":")[0] for item in text.replace(",", " ").split()}
+    return {each.name for each in inventory.devices if not items.isdisjoint((each.name, *each.groups))}

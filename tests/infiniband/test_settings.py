@@ -115,6 +115,26 @@ def test_a_file_edited_since_the_start_leaves_a_failover_in_doubt():
     assert_objections(result, "unverified: .*the file on sm02 changed after OpenSM started")
 
 
+@pytest.mark.parametrize("host", ["sm01", "sm02"])
+@pytest.mark.parametrize(
+    "unread",
+    [
+        lambda staged, host: staged.lacking(host, IB_SM_SETTINGS, Status.FAILED),
+        lambda staged, host: staged.drop(host, IB_SM_SETTINGS),
+        lambda staged, host: staged.set(host, IB_SM_SETTINGS, {}, details=None, unread="Permission denied"),
+        lambda staged, host: staged.set(host, IB_SM_SETTINGS, {}, partitions=None, unread="Permission denied"),
+    ],
+    ids=["failed", "no process", "options", "partitions"],
+)
+def test_settings_that_cannot_be_read_leave_a_failover_in_doubt(host, unread):
+    staged = unread(quiet(), host)
+    master, standby = (
+        readiness(Fabric(staged.after), staged.inventory, [each], hitless=False) for each in ("sm01", "sm02")
+    )
+    assert_objections(master, f"unverified: .* on sm02 would take over from sm01.* on {host} cannot be read")
+    assert_objections(standby)
+
+
 def test_any_other_option_is_a_notice(tmp_path):
     result = Recording("ftree_resweep", tmp_path).edit(
         "post/*/opensm_options.txt", "hop_weights", "max_op_vls 1\nhop_weights"

@@ -9,6 +9,7 @@ from functools import reduce
 import pytest
 
 from snapval.fabric import Fabric
+from snapval.inventory.model import CheckSettings, Skip
 from snapval.judge.standing import readiness
 from snapval.platforms.commands import Output
 from snapval.platforms.config_tree import mask_tree
@@ -252,8 +253,8 @@ def test_revisions(states, faults):
     assert [each.title for each in listed.becoming(listed).health().findings if each.check == "revisions"] == faults
 
 
-def ready(device):
-    staged = device.becoming(device)
+def ready(device, **settings):
+    staged = device.becoming(device).with_inventory(checks=CheckSettings(**settings))
     result = readiness(Fabric(staged.after), staged.inventory, ["leaf1"], hitless=False)
     return [f"{each.class_}: {each.title}" for each in result.findings if each.check == "unsaved-config"]
 
@@ -281,7 +282,31 @@ def test_a_saved_file_that_cannot_be_read_is_not_checked():
     denied = Output(b"", "grep: /etc/frr: Permission denied\n", 2)
     router = Switch("frr", {"show_running_config": "router bgp 1\nend\n", "grep_R_etc_frr": denied})
     assert router.read("unsaved_config").status is Status.UNSUPPORTED
-    assert switch().but(grep_R_etc_frr=denied).read("unsaved_config").without == ("grep -R /etc/frr",)
+    partly = switch().but(grep_R_etc_frr=denied)
+    (gap,) = (each for each in partly.becoming(partly).judge().not_checked if "unsaved_config" in each.what)
+    assert gap.reason == "the device does not answer 'grep -R /etc/frr'"
+
+
+@pytest.mark.parametrize("nvue", [True, False])
+@pytest.mark.parametrize(
+    "answer",
+    [Output(b"", "grep: /etc/frr: Permission denied\n", 2), Output(b"", "", 1), Output(b"/etc/frr/frr.co", "", -1)],
+    ids=["denied", "no file", "cut off"],
+)
+def test_ready_cannot_tell_without_the_saved_file_unless_the_check_is_skipped(answer, nvue):
+    device = (switch() if nvue else Switch("frr", {"show_running_config": "router bgp 1\nend\n"})).but(
+        grep_R_etc_frr=answer
+    )
+    (doubt,) = ready(device)
+    assert doubt.startswith("unverified: The saved configuration of leaf1 cannot be read")
+    assert "`sudo: true`" in doubt
+    assert ready(device, only=("bgp",)) == [doubt]
+    assert ready(device, skip=(Skip("unsaved-config"),)) == []
+
+
+def test_unsaved_lines_are_a_no_go_even_if_the_check_is_skipped():
+    device = switch().but(nv_config_diff_startup_applied_o_json=[{"set": tree("evpn enable on")}])
+    assert [line.partition(":")[0] for line in ready(device, skip=(Skip("unsaved-config"),))] == ["unintended"]
 
 
 def test_sonics_database_against_its_files():

@@ -30,7 +30,7 @@ def routing_gaps(network: Topology, managers: Managers) -> Iterator[BlindSpot]:
             getattr(old, name) is not None and getattr(new, name) is None for name in ("lmc", "partitions")
         ):
             yield BlindSpot(
-                (manager.device,), "did not give its subnet manager's settings", _why(network, manager, new)
+                (manager.device,), "did not give its subnet manager's settings", why_unread(network, manager, new)
             )
     for key, subnet in managers.subnets.items():
         old_row, row = (
@@ -39,7 +39,7 @@ def routing_gaps(network: Topology, managers: Managers) -> Iterator[BlindSpot]:
         )
         if old_row and old_row.engine_in_use and row and not row.engine_in_use:
             yield BlindSpot(
-                (subnet.masters[0].device,), f"did not give {_ENGINE}", _why(network, subnet.masters[0], row)
+                (subnet.masters[0].device,), f"did not give {_ENGINE}", why_unread(network, subnet.masters[0], row)
             )
     # With no master to ask, a large subnet's ports are not read. The lost master is the finding.
     lacking = {port for port in _without_settings(network) if port in network.baseline.port_settings}
@@ -82,9 +82,9 @@ def routing_not_checked(network: Topology, managers: Managers) -> Iterator[tuple
         for manager in subnet.alive:
             row = managers.settings.get(manager)
             if row is None or row.details is None:
-                yield "the subnet manager's settings", _why(network, manager, row), manager.device
+                yield "the subnet manager's settings", why_unread(network, manager, row), manager.device
             elif row.partitions is None:
-                yield "the partitions file", _why(network, manager, row), manager.device
+                yield "the partitions file", why_unread(network, manager, row), manager.device
             if row and row.edited:
                 yield "the options in use", "the options file changed after OpenSM started", manager.device
             if (
@@ -100,7 +100,7 @@ def routing_not_checked(network: Topology, managers: Managers) -> Iterator[tuple
 
 def _of_the_engine(network: Topology, master: Subject, row: IbSettings) -> Iterator[tuple[str, str]]:
     if row.engine_in_use is None:
-        yield _ENGINE, _why(network, master, row)
+        yield _ENGINE, why_unread(network, master, row)
     elif row.engine_in_use.lower() in LANE_ENGINES:
         yield "credit loops", f"{row.engine_in_use} avoids them with virtual lanes, whose mapping is not read"
     if row.adaptive_routing or (row.engine_in_use or "").startswith("ar_"):
@@ -118,7 +118,7 @@ def _without_settings(network: Topology) -> Iterator[Subject]:
             yield port
 
 
-def _why(network: Topology, manager: Subject, row: IbSettings | None) -> str:
+def why_unread(network: Topology, manager: Subject, row: IbSettings | None) -> str:
     if row:
         return row.unread or "its source does not tell"
     snapshot = network.survey.snapshot

@@ -21,8 +21,8 @@ from snapval.platforms.frr.spelling import (
     statements,
 )
 from snapval.platforms.linux.files import FILE_FIELDS, by_file, masking_each
-from snapval.platforms.platform import Outputs, Reader, Unsupported
-from snapval.platforms.unsaved import saved_output
+from snapval.platforms.platform import Outputs, Reader
+from snapval.platforms.unsaved import saved_output, unread
 from snapval.state import UNSAVED_CONFIG, ConfigEntry, UnsavedLine
 
 _NO_FILE = "FRR has no saved file in its usual folder"
@@ -68,18 +68,17 @@ _PRINTED_WHILE_IN_FORCE = re.compile(
 
 def parse_unsaved(outputs: Outputs, command: Command = SAVED) -> list[UnsavedLine]:
     running = list(device.parse_config(outputs))
-    if outputs.raw(command).exit_status == 1 and not outputs.raw(command).stderr:
-        raise Unsupported(_NO_FILE)
+    found_nothing = outputs.raw(command).exit_status == 1 and not outputs.raw(command).stderr
     # Masked again, because a recording that was made by hand has not been.
-    return list(differences(running, _loaded(by_file(_mask(saved_output(outputs, command))))))
+    if found_nothing or not (files := _loaded(by_file(_mask(saved_output(outputs, command))))):
+        raise unread(outputs, command, _NO_FILE)
+    return list(differences(running, files))
 
 
 def _loaded(files: dict[str, str]) -> list[str]:
     """Where there is a frr.conf, the daemons do not read their own files. Subfolders belong to other instances."""
     top = min((path.count("/") for path in files), default=0)
     own = {path.rpartition("/")[2]: text for path, text in files.items() if path.count("/") == top}
-    if not own:
-        raise Unsupported(_NO_FILE)
     return [own["frr.conf"]] if "frr.conf" in own else list(own.values())
 
 

@@ -1,0 +1,77 @@
+"""Reading only what `ready` needs. If its judging asks for a table that was left out, that is read after all."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from snapval import state
+from snapval.collect.collector import Collector
+from snapval.device import Device
+from snapval.inventory import Inventory
+from snapval.platforms.platform import Reader
+from snapval.plugins import is_built_in, readers_of, working_checks
+from snapval.result import Result
+from snapval.state import Reading, Snapshot, Status, Table
+from snapval.state.snapshot import NOT_NEEDED
+
+NOT_FOR_READY: frozenset[Table[Any]] = frozenset(
+    {
+        *(state.UNSAVED_CONFIG, state.SYSTEM_CONFIG, state.CONFIG_FILES, state.REVISIONS),
+        *(state.HARDWARE, state.BOOT, state.SENSORS, state.NTP, state.SERVICES, state.DISKS, state.CORE_FILES),
+        *(state.FIRMWARE, state.HEALTH_ISSUES, state.TRANSCEIVERS, state.LINK_QUALITY),
+        *(state.ROCE, state.ROCE_PORTS, state.ROCE_COUNTERS, state.PAUSE_STORMS),
+        *(state.DROP_REASONS, state.ASIC_TABLES, state.VLANS, state.KERNEL_POLICY_ROUTES, state.KERNEL_NEXT_HOPS),
+        *(state.ADAPTER_CONFIG, state.ADAPTER_LINKS, state.ADAPTER_PCIE, state.ADAPTER_QOS),
+        *(state.ADAPTER_GPUS, state.GPU_DRIVER),
+    }
+)
+"""Of the devices that stay. A table that does not belong here costs a second visit, and cannot change an answer."""
+
+
+class Needs:
+    """`named` are the devices that are known to be asked about. They are read in full."""
+
+    def __init__(self, collector: Collector, inventory: Inventory, named: Collection[str]) -> None:
+        self._collector, self._devices = collector, {each.name: each for each in inventory.devices}
+        settings = inventory.checks
+        spare = NOT_FOR_READY.difference(
+            table
+            for name, check in working_checks(settings.folders).items()
+            if name in settings.options or (check.defines("objections") and not is_built_in(check))
+            for table in check.reads()
+        )
+        self._left_out: dict[str, dict[str, Reader[Any]]] = {}
+        for device in (each for each in inventory.devices if each.name not in named):
+            readers = (each for each in readers_of(device.platform, settings.folders) if each.table in spare)
+            self._left_out[device.name] = {each.table.name: each for each in readers if _may_go(each, device)}
+
+    def snapshot(self, *, recording: bool) -> Snapshot:
+        """A recording gets every table. The answer still does without them, as it will when that is replayed."""
+        devices = [
+            msgspec.structs.replace(device, left_out=() if recording else tuple(self._left_out.get(name, ())))
+            for name, device in self._devices.items()
+        ]
+        snapshot, states = self._collector.snapshot(devices), {}
+        for name in filter(snapshot.reached, self._left_out):
+            marks = dict.fromkeys(self._left_out[name], Reading(Status.UNSUPPORTED, NOT_NEEDED))
+            states[name] = replace(snapshot.devices[name], readings={**snapshot.devices[name].readings, **marks})
+        return snapshot.updated(states)
+
+    def judged(self, snapshot: Snapshot, judge: Callable[[Snapshot], Result]) -> Result:
+        """The first answer that did not ask for anything that was left out."""
+        while True:
+            result = judge(snapshot)
+            if not snapshot.missed:
+                return result
+            readers = defaultdict(list)
+            for name, table in sorted(snapshot.missed):
+                readers[self._devices[name]].append(self._left_out[name][table])
+            snapshot = replace(self._collector.add(snapshot, readers, activity="Reading more"), missed=set())
+
+
+def _may_go(reader: Reader[Any], device: Device) -> bool:
+    """Whether a device wants a table is its plugin's code to say, so only the collector may ask that."""
+    return not reader.required and reader.wanted is None and reader.is_wanted(device)
