@@ -41,8 +41,8 @@ class Unsaved(Check):
         for name in devices:
             if why := _why_unread(fabric, name):
                 title = (
-                    f"The saved configuration of {name} cannot be read, so a restart may undo unsaved lines. "
-                    "Allow reading it (on Linux, `sudo: true`), or skip the check unsaved-config"
+                    f"The saved configuration of {name} cannot be read: "
+                    "allow that (on Linux, with `sudo: true`), or skip the check unsaved-config"
                 )
                 yield Observation(
                     [subjects.saved_config(name).fact(events.NOT_COMPARED)],

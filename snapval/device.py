@@ -61,3 +61,5 @@ class Device(Struct, frozen=True, kw_only=True):
     """Set by snapval on a device that it has just read, to read only what it exchanges with these peers."""
     left_out: tuple[str, ...] = ()
     """Set by snapval for one visit: the tables not to read."""
+    last_counters: str | None = None
+    """Set by snapval for one visit: the digest of the counters at the last one, or "". With None they are not read."""

@@ -89,8 +89,8 @@ class Settings(Check):
             elif unread := _unread(fabric, heir, master):
                 yield Observation(
                     [heir.fact(NOT_COMPARED)],
-                    f"{title}, but the settings on {listing(each.device for each in unread)} cannot be read. "
-                    "Allow reading OpenSM's files there, or skip the check ib-sm-settings",
+                    f"{title}, but the settings on {listing(each.device for each in unread)} cannot be read: "
+                    "allow that, or skip the check ib-sm-settings",
                     unexplained=FindingClass.UNVERIFIED,
                     evidence=[current(each, "settings", why) for each, why in unread.items()],
                 )

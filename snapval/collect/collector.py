@@ -11,6 +11,7 @@ from typing import Any
 from snapval.collect.device import Job
 from snapval.collect.faults import Secret
 from snapval.collect.recording.recorder import record_unreachable, refuse_to_overwrite, replacing
+from snapval.collect.reuse import Reuse
 from snapval.collect.source import Source
 from snapval.collect.workers.dispatch import read_all
 from snapval.device import Device
@@ -59,6 +60,7 @@ class Collector:
         plugins: tuple[str, ...] = (),
         scheduler: str | None = None,
         inventory: Collection[str] = (),
+        reuse: Reuse | None = None,
     ) -> None:
         """`inventory` names the devices that are not outsiders, though a snapshot may leave them out."""
         if source.folder and not source.folder.is_dir():
@@ -66,6 +68,8 @@ class Collector:
         self._source, self._pool, self._watcher = source, pool, watcher
         self._record, self._plugins, self._scheduler = record, plugins, scheduler
         self._inventory = inventory
+        # A recording must be whole, and one that is replayed may have been edited.
+        self._reuse = reuse if self.live and not record else None
         self._asked: set[Secret] = set()
         # Trying these again could lock the account.
         self._refused: dict[str, DeviceState] = {}
@@ -118,7 +122,8 @@ class Collector:
         states = self.read(chosen, activity="Reading the border")
         for name, state in states.items():
             if not state.unreachable:
-                states[name] = replace(state, readings={**snapshot.devices[name].readings, **state.readings})
+                first = snapshot.devices[name]
+                states[name] = replace(first, readings={**first.readings, **state.readings}, stamp=state.stamp)
         return snapshot.updated(states)
 
     def _delegate(self, devices: Sequence[Device], snapshot: Snapshot, light: bool, activity: str) -> Snapshot:
@@ -172,11 +177,13 @@ class Collector:
     def _read(self, devices: Sequence[Device], light: bool, activity: str) -> dict[str, DeviceState]:
         job = Job(self._source, None if light else self._record, self._plugins, light)
         wanted = [device for device in devices if device.name not in self._refused]
+        if reuse := None if light or any(device.border for device in wanted) else self._reuse:
+            wanted = list(map(reuse.prepared, wanted))
         states: dict[str, DeviceState] = {}
         self._watcher.progress(activity, 0, len(wanted))
         for device, state, refused_login in read_all(wanted, job, self._pool, self._scheduler):
             stamp = state.stamp if state.unreachable else self._source.stamp(device)
-            states[device.name] = replace(state, stamp=stamp)
+            states[device.name] = replace(reuse.completed(device, state) if reuse else state, stamp=stamp)
             if refused_login:
                 self._refused[device.name] = states[device.name]
             self._watcher.progress(activity, len(states), len(wanted))

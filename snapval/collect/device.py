@@ -12,6 +12,7 @@ import msgspec
 from snapval.collect.compact import CompactRows, compact
 from snapval.collect.limits import LONGEST_REASON
 from snapval.collect.recording.recorder import Recorder, record_unreachable
+from snapval.collect.reuse import digest_of
 from snapval.collect.source import Source
 from snapval.device import Device
 from snapval.errors import PLUGIN_FAILURES, SnapvalError
@@ -74,6 +75,7 @@ class DeviceRows:
     tables: list[TableRows] = field(default_factory=list)
     unreachable: str | None = None
     refused_login: bool = False
+    counters: str | None = None
 
     def compacted(self) -> "DeviceRows":
         return replace(self, tables=[each.compacted() for each in self.tables])
@@ -84,17 +86,20 @@ Fetched = Sequence[Output]
 
 
 def read_device(
-    device: Device, job: Job, parse_elsewhere: Callable[[Fetched], Iterable[TableRows]] | None = None
+    device: Device, job: Job, parse_elsewhere: Callable[[Device, Fetched], Iterable[TableRows]] | None = None
 ) -> DeviceRows:
     """`parse_elsewhere` is given the first batch of output, and returns the tables that it could parse from it."""
     try:
         declared, readers = _readers(device, job)
         with _session(device, job) as session:
-            outputs, batch = Outputs(session, declared, device), _first_batch(readers)
-            outputs.fetch(batch)
-            parsed = parse_elsewhere(list(map(outputs.raw, batch))) if parse_elsewhere else ()
+            outputs = Outputs(session, declared, device)
+            device, counters = _after_counters(device, declared, readers, outputs)
+            readers = [each for each in readers if each.table.name not in device.left_out]
+            outputs.fetch(batch := _first_batch(readers))
+            parsed = parse_elsewhere(device, list(map(outputs.raw, batch))) if parse_elsewhere else ()
             done = {each.table: each for each in parsed}
-            return DeviceRows([done.get(reader.table) or read_table(reader, outputs) for reader in readers])
+            tables = [done.get(reader.table) or read_table(reader, outputs) for reader in readers]
+            return DeviceRows(tables, counters=counters)
     except Unreachable as failure:
         return DeviceRows(unreachable=str(failure), refused_login=failure.refused_login)
     except BrokenPlatform as error:
@@ -183,6 +188,19 @@ def _readers(device: Device, job: Job) -> tuple[Platform, list[Reader[Any]]]:
         return declared, [each for each in readers if each.is_wanted(device)]
     except PLUGIN_FAILURES as error:
         raise BrokenPlatform(f"a plugin's reader could not say whether it is wanted: {error!r}") from error
+
+
+def _after_counters(
+    device: Device, declared: Platform, readers: Sequence[Reader[Any]], outputs: Outputs
+) -> tuple[Device, str | None]:
+    """The device without the tables that its counters show to be unchanged, and the counters' digest."""
+    if device.last_counters is None or not (counters := declared.counters):
+        return device, None
+    outputs.fetch([*counters.commands, *_first_batch(each for each in readers if each.table not in counters.tables)])
+    if (digest := digest_of(counters, outputs)) != device.last_counters:
+        return device, digest
+    left_out = (*device.left_out, *(table.name for table in counters.tables))
+    return msgspec.structs.replace(device, left_out=left_out), digest
 
 
 def _first_batch(readers: Iterable[Reader[Any]]) -> list[Command]:

@@ -76,6 +76,16 @@ class Reader(Generic[Row]):
 
 
 @dataclass(frozen=True)
+class Counters:
+    """What a device counts whenever some of its tables change. If that stays the same, they are not read again."""
+
+    tables: tuple[Table[Any], ...]
+    commands: tuple[Command, ...]
+    read: Callable[[Outputs], Any]
+    """Values that can be written as JSON, and that never come back after a change. None if they prove nothing now."""
+
+
+@dataclass(frozen=True)
 class Terminal:
     """A vendor's command line. It has no exit status, so patterns tell its refusals from its answers.
 
@@ -123,6 +133,7 @@ class Platform:
     """The kind of API that answers its commands in place of SSH. A command that starts with `/` is a path to GET."""
     secondary: Collection[Table[Any]] = ()
     """Tables that are listed as not checked if the device always refuses them, or answers in an unknown form."""
+    counters: Counters | None = None
 
 
 class Outputs:

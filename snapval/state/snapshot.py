@@ -13,7 +13,7 @@ from snapval.state.table import Row, Table
 
 NOT_RECORDED = "the recording is older than the command"
 NOT_IN_BASELINE = "the release that took the baseline did not read it"
-NOT_NEEDED = "`ready` does not need it of the devices that stay"
+NOT_NEEDED = "they cannot change the answer"
 """The reasons for a table that was never asked for. That is no gap, whatever the other snapshot has."""
 UNRECORDED_MARK = " (not recorded)"
 """Follows such a helper command in `Reading.without`."""
@@ -73,6 +73,10 @@ class DeviceState:
     stamp: Stamp = field(default=Stamp(), compare=False)
     doubt: str | None = None
     """Why the readings verify nothing, though they can be compared. It is a gap."""
+    counters: str | None = field(default=None, compare=False)
+    """A digest of the platform's counters, read before the tables that they cover."""
+    reused: tuple[str, ...] = field(default=(), compare=False)
+    """The tables that were taken from the reading before, since the counters were the same. It is not stored."""
 
 
 @dataclass(frozen=True)

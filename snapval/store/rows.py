@@ -47,7 +47,7 @@ def save_devices(
     Rows are shared with the snapshots `like` this one. No others are searched, so the database's size costs no time.
     """
     db.executemany(
-        "INSERT INTO _device VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO _device VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (
                 snapshot_id,
@@ -58,6 +58,7 @@ def save_devices(
                 state.stamp.read_at,
                 state.stamp.digest,
                 state.doubt,
+                state.counters,
             )
             for position, (name, state) in enumerate(devices.items())
         ],
@@ -92,11 +93,11 @@ def load_devices(
         loaded = _load_readings(db, name, pool, dict.fromkeys(stored.values()))
         for device, each in stored.items():
             readings[device][name] = loaded[each]
-    query = """SELECT name, platform, unreachable, doubt, read_at, digest
+    query = """SELECT name, platform, unreachable, doubt, counters, read_at, digest
         FROM _device WHERE snapshot_id = ? ORDER BY position"""
     devices = {
-        name: DeviceState(platform, unreachable, readings[name], Stamp(*stamp), doubt)
-        for name, platform, unreachable, doubt, *stamp in db.execute(query, [snapshot_id])
+        name: DeviceState(platform, unreachable, readings[name], Stamp(*stamp), doubt, counters)
+        for name, platform, unreachable, doubt, counters, *stamp in db.execute(query, [snapshot_id])
     }
     if readings.keys() - devices.keys():
         raise LookupError("devices are missing")

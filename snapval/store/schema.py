@@ -214,6 +214,11 @@ def _outlines(db: Connection) -> None:
     )
 
 
+def _counters(db: Connection) -> None:
+    """The digest of each device's counters, with which a later reading may do without its large tables."""
+    db.execute("ALTER TABLE _device ADD COLUMN counters TEXT")
+
+
 MIGRATIONS: dict[str, Callable[[Connection], None]] = {
     "001_snapshots": _snapshots,
     "002_run_key": _run_key,
@@ -221,4 +226,5 @@ MIGRATIONS: dict[str, Callable[[Connection], None]] = {
     "004_watches": _watches,
     "005_distinct_runs": _distinct_runs,
     "006_outlines": _outlines,
+    "007_counters": _counters,
 }

@@ -1,7 +1,7 @@
 """The options that `pre`, `post`, `check` and `ready` share, as one value."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypedDict
@@ -9,6 +9,7 @@ from typing import Any, Self, TypedDict
 from snapval.collect.collector import Collector, Watcher
 from snapval.collect.live import Live
 from snapval.collect.recording.replay import Replay
+from snapval.collect.reuse import Reuse, reusable_tables
 from snapval.inventory import Inventory
 from snapval.state import Pool, Snapshot
 from snapval.store import BASELINE, Change, Store
@@ -71,14 +72,31 @@ class Context:
 
     def baseline_of(self, inventory: Inventory, pool: Pool) -> Snapshot | None:
         """The baseline of the newest active change that has these devices."""
+        return self._of_active_change(inventory, lambda store, change: store.snapshot(change, BASELINE, pool))
+
+    def reuse(self, inventory: Inventory, pool: Pool, change: str | None = None) -> Reuse:
+        """From the last snapshot of the change, or of the one that `baseline_of` chooses. No earlier one can match."""
+        tables = reusable_tables(device.platform for device in inventory.devices)
+        if self.replay or self.record or not tables:
+            return Reuse()
+
+        def last(store: Store, name: str) -> Snapshot:
+            return store.snapshot(name, store.posts(name), pool, tables)
+
+        if change is None:
+            return Reuse(self._of_active_change(inventory, last))
+        with Store.open(self.database) as store:
+            return Reuse(last(store, change))
+
+    def _of_active_change(self, inventory: Inventory, load: Callable[[Store, str], Snapshot]) -> Snapshot | None:
         if self.database.exists():
             with Store.open(self.database) as store:
                 for change in _active_changes(store):
                     if change.inventory.devices == inventory.devices:
-                        return store.snapshot(change.name, BASELINE, pool)
+                        return load(store, change.name)
         return None
 
-    def collector(self, inventory: Inventory, pool: Pool) -> Collector:
+    def collector(self, inventory: Inventory, pool: Pool, reuse: Reuse | None = None) -> Collector:
         return Collector(
             Replay(Path(self.replay)) if self.replay else Live(),
             pool,
@@ -87,6 +105,7 @@ class Context:
             plugins=inventory.checks.folders,
             scheduler=self.scheduler,
             inventory=(*(device.name for device in inventory.devices), *inventory.left_out),
+            reuse=reuse,
         )
 
 

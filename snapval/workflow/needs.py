@@ -13,7 +13,7 @@ from snapval.device import Device
 from snapval.inventory import Inventory
 from snapval.platforms.platform import Reader
 from snapval.plugins import is_built_in, readers_of, working_checks
-from snapval.result import Result
+from snapval.result import NotChecked, Result
 from snapval.state import Reading, Snapshot, Status, Table
 from snapval.state.snapshot import NOT_NEEDED
 
@@ -65,11 +65,18 @@ class Needs:
         while True:
             result = judge(snapshot)
             if not snapshot.missed:
-                return result
+                return msgspec.structs.replace(result, not_checked=tuple(map(_reworded, result.not_checked)))
             readers = defaultdict(list)
             for name, table in sorted(snapshot.missed):
                 readers[self._devices[name]].append(self._left_out[name][table])
             snapshot = replace(self._collector.add(snapshot, readers, activity="Reading more"), missed=set())
+
+
+def _reworded(entry: NotChecked) -> NotChecked:
+    """A bare list of tables would read as if the devices that are to go had not been checked for them."""
+    if entry.reason != NOT_NEEDED:
+        return entry
+    return NotChecked("some tables of the other devices", f"{NOT_NEEDED}: {entry.what}", entry.devices)
 
 
 def _may_go(reader: Reader[Any], device: Device) -> bool:

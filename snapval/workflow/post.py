@@ -7,6 +7,7 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
+from snapval.collect.reuse import notes_on_reuse
 from snapval.errors import InputError
 from snapval.explain.restarts import Restarts
 from snapval.fabric import Fabric
@@ -113,7 +114,8 @@ def post(
         # A rollback is not failed by the loss that led to it.
         since = history.steps[-1].at.timestamp() if rollback and history.steps else 0
         watches = partial(watches_until_now, store, change, since)
-        collector = context.collector(inventory, pool)
+        # Only a step may do without a table. The verdict on the whole change rests on no counter.
+        collector = context.collector(inventory, pool, context.reuse(inventory, pool, change) if step else None)
         measure = bandwidth_probe(bandwidth, collector, inventory, baseline)
         run = PostRun(
             collector,
@@ -130,6 +132,7 @@ def post(
         notes = [
             *store.judgement(change, BASELINE).result.notes,
             *judgement.result.notes,
+            *notes_on_reuse(snapshot),
             *notes_on_edits(snapshot, baseline),
             *_restarted_again(repeated, last_step, snapshot),
         ]

@@ -9,6 +9,7 @@ from typing import Unpack
 from msgspec.structs import replace as changed
 
 from snapval.collect.recording.recorder import holds_recording
+from snapval.collect.reuse import Reuse
 from snapval.errors import InputError
 from snapval.fabric import Fabric
 from snapval.judge.last_paths import refuse_last_paths
@@ -71,7 +72,8 @@ def pre(
 
     files = attached(attach, context, pool := Pool())
     refuse_if_nothing_read(files, pool, inventory)
-    collector = context.collector(inventory, pool)
+    # A plan may be rolled out in steps, and the first of them can then use the counters.
+    collector = context.collector(inventory, pool, Reuse() if statements and not bandwidth else None)
     measure = bandwidth_probe(bandwidth, collector, inventory)
     snapshot = measure(without_wrong_devices(collector.snapshot(inventory.devices)))
     if bandwidth and collector.live:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Unpack
 
+from msgspec.structs import replace
+
+from snapval.collect.reuse import notes_on_reuse
 from snapval.fabric import Fabric
 from snapval.inventory import Inventory
 from snapval.judge.standing import readiness
@@ -34,7 +37,7 @@ def ready(
     inventory = context.current_inventory()
     # A device that is down cannot say who its partner is, but the baseline can.
     baseline = context.baseline_of(inventory, pool)
-    collector, text = context.collector(inventory, pool), comma_separated(devices)
+    collector, text = context.collector(inventory, pool, context.reuse(inventory, pool)), comma_separated(devices)
     needs = Needs(collector, inventory, _named(text, inventory))
     snapshot = without_wrong_devices(needs.snapshot(recording=bool(context.record)), baseline)
 
@@ -45,7 +48,8 @@ def ready(
             return readiness(fabric, inventory, (), links=scope.ports(text), hitless=False, min_capacity=min_capacity)
         return readiness(fabric, inventory, scope.devices(text), hitless=hitless, min_capacity=min_capacity)
 
-    return needs.judged(with_probes(snapshot, collector, inventory, baseline), judge)
+    result = needs.judged(with_probes(snapshot, collector, inventory, baseline), judge)
+    return replace(result, notes=(*result.notes, *notes_on_reuse(snapshot)))
 
 
 def _named(text: str, inventory: Inventory) -> set[str]:

@@ -19,7 +19,7 @@ def build(tmp_path, monkeypatch):
     def make(*arguments):
         model = Model(*arguments)
 
-        monkeypatch.setattr(Context, "collector", lambda _self, _inventory, pool: ModelCollector(model, pool))
+        monkeypatch.setattr(Context, "collector", lambda _self, _inventory, pool, *_: ModelCollector(model, pool))
         monkeypatch.setattr(converge, "time", model)
         model.write_inventory(tmp_path / "inventory.yaml")
         return model

@@ -11,7 +11,7 @@ from snapval.store.schema import MIGRATIONS
 from tests.store.sql import query, restore
 from tests.windows import later
 
-UNRELEASED = ("003_stamps", "004_watches", "005_distinct_runs", "006_outlines")
+UNRELEASED = ("003_stamps", "004_watches", "005_distinct_runs", "006_outlines", "007_counters")
 DUMPS = sorted((Path(__file__).parent / "released").glob("*.sql.xz"))
 
 

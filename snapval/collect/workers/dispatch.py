@@ -38,7 +38,8 @@ def read_all(
             for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                 device, rows = running.pop(future), future.result()
                 readings = {each.table.name: _reading(each, intake) for each in rows.tables}
-                yield device, DeviceState(device.platform, rows.unreachable, readings), rows.refused_login
+                state = DeviceState(device.platform, rows.unreachable, readings, counters=rows.counters)
+                yield device, state, rows.refused_login
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         workers.close()

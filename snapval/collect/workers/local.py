@@ -1,7 +1,5 @@
 """Reading devices on this machine. Threads wait for the devices, and processes parse large output."""
 
-from functools import partial
-
 from snapval.collect.device import DeviceRows, Fetched, Job, TableRows, expected_size, parse_fetched, read_device
 from snapval.collect.workers.processes import MOST_PROCESSES, Processes
 from snapval.device import Device
@@ -30,7 +28,7 @@ class ThisMachine:
             # A process reads saved output itself, which spares sending it there.
             if self._job.source.folder and expected_size(device, self._job) * self._devices > WORTH_PROCESSES:
                 return self._processes.call(_read_compact, device, self._job)
-            return read_device(device, self._job, partial(self._parse_if_large, device)).compacted()
+            return read_device(device, self._job, self._parse_if_large).compacted()
         except Unreachable as failure:
             return DeviceRows(unreachable=str(failure))
         finally:

@@ -8,6 +8,7 @@ from snapval.platforms import kernel, linux
 from snapval.platforms.frr import (
     bgp,
     bgp_border,
+    counters,
     device,
     evpn_routes,
     igp,
@@ -40,6 +41,7 @@ PLATFORM = Platform(
     stopped=("is not running", "failed to connect to any daemons", "unable to connect to socket"),
     unsupported=("Unknown command", "Command incomplete", *kernel.UNSUPPORTED),
     mask_stored=mask_stored,
+    counters=counters.COUNTERS,
     inspect={
         "device": "vtysh -c 'show bgp vrf all summary'",
         "port": "ip -d -s -s link show dev {name}",

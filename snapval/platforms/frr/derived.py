@@ -17,7 +17,8 @@ def built_on_frr(*readers: Reader[Any], **settings: Any) -> Platform:
     config = Reader(CONFIG, (device.CONFIG,), _parse_config)
     inherited = (reader for reader in frr.PLATFORM.readers if reader not in frr.SWITCHING)
     by_table = {reader.table: reader for reader in (*inherited, config, *readers)}
-    return replace(frr.PLATFORM, readers=tuple(by_table.values()), **settings)
+    # Vendors change FRR and put hardware below it, so its counters may not prove the same there.
+    return replace(frr.PLATFORM, readers=tuple(by_table.values()), counters=None, **settings)
 
 
 def graceful_shutdown(outputs: Outputs, *, needed: bool) -> list[Maintenance]:
