@@ -108,7 +108,7 @@ def _black_holes(fabric: Fabric) -> dict[tuple[Router, Step], int]:
 
 
 def _still_routed(before: Forwarding, after: Forwarding, router: Router) -> int:
-    unrouted = sum(each.destinations for each in after.tables.entries(router) if each.route is None)
+    unrouted = sum(each.destinations for each in after.tables.own_entries(router) if each.route is None)
     return ~(before.tables.exact(router) & ~after.tables.exact(router) | unrouted)
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+_NUMBERS = re.compile(r"([0-9]+)")
+
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """'1 link', '4 links', '2 prefixes'."""
@@ -15,7 +17,7 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 def natural(name: object) -> list[str | int]:
     """A sort key that puts leaf2 before leaf10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", str(name)))]
+    return [int(part) if index % 2 else part for index, part in enumerate(_NUMBERS.split(str(name)))]
 
 
 def listing(names: Iterable[object], most: int = 4) -> str:

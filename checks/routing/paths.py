@@ -9,6 +9,7 @@ from typing import Any
 from snapval.explain import Batch, Observation, Reason, Window, all_of, any_of, evidence
 from snapval.explain.batch import by_culprit, by_device, by_place, literal
 from snapval.explain.likely import likely_at_origin, likely_causes_of_path
+from snapval.explain.observation import shown
 from snapval.explain.paths import GAIN, LOSS, Direction
 from snapval.explain.route_changes import RouteChange
 from snapval.fabric import Service, service, subjects
@@ -69,8 +70,7 @@ def path_changes(window: Window, change: RouteChange[Any]) -> Iterator[Observati
         old, new = change.before.held[device], change.after.held[device]
         if old == new or old.originated or new.originated:
             continue
-        lost = list(_paths(window, change, device, old, new, LOSS))
-        gained = list(_paths(window, change, device, new, old, GAIN))
+        lost, gained = _paths(window, change, device, old, new, LOSS), _paths(window, change, device, new, old, GAIN)
         if lost and gained and {*old.via, *old.vteps}.isdisjoint({*new.via, *new.vteps}):
             yield _rerouted(change, device, lost, gained)
             continue
@@ -137,42 +137,44 @@ def about(change: RouteChange[Any], observation: Observation) -> Observation:
 
 def _paths(
     window: Window, change: RouteChange[Any], device: str, having: Held, lacking: Held, direction: Direction
-) -> Iterator[Observation]:
+) -> list[Observation]:
+    neighbors, vteps = _more_paths(having, lacking)
+    if not neighbors and not vteps:
+        return []
     dependencies = window.dependencies[direction]
-    reasons = {
-        neighbor: dependencies.path(change, device, neighbor, paths)
-        for neighbor, paths in _more_paths(having.via, lacking.via)
-    }
-    for vtep in sorted({*having.vteps} - {*lacking.vteps}):
-        reasons["/".join(sorted(window.after.vtep_owners.get(vtep, [vtep])))] = dependencies.tunnel(
-            change, device, vtep
-        )
+    reasons = {neighbor: dependencies.path(change, device, neighbor, paths) for neighbor, paths in neighbors}
+    for vtep in vteps:
+        owners = "/".join(sorted(window.after.vtep_owners.get(vtep, [vtep])))
+        reasons[owners] = dependencies.tunnel(change, device, vtep)
+    old, new = (having, lacking) if direction is LOSS else (lacking, having)
+    found = []
     for neighbor, because in reasons.items():
         observation = Observation(
-            [change.at(device, neighbor).fact(direction.at_holder)],
+            (change.at(device, neighbor).fact(direction.at_holder),),
             _PATHS[direction],
             Severity.DEGRADED if direction is LOSS and lacking else Severity.NOTICE,
             because=because,
             may_follow=partial(likely_causes_of_path, change, device, neighbor),
-            others=[neighbor],
-            reread=[device, *direction.spread(change).origins],
-            evidence=[_paths_held(change, device)],
+            others=(neighbor,),
+            reread=(device, *direction.spread(change).origins),
+            evidence=(Evidence(f"{device}: {change.summary}", "via", _shown(old), _shown(new)),),
         )
         # A host that appears between the readings of two devices is on one and not yet on the other.
         if direction is GAIN and change.only_hosts:
             observation.unexplained = FindingClass.BACKGROUND
-        yield about(change, observation)
+        found.append(about(change, observation))
+    return found
 
 
 @lru_cache(maxsize=4096)
-def _more_paths(having: tuple[str, ...], lacking: tuple[str, ...]) -> list[tuple[str, int]]:
-    """By neighbour. A device holds thousands of routes over the same few."""
-    return list((Counter(having) - Counter(lacking)).items())
+def _more_paths(having: Held, lacking: Held) -> tuple[list[tuple[str, int]], list[str]]:
+    """By neighbour, and the VTEPs. A device holds thousands of routes over the same few."""
+    return list((Counter(having.via) - Counter(lacking.via)).items()), sorted({*having.vteps} - {*lacking.vteps})
 
 
-def _paths_held(change: RouteChange[Any], device: str) -> Evidence:
-    old, new = (side.held[device] for side in (change.before, change.after))
-    return evidence(f"{device}: {change.summary}", "via", old.via + old.vteps or None, new.via + new.vteps or None)
+@lru_cache(maxsize=4096)
+def _shown(held: Held) -> str | None:
+    return shown(held.via + held.vteps or None)
 
 
 def _whole_route(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -21,6 +21,7 @@ from snapval.state import BGP, EvpnRoute, NextHop, Route
 from snapval.state.attributes import joined, separated
 from snapval.state.evpn import FOREIGN_ORIGIN, NO_VXLAN, NOT_MULTIPATH
 from snapval.state.igp import OSPF6
+from snapval.state.pool import TablePool
 from snapval.state.routing import EVPN, NOT_BALANCED, POLICY_SOURCE, ROUTER_MAC
 
 NOT_OFFLOADED = Event("not offloaded")
@@ -44,7 +45,10 @@ _LEFT_THE_HARDWARE = Batch("{what}{vrfs} {is} not offloaded to the hardware of {
 
 
 def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:
-    for device in change.group.devices:
+    pool = change.group.sides[0].pool
+    for device, before, after in change.group.devices.values():
+        if len(before) == 1 and _differs_only_in_paths(pool, before[0], after[0]):
+            continue
         old, new = change.group.before(device), change.group.after(device)
         if not old or not new:
             continue
@@ -80,6 +84,15 @@ def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> It
                 yield observation
 
 
+@lru_cache(maxsize=16_384)
+def _differs_only_in_paths(pool: TablePool[EvpnRoute], before: int | None, after: int | None) -> bool:
+    """Of one row's two local parts. So it is with nearly every route on a device that lost or gained an uplink."""
+    if before is None or after is None:
+        return True
+    old, new = pool.row(0, before), pool.row(0, after)
+    return old.via != new.via and replace(old, via=new.via, transit_as=new.transit_as) == new
+
+
 def _strange_transit(window: Window, old: EvpnRoute, new: EvpnRoute, held: Held) -> list[str]:
     """The new numbers in an AS path that kept its length. Which of the fabric's own it has is only a tie-break."""
     fabric = window.after
@@ -93,39 +106,42 @@ def _strange_transit(window: Window, old: EvpnRoute, new: EvpnRoute, held: Held)
 
 
 def ip_attribute_changes(window: Window, change: RouteChange[Route]) -> Iterator[Observation]:
-    for device in change.group.devices:
-        held, now_held = change.before.held[device], change.after.held[device]
-        if not held or not now_held:
-            continue
-        old, new = change.group.before(device)[0], change.group.after(device)[0]
-        if new.hardware not in (old.hardware, "offloaded") and (new.hardware or old.hardware == "offloaded"):
-            state = {new.hardware or "in software only"}
-            observation = _observe(change, device, NOT_OFFLOADED, _LEFT_THE_HARDWARE, set(), state, Severity.DEGRADED)
-            observation.facts = [*observation.facts, not_offloaded(device, new)]
-            observation.reread = [device]
-            yield observation
-        # With other paths or another protocol it is another route, and that is reported.
-        if _only_lost_paths(held, now_held) and (lasting := _with_only(old, new.next_hops)):
-            old, held = lasting, now_held
-        elif _only_lost_paths(now_held, held) and (lasting := _with_only(new, old.next_hops)):
-            new, now_held = lasting, held
-        if held != now_held or old.protocol != new.protocol or (held.originated and old.next_hops != new.next_hops):
-            continue
-        was, now = _forwarding(old, new), _forwarding(new, old)
-        if window.upgraded(device) and not any(each.startswith(POLICY_SOURCE) for each in was):
-            now = {each for each in now if not each.startswith(POLICY_SOURCE)}
-        if new.discard and old.discard is False:
-            yield _observe(change, device, DISCARDING, _DISCARDS, {"forward"}, {"discard"}, Severity.OUTAGE)
-        elif was != now:
-            observation = _observe(change, device, ATTRIBUTES, _IP_CHANGED, was, now, Severity.DEGRADED)
-            if all(each.startswith(ROUTER_MAC) for each in was ^ now):
-                observation.because = _follows_the_vteps(window, change, device, old, new)
-            yield observation
-        if (was := _costs(old, new)) != (now := _costs(new, old)):
-            observation = _observe(change, device, events.PREFERENCE, _IP_CHANGED, was, now)
-            observation.may_follow = partial(likely_causes, change, device)
-            observation.because = _follows_the_paths(window, change, device)
-            yield observation
+    return window.routes.unless_quiet(change, ATTRIBUTES, partial(_of_ip_route, window, change))
+
+
+def _of_ip_route(window: Window, change: RouteChange[Route], device: str) -> Iterator[Observation]:
+    held, now_held = change.before.held[device], change.after.held[device]
+    if not held or not now_held:
+        return
+    old, new = change.group.before(device)[0], change.group.after(device)[0]
+    if new.hardware not in (old.hardware, "offloaded") and (new.hardware or old.hardware == "offloaded"):
+        state = {new.hardware or "in software only"}
+        observation = _observe(change, device, NOT_OFFLOADED, _LEFT_THE_HARDWARE, set(), state, Severity.DEGRADED)
+        observation.facts = [*observation.facts, not_offloaded(device, new)]
+        observation.reread = [device]
+        yield observation
+    # With other paths or another protocol it is another route, and that is reported.
+    if _only_lost_paths(held, now_held) and (lasting := _with_only(old, new.next_hops)):
+        old, held = lasting, now_held
+    elif _only_lost_paths(now_held, held) and (lasting := _with_only(new, old.next_hops)):
+        new, now_held = lasting, held
+    if held != now_held or old.protocol != new.protocol or (held.originated and old.next_hops != new.next_hops):
+        return
+    was, now = _forwarding(old, new), _forwarding(new, old)
+    if window.upgraded(device) and not any(each.startswith(POLICY_SOURCE) for each in was):
+        now = {each for each in now if not each.startswith(POLICY_SOURCE)}
+    if new.discard and old.discard is False:
+        yield _observe(change, device, DISCARDING, _DISCARDS, {"forward"}, {"discard"}, Severity.OUTAGE)
+    elif was != now:
+        observation = _observe(change, device, ATTRIBUTES, _IP_CHANGED, was, now, Severity.DEGRADED)
+        if all(each.startswith(ROUTER_MAC) for each in was ^ now):
+            observation.because = _follows_the_vteps(window, change, device, old, new)
+        yield observation
+    if (was := _costs(old, new)) != (now := _costs(new, old)):
+        observation = _observe(change, device, events.PREFERENCE, _IP_CHANGED, was, now)
+        observation.may_follow = partial(likely_causes, change, device)
+        observation.because = _follows_the_paths(window, change, device)
+        yield observation
 
 
 def _outage_if_any(attributes: Set[str], beginnings: tuple[str, ...]) -> Severity:

@@ -54,7 +54,7 @@ class Routes(Check):
                 yield _if_filtered(window, change, observation)
             for observation in path_changes(window, change):
                 yield _unless_uninstalled(change, observation)
-            yield from _altered(window, change)
+            yield from window.routes.unless_quiet(change, ALTERED, partial(_altered, window, change))
             yield from ip_attribute_changes(window, change)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
@@ -198,28 +198,27 @@ def _has_vrf(fabric: Fabric, device: str, vrf: str) -> bool:
     return any(row.vrf == vrf for row in fabric.snapshot.distinct_rows(ROUTES, [device]))
 
 
-def _altered(window: Window, change: RouteChange[Route]) -> Iterator[Observation]:
-    for device in change.group.devices:
-        held, now_held = change.before.held[device], change.after.held[device]
-        if not held or not now_held:
-            continue
-        old, new = change.group.before(device)[0], change.group.after(device)[0]
-        if held != now_held:
-            # The paths that came or went are reported. Those that stay, as after a drain, must be as they were.
-            old, new = _on_the_ports_of(new, old), _on_the_ports_of(old, new)
-            if not {*held.via} & {*now_held.via} or not 0 < len(old.next_hops) == len(new.next_hops):
-                continue
-        moved = old.next_hops != new.next_hops and (held.originated or _left_a_gateway(window.after, device, old, new))
-        if old.protocol != new.protocol or moved:
-            ports = [subjects.port(device, hop.interface) for hop in {*old.next_hops} ^ {*new.next_hops}]
-            observation = Observation(
-                [change.at(device).fact(ALTERED)],
-                _ALTERED,
-                because=happened(ports, DOWN, UP, ADDED, REMOVED, RECABLED),
-                words=[subjects.word(ANY, prefix) for prefix in change.prefixes],
-                evidence=[evidence(f"{device}:{old.prefix}", "route", _described(old), _described(new))],
-            )
-            yield about(change, observation)
+def _altered(window: Window, change: RouteChange[Route], device: str) -> Iterator[Observation]:
+    held, now_held = change.before.held[device], change.after.held[device]
+    if not held or not now_held:
+        return
+    old, new = change.group.before(device)[0], change.group.after(device)[0]
+    if held != now_held:
+        # The paths that came or went are reported. Those that stay, as after a drain, must be as they were.
+        old, new = _on_the_ports_of(new, old), _on_the_ports_of(old, new)
+        if not {*held.via} & {*now_held.via} or not 0 < len(old.next_hops) == len(new.next_hops):
+            return
+    moved = old.next_hops != new.next_hops and (held.originated or _left_a_gateway(window.after, device, old, new))
+    if old.protocol != new.protocol or moved:
+        ports = [subjects.port(device, hop.interface) for hop in {*old.next_hops} ^ {*new.next_hops}]
+        observation = Observation(
+            [change.at(device).fact(ALTERED)],
+            _ALTERED,
+            because=happened(ports, DOWN, UP, ADDED, REMOVED, RECABLED),
+            words=[subjects.word(ANY, prefix) for prefix in change.prefixes],
+            evidence=[evidence(f"{device}:{old.prefix}", "route", _described(old), _described(new))],
+        )
+        yield about(change, observation)
 
 
 def _on_the_ports_of(other: Route, row: Route) -> Route:

@@ -44,15 +44,21 @@ class Comparison:
 
     def totals(self, table: Table[Any]) -> TableTotals:
         if table.local:
-            tallies = [(*group.is_held(device), len(group)) for group in self.groups(table) for device in group.devices]
+            tallies = [(*each.is_held, len(group)) for group in self.groups(table) for each in group.devices.values()]
         else:
             tallies = [(change.before is not None, change.after is not None, 1) for change in self.changes(table)]
         devices = self.devices(table)
         return TableTotals(
             table.name,
-            before=sum(self.before.reading(device, table).size for device in devices),
-            after=sum(self.after.reading(device, table).size for device in devices),
+            before=_size(self.before, devices, table),
+            after=_size(self.after, devices, table),
             added=sum(rows for was, _, rows in tallies if not was),
             removed=sum(rows for _, is_now, rows in tallies if not is_now),
             changed=sum(rows for was, is_now, rows in tallies if was and is_now),
         )
+
+
+def _size(snapshot: Snapshot, devices: list[str], table: Table[Any]) -> int:
+    if table.local:
+        return sum(block.size for device in devices for block in snapshot.blocks(device, table))
+    return sum(snapshot.reading(device, table).size for device in devices)

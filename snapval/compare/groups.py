@@ -5,17 +5,34 @@ before and after, form one group, and a check reasons about the group once.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from hashlib import blake2b
-from itertools import accumulate, pairwise
-from operator import itemgetter, xor
-from typing import Generic
+from itertools import accumulate, chain, compress, pairwise
+from operator import itemgetter
+from typing import Generic, NamedTuple
 
 from snapval.state import Snapshot
+from snapval.state.blocks import Block
 from snapval.state.holdings import Holdings
-from snapval.state.pool import Run, TablePool
+from snapval.state.pool import Memo, TablePool
 from snapval.state.table import Row, Table
+
+Locals = tuple[int | None, ...]
+"""For each of a key's rows, the local part with which a device holds it, or None if it does not."""
+
+
+class Holding(NamedTuple):
+    """How one device holds a group's rows. It holds those of many groups in the same way."""
+
+    device: str
+    before: Locals
+    after: Locals
+
+    @property
+    def is_held(self) -> tuple[bool, bool]:
+        """Before, and after."""
+        return self.before.count(None) < len(self.before), self.after.count(None) < len(self.after)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +41,8 @@ class RowGroup(Generic[Row]):
 
     variants: Sequence[tuple[int, ...]]
     """For each key, the numbers of the distinct rows that have it."""
-    devices: Sequence[str]
-    """The devices, read both times, on which they changed."""
+    devices: Mapping[str, Holding]
+    """The devices, read both times, on which they changed. They are sorted."""
     sides: tuple[Holdings[Row], Holdings[Row]]
 
     def __len__(self) -> int:
@@ -39,20 +56,20 @@ class RowGroup(Generic[Row]):
 
     def is_held(self, device: str) -> tuple[bool, bool]:
         """Before, and after."""
-        was, now = (any(side.local(device, each) is not None for each in self.variants[0]) for side in self.sides)
-        return was, now
+        return _holding(self.sides, device, self.variants[0]).is_held
 
     @property
     def rows(self) -> list[Row]:
         """One row for each key. Only its shared fields mean anything."""
-        return [self.sides[0].pool.row(numbers[0], 0) for numbers in self.variants]
+        row = self.sides[0].pool.row
+        return [row(numbers[0], 0) for numbers in self.variants]
 
     def split(self, by: Callable[[list[Row]], Hashable]) -> Iterator["RowGroup[Row]"]:
         """Smaller groups, told apart by something about each key's rows."""
         parts: dict[Hashable, list[tuple[int, ...]]] = defaultdict(list)
         for numbers in self.variants:
             parts[by([self.sides[0].pool.row(number, 0) for number in numbers])].append(numbers)
-        return (RowGroup(part, self.devices, self.sides) for part in parts.values())
+        return (replace(self, variants=part) for part in parts.values())
 
 
 def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list[RowGroup[Row]]:
@@ -61,7 +78,7 @@ def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list
     if not touched:
         return []
     # Between two neighbouring edges, every device holds every row alike in both snapshots.
-    distinct: set[Run] = set().union(*old.runs.values(), *new.runs.values())
+    distinct = before.distinct_runs(table) | after.distinct_runs(table)
     edges = sorted({edge for run in distinct for edge in run[:2]})
     index = {edge: position for position, edge in enumerate(edges)}
     changed_on: dict[int, set[str]] = defaultdict(set)
@@ -71,19 +88,28 @@ def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list
                 changed_on[span].add(device)
     prints = _fingerprints((old, new), index)
     groups: dict[tuple[int, ...], list[tuple[int, ...]]] = defaultdict(list)
-    devices: dict[tuple[int, ...], list[str]] = {}
+    devices: dict[tuple[int, ...], dict[str, Holding]] = {}
+    known: dict[Holding, Holding] = {}
     # A span that no device holds belongs to another snapshot in the pool.
-    for numbers, spans in _variants(old.pool, edges, [span for span, held in enumerate(prints) if held]):
-        if any(span in changed_on for span in spans):
-            held_as = tuple(prints[span] for span in spans)
-            groups[held_as].append(numbers)
-            if held_as not in devices:
-                devices[held_as] = sorted(set().union(*(changed_on.get(span, ()) for span in spans)))
+    for numbers, spans in _variants(old.pool, edges, [span for span, held in enumerate(prints) if held], changed_on):
+        held_as = tuple(prints[span] for span in spans)
+        groups[held_as].append(numbers)
+        if held_as not in devices:
+            names = sorted(set().union(*(changed_on.get(span, ()) for span in spans)))
+            holdings = (_holding((old, new), name, numbers) for name in names)
+            devices[held_as] = {each.device: known.setdefault(each, each) for each in holdings}
     return [RowGroup(variants, devices[held_as], (old, new)) for held_as, variants in groups.items()]
 
 
+def _holding(sides: tuple[Holdings[Row], Holdings[Row]], device: str, numbers: tuple[int, ...]) -> Holding:
+    old, new = sides
+    return Holding(device, old.locals(device, numbers), new.locals(device, numbers))
+
+
 def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Iterator[tuple[int, int]]:
-    unequal = set(old.runs[device]) ^ set(new.runs[device])
+    blocks = set(old.blocks[device]), set(new.blocks[device])
+    was, now = (set(chain.from_iterable(block.runs for block in own - other)) for own, other in (blocks, blocks[::-1]))
+    unequal = was ^ now
     for start, stop in pairwise(sorted({edge for run in unequal for edge in run[:2]})):
         if old.local(device, start) != new.local(device, start):
             yield start, stop
@@ -92,19 +118,22 @@ def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Itera
 def _fingerprints(sides: Iterable[Holdings[Row]], index: dict[int, int]) -> list[int]:
     """For each span, a long number that is the same for spans that are held alike, and 0 if nobody holds it.
 
-    It is the XOR of a hash of each holding, which one pass over the ends of the runs keeps up to date.
+    It is the sum of a hash of each holding, which one pass over the ends of the runs keeps up to date. That hash is the
+    device's times the local part's, so the devices that have the same block are added up first.
     """
-    steps = [0] * len(index)
+    of_holders: dict[Block, int] = defaultdict(int)
     for side, holdings in enumerate(sides):
-        # Hashing each run afresh would be most of the cost of a comparison.
-        of_local = [_hash(f"local {local}") for local in range(len(holdings.pool.local.values))]
-        for device, runs in holdings.runs.items():
+        for device, blocks in holdings.blocks.items():
             of_device = _hash(f"{side} {device}")
-            for start, stop, local in runs:
-                mark = of_device * of_local[local]
-                steps[index[start]] ^= mark
-                steps[index[stop]] ^= mark
-    return list(accumulate(steps, xor))
+            for block in blocks:
+                of_holders[block] += of_device
+    steps, of_local = [0] * len(index), Memo[int, int](lambda local: _hash(f"local {local}"))
+    for block, holders in of_holders.items():
+        for start, stop, local in block.runs:
+            mark = holders * of_local[local]
+            steps[index[start]] += mark
+            steps[index[stop]] -= mark
+    return list(accumulate(steps))
 
 
 def _hash(text: str) -> int:
@@ -112,15 +141,17 @@ def _hash(text: str) -> int:
 
 
 def _variants(
-    pool: TablePool[Row], edges: list[int], spans: list[int]
+    pool: TablePool[Row], edges: list[int], spans: list[int], changed: Collection[int]
 ) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
-    """For each key, the numbers of its rows and the spans that they lie in."""
+    """For each key that has a row in a changed span, the numbers of its rows and the spans that they lie in."""
     # The empty slice is the key of a table that has none.
     key_of = itemgetter(*map(pool.table.shared.index, pool.table.key), slice(0))
     values = pool.shared.values
+    wanted = {key for span in changed for key in map(key_of, values[edges[span] : edges[span + 1]])}
     by_key: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)
     for span in spans:
-        for number in range(edges[span], edges[span + 1]):
+        start, stop = edges[span], edges[span + 1]
+        for number in compress(range(start, stop), map(wanted.__contains__, map(key_of, values[start:stop]))):
             by_key[key_of(values[number])].append((number, span))
     for found in by_key.values():
         numbers, in_spans = zip(*found, strict=True)

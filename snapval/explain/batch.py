@@ -37,7 +37,8 @@ _ROUTES_OF = {ROUTES.name: "IP route", ROUTES6.name: "IP route", EVPN_ROUTES.nam
 
 def union(collections: Iterable[Collection[T]]) -> set[T]:
     """Observations of one group of routes share one collection, which need be read only once."""
-    return set().union(*{id(collection): collection for collection in collections}.values())
+    listed = list(collections)
+    return set().union(*dict(zip(map(id, listed), listed, strict=True)).values())
 
 
 def group_by(observations: Iterable[M], key: Callable[[M], str]) -> dict[str, list[M]]:
@@ -109,6 +110,9 @@ class Batch:
     """May return another template for a group that the usual one would word badly."""
     values: tuple[tuple[str, str], ...] = ()
 
+    def __hash__(self) -> int:
+        return hash((self.template, self.values))
+
     def about(self, **values: object) -> Batch:
         """With more names for the template. Other values make another finding, which the same waiver does not cover."""
         return replace(self, values=tuple((name, str(value)) for name, value in values.items()))
@@ -119,16 +123,16 @@ class Batch:
         kinds = self.counted(observations)
         total = sum(map(len, kinds.values()))
         counts = " and ".join(count(len(items), noun) for noun, items in kinds.items())
-        vrfs = union(each.vrfs for each in observations)
+        vrfs = union([each.vrfs for each in observations])
         words = {
             "what": _what(kinds, counts),
             "count": counts,
             "was": "was" if total == 1 else "were",
             "is": "is" if total == 1 else "are",
             "has": "has" if total == 1 else "have",
-            "devices": listing(devices),
+            "devices": listing(devices) if "{devices" in template else "",
             "holders": listing(devices) if len(devices) <= MOST_NAMED else count(len(devices), "device"),
-            "others": listing(union(each.others for each in observations)),
+            "others": listing(union([each.others for each in observations])) if "{others" in template else "",
             "vrfs": f" in vrf {listing(vrfs, 2)}" if vrfs - {"default"} else "",
         }
         title = template.format_map(words | dict(self.values))
@@ -141,8 +145,11 @@ class Batch:
         """The items by noun. Routes are counted by table, since one prefix may be both an EVPN and an IP route."""
         if self.noun != "route":
             return {self.noun: union(each.items for each in observations)}
-        tables = group_by(observations, lambda each: _ROUTES_OF.get(each.table, self.noun))
-        return {noun: union(each.items for each in tables[noun]) for noun in sorted(tables)}
+        nouns = {table: _ROUTES_OF.get(table, self.noun) for table in {each.table for each in observations}}
+        return {
+            noun: union([each.items for each in observations if nouns[each.table] == noun])
+            for noun in sorted({*nouns.values()})
+        }
 
 
 def _what(kinds: Mapping[str, Collection[str]], counts: str) -> str:

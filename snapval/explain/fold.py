@@ -1,7 +1,7 @@
 """Folding effects under causes. It knows facts and reasons, and nothing about networks."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from snapval.explain.observation import Observation
@@ -37,26 +37,54 @@ class Folded:
 def fold(
     observations: Sequence[Observation], expected: Mapping[Fact, Intent], permitted: Mapping[Fact, Intent]
 ) -> Folded:
-    """An `expected` fact is intended if observed. A `permitted` one also predicts its effects though unobserved."""
-    expected, permitted = (
-        {fact: intent for fact, intent in each.items() if _is_definite(fact)} for each in (expected, permitted)
-    )
-    planned = {**expected, **permitted}
-    seen = [each for each in observations if not each.gathers]
-    inferred, adopted = _infer(_Forest(seen, planned, permitted), [each for each in observations if each.gathers])
-    forest = _Forest([*inferred, *seen], planned, permitted, adopted)
-    folded = Folded()
-    # An inferred cause that the plan accounts for is not reported if it explains nothing.
-    idle = set(inferred) - set(adopted.values())
-    for observation in (each for each in forest.observations if each not in idle):
-        root = forest.root(observation)
-        if isinstance(root, Intent):
-            folded.planned[root].append(observation)
-        else:
-            effects = folded.unplanned.setdefault(root, [])
-            if observation is not root:
-                effects.append(observation)
-    return folded
+    return Foldable(observations).fold(expected, permitted)
+
+
+class Foldable:
+    """Observations, indexed once by their facts however many plans they are folded under."""
+
+    def __init__(self, observations: Sequence[Observation]) -> None:
+        self.observations = observations
+        self._seen = [each for each in observations if not each.gathers]
+        self._candidates = [each for each in observations if each.gathers]
+        self._observers = _by_fact(self._seen)
+
+    def fold(self, expected: Mapping[Fact, Intent], permitted: Mapping[Fact, Intent]) -> Folded:
+        """An `expected` fact is intended if observed. A `permitted` one also predicts its effects though unobserved."""
+        expected, permitted = (
+            {fact: intent for fact, intent in each.items() if _is_definite(fact)} for each in (expected, permitted)
+        )
+        planned, observers = {**expected, **permitted}, self._observers
+        inferred, adopted = _infer(_Forest(observers, planned, permitted), self._candidates)
+        if inferred:
+            observers = observers | {fact: own + observers.get(fact, []) for fact, own in _by_fact(inferred).items()}
+        forest, folded = _Forest(observers, planned, permitted, adopted), Folded()
+        # An inferred cause that the plan accounts for is not reported if it explains nothing.
+        adopting = set(adopted.values())
+        for observation in (*(each for each in inferred if each in adopting), *self._seen):
+            root = forest.root(observation)
+            if isinstance(root, Intent):
+                folded.planned[root].append(observation)
+            else:
+                effects = folded.unplanned.setdefault(root, [])
+                if observation is not root:
+                    effects.append(observation)
+        return folded
+
+
+def _by_fact(observations: Iterable[Observation]) -> dict[Fact, list[Observation]]:
+    observers: dict[Fact, list[Observation]] = {}
+    gap, background = FindingClass.UNVERIFIED, FindingClass.BACKGROUND
+    for observation in observations:
+        # A gap is no event, so it predicts nothing.
+        facts = observation.facts if observation.unexplained is not gap else ()
+        # A background change is not caused by an edit, so it explains no configuration line.
+        if observation.words and observation.unexplained not in (gap, background):
+            facts = [*facts, *(word.fact(NAMED) for word in observation.words)]
+        for fact in facts:
+            if _is_definite(fact):
+                observers.setdefault(fact, []).append(observation)
+    return observers
 
 
 def _infer(
@@ -81,22 +109,13 @@ def _infer(
 class _Forest:
     def __init__(
         self,
-        observations: Sequence[Observation],
+        observers: Mapping[Fact, Sequence[Observation]],
         planned: Mapping[Fact, Intent],
         permitted: Mapping[Fact, Intent],
         adopted: Mapping[Observation, Observation] | None = None,
     ) -> None:
-        self.observations = observations
-        self._planned, self._permitted, self._adopted = planned, permitted, adopted or {}
-        self._observers: dict[Fact, list[Observation]] = defaultdict(list)
-        for observation in observations:
-            # A gap is no event, so it predicts nothing.
-            if observation.unexplained is not FindingClass.UNVERIFIED:
-                # A background change is not caused by an edit, so it explains no configuration line.
-                words = () if observation.unexplained is FindingClass.BACKGROUND else observation.words
-                for fact in (*observation.facts, *(word.fact(NAMED) for word in words)):
-                    if _is_definite(fact):
-                        self._observers[fact].append(observation)
+        self._observers, self._planned, self._permitted, self._adopted = observers, planned, permitted, adopted or {}
+        self._firsts: dict[AtLeast, Cause | None] = {}
         self._satisfied: dict[AtLeast, Sequence[Cause]] = {}
         self._roots: dict[Observation, Cause] = {}
 
@@ -104,7 +123,10 @@ class _Forest:
         return self._observers.get(fact, ())
 
     def intent(self, observation: Observation) -> Intent | None:
-        return next((self._planned[fact] for fact in observation.facts if fact in self._planned), None)
+        for fact in observation.facts if self._planned else ():
+            if intent := self._planned.get(fact):
+                return intent
+        return None
 
     def is_root(self, observation: Observation) -> bool:
         return self.root(observation) is observation
@@ -129,24 +151,41 @@ class _Forest:
         return root
 
     def _root_of_causes(self, observation: Observation, following: set[Observation]) -> Cause | None:
-        if observation in self._adopted:
-            causes: list[Cause] = [self._adopted[observation]]
-        else:
-            causes = [cause for cause in self._causes(observation.because) if cause is not observation]
-        if not causes:
-            return observation
-        ways = (cause if isinstance(cause, Intent) else self._find_root(cause, following) for cause in causes)
-        roots = (root for root in ways if root is not None)
-        if observation.harm_unless is None or self._causes(observation.harm_unless):
-            return next(roots, None)
+        is_harm = observation.harm_unless is not None and not self._first_cause(observation.harm_unless)
+        has_cause, roots = False, []
+        for cause in self._causes_in_turn(observation):
+            if cause is not observation:
+                has_cause = True
+                if root := cause if isinstance(cause, Intent) else self._find_root(cause, following):
+                    if not is_harm:
+                        return root
+                    roots.append(root)
         # Harm goes under whatever went wrong. If only harmless things led to it, it is a finding of its own.
-        found = list(roots)
-        return next(filter(_went_wrong, found), observation if found else None)
+        return next(filter(_went_wrong, roots), observation if roots or not has_cause else None)
 
-    def _causes(self, reason: Reason | None) -> Sequence[Cause]:
+    def _causes_in_turn(self, observation: Observation) -> Iterator[Cause]:
+        """The first nearly always leads to a root, and the rest of the reason then need not be weighed."""
+        if observation in self._adopted:
+            yield self._adopted[observation]
+        elif observation.because is not None and (first := self._first_cause(observation.because)):
+            yield first
+            yield from self._causes(observation.because)[1:]
+
+    def _first_cause(self, reason: Reason) -> Cause | None:
+        if not isinstance(reason, AtLeast):
+            return next(iter(self._causes(reason)), None)
+        if reason not in self._firsts:
+            first, lacking = None, reason.count
+            for option in reason.options:
+                if cause := self._first_cause(option):
+                    first, lacking = first or cause, lacking - 1
+                    if not lacking:
+                        break
+            self._firsts[reason] = None if lacking else first
+        return self._firsts[reason]
+
+    def _causes(self, reason: Reason) -> Sequence[Cause]:
         """The causes that make the reason hold. Empty if it does not hold."""
-        if reason is None:
-            return ()
         if isinstance(reason, Fact):
             observers = self.observers(reason)[:_MOST_CANDIDATES]
             return [self._permitted[reason], *observers] if reason in self._permitted else observers

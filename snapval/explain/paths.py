@@ -13,7 +13,6 @@ from snapval.explain.route_changes import RouteChange, RouteChanges
 from snapval.explain.underlay import IgpPaths, adjacency_changed
 from snapval.fabric import Fabric, Service, Subject, events, service, subjects
 from snapval.fabric.events import Event
-from snapval.fabric.hops import Held
 from snapval.fabric.spread import Spread
 from snapval.fabric.wiring import network_of
 from snapval.state import EvpnRoute
@@ -49,7 +48,7 @@ class Dependencies:
         self.service, self._own_links = cache(self._service), cache(self._find_own_links)
         self._carriers, self._ports_to = cache(self._find_carriers), cache(self._find_ports_to)
         self._igp = IgpPaths(fabric, lost=direction is LOSS)
-        self.steered = cache(self._igp.steered)
+        self.steered = self._igp.steered
 
     def path(self, change: RouteChange[Any], device: str, neighbor: str, paths: int) -> Reason:
         """Why a device would lose, or gain, that many paths through a neighbour."""
@@ -112,8 +111,8 @@ class Dependencies:
         if change is None:
             return None
         # A route of the device's own, such as a discard route, takes the place of the one that it learned.
-        replaced = self._direction.spread(change).held.get(device, Held()).via
-        own = (events.ANNOUNCED if self._direction is LOSS else events.WITHDRAWN,) if replaced else ()
+        held = self._direction.spread(change).held.get(device)
+        own = (events.ANNOUNCED if self._direction is LOSS else events.WITHDRAWN,) if held and held.via else ()
         return happened(change.at(device), self._direction.at_holder, *own)
 
     def _find_own_links(self, change: RouteChange[Any]) -> Reason | None:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from snapval.fabric import Fact, Subject
 from snapval.fabric.subjects import device
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class AtLeast:
+class AtLeast(Struct, frozen=True, eq=False):
     """Holds if at least `count` of its options hold. With no options it never holds."""
 
     count: int
@@ -33,7 +34,7 @@ def at_least(count: int, options: Iterable[Reason | None]) -> Reason:
 
 def any_of(*options: Reason | None) -> Reason:
     """List the deepest cause first: it is the one that the observation is folded under."""
-    return at_least(1, options)
+    return AtLeast(1, tuple([option for option in options if option is not None]))
 
 
 def all_of(options: Iterable[Reason]) -> Reason:
@@ -44,7 +45,7 @@ def all_of(options: Iterable[Reason]) -> Reason:
 def happened(subjects: Subject | Iterable[Subject], *whats: str) -> Reason:
     """Any of these things happened to any of these subjects."""
     listed = [subjects] if isinstance(subjects, Subject) else subjects
-    return at_least(1, (subject.fact(what) for subject in listed for what in whats))
+    return AtLeast(1, tuple([subject.fact(what) for subject in listed for what in whats]))
 
 
 def device_did(names: str | Iterable[str], *whats: str) -> Reason:

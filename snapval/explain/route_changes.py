@@ -1,23 +1,27 @@
 """The routes that changed, in groups that changed alike, each with its originators and its paths."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import filterfalse
 from typing import Any, Generic, TypeVar
 
 from snapval.compare import Comparison, RowGroup
+from snapval.compare.groups import Holding, Locals
 from snapval.explain.inbound import InboundFilters
 from snapval.explain.volatile import Volatile
 from snapval.fabric import Fabric, Subject
-from snapval.fabric.hops import Hops, is_own
+from snapval.fabric.hops import Held, Hops, is_own
 from snapval.fabric.plumbing import host_prefix, plumbing
 from snapval.fabric.spread import HeldOnDemand, Spread
 from snapval.state import EVPN_ROUTES, ROUTES, ROUTES6, EvpnRoute, Route, Table, Vni
 from snapval.state.evpn import HOST_ROUTE, PREFIX_ROUTE
+from snapval.state.pool import TablePool
 from snapval.state.routing import DEFAULT_VRF, EVPN, IPV4, IPV6
 
 R = TypeVar("R", EvpnRoute, Route)
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -70,6 +74,8 @@ class RouteChanges:
         self._comparison, self._volatile = comparison, volatile
         self.inbound = InboundFilters(before, after)
         self._hops = Hops(before), Hops(after)
+        self._held, self.route_to = cache(self._find_held), cache(self._route_to)
+        self._quiet: dict[Hashable, set[Holding]] = defaultdict(set)
         self._originators = cache(lambda holdings: holdings.holders_where(is_own))
 
     @cached_property
@@ -122,24 +128,47 @@ class RouteChanges:
     def ip_changes_on(self, device: str) -> list[RouteChange[Route]]:
         return self._ip_by_device.get(device, [])
 
-    def route_to(self, address: str, vrf: str = DEFAULT_VRF) -> RouteChange[Route] | None:
+    def _route_to(self, address: str, vrf: str = DEFAULT_VRF) -> RouteChange[Route] | None:
         """The change to the host route for a loopback or a VTEP, if it changed."""
         return self.ip_for(vrf, host_prefix(address))
+
+    def unless_quiet(self, change: RouteChange[Any], kind: str, look: Callable[[str], Iterable[T]]) -> Iterator[T]:
+        """What `look` finds on each device on which the routes changed.
+
+        Whether it finds anything must depend only on the device and on the rows' local parts. A device that loses an
+        uplink holds thousands of groups alike, and if one of them shows nothing of this kind the rest are passed over.
+        """
+        quiet = self._quiet[kind, change.table]
+        for holding in filterfalse(quiet.__contains__, change.group.devices.values()):
+            if found := list(look(holding.device)):
+                yield from found
+            else:
+                quiet.add(holding)
 
     def is_advertised(self, change: RouteChange[Any], prefix: str) -> bool:
         """Whether the fabric still has the prefix from somebody, after the window."""
         if change.family != EVPN:
             return bool(change.after.receivers) or any(held.vteps for held in change.after.held.values())
-        return any(not vrfs or not change.vrfs or {*vrfs} & {*change.vrfs} for vrfs in self._type5.get(prefix, ()))
+        tenants = (_vrfs(self._before.tenant_of(row)) for row in self._type5.get(prefix, ()))
+        return any(not vrfs or not change.vrfs or {*vrfs} & {*change.vrfs} for vrfs in tenants)
 
     def _spreads(self, group: RowGroup[R]) -> tuple[Spread, Spread]:
         return self._spread(self._before, 0, group), self._spread(self._after, 1, group)
 
     def _spread(self, fabric: Fabric, side: int, group: RowGroup[R]) -> Spread:
-        holdings, hops, numbers = group.sides[side], self._hops[side], group.variants[0]
+        holdings, numbers = group.sides[side], group.variants[0]
         own = self._originators(holdings)
-        held = HeldOnDemand(holdings.runs, lambda device: hops.held(device, holdings.rows(device, numbers)))
+
+        def look(device: str) -> Held:
+            known = group.devices.get(device)
+            locals_ = (known.after if side else known.before) if known else holdings.locals(device, numbers)
+            return self._held(side, holdings.pool, device, locals_)
+
+        held = HeldOnDemand(holdings.runs, look)
         return Spread(fabric, held, list(dict.fromkeys(device for each in numbers for device in own.get(each, ()))))
+
+    def _find_held(self, side: int, pool: TablePool[Any], device: str, locals_: Locals) -> Held:
+        return self._hops[side].held(device, [pool.row(0, local) for local in locals_ if local is not None])
 
     def _evpn_flow(self, variants: list[EvpnRoute]) -> Hashable:
         row = variants[0]
@@ -170,16 +199,17 @@ class RouteChanges:
 
     @cached_property
     def _bare_macs(self) -> set[tuple[str, str]]:
-        rows = (row for side in (self._before, self._after) for row in side.snapshot.distinct_rows(EVPN_ROUTES))
-        return {(row.originator, row.mac) for row in rows if row.type == HOST_ROUTE and not row.ip}
+        sides = (side.snapshot for side in (self._before, self._after))
+        rows = (row for side in sides for row in side.distinct_values(EVPN_ROUTES, "originator", "mac", "type", "ip"))
+        return {(originator, mac) for originator, mac, type_, ip in rows if type_ == HOST_ROUTE and not ip}
 
     @cached_property
-    def _type5(self) -> dict[str, list[tuple[str, ...]]]:
-        vrfs = defaultdict(list)
+    def _type5(self) -> dict[str, list[EvpnRoute]]:
+        rows = defaultdict(list)
         for row in self._after.snapshot.distinct_rows(EVPN_ROUTES):
             if row.type == PREFIX_ROUTE:
-                vrfs[row.ip].append(_vrfs(self._before.tenant_of(row)))
-        return vrfs
+                rows[row.ip].append(row)
+        return rows
 
     @cached_property
     def _evpn_by_address(self) -> dict[str, dict[RouteChange[EvpnRoute], None]]:

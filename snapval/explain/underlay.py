@@ -1,7 +1,7 @@
 """What sessions and routes depend on in the IGP and in BFD."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from snapval.explain.reasons import Reason, all_of, any_of, at_least, happened
@@ -22,6 +22,7 @@ class IgpPaths:
     def __init__(self, fabric: Fabric, *, lost: bool) -> None:
         self._fabric, self._lost = fabric, lost
         self._igp, self._other = Igp.of(fabric), Igp.of(fabric.other)
+        self._steered = cache(self._find_steered)
 
     def between(self, device: str, neighbor: str, family: str, paths: int) -> Reason | None:
         """That as many adjacencies between the two went, or cost more, as paths did."""
@@ -45,8 +46,9 @@ class IgpPaths:
 
     def steered(self, change: RouteChange[Any], device: str) -> Reason | None:
         """That a path became longer or shorter than another, by a cost or an overload on the way to the origin."""
-        if not self._costs and not self._overloads:
-            return None
+        return self._steered(change, device) if self._costs or self._overloads else None
+
+    def _find_steered(self, change: RouteChange[Any], device: str) -> Reason:
         protocols = protocols_for(change.family)
         having, lacking = (change.before, change.after) if self._lost else (change.after, change.before)
         facts = []

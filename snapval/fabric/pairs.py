@@ -8,12 +8,16 @@ from snapval.fabric.fabric import Fabric
 from snapval.fabric.subjects import Subject, port
 from snapval.state import EVPN_ROUTES, MLAG, MLAG_BONDS, SEGMENTS, EvpnRoute
 from snapval.state.evpn import SEGMENT_ROUTE
+from snapval.state.pool import Run
 
 
 def originated(fabric: Fabric, device: str) -> Iterator[EvpnRoute]:
-    snapshot = fabric.snapshot
-    runs = [run for row, run in snapshot.run_samples(device, EVPN_ROUTES) if row.originated]
-    return snapshot.pool[EVPN_ROUTES].unpack(runs)
+    return fabric.snapshot.pool[EVPN_ROUTES].unpack(_originated_runs(fabric).get(device, ()))
+
+
+@lru_cache(maxsize=2)
+def _originated_runs(fabric: Fabric) -> dict[str, list[Run]]:
+    return fabric.snapshot.runs_where(EVPN_ROUTES, lambda row: row.originated)
 
 
 def segment_of(route: EvpnRoute) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from snapval.fabric.fabric import Fabric
 from snapval.fabric.hops import Held
@@ -23,6 +24,9 @@ class HeldOnDemand(Mapping[str, Held]):
                 raise KeyError(device)
             held = self._seen[device] = self._look(device)
         return held
+
+    def get(self, device: str, default: Any = None) -> Any:
+        return self[device] if device in self._devices else default
 
     def __contains__(self, device: object) -> bool:
         return device in self._devices

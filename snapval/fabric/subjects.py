@@ -25,7 +25,7 @@ class Subject(NamedTuple):
     """The VRF of a session or a prefix."""
 
     def fact(self, what: str) -> "Fact":
-        return Fact(self, what)
+        return tuple.__new__(Fact, (self, what))  # Twice as quick as `Fact()`, and a lost spine makes millions.
 
     def __str__(self) -> str:
         name = f"{self.device}:{self.name}" if self.device and self.name else self.device or self.name

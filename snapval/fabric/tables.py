@@ -24,10 +24,8 @@ class Tables:
     def runs_where(self, table: Table[Row], test: Callable[[Row], object]) -> Iterator[tuple[str, Row, Run]]:
         """Each device's runs whose local part passes the test, with their first row. A part is tested only once."""
         pool = self.snapshot.pool[table]
-        if passing := {local for local in range(len(pool.local.values)) if test(pool.row(0, local))}:
-            for device in self.snapshot.holders(table):
-                runs = (run for run in self.snapshot.reading(device, table).runs if run.local in passing)
-                yield from ((device, pool.row(run.start, run.local), run) for run in runs)
+        for device, runs in self.snapshot.runs_where(table, test).items():
+            yield from ((device, pool.row(run.start, run.local), run) for run in runs)
 
     @cached_property
     def systems(self) -> dict[str, System]:

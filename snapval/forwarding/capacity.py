@@ -32,7 +32,7 @@ def uplinks_in_use(fabric: Fabric) -> dict[str, Uplinks]:
     found: dict[str, Uplinks] = {}
     for device in fabric.snapshot.devices:
         carried: dict[tuple[str, str], int] = defaultdict(int)
-        for entry in (each for router in model.tables.routers(device) for each in model.tables.entries(router)):
+        for entry in (each for router in model.tables.routers(device) for each in model.tables.own_entries(router)):
             for step in entry.steps if entry.exact and not entry.steps[0].tunnel else ():
                 if step.port and step.fate is not Fate.DROPPED and tier.get(step.peer, -1) > tier[device]:
                     carried[step.port, step.peer] |= entry.destinations

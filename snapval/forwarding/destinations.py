@@ -158,7 +158,7 @@ class Destinations:
     ) -> tuple[list[int], list[int]]:
         """The edges of the table's spans and of its VRFs. Each prefix is noted in `places` with its spans."""
         rows = self._pool[table].shared.values
-        runs = set[Run]().union(*(each.reading(name, table).runs for each in snapshots for name in each.devices))
+        runs = set[Run]().union(*(each.distinct_runs(table) for each in snapshots))
         vrf_edges = [number for number in range(1, len(rows)) if rows[number][0] != rows[number - 1][0]]
         edges = sorted({*vrf_edges, *(edge for run in runs for edge in run[:2])})
         opened: dict[int, int] = defaultdict(int)

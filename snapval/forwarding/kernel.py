@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.forwarding.destinations import Destinations
@@ -11,7 +11,7 @@ from snapval.forwarding.kernel_neighbors import WrongNeighbor, wrong_neighbors
 from snapval.forwarding.kernel_routes import route_disagreements
 from snapval.forwarding.kernel_rules import overrides, policy_changed
 from snapval.forwarding.router_macs import misdirected_router_macs, missing_router_macs
-from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step
+from snapval.forwarding.steps import Bundle, Drop, Entry, Fate, Router, Step
 from snapval.forwarding.switches import ports_off, switched_off
 from snapval.state.kernel import UNNUMBERED_GATEWAY
 from snapval.state.routing import DEFAULT_VRF, IPV4, IPV6
@@ -20,15 +20,25 @@ from snapval.state.routing import DEFAULT_VRF, IPV4, IPV6
 class KernelFaults:
     def __init__(self, fabric: Fabric, destinations: Destinations) -> None:
         self._fabric, self._destinations = fabric, destinations
+        self._leads_to_closed_svi = cache(self._find_closed_svi)
 
-    def applied(self, router: Router, entries: list[Entry], own: Callable[[Router], int]) -> list[Entry]:
+    def applied(self, router: Router, bundles: list[Bundle], own: Callable[[Router], int]) -> list[Bundle]:
         """The entries, with a drop for each step that lacks the right MAC or ends at a port that does not forward.
 
         `own` gives a router's own addresses, which it takes on any port.
         """
         if not self._closed and router.device not in self._router_macs and not self._wrong_macs:
-            return entries
-        return [part for entry in entries for part in self._split(router, entry, own)]
+            return bundles
+        return [self._with_faults(router, bundle, own) for bundle in bundles]
+
+    def _with_faults(self, router: Router, bundle: Bundle, own: Callable[[Router], int]) -> Bundle:
+        has_macs = bundle.vteps.isdisjoint(self._without_mac.get(router.device, ()))
+        if bundle.tunnels and has_macs and not self._leads_to_closed_svi(bundle):
+            return bundle
+        return Bundle([part for entry in bundle.entries for part in self._split(router, entry, own)])
+
+    def _find_closed_svi(self, tunnels: Bundle) -> bool:
+        return any(self._closed_svi(step) for entry in tunnels.entries for step in entry.steps if step.to)
 
     def causes(self, router: Router, step: Step, prefixes: Iterable[str]) -> Iterator[Fact]:
         """The disagreements that explain why the router loses these prefixes' traffic at that step."""
@@ -95,8 +105,9 @@ class KernelFaults:
         return dict(found)
 
     def _closed_end(self, router: Router, step: Step) -> Subject | None:
-        if not step.tunnel:
-            return self._closed.get(subjects.port(router.device, step.port))
+        return self._closed_svi(step) if step.tunnel else self._closed.get(subjects.port(router.device, step.port))
+
+    def _closed_svi(self, step: Step) -> Subject | None:
         vni = self._fabric.vnis.get(step.to[0].device, {}).get(step.vni or 0)
         svi = subjects.port(step.to[0].device, vni.svi or "") if vni else None
         return self._closed.get(svi) if svi else None
@@ -132,6 +143,11 @@ class KernelFaults:
         for each in missing_router_macs(self._fabric):
             found[each.device][each.vni, each.vtep, each.family] = each.fact
         return dict(found)
+
+    @cached_property
+    def _without_mac(self) -> dict[str, set[str]]:
+        """By device, the VTEPs in `_router_macs`."""
+        return {device: {vtep for _, vtep, _ in tunnels} for device, tunnels in self._router_macs.items()}
 
     @cached_property
     def _by_prefix(self) -> dict[tuple[str, str], list[Fact]]:

@@ -14,9 +14,21 @@ from snapval.fabric import Fabric, Fact, subjects
 from snapval.fabric.events import Event
 from snapval.fabric.prefixes import route_table
 from snapval.forwarding.kernel_rules import overrides
-from snapval.state import KERNEL_ROUTES, KERNEL_ROUTES6, ROUTES, ROUTES6, KernelRoute, NextHop, Route, Snapshot, Table
+from snapval.state import (
+    KERNEL_ROUTES,
+    KERNEL_ROUTES6,
+    ROUTES,
+    ROUTES6,
+    DeviceState,
+    KernelRoute,
+    NextHop,
+    Route,
+    Snapshot,
+    Table,
+)
+from snapval.state.blocks import Block
 from snapval.state.kernel import MANAGEMENT_VRFS, UNNUMBERED_GATEWAY
-from snapval.state.pool import Numbering, Run, join_runs
+from snapval.state.pool import Memo, Numbering, Run, join_runs
 from snapval.state.routing import DEFAULT_VRF
 
 KERNEL_TABLES = {ROUTES: KERNEL_ROUTES, ROUTES6: KERNEL_ROUTES6}
@@ -81,13 +93,14 @@ def as_forwarded(fabric: Fabric) -> Snapshot:
         if snapshot.has(device, table := route_table(route.prefix)):
             [number] = snapshot.pool[table].shared.numbers([(route.vrf, route.prefix)])
             patches.setdefault((device, table), {})[number] = _kernel_as_route(None, route)
+    patched: dict[str, DeviceState] = {}
     for (device, table), routes in patches.items():
-        state, numbers = snapshot.devices[device], sorted(routes)
+        state, numbers = patched.get(device, snapshot.devices[device]), sorted(routes)
         kept = (piece for run in state.readings[table.name].runs for piece in _without(run, numbers))
         runs = join_runs([*kept, *snapshot.pool[table].pack(filter(None, routes.values()))])
         readings = {**state.readings, table.name: replace(state.readings[table.name], runs=runs)}
-        snapshot = snapshot.updated({device: replace(state, readings=readings)})
-    return snapshot
+        patched[device] = replace(state, readings=readings)
+    return snapshot.updated(patched) if patched else snapshot
 
 
 def _without(run: Run, numbers: list[int]) -> Iterator[Run]:
@@ -121,10 +134,19 @@ def vrfs_in(snapshot: Snapshot, device: str, *tables: Table[Any]) -> set[str]:
     found: set[str] = set()
     for table in tables:
         prefixes = snapshot.pool[table].shared
-        edges = _vrf_edges(prefixes, len(prefixes.values))
-        for start, stop, _ in snapshot.reading(device, table).runs:
-            found.update(prefixes.values[first][0] for first, _ in _split(start, stop, edges))
+        found.update(*map(_vrfs_of_blocks(prefixes, len(prefixes.values)).__getitem__, snapshot.blocks(device, table)))
     return found
+
+
+@lru_cache(maxsize=8)
+def _vrfs_of_blocks(prefixes: Numbering, count: int) -> Memo[Block, set[str]]:
+    edges = _vrf_edges(prefixes, count)
+
+    def vrfs_of(block: Block) -> set[str]:
+        spans = _split(block.runs[0].start, block.runs[-1].stop, edges)
+        return {prefixes.values[start][0] for start, stop in spans if block.has_any(start, stop)}
+
+    return Memo(vrfs_of)
 
 
 @lru_cache(maxsize=8)
@@ -141,6 +163,27 @@ class _Piece(NamedTuple):
     forwarding: int
 
 
+class _PiecesInView:
+    """One device's pieces at a time. The next device has mostly the same blocks, and only the others are exchanged."""
+
+    def __init__(self) -> None:
+        self.pieces: dict[_Piece, int] = {}
+        self._blocks: dict[int, dict[_Piece, int]] = {}
+
+    def show(self, blocks: list[dict[_Piece, int]]) -> set[_Piece]:
+        """Returns the pieces that may have come or gone."""
+        old, new, touched = self._blocks, {id(block): block for block in blocks}, set[_Piece]()
+        for key in old.keys() - new.keys():
+            touched.update(old[key])
+            for piece in old[key]:
+                del self.pieces[piece]
+        for key in new.keys() - old.keys():
+            touched.update(new[key])
+            self.pieces.update(new[key])
+        self._blocks = new
+        return touched
+
+
 class _AlignedTables:
     """The two tables number their prefixes separately, but in much the same order. So a run of the kernel's is a few
     runs of zebra's, and only the runs that are not in both are looked into.
@@ -155,14 +198,17 @@ class _AlignedTables:
         self._ways = Numbering()
         """Of forwarding. A number is much quicker to compare than next hops."""
         self._difference = cache(self._difference_of)
-        self._pieces = cache(lambda vrfs, of_kernel: cache(lambda run: self._cut(run, vrfs, of_kernel)))
+        self._pieces, self._of_run = cache(self._pieces_of), cache(self._cut)
+        self._in_view = _PiecesInView(), _PiecesInView()
+        self._unequal: set[_Piece] = set()
 
     def disagreements(self, device: str, vrfs: frozenset[str]) -> Iterator[Disagreement]:
-        zebra, kernel = (
-            dict(chain.from_iterable(map(self._pieces(vrfs, table is not self._table), self._runs(device, table))))
-            for table in (self._table, KERNEL_TABLES[self._table])
-        )
-        only_zebra, only_kernel = sorted(zebra.keys() - kernel.keys()), sorted(kernel.keys() - zebra.keys())
+        for view, table in zip(self._in_view, (self._table, KERNEL_TABLES[self._table]), strict=True):
+            blocks = self._snapshot.blocks(device, table)
+            self._unequal |= view.show([self._pieces(block, vrfs, table is not self._table) for block in blocks])
+        zebra, kernel = (view.pieces for view in self._in_view)
+        self._unequal = (zebra.keys() & self._unequal) ^ (kernel.keys() & self._unequal)
+        only_zebra, only_kernel = sorted(zebra.keys() & self._unequal), sorted(kernel.keys() & self._unequal)
         edges = sorted({edge for piece in (*only_zebra, *only_kernel) for edge in piece[:2]})
         for start, stop in pairwise(edges):
             ours, theirs = _local_at(only_zebra, zebra, start), _local_at(only_kernel, kernel, start)
@@ -179,8 +225,8 @@ class _AlignedTables:
             if not prefix.startswith(_NEVER_FORWARDED):
                 yield Disagreement(device, self._table, number, difference, zebra, kernel, vrf, prefix)
 
-    def _runs(self, device: str, table: Table[Route] | Table[KernelRoute]) -> tuple[Run, ...]:
-        return self._snapshot.reading(device, table).runs
+    def _pieces_of(self, block: Block, vrfs: frozenset[str], of_kernel: bool) -> dict[_Piece, int]:
+        return dict(chain.from_iterable([self._of_run(run, vrfs, of_kernel) for run in block.runs]))
 
     def _cut(self, run: Run, vrfs: frozenset[str], of_kernel: bool) -> list[tuple[_Piece, int]]:
         """The run's pieces that lie in these VRFs, each with its local part."""

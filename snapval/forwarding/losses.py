@@ -45,7 +45,7 @@ def black_holes(model: Forwarding, sources: Iterable[Router]) -> Traffic:
     lost, vteps = {}, union(map(model.destinations.of_prefix, model.fabric.vtep_owners))
     for router in sources:
         if failing := model.destinations.having(model.fates(router), *_LOST) & model.tables.exact(router):
-            entries = (each for each in model.tables.entries(router) if each.destinations & failing)
+            entries = model.tables.entries(router, failing)
             # A discard route of the source's own was put there on purpose, unless it is for a VTEP.
             meant = sum(each.destinations for each in entries if each.steps[0].drop is Drop.DISCARDED)
             # BGP may be told to announce a network that no device has. That is one way to originate an aggregate.
@@ -85,8 +85,9 @@ def locate(model: Forwarding, lost: Traffic, baseline: Forwarding | None = None)
 
 def _failing_steps(model: Forwarding, router: Router, traffic: int) -> Iterator[tuple[Step, int]]:
     having = model.destinations.having
-    for entry in model.tables.entries(router) if traffic else ():
-        for step in entry.steps if (here := entry.destinations & traffic) else ():
+    for entry in model.tables.entries(router, traffic) if traffic else ():
+        here = entry.destinations & traffic
+        for step in entry.steps:
             fates = model.fates_over(router, step)
             # Where nothing is dropped, the loss is that it leaves. A route for just that prefix may well lead out.
             meant = entry.exact and step.fate is Fate.OUTSIDE

@@ -6,7 +6,7 @@ from functools import cache, cached_property, lru_cache
 from snapval.fabric import Fabric, subjects
 from snapval.forwarding.destinations import Destinations
 from snapval.forwarding.kernel_routes import as_forwarded
-from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step
+from snapval.forwarding.steps import Bundle, Drop, Entry, Fate, Router, Step
 from snapval.forwarding.switches import families_off
 from snapval.forwarding.tables import RoutingTables
 from snapval.state.bitsets import union
@@ -15,12 +15,15 @@ from snapval.state.routing import DEFAULT_VRF
 _MOST_ROUNDS = 64
 """A round follows every path at least one hop further."""
 
+_Known = dict[tuple[Bundle, int], int]
+
 
 class Forwarding:
     def __init__(self, fabric: Fabric, destinations: Destinations, baseline: "Forwarding | None" = None) -> None:
         self.fabric, self.destinations = fabric, destinations
         self.tables: RoutingTables = RoutingTables(fabric, destinations, baseline.tables if baseline else None)
         self.blocked = cache(self._blocked)
+        self._vteps_of = cache(lambda bundle: union(map(destinations.of_address, bundle.vteps)))
         self._endings = [destinations.ending(fate) for fate in Fate]
         self._sent: dict[Router, int] = {}
         """The fates of what a router itself sends, such as a tunnel's packets. That needs no forwarding."""
@@ -44,13 +47,14 @@ class Forwarding:
         """The fates of the device's VXLAN packets to a VTEP."""
         if not (destination := self.destinations.of_address(vtep)):
             return {Fate.DROPPED}
-        fates = self._sent.get(Router(device, DEFAULT_VRF), self._endings[Fate.UNKNOWN]) & destination
+        fates = self._underlay_of(device) & destination
         return {fate for fate in Fate if fates & self._endings[fate]}
 
     def _blocked(self, router: Router) -> int:
         """The destinations that the router drops because forwarding is off. Its own addresses are not among them."""
         families = [self.destinations.of_family[family] for family in families_off(self.fabric, router)]
-        own = (entry.destinations for entry in self.tables.entries(router) if families and self._is_own(router, entry))
+        entries = self.tables.own_entries(router) if families else ()
+        own = (entry.destinations for entry in entries if self._is_own(router, entry))
         return union(families) & ~union(own)
 
     def _is_own(self, router: Router, entry: Entry) -> bool:
@@ -73,28 +77,34 @@ class Forwarding:
     def _all_routers(self) -> Iterator[Router]:
         """With those that a route leads to, though they have no route at all."""
         routers = [router for device in self.fabric.snapshot.devices for router in self.tables.routers(device)]
-        distinct = {id(entry.steps): entry.steps for router in routers for entry in self.tables.entries(router)}
+        bundles = dict.fromkeys(bundle for router in routers for bundle in self.tables.bundles(router))
+        distinct = {id(entry.steps): entry.steps for bundle in bundles for entry in bundle.entries}
         led_to = (far for steps in distinct.values() for step in steps for far in step.to)
         return iter(dict.fromkeys((*routers, *led_to)))
 
     def _round(self, routers: list[Router]) -> bool:
         """Whether anything changed."""
         changed = False
-        shared: dict[int, int] = {}
+        known: _Known = {}
         for router in routers:
-            sent, clear = 0, router.vrf != DEFAULT_VRF and self._reaches_all_vteps(router.device)
-            for entry in self.tables.entries(router):
-                if not clear:
-                    sent |= self._of_entry(router, entry)
-                elif (fates := shared.get(id(entry))) is None:
-                    sent |= shared.setdefault(id(entry), self._of_entry(router, entry))
+            sent = 0
+            for bundle in self.tables.bundles(router):
+                if bundle.tunnels:
+                    sent |= self._of_tunnels(router, bundle, known)
                 else:
-                    sent |= fates
+                    sent |= union([self._of_entry(router, entry) for entry in bundle.entries])
             blocked = self.blocked(router)
             passed_on = sent & ~blocked | blocked & self._endings[Fate.DROPPED] if blocked else sent
             changed = changed or sent != self._sent.get(router)
             self._sent[router], self._passed_on[router] = sent, passed_on
         return changed
+
+    def _of_tunnels(self, router: Router, bundle: Bundle, known: _Known) -> int:
+        """They have the same fates from all the devices whose packets to those VTEPs have the same."""
+        underlay = self._underlay_of(router.device) & self._vteps_of(bundle)
+        if (fates := known.get((bundle, underlay))) is None:
+            fates = known[bundle, underlay] = union([self._of_entry(router, entry) for entry in bundle.entries])
+        return fates
 
     def _of_entry(self, router: Router, entry: Entry) -> int:
         fates = 0
@@ -117,14 +127,8 @@ class Forwarding:
                 fates |= self._beyond(step) & (self._endings[Fate.DROPPED] | self._endings[Fate.LOOPED])
         return fates
 
-    def _reaches_all_vteps(self, device: str) -> bool:
-        """Then its tunnels have the same fates as any other such device's."""
-        fates = self._sent.get(Router(device, DEFAULT_VRF), 0) & self._vteps
-        return fates == self._vteps & self._endings[Fate.DELIVERED]
-
-    @cached_property
-    def _vteps(self) -> int:
-        return union(map(self.destinations.of_address, self.tables.tunnel_ends))
+    def _underlay_of(self, device: str) -> int:
+        return self._sent.get(Router(device, DEFAULT_VRF), self._endings[Fate.UNKNOWN])
 
 
 def after_underlay(step: Step, fate: Fate) -> Step:

@@ -1,9 +1,11 @@
 """What one routing table does with a packet."""
 
 from enum import IntEnum, StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from snapval.state import Route
+from snapval.state.bitsets import union
 
 
 class Router(NamedTuple):
@@ -101,3 +103,20 @@ class Entry(NamedTuple):
     """One of the routes. None for destinations that have no route."""
     exact: bool = False
     """Each destination has a route for its own prefix, and not just a shorter one."""
+
+
+class Bundle:
+    """Some of a router's entries. Every leaf has a tunnel to every other, and they share the bundles of those."""
+
+    def __init__(self, entries: list[Entry], *, tunnels: bool = False) -> None:
+        self.entries = entries
+        self.tunnels = tunnels
+        """All its entries are exact, and all their steps are tunnels."""
+
+    @cached_property
+    def destinations(self) -> int:
+        return union([entry.destinations for entry in self.entries])
+
+    @cached_property
+    def vteps(self) -> frozenset[str]:
+        return frozenset([step.peer for entry in self.entries for step in entry.steps if step.tunnel])

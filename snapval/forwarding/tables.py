@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import chain
 
 from snapval.fabric import Fabric, subjects
 from snapval.fabric.hops import is_own
@@ -12,9 +13,10 @@ from snapval.forwarding.destinations import ROUTE_TABLES, Destinations
 from snapval.forwarding.kernel import KernelFaults
 from snapval.forwarding.kernel_routes import as_forwarded
 from snapval.forwarding.next_hops import NextHops, Tunnels
-from snapval.forwarding.steps import Drop, Entry, Fate, Router, Step, dropped
+from snapval.forwarding.steps import Bundle, Drop, Entry, Fate, Router, Step, dropped
 from snapval.state import CONFIG, NextHop, Route, Table
 from snapval.state.bitsets import union
+from snapval.state.blocks import Block
 from snapval.state.pool import Run
 
 _MOST_RECURSIONS = 4
@@ -39,10 +41,10 @@ class RoutingTables:
         self._baseline: RoutingTables | None = baseline
         self._snapshot, self.kernel = as_forwarded(fabric), KernelFaults(fabric, destinations)
         self.next_hops = NextHops(fabric)
-        self.tunnel_ends: set[str] = set()
-        """The VTEPs of the routes that have been looked at."""
-        self.entries, self.routes, self.exact = cache(self._entries), cache(self._routes), cache(self._exact)
-        self._own = cache(self._find_own)
+        self.bundles, self.routes, self.exact = cache(self._bundles), cache(self._routes), cache(self._exact)
+        self._own, self._of_block = cache(self._find_own), cache(self._sort_block)
+        self._own_discards, self._went_elsewhere = cache(self._find_own_discards), cache(self._find_went_elsewhere)
+        self._sent_on = cache(_sent_on)
         self._sent_to, self._tunnelled = cache(self._find_sent_to), cache(self._find_tunnelled)
 
     def routers(self, device: str) -> list[Router]:
@@ -50,11 +52,20 @@ class RoutingTables:
 
     def _exact(self, router: Router) -> int:
         """The destinations for whose own prefix the router has a route."""
-        return union(entry.destinations for entry in self.routes(router.device).get(router.vrf, ()))
+        return union([bundle.destinations for bundle in self._routes_of(router)])
+
+    def entries(self, router: Router, among: int = -1) -> Iterator[Entry]:
+        """No destination is in two of them, and each is in one. `among` gives those that have any of these."""
+        bundles = (bundle for bundle in self.bundles(router) if among == -1 or bundle.destinations & among)
+        entries = chain.from_iterable(bundle.entries for bundle in bundles)
+        return entries if among == -1 else (entry for entry in entries if entry.destinations & among)
+
+    def own_entries(self, router: Router) -> Iterator[Entry]:
+        """Without the tunnels that it shares with other routers. Some tunnels may still be among them."""
+        return _untunnelled(self.bundles(router))
 
     def match(self, router: Router, destination: int) -> Entry:
-        found = (entry for entry in self.entries(router) if entry.destinations & destination)
-        return next(found, Entry(0, (dropped(Drop.NO_ROUTE),)))
+        return next(self.entries(router, destination), Entry(0, (dropped(Drop.NO_ROUTE),)))
 
     @cached_property
     def known(self) -> dict[str, int]:
@@ -64,23 +75,40 @@ class RoutingTables:
             known[route.vrf] |= destinations
         return known
 
-    def _routes(self, device: str) -> dict[str, list[Entry]]:
+    def _routes(self, device: str) -> dict[str, list[Bundle]]:
         """By VRF, the installed routes. Only those that are all tunnels have their steps yet."""
-        by_vrf: dict[str, list[Entry]] = defaultdict(list)
+        by_vrf: dict[str, list[Bundle]] = defaultdict(list)
         tunnels = self.next_hops.tunnels(device)
         for table in ROUTE_TABLES.values():
-            alike: dict[tuple[str, int], Entry] = {}
-            for run in self._snapshot.reading(device, table).runs:
-                for vrf, entry in self._tunnelled(tunnels, table, run):
-                    if entry.steps:
-                        by_vrf[vrf].append(entry)
-                    elif first := alike.get((vrf, run.local)):
-                        alike[vrf, run.local] = Entry(first.destinations | entry.destinations, (), first.route, True)
-                    else:
-                        alike[vrf, run.local] = entry
-            for (vrf, _), entry in alike.items():
-                by_vrf[vrf].append(entry)
+            alike: dict[str, dict[int, Entry]] = defaultdict(dict)
+            for block in self._snapshot.blocks(device, table):
+                shared, rest = self._of_block(tunnels, table, block)
+                for vrf, bundle in shared.items():
+                    by_vrf[vrf].append(bundle)
+                for vrf, local, entry in rest:
+                    if first := alike[vrf].get(local):
+                        entry = Entry(first.destinations | entry.destinations, (), first.route, True)
+                    alike[vrf][local] = entry
+            for vrf, entries in alike.items():
+                by_vrf[vrf].append(Bundle(list(entries.values())))
         return dict(by_vrf)
+
+    def _routes_of(self, router: Router) -> Sequence[Bundle]:
+        return self.routes(router.device).get(router.vrf, ())
+
+    def _sort_block(
+        self, tunnels: Tunnels, table: Table[Route], block: Block
+    ) -> tuple[dict[str, Bundle], list[tuple[str, int, Entry]]]:
+        """By VRF, the routes that are all tunnels. Then the rest, each with its VRF and its local part."""
+        shared: dict[str, list[Entry]] = defaultdict(list)
+        rest = []
+        for run in block.runs:
+            for vrf, entry in self._tunnelled(tunnels, table, run):
+                if entry.steps:
+                    shared[vrf].append(entry)
+                else:
+                    rest.append((vrf, run.local, entry))
+        return {vrf: Bundle(entries, tunnels=True) for vrf, entries in shared.items()}, rest
 
     def _find_tunnelled(self, tunnels: Tunnels, table: Table[Route], run: Run) -> list[tuple[str, Entry]]:
         """Every leaf has a route through every other. Those entries are made once and shared."""
@@ -93,32 +121,36 @@ class RoutingTables:
                 entries.append((route.vrf, Entry(destinations, steps, route, exact=True)))
         return entries
 
-    def _entries(self, router: Router) -> list[Entry]:
-        """No destination is in two of them, and each is in one."""
-        matches = self._longest_matches(router)
-        entries = [each for entry in matches for each in ((entry,) if entry.steps else self._decide(router, entry))]
-        unrouted = self.destinations.all & ~self.exact(router)
-        unrouted &= ~union(entry.destinations for entry in matches if not entry.exact)
+    def _bundles(self, router: Router) -> list[Bundle]:
+        routes, (inner, routed) = self._routes_of(router), self._inner_matches(router)
+        bundles = [bundle if bundle.tunnels else Bundle(self._decided(router, bundle.entries)) for bundle in routes]
+        entries = self._decided(router, inner)
         for family, table in ROUTE_TABLES.items():
-            if rest := unrouted & self.destinations.of_family[family]:
+            if rest := self.destinations.of_family[family] & ~routed:
                 entries.append(
                     Entry(rest, (dropped(Drop.NO_ROUTE),) if self.fabric.has(router.device, table) else _UNKNOWN)
                 )
-        return self.kernel.applied(router, entries, self._own_addresses)
+        return self.kernel.applied(router, [*bundles, Bundle(entries)], self._own_addresses)
+
+    def _decided(self, router: Router, entries: Iterable[Entry]) -> list[Entry]:
+        return [each for entry in entries for each in ((entry,) if entry.steps else self._decide(router, entry))]
 
     def _own_subnets(self, router: Router) -> int:
-        routes = self.routes(router.device).get(router.vrf, ())
+        routes = _untunnelled(self._routes_of(router))
         return union(each.destinations for each in routes if each.route and each.route.protocol == "connected")
 
     def _own_addresses(self, router: Router) -> int:
         return self._own_subnets(router) & self.destinations.hosts
 
-    def _longest_matches(self, router: Router) -> list[Entry]:
-        matches, taken = list(self.routes(router.device).get(router.vrf, ())), self.exact(router)
+    def _inner_matches(self, router: Router) -> tuple[list[Entry], int]:
+        """The longest matches of the destinations that have no route of their own, and all that have any route."""
+        matches, taken = [], self.exact(router)
         outer = taken & self.destinations.covering
         covering = [
             (*inner, entry)
-            for entry in (matches if outer else ())
+            for bundle in (self._routes_of(router) if outer else ())
+            if bundle.destinations & outer
+            for entry in bundle.entries
             if entry.destinations & outer
             for inner in self.destinations.inside(entry.destinations)
         ]
@@ -126,7 +158,7 @@ class RoutingTables:
             if inside := inside & ~taken:
                 matches.append(Entry(inside, entry.steps, entry.route))
                 taken |= inside
-        return matches
+        return matches, taken
 
     def _decide(self, router: Router, entry: Entry) -> Iterator[Entry]:
         assert entry.route
@@ -186,8 +218,8 @@ class RoutingTables:
         return union(map(self.destinations.of_prefix, self.fabric.vtep_owners))
 
     def _find_own(self, router: Router) -> int:
-        routes = self.routes(router.device).get(router.vrf, ())
-        return union(each.destinations for each in routes if each.route and not each.steps and is_own(each.route))
+        routes = _untunnelled(self._routes_of(router))
+        return union(each.destinations for each in routes if each.route and is_own(each.route))
 
     def _asked_directly(self, router: Router, route: Route) -> Step | None:
         """The step to the switch on a static route's port, if the route names no gateway."""
@@ -238,7 +270,9 @@ class RoutingTables:
     def _recursive(self, router: Router, table: Table[Route], hop: NextHop, recursions: int) -> Iterator[Step]:
         """A next hop with no port goes wherever the route to its address does."""
         destination = self.destinations.of_address(hop.address)
-        route = next((each.route for each in self._longest_matches(router) if each.destinations & destination), None)
+        exact = (bundle.entries for bundle in self._routes_of(router) if bundle.destinations & destination)
+        matches = next(exact, None) or self._inner_matches(router)[0]
+        route = next((each.route for each in matches if each.destinations & destination), None)
         if route is None or not recursions:
             # The device installed it, so it knows a way that its table does not show.
             yield from _UNKNOWN
@@ -251,7 +285,6 @@ class RoutingTables:
             yield from self._steps(router, table, route, recursions - 1)
 
     def _tunnel(self, tunnels: Tunnels, table: Table[Route], route: Route, hop: NextHop) -> Step:
-        self.tunnel_ends.add(hop.address)
         owners, destination = self.next_hops.vtep_owners(hop.address), self.destinations.of_address(hop.address)
         reached = {owner for owner in owners if len(owners) > 1 and self._sent_to(owner, False) & destination}
         return self.next_hops.over_tunnel(tunnels, table, route, hop, reached)
@@ -280,16 +313,13 @@ class RoutingTables:
             (destinations & ~delivered, (dropped(Drop.DISCARDED),)),
         ]
 
-    def _own_discards(self, router: Router) -> int:
-        routes = self.routes(router.device).get(router.vrf, ())
+    def _find_own_discards(self, router: Router) -> int:
+        routes = _untunnelled(self._routes_of(router))
         return union(each.destinations for each in routes if each.route and discards(each.route))
 
-    def _went_elsewhere(self, router: Router) -> int:
+    def _find_went_elsewhere(self, router: Router) -> int:
         """What the router sent on by a route of its own. Any new prefix takes something from the default route."""
-        sent_on = 0
-        for entry in self.routes(router.device).get(router.vrf, ()):
-            if entry.route and not discards(entry.route) and any(hop.address for hop in entry.route.next_hops):
-                sent_on |= entry.destinations
+        sent_on = union(map(self._sent_on, self._routes_of(router)))
         inside = self._with_inner(sent_on & ~self.destinations.default) & ~self.exact(router)
         return sent_on | inside
 
@@ -311,11 +341,10 @@ class RoutingTables:
 
     @cached_property
     def _distinct(self) -> list[tuple[Route, int]]:
-        snapshot = self._snapshot
         return [
             (route, destinations)
             for table in ROUTE_TABLES.values()
-            for run in set[Run]().union(*(snapshot.reading(device, table).runs for device in snapshot.devices))
+            for run in self._snapshot.distinct_runs(table)
             for route, destinations in self.destinations.of_run(table, run)
             if route.installed
         ]
@@ -355,6 +384,17 @@ class RoutingTables:
         for route, destinations in self._distinct:
             originated[route.vrf] |= destinations & ~self.destinations.default if discards(route) else 0
         return originated
+
+
+def _untunnelled(bundles: Iterable[Bundle]) -> Iterator[Entry]:
+    return chain.from_iterable(bundle.entries for bundle in bundles if not bundle.tunnels)
+
+
+def _sent_on(bundle: Bundle) -> int:
+    if bundle.tunnels:
+        return bundle.destinations
+    routes = ((entry.route, entry.destinations) for entry in bundle.entries if entry.route)
+    return union(each for route, each in routes if not discards(route) and any(hop.address for hop in route.next_hops))
 
 
 def _usable(route: Route) -> list[tuple[NextHop, str]]:

@@ -88,8 +88,9 @@ def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple
             yield _facts_text(lot[0].facts), lot
             continue
         for key, part in batch.split(lot).items() if split else [("", lot)]:
-            identity = f"{min(map(batch_event, part))} {key}"
-            named[identity, class_].append(sorted(part, key=lambda each: (each.check, each.subject)))
+            events = {(each.check, each.facts[0].subject.kind, each.facts[0].what): each for each in part}
+            identity = f"{min(map(batch_event, events.values()))} {key}"
+            named[identity, class_].append(sorted(part, key=lambda each: (each.check, *each.facts[0].subject)))
     for (identity, _), parts in named.items():
         for part in parts:
             yield f"{identity} {_facts_text(each.facts[0] for each in part)}" if parts[1:] else identity, part
@@ -139,9 +140,9 @@ def _finding(
     subjects = [*draft.subjects, *(fact.subject for cause in draft.causes for fact in cause.facts)]
     devices = {subject.device for subject in subjects}
     ports = {*subjects, *(port for each in subjects if each.kind == "session" and (port := _port_of(fabric, each)))}
-    touched = {fact.subject for each in everything for fact in each.facts}
+    touched = [fact.subject for each in everything for fact in each.facts]
     items, items_total = _items(draft.causes, most)
-    hosts, prefixes = union(each.hosts for each in everything), union(each.prefixes for each in everything)
+    hosts, prefixes = union([each.hosts for each in everything]), union([each.prefixes for each in everything])
     lists: list[tuple[bool, Iterable[Observation]]] = [
         (len(items) < items_total, draft.causes),
         (len(effects) > most, telling[1]),
@@ -171,12 +172,12 @@ def _finding(
         config=tuple(config[:most]),
         config_total=len(config),
         impact=Impact(
-            devices=_in_order(devices | {device for each in everything for device in each.devices}),
-            vrfs=_in_order(union(each.vrfs for each in everything) - {DEFAULT_VRF}),
-            vnis=tuple(sorted(union(each.vnis for each in everything))),
+            devices=_in_order(devices | {subject.device for subject in touched}),
+            vrfs=_in_order(union([each.vrfs for each in everything]) - {DEFAULT_VRF}),
+            vnis=tuple(sorted(union([each.vnis for each in everything]))),
             hosts=len(hosts),
             prefixes=len(prefixes),
-            ports=_port_names(ports | touched),
+            ports=_port_names(chain(ports, touched)),
             host_names=tuple(sorted(hosts)[:most]),
             prefix_names=tuple(sorted(prefixes)[:most]),
         ),
@@ -235,7 +236,11 @@ def _items(lot: Sequence[Observation], most: int) -> tuple[tuple[str, ...], int]
     counted = [each for each in lot if isinstance(each.title, Batch) and not each.config]
     most = MOST_ROUTES if any(each.subject.kind == "routes" for each in counted) else most
     batch = counted[0].title if counted else None
-    kinds = batch.counted([each for each in counted if each.title == batch]) if isinstance(batch, Batch) else {}
+    kinds = (
+        batch.counted([each for each in counted if each.title is batch or each.title == batch])
+        if isinstance(batch, Batch)
+        else {}
+    )
     names = [
         f"{noun} {item}" if len(kinds) > 1 else item for noun, items in kinds.items() for item in nsmallest(most, items)
     ]
@@ -247,7 +252,7 @@ def _port_names(subjects: Iterable[Subject]) -> tuple[str, ...]:
 
 
 def _worst(severities: Iterable[Severity]) -> Severity:
-    return max(severities, key=lambda severity: severity.rank)
+    return max(set(severities), key=lambda severity: severity.rank)
 
 
 def _port_of(fabric: Fabric, session: Subject) -> Subject | None:

@@ -44,12 +44,15 @@ _OF_SESSIONS: dict[str, str] = {events.ADDED: "add peer", events.REMOVED: "remov
 _OF_VNIS: dict[str, str] = {events.ADDED: "add vni", events.REMOVED: "remove vni"}
 _OF_PREFIXES: dict[str, str] = {events.ANNOUNCED: "announce", events.WITHDRAWN: "withdraw"}
 
-Judged = tuple[Sequence[Draft], Sequence[Finding]]
 
-
-def offers(window: Window, judged: Judged, statements: int, judge_with: Callable[[str], Judged]) -> dict[str, str]:
+def offers(
+    window: Window,
+    drafts: Sequence[Draft],
+    findings: Sequence[Finding],
+    statements: int,
+    judge_with: Callable[[str], Sequence[Draft]],
+) -> dict[str, str]:
     """By the id of the finding. `judge_with` judges the window again with one more, late, statement."""
-    drafts, findings = judged
     outages = {each.id for each in findings if each.severity is Severity.OUTAGE and each.class_ in _WRONG}
     wrong = {each.id for each in findings if each.class_ in _WRONG}
     size = statements + PER_DEVICE * len(window.after.snapshot.devices)
@@ -58,15 +61,15 @@ def offers(window: Window, judged: Judged, statements: int, judge_with: Callable
 
     def accounts_for(line: str, draft: Draft) -> bool:
         try:
-            then_drafts, then_findings = judge_with(line)
+            then_drafts = judge_with(line)
         except Exception:  # the line is a guess, and a guess must never cost the verdict
             return False
-        under_it = (each for each in then_drafts if each.class_ is FindingClass.INTENDED and each.statement == line)
-        intended = {each.facts[0] for intended in under_it for each in intended.observations}
-        still_wrong = {each.id for each in then_findings if each.class_ in _WRONG}
+        still_wrong = {each.id for each in then_drafts if each.class_ in _WRONG}
         # It must bring no finding of its own, and excuse no outage along the way.
         if not outages <= still_wrong <= wrong - {draft.id}:
             return False
+        under_it = (each for each in then_drafts if each.class_ is FindingClass.INTENDED and each.statement == line)
+        intended = {each.facts[0] for intended in under_it for each in intended.observations}
         # A cause that was inferred from its effects is not reported once they have another.
         seen = [each for each in draft.causes if not each.gathers]
         if not seen:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from snapval.explain import Observation, Window
-from snapval.explain.fold import Folded, fold
+from snapval.explain.fold import Foldable, Folded
 from snapval.fabric import Fabric
 from snapval.fabric.events import ERRORS, Event
 from snapval.forwarding.oversubscription import bandwidth
@@ -89,6 +89,7 @@ class WindowAnalysis:
         self.coverage = coverage({BEFORE: self.window.before, AFTER: self.window.after}, self.selection)
         self._observed = observe(self.window, inventory.checks)
         self._edits = RootEdits(self.window, self._observed.news)
+        self._foldable = Foldable([])
 
     def drafts(
         self, statements: Sequence[StatementResult], due: Due, add: Callable[[Folded], object] = lambda folded: None
@@ -110,9 +111,11 @@ class WindowAnalysis:
     def _fold(self, statements: Sequence[StatementResult], due: Due) -> Folded:
         planned = {device for each in statements for device in each.clause.devices}
         news = tolerate(self.window, [*self._observed.news, *self.coverage.gaps], planned)
+        if news != self._foldable.observations:
+            self._foldable = Foldable(news)
 
         def fold_under(these: Sequence[StatementResult]) -> Folded:
-            return fold(news, promises.expected(these, due), promises.permitted(these, due))
+            return self._foldable.fold(promises.expected(these, due), promises.permitted(these, due))
 
         folded = fold_under(statements)
         naming = [each for each in statements if each.clause.terms.names_a_loss]
@@ -141,7 +144,7 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
     window = analysis.window
     losses: list[Losses] = []
 
-    def findings_for(plan: Plan) -> tuple[list[StatementResult], list[Draft], list[Finding], list[Excused]]:
+    def drafts_for(plan: Plan) -> tuple[list[StatementResult], list[Draft], list[Excused]]:
         statements = promises.evaluate(plan, window, question.due)
 
         def add_losses(folded: Folded) -> None:
@@ -154,12 +157,16 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
         if last_step and since_last_step:
             recent, _ = since_last_step.drafts(statements, question.due.this_step())
             drafts = with_ids([*drafts, *_hidden_by_the_baseline(recent, drafts, last_step)])
-        return statements, drafts, write_up(drafts, window.after, question.labels, window.comparison), excused
+        return statements, drafts, excused
 
-    statements, drafts, findings, excused = findings_for(question.plan)
+    def written_up(drafts: Sequence[Draft]) -> list[Finding]:
+        return write_up(drafts, window.after, question.labels, window.comparison)
+
+    statements, drafts, excused = drafts_for(question.plan)
+    findings = written_up(drafts)
     as_planned: Verdict | None = None
     if question.plan_as_written is not None:
-        as_planned = verdict_of(findings_for(question.plan_as_written)[2], question.fail_on)
+        as_planned = verdict_of(written_up(drafts_for(question.plan_as_written)[1]), question.fail_on)
     after_run = run_of(after, question.labels[1])
     tables = sorted({name for state in after.devices.values() for name in state.readings} & TABLES.keys())
     subnets = bandwidth(window.before.infiniband, window.after.infiniband)
@@ -193,10 +200,10 @@ def judge(before: Snapshot, after: Snapshot, question: Question, last_step: Last
         baseline, clauses = Fabric(before), question.plan.clauses
         written, late = ([each.text for each in clauses if each.late is is_late] for is_late in (False, True))
 
-        def judge_with(line: str) -> tuple[list[Draft], list[Finding]]:
-            return findings_for(compile_plan(written, baseline, question.inventory, [*late, line]))[1:3]
+        def judge_with(line: str) -> list[Draft]:
+            return drafts_for(compile_plan(written, baseline, question.inventory, [*late, line]))[1]
 
-        offered = offers(window, (drafts, findings), len(clauses), judge_with)
+        offered = offers(window, drafts, findings, len(clauses), judge_with)
         result = replace(result, findings=tuple(replace(each, offer=offered.get(each.id)) for each in result.findings))
     failing = [draft for draft, finding in zip(drafts, findings, strict=True) if fails(finding, question.fail_on)]
     return Judgement(

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cached_property
 
 from snapval.errors import InputError, did_you_mean
 from snapval.fabric import Fabric, Subject, subjects
@@ -40,11 +41,14 @@ class Scope:
         self.strict = False
         """Whether to refuse a port that only some of the named devices have. A stored plan was accepted already."""
         self._devices = [device.name for device in inventory.devices]
-        self._nodes = [*baseline.nodes, *baseline.clusters.nodes]
         self._groups: dict[str, list[str]] = defaultdict(list)
         for device in inventory.devices:
             for group in device.groups:
                 self._groups[group.lower()].append(device.name)
+
+    @cached_property
+    def _nodes(self) -> list[str]:
+        return [*self.baseline.nodes, *self.baseline.clusters.nodes]
 
     def devices(self, text: str, *, may_be_new: bool = False) -> list[str]:
         """Names, globs and groups. An Ethernet neighbour outside the inventory can be named, but not by a glob."""

@@ -5,7 +5,7 @@ Every switch of a fabric holds much the same routes. Rows are numbered as they a
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, compress, islice, repeat
+from itertools import chain, compress, islice, repeat, starmap
 from operator import add, gt, itemgetter, mul, sub
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -92,7 +92,9 @@ class TablePool(Generic[Row]):
         return self.table.row(*self.table.in_row_order(self.shared.values[number] + self.local.values[local]))
 
     def unpack(self, runs: Iterable[Run]) -> Iterator[Row]:
-        return (self.row(number, run.local) for run in runs for number in range(run.start, run.stop))
+        shared, rest = self.shared.values, self.local.values
+        parts = (values + rest[local] for start, stop, local in runs for values in shared[start:stop])
+        return starmap(self.table.row, map(self.table.in_row_order, parts))
 
 
 class Pool:

@@ -1,14 +1,18 @@
 """All that was read from a fabric at one time, with what could not be read and why."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from snapval.state.attachments import ATTACHED
-from snapval.state.pool import Part, Pool, Run
+from snapval.state.blocks import Block, in_blocks
+from snapval.state.pool import Memo, Part, Pool, Run
 from snapval.state.table import Row, Table
 
 NOT_RECORDED = "the recording is older than the command"
@@ -109,7 +113,9 @@ class Snapshot:
         return device in self.devices and not self.devices[device].unreachable
 
     def has(self, device: str, table: Table[Any]) -> bool:
-        return self.reading(device, table).status is Status.COLLECTED
+        state = self.devices.get(device)
+        reading = state.readings.get(table.name) if state and not state.unreachable else None
+        return reading is not None and reading.status is Status.COLLECTED
 
     def holders(self, table: Table[Any]) -> list[str]:
         """The devices from which the table was collected."""
@@ -122,15 +128,41 @@ class Snapshot:
     def all_rows(self, table: Table[Row]) -> Iterator[tuple[str, Row]]:
         return ((device, row) for device in self.devices for row in self.rows(device, table))
 
+    def blocks(self, device: str, table: Table[Any]) -> tuple[Block, ...]:
+        """Its runs, for work that is done once for all the devices that have the same."""
+        if (blocks := self._blocks.get((device, table))) is None:
+            blocks = self._blocks[device, table] = in_blocks(self.pool[table], self.reading(device, table).runs)
+        return blocks
+
+    @cached_property
+    def _blocks(self) -> dict[tuple[str, Table[Any]], tuple[Block, ...]]:
+        return {}
+
+    def distinct_runs(self, table: Table[Any], devices: Iterable[str] | None = None) -> set[Run]:
+        holders = self.devices if devices is None else devices
+        blocks = dict.fromkeys(chain.from_iterable(self.blocks(device, table) for device in holders))
+        return set[Run]().union(*(block.runs for block in blocks))
+
     def distinct_rows(self, table: Table[Row], devices: Iterable[str] | None = None) -> Iterator[Row]:
         """Each shared part once, with the local part of any one holder. The cost does not grow with the holders."""
-        holders = self.devices if devices is None else devices
-        runs = {run for device in holders for run in self.reading(device, table).runs}
-        reached = 0
-        for run in sorted(runs):
-            if run.stop > reached:
-                yield from self.pool[table].unpack([Run(max(run.start, reached), run.stop, run.local)])
-                reached = run.stop
+        return self.pool[table].unpack(_without_overlaps(self.distinct_runs(table, devices)))
+
+    def distinct_values(self, table: Table[Any], *fields: str) -> set[tuple[Any, ...]]:
+        """The values that rows have together in two or more shared fields. No row is made for that."""
+        values, chosen = self.pool[table].shared.values, itemgetter(*map(table.shared.index, fields))
+        held = (values[start:stop] for start, stop, _ in _without_overlaps(self.distinct_runs(table)))
+        return set(map(chosen, chain.from_iterable(held)))
+
+    def runs_where(self, table: Table[Row], test: Callable[[Row], object]) -> dict[str, list[Run]]:
+        """By device, the runs whose local part passes the test. A part is tested only once."""
+        pool = self.pool[table]
+        passing = {local for local in range(len(pool.local.values)) if test(pool.row(0, local))}
+        of_block = Memo[Block, list[Run]](lambda block: [run for run in block.runs if run.local in passing])
+        return {
+            device: runs
+            for device in (self.holders(table) if passing else ())
+            if (runs := list(chain.from_iterable(map(of_block.__getitem__, self.blocks(device, table)))))
+        }
 
     def holds(self, device: str, table: Table[Any], shared: Part) -> bool:
         """Whether the device has a row with these values of the shared fields."""
@@ -144,11 +176,18 @@ class Snapshot:
         """Each device's rows with that value in a shared field, without unpacking any other."""
         pool, position = self.pool[table], table.shared.index(field)
         numbers = [number for number, values in enumerate(pool.shared.values) if values[position] == value]
-        for device in self.devices:
-            for run in self.reading(device, table).runs:
-                yield from (
-                    (device, pool.row(number, run.local)) for number in numbers if run.start <= number < run.stop
-                )
+
+        def rows_in(block: Block) -> list[Row]:
+            inside = ((run, bisect_left(numbers, run.start), bisect_left(numbers, run.stop)) for run in block.runs)
+            return [
+                pool.row(number, run.local) for run, first, following in inside for number in numbers[first:following]
+            ]
+
+        of_block = Memo(rows_in)
+        for device in self.devices if numbers else ():
+            yield from (
+                (device, row) for row in chain.from_iterable(map(of_block.__getitem__, self.blocks(device, table)))
+            )
 
     def run_samples(self, device: str, table: Table[Row]) -> Iterator[tuple[Row, Run]]:
         """The first row of each run, for looking at local fields without unpacking every row."""
@@ -157,3 +196,11 @@ class Snapshot:
 
     def updated(self, devices: Mapping[str, DeviceState]) -> "Snapshot":
         return replace(self, devices={**self.devices, **devices})
+
+
+def _without_overlaps(runs: Iterable[Run]) -> Iterator[Run]:
+    reached = 0
+    for start, stop, local in sorted(runs):
+        if stop > reached:
+            yield Run(max(start, reached), stop, local)
+            reached = stop

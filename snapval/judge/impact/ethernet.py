@@ -189,7 +189,7 @@ class Ethernet:
         for number, name in enumerate(self._leaves):
             if vrf in tables.routes(name):
                 router = Router(name, vrf)
-                own = (each for each in tables.entries(router) if each.steps[0].fate is Fate.DELIVERED)
+                own = (each for each in tables.own_entries(router) if each.steps[0].fate is Fate.DELIVERED)
                 owned[number] = wanted & union(each.destinations for each in own if each.exact or _is_subnet(each))
                 leaving |= self._old.fates(router)
         owned[self._outside] = wanted & having(leaving, Fate.OUTSIDE) & ~union(owned.values())
@@ -197,7 +197,7 @@ class Ethernet:
 
     def _find_borders(self, vrf: str) -> int:
         def is_border(name: str) -> bool:
-            entries = self._old.tables.entries(Router(name, vrf)) if vrf in self._old.tables.routes(name) else ()
+            entries = self._old.tables.own_entries(Router(name, vrf)) if vrf in self._old.tables.routes(name) else ()
             return any(each.steps[0].fate is Fate.OUTSIDE and not each.steps[0].tunnel for each in entries)
 
         return self._where(is_border)
