@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import click
 
@@ -94,7 +96,20 @@ def collecting(function: F) -> F:
         click.option("--from", "replay", metavar="DIR", help="Read a recording instead of logging in."),
         click.option("--record", metavar="DIR", help="Also write the devices' output as a recording."),
         click.option("--scheduler", metavar="ADDRESS", help="Read the devices on the workers of this Dask scheduler."),
-    )(function)
+    )(_with_early_workers(function))
+
+
+def _with_early_workers(command: F) -> F:
+    @wraps(command)
+    def run(**given: Any) -> Any:
+        if not given["replay"] or given["scheduler"] or given.get("limit"):
+            return command(**given)
+        from snapval.collect.workers.processes import started_early
+
+        with started_early(Path(given["replay"])):
+            return command(**given)
+
+    return cast(F, run)
 
 
 def fabric_now(function: F) -> F:

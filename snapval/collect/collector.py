@@ -182,8 +182,7 @@ class Collector:
         states: dict[str, DeviceState] = {}
         self._watcher.progress(activity, 0, len(wanted))
         for device, state, refused_login in read_all(wanted, job, self._pool, self._scheduler):
-            stamp = state.stamp if state.unreachable else self._source.stamp(device)
-            states[device.name] = replace(reuse.completed(device, state) if reuse else state, stamp=stamp)
+            states[device.name] = reuse.completed(device, state) if reuse else state
             if refused_login:
                 self._refused[device.name] = states[device.name]
             self._watcher.progress(activity, len(states), len(wanted))

@@ -21,10 +21,10 @@ from snapval.collect.recording.replay import RecordedDevice, Replay
 from snapval.collect.source import Source
 from snapval.collect.ssh.source import Ssh
 from snapval.collect.workers import dispatch, local
-from snapval.collect.workers.processes import Processes
+from snapval.collect.workers.processes import Killed, Processes
 from snapval.inventory import Device
 from snapval.inventory.formats import load_inventory
-from snapval.platforms.commands import Command, Output, Unreachable
+from snapval.platforms.commands import Command, Output
 from snapval.platforms.platform import Platform, Reader
 from snapval.state import BGP, EVPN_ROUTES, MACS, TABLES, LocalMac, Pool, Status
 from tests.windows import unpack
@@ -165,7 +165,7 @@ def test_a_call_whose_worker_is_killed_is_made_once_more(tmp_path):
     processes = Processes()
     try:
         assert processes.call(die_unless, tmp_path / "mark") == "survived"
-        with pytest.raises(Unreachable, match="killed twice"):
+        with pytest.raises(Killed):
             processes.call(die_unless, tmp_path / "nowhere" / "mark")
     finally:
         processes.close()

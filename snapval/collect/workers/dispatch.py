@@ -12,7 +12,7 @@ from snapval.collect.workers.cluster import Cluster
 from snapval.collect.workers.local import ThisMachine
 from snapval.device import Device
 from snapval.state.pool import Pool
-from snapval.state.snapshot import DeviceState, Reading
+from snapval.state.snapshot import DeviceState, Reading, Stamp
 
 
 def read_all(
@@ -26,19 +26,24 @@ def read_all(
         return
     workers = Cluster(scheduler, job) if scheduler else ThisMachine(len(devices), job)
     waiting, intake = iter(devices), Intake(pool)
-    running: dict[Future[DeviceRows], Device] = {}
+    running: dict[Future[tuple[DeviceRows, Stamp]], Device] = {}
     threads = ThreadPoolExecutor(len(devices))  # It starts a thread only when none is idle.
+
+    def read(device: Device) -> tuple[DeviceRows, Stamp]:
+        rows = workers.read(device)
+        return rows, Stamp() if rows.unreachable else job.source.stamp(device)
+
     try:
         while True:
             for device in islice(waiting, max(workers.at_once() - len(running), 0)):
-                running[threads.submit(workers.read, device)] = device
+                running[threads.submit(read, device)] = device
             if not running:
                 return
             # With no timeout, a Ctrl-C that comes just as the wait begins is not noticed until a device ends.
             for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-                device, rows = running.pop(future), future.result()
+                device, (rows, stamp) = running.pop(future), future.result()
                 readings = {each.table.name: _reading(each, intake) for each in rows.tables}
-                state = DeviceState(device.platform, rows.unreachable, readings, counters=rows.counters)
+                state = DeviceState(device.platform, rows.unreachable, readings, stamp, counters=rows.counters)
                 yield device, state, rows.refused_login
     finally:
         threads.shutdown(wait=False, cancel_futures=True)

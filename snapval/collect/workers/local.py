@@ -1,9 +1,14 @@
 """Reading devices on this machine. Threads wait for the devices, and processes parse large output."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from snapval.collect.device import DeviceRows, Fetched, Job, TableRows, expected_size, parse_fetched, read_device
-from snapval.collect.workers.processes import MOST_PROCESSES, Processes
+from snapval.collect.workers.processes import MOST_PROCESSES, WORTH_PROCESSES, Killed, take_processes
 from snapval.device import Device
 from snapval.platforms.commands import Unreachable
+
+T = TypeVar("T")
 
 MOST_SESSIONS = 32
 """More threads than this only queue for the interpreter."""
@@ -11,14 +16,13 @@ FIRST_SESSIONS = 6
 """The number at the start, when it is not known how much the devices send. Each device that ends adds one."""
 OUTPUT_IN_MEMORY = 192 << 20
 """Bytes that all open sessions may hold, estimated from the largest output so far."""
-WORTH_PROCESSES = 48 << 20
-"""Bytes from all devices together. Less than this is parsed in about the time that processes take to start."""
+_KILLED = "the process that parsed its output was killed twice; the output may be too large for memory"
 
 
 class ThisMachine:
     def __init__(self, devices: int, job: Job) -> None:
         self._devices, self._job = devices, job
-        self._processes = Processes()
+        self._processes = take_processes()
         self._sizes: list[int] = []
         self._answered = 0
 
@@ -27,7 +31,7 @@ class ThisMachine:
         try:
             # A process reads saved output itself, which spares sending it there.
             if self._job.source.folder and expected_size(device, self._job) * self._devices > WORTH_PROCESSES:
-                return self._processes.call(_read_compact, device, self._job)
+                return self._in_a_process(_read_compact, device, self._job)
             return read_device(device, self._job, self._parse_if_large).compacted()
         except Unreachable as failure:
             return DeviceRows(unreachable=str(failure))
@@ -49,7 +53,13 @@ class ThisMachine:
         self._sizes.append(size := sum(len(output.stdout) for output in fetched))
         if size * self._devices <= WORTH_PROCESSES:
             return []
-        return self._processes.call(parse_fetched, device, self._job, fetched)
+        return self._in_a_process(parse_fetched, device, self._job, fetched)
+
+    def _in_a_process(self, function: Callable[..., T], *arguments: object) -> T:
+        try:
+            return self._processes.call(function, *arguments)
+        except Killed:
+            raise Unreachable(_KILLED) from None
 
 
 def _read_compact(device: Device, job: Job) -> DeviceRows:

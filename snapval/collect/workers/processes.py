@@ -1,4 +1,7 @@
-"""Worker processes, because parsing holds the GIL and gains nothing from threads."""
+"""Worker processes, because parsing holds the GIL and gains nothing from threads.
+
+This module imports nothing of snapval, so that a command can start them before its own imports.
+"""
 
 import gc
 import os
@@ -6,19 +9,28 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
+from itertools import accumulate
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
-
-from snapval.platforms.commands import Unreachable
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 MOST_PROCESSES = 8
 """Each holds one device's output and rows."""
+WORTH_PROCESSES = 48 << 20
+"""Bytes from all devices together. Less than this is parsed in about the time that processes take to start."""
+
+_started_early: list["Processes"] = []
+
+
+class Killed(Exception):
+    """A call killed its process twice."""
 
 
 class Processes:
@@ -32,7 +44,7 @@ class Processes:
         self._alone = threading.Lock()
 
     def call(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-        """Wait for the result. Raises Unreachable if this call kills its process.
+        """Wait for the result. Raises Killed if this call kills its process.
 
         The death of one process ends all calls under way. Each is repeated alone, which shows the one that caused it.
         """
@@ -41,7 +53,11 @@ class Processes:
             return self._run(call, MOST_PROCESSES)
         with self._alone, suppress(BrokenExecutor):
             return self._run(call, 1)
-        raise Unreachable("the process that parsed its output was killed twice; the output may be too large for memory")
+        raise Killed
+
+    def start(self) -> None:
+        """Ahead of the first call, and without waiting for them."""
+        self._executor(MOST_PROCESSES).submit(int)
 
     def close(self) -> None:
         with self._lock:
@@ -49,7 +65,7 @@ class Processes:
         for executor in executors.values():
             executor.shutdown(kill_workers=True)
 
-    def _run(self, call: Callable[[], T], most: int) -> T:
+    def _executor(self, most: int) -> Any:
         from loky import ProcessPoolExecutor, cpu_count  # type: ignore[import-untyped]
 
         with self._lock:
@@ -58,7 +74,10 @@ class Processes:
             if most not in self._executors:
                 count = min(cpu_count(), most)
                 self._executors[most] = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),))
-            executor = self._executors[most]
+            return self._executors[most]
+
+    def _run(self, call: Callable[[], T], most: int) -> T:
+        executor = self._executor(most)
         try:
             return cast(T, executor.submit(call).result())
         except BrokenExecutor:
@@ -66,6 +85,28 @@ class Processes:
                 if self._executors.get(most) is executor:
                     del self._executors[most]
             raise
+
+
+def take_processes() -> Processes:
+    """The caller closes them."""
+    return _started_early.pop() if _started_early else Processes()
+
+
+@contextmanager
+def started_early(recording: Path) -> Iterator[None]:
+    """If the recording is large, workers get ready while the command does its imports and loads the baseline."""
+    processes = Processes()
+    try:
+        with suppress(OSError):  # Whoever reads the recording reports that.
+            if any(
+                size > WORTH_PROCESSES for size in accumulate(each.stat().st_size for each in recording.glob("*/*"))
+            ):
+                processes.start()
+                _started_early.append(processes)
+        yield
+    finally:
+        _started_early.clear()
+        processes.close()
 
 
 def _start_worker(parent: int) -> None:
@@ -76,6 +117,7 @@ def _start_worker(parent: int) -> None:
     # What a plugin's parser prints must not get into a report on standard output.
     sys.stdout = sys.stderr
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    import_module("snapval.collect.workers.local")
 
 
 def _end_with(parent: int) -> None:

@@ -118,9 +118,9 @@ class _PathWithMac(_Path, frozen=True):
 P = TypeVar("P", bound=_Path)
 
 
-class _Route(Struct, Generic[P], frozen=True, gc=False):
+class _Route(Struct, Generic[P], gc=False):
     # `... evpn route json` wraps each path in a list of its own; `... evpn json` does not.
-    paths: tuple[tuple[P, ...] | P, ...]
+    paths: list[list[P] | P]
 
 
 _Identity = tuple[int, int, str, str, str]
@@ -160,10 +160,10 @@ def _refuse_if_evpn_runs(outputs: Outputs) -> None:
         raise Unreadable(f"'{ROUTES.text}' listed nothing, not even a total, though EVPN is negotiated")
 
 
-def _flatten(listed: tuple[tuple[P, ...] | P, ...]) -> list[P]:
+def _flatten(listed: list[list[P] | P]) -> list[P]:
     paths: list[P] = []
     for item in listed:
-        paths += item if isinstance(item, tuple) else (item,)
+        paths += item if isinstance(item, list) else (item,)
     return paths
 
 
