@@ -115,7 +115,7 @@ def test_a_parser_that_asks_for_more_is_run_where_the_session_is(window, monkeyp
     clock = (Command("date +%s"),)
     with_readers(monkeypatch, Reader(MACS, clock, parse), Reader(BGP, clock, lambda _: []))
     job = Job(Replay(window / "pre"))
-    rows = read_device(DEVICE, job, lambda fetched: parse_fetched(DEVICE, job, fetched))
+    rows = read_device(DEVICE, job, lambda device, fetched: parse_fetched(device, job, fetched))
     assert [(each.rows, bool(each.compact_rows)) for each in rows.tables] == [
         ([LocalMac(1, "m", "leaf1\n")], False),
         ([], True),
@@ -129,7 +129,7 @@ def test_devices_that_send_much_are_read_few_at_a_time(monkeypatch):
         with lock:
             under_way.add(device)
             seen.append(len(under_way))
-        parse_elsewhere([Output(b"x" * 100)])
+        parse_elsewhere(device, [Output(b"x" * 100)])
         time.sleep(0.005)
         under_way.remove(device)
         return DeviceRows()
