@@ -2,27 +2,33 @@
 
 import csv
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice
 from shutil import get_terminal_size
 from textwrap import fill
+from types import SimpleNamespace
 from typing import TextIO
-
-from rich.cells import cell_len
 
 from snapval.errors import InputError
 from snapval.reports.text import encodable, plain
+from snapval.rows import Rows
 
 Row = Mapping[str, object]
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_PIECES_AT_ONCE = 256
 
 
-def write_rows(rows: Iterable[Row], columns: Sequence[str], format: str, file: TextIO) -> None:
-    """Write the named columns of each row as "table", "json" or "csv". A column that a row lacks is empty."""
-    writers = {"table": _write_table, "json": _write_json, "csv": _write_csv}
-    if format not in writers:
-        raise InputError(f"unknown format '{format}'; the formats are {', '.join(writers)}")
-    writers[format](rows, columns, file)
+def write_rows(rows: Rows, format: str, file: TextIO) -> None:
+    """Write the rows as "table", "json" or "csv", as they come."""
+    formats = {"table": _as_table, "json": _as_json, "csv": _as_csv}
+    if format not in formats:
+        raise InputError(f"unknown format '{format}'; the formats are {', '.join(formats)}")
+    pieces = formats[format](rows)
+    while text := "".join(islice(pieces, _PIECES_AT_ONCE)):
+        file.write(encodable(text, file.encoding))
 
 
 def write_catalogue(rows: Sequence[Row], file: TextIO) -> None:
@@ -36,29 +42,61 @@ def write_catalogue(rows: Sequence[Row], file: TextIO) -> None:
         file.write(encodable(lines, file.encoding) + "\n")
 
 
-def _write_table(rows: Iterable[Row], columns: Sequence[str], file: TextIO) -> None:
+def _as_table(rows: Rows) -> Iterator[str]:
     # Padded here because rich's tables are slow with many rows, and fold or cut what does not fit.
-    lines = [[plain(column) for column in columns]]
-    lines += [[plain(_cell(row.get(column))) or "-" for column in columns] for row in rows]
-    widths = [max(map(_width, cells)) for cells in zip(*lines, strict=True)]
-    for cells in lines:
-        padded = (cell + " " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True))
-        file.write(encodable("  ".join(padded).rstrip(), file.encoding) + "\n")
+    headings = list(map(plain, rows.columns))
+    seen = [{_width(heading)} for heading in headings]
+    deque(rows.cells([partial(_measure, each) for each in seen], sample=True), maxlen=0)
+    widths = list(map(max, seen))
+    lines = chain([list(map(_padded, widths, headings))], rows.cells([partial(_padded, each) for each in widths]))
+    return map("{}\n".format, map(str.rstrip, map("  ".join, lines)))
 
 
-def _write_json(rows: Iterable[Row], columns: Sequence[str], file: TextIO) -> None:
-    """One row a line, written as it comes."""
-    started = False
-    for row in rows:
-        file.write((",\n  " if started else "[\n  ") + json.dumps({column: row.get(column) for column in columns}))
-        started = True
-    file.write("\n]\n" if started else "[]\n")
+def _measure(widths: set[int], value: object) -> None:
+    widths.add(_width(_table_cell(value)))
 
 
-def _write_csv(rows: Iterable[Row], columns: Sequence[str], file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_csv_cell, columns))
-    writer.writerows([encodable(_csv_cell(row.get(column)), file.encoding) for column in columns] for row in rows)
+def _padded(width: int, value: object) -> str:
+    text = _table_cell(value)
+    return text + " " * (width - _width(text))
+
+
+def _table_cell(value: object) -> str:
+    return plain(_cell(value)) or "-"
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _as_json(rows: Rows) -> Iterator[str]:
+    """One row a line."""
+    members = rows.cells([partial(_member, json.dumps(column)) for column in rows.columns])
+    lines = map(", ".join, members)
+    if (first := next(lines, None)) is None:
+        return iter(["[]\n"])
+    return chain([f"[\n  {{{first}}}"], map(",\n  {%s}".__mod__, lines), ["\n]\n"])
+
+
+def _member(name: str, value: object) -> str:
+    return f"{name}: {json.dumps(value)}"
+
+
+def _as_csv(rows: Rows) -> Iterator[str]:
+    # Each cell is quoted by itself, since most are written many times.
+    line_of = csv.writer(SimpleNamespace(write=str), lineterminator="").writerow
+    empty = "" if rows.columns[1:] else line_of([""])
+
+    def quoted(value: object) -> str:
+        text = _csv_cell(value)
+        return str(line_of([text]) if text else empty)
+
+    lines = chain([list(map(quoted, rows.columns))], rows.cells([quoted] * len(rows.columns)))
+    return map("{}\n".format, map(",".join, lines))
 
 
 def _csv_cell(value: object) -> str:
@@ -85,7 +123,3 @@ def _cell(value: object) -> str:
 
 def _nested_cell(value: object) -> str:
     return f"({_cell(value)})" if isinstance(value, list | tuple | dict) else _cell(value)
-
-
-def _width(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)

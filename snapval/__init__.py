@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from snapval.errors import Blocked, InputError, SnapvalError
     from snapval.reports import render
     from snapval.result import Finding, FindingClass, Result, Severity, Step, Verdict
+    from snapval.rows import Rows
     from snapval.traced import Trace
+    from snapval.workflow.changes import list_changes
     from snapval.workflow.demo import demo
     from snapval.workflow.diff import diff
     from snapval.workflow.doctor import Diagnosis, doctor
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from snapval.workflow.prune import prune
     from snapval.workflow.review import accept, report
     from snapval.workflow.rolling import ready
-    from snapval.workflow.tables import Rows, list_changes, show
+    from snapval.workflow.show import show
     from snapval.workflow.trace import trace
     from snapval.workflow.watch import Watching, watch
 
@@ -40,7 +42,9 @@ _HOMES = {
     "errors": ("Blocked", "InputError", "SnapvalError"),
     "reports": ("render",),
     "result": ("Finding", "FindingClass", "Result", "Severity", "Step", "Verdict"),
+    "rows": ("Rows",),
     "traced": ("Trace",),
+    "workflow.changes": ("list_changes",),
     "workflow.demo": ("demo",),
     "workflow.diff": ("diff",),
     "workflow.doctor": ("Diagnosis", "doctor"),
@@ -53,7 +57,7 @@ _HOMES = {
     "workflow.prune": ("prune",),
     "workflow.review": ("accept", "report"),
     "workflow.rolling": ("ready",),
-    "workflow.tables": ("Rows", "list_changes", "show"),
+    "workflow.show": ("show",),
     "workflow.trace": ("trace",),
     "workflow.watch": ("Watching", "watch"),
 }

@@ -45,9 +45,11 @@ def run(monkeypatch):
 
     def run(staged, command):
         sides = staged.before, staged.after
-        store = SimpleNamespace(snapshot=lambda change, number, pool: sides[number], posts=lambda change: 1)
+        store = SimpleNamespace(
+            snapshot=lambda change, number, *_: sides[number], posts=lambda change: 1, load_plugins=lambda *_: None
+        )
         monkeypatch.setattr(Store, "open", lambda path: nullcontext(store))
-        monkeypatch.setattr("snapval.workflow.tables.find_snapshot", lambda _, label: ("CHG", int(label == "after")))
+        monkeypatch.setattr("snapval.workflow.show.find_snapshot", lambda _, label: ("CHG", int(label == "after")))
         _, name, *arguments = shlex.split(command)
         outcome = CliRunner().invoke({"show": show, "trace": trace}[name], arguments, catch_exceptions=False)
         assert outcome.exit_code == 0, outcome.output

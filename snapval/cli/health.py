@@ -35,7 +35,7 @@ def list_checks(format_: str, **given: Any) -> None:
     if format_ == "table":
         write_catalogue(listed.rows, sys.stdout)
     else:
-        write_rows(listed.rows, listed.columns, format_, sys.stdout)
+        write_rows(listed, format_, sys.stdout)
     for failure in listed.unread:
         click.echo(f"Could not be loaded: {plain(failure)}", err=True)
     sys.exit(1 if listed.unread else 0)

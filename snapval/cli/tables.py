@@ -15,7 +15,7 @@ def _print(rows: snapval.Rows, format_: str) -> None:
     from snapval.reports.rows import write_rows
     from snapval.reports.text import plain
 
-    write_rows(rows.rows, rows.columns, format_, sys.stdout)
+    write_rows(rows, format_, sys.stdout)
     for reason in rows.unread:
         click.echo(f"Not shown, since it was not read: {plain(reason)}", err=True)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 
-def mentions(row: Struct, names: Iterable[str]) -> bool:
+def mentions(row: Struct | tuple[object, ...], names: Iterable[str]) -> bool:
     """Whether each name is a whole value of the row, or a whole word of one. So `swp1` is not in `swp10`."""
     wanted = {name.lower() for name in names}
     return not wanted or wanted.issubset(_words(row))

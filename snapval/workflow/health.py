@@ -14,6 +14,7 @@ from snapval.fabric import Fabric
 from snapval.judge.standing import health, worth_rereading
 from snapval.plugins.named import check_named
 from snapval.result import Result
+from snapval.rows import Rows
 from snapval.state import Pool
 from snapval.workflow.attach import attached, refuse_if_nothing_read, stands_alone
 from snapval.workflow.bandwidth import bandwidth_probe
@@ -22,7 +23,6 @@ from snapval.workflow.context import Context, Options
 from snapval.workflow.identity import without_wrong_devices
 from snapval.workflow.inventories import read_settings
 from snapval.workflow.probing import with_probes
-from snapval.workflow.tables import Rows
 
 _USES = {"faults": "check, post", "changes": "post", "objections": "ready"}
 
@@ -69,7 +69,7 @@ def list_checks(*, settings: PathLike | None = None, checks: Paths = ()) -> Rows
     ]
     known = plugins.checks(folders)
     broken = [f"{name}: {each.cause}" for name, each in known.items() if isinstance(each, plugins.Broken)]
-    return Rows(("check", "in", "reports", "settings"), rows, broken)
+    return Rows.of(("check", "in", "reports", "settings"), rows, broken)
 
 
 def _judges_health(entry: type[Check] | plugins.Broken) -> bool:

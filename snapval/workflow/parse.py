@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from snapval.collect.device import read_table
 from snapval.errors import InputError, did_you_mean
 from snapval.platforms.commands import NOT_FOUND, Command, Output
 from snapval.platforms.platform import Outputs
 from snapval.plugins import extended_platform
+from snapval.rows import Rows
 from snapval.state import Status
 from snapval.workflow.common import PathLike, Paths
 from snapval.workflow.inventories import read_settings
-from snapval.workflow.tables import Rows, as_json
 
 
 def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | None = None, checks: Paths = ()) -> Rows:
@@ -32,7 +34,7 @@ def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | Non
         raise InputError(f"{file}: this output has no {table} by itself, and only {helper} can confirm that")
     if read.status is not Status.COLLECTED:
         raise InputError(f"{file}: {read.reason}")
-    return Rows(reader.table.fields, list(map(as_json, read.rows)))
+    return Rows.of(reader.table.fields, msgspec.json.decode(msgspec.json.encode(read.rows)))
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 import csv
 import io
+import itertools
 import json
 
 import pytest
 
 from snapval.reports.rows import write_rows
+from snapval.rows import Rows
 
 COLUMNS = ["name", "mtu", "up", "hops"]
 ROWS = [
@@ -15,7 +17,7 @@ ROWS = [
 
 def written(rows, columns, format):
     file = io.StringIO()
-    write_rows(iter(rows), columns, format, file)
+    write_rows(Rows.of(columns, rows), format, file)
     return file.getvalue()
 
 
@@ -51,3 +53,20 @@ def test_json_is_a_list_of_the_rows(rows):
 )
 def test_csv_holds_no_formula(value, cell):
     assert list(csv.reader(io.StringIO(written([{"x": value}], ["x"], "csv")))) == [["x"], [cell]]
+
+
+def test_rows_are_written_as_they_come():
+    class Full(io.StringIO):
+        def write(self, text):
+            raise BrokenPipeError
+
+    def endless(makers, sample=False):
+        return [] if sample else itertools.repeat([make("a") for make in makers])
+
+    for format in ("table", "json", "csv"):
+        with pytest.raises(BrokenPipeError):
+            write_rows(Rows(["x"], endless), format, Full())
+
+
+def test_a_lone_empty_cell_is_still_a_row():
+    assert written([{"x": None}], ["x"], "csv") == 'x\n""\n'
