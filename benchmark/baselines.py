@@ -1,20 +1,19 @@
-"""The baselines, on the recordings that snapval has just read. A sample's cost is scaled up by bytes."""
+"""The baselines, on the recordings that snapval has just read. Only the diffs are sampled, and scaled up by bytes."""
 
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmark import plain_tools
 from benchmark.clos.fabric import Window
-from benchmark.measure import Cost, measure
+from benchmark.measure import Cost, measure, megabytes
 from snapval.platforms.frr import evpn_routes, ip_routes, macs
 
 _TABLES = [command.file_name for command in (evpn_routes.ROUTES, ip_routes.IPV4_ROUTES, macs.MACS)]
+"""FRR's three large tables. snapval reads all other files too, of which the kernel's routes and MACs are large."""
 _SIDES = (Window.PRE, Window.RESTART)
-_MOST_BYTES_LOADED = 1_000_000_000
 _SAMPLED_LEAF = "leaf1"
 
 
@@ -26,21 +25,24 @@ class Baseline(NamedTuple):
         return f"{self.cost} ({self.sample})"
 
 
-def json_alone(folder: Path) -> Baseline:
-    devices = sorted(path.name for path in (folder / Window.PRE).iterdir())
-    everything = _size(_files(folder, devices))
-    sampled = devices[:: ceil(everything / _MOST_BYTES_LOADED)]
-    files = _files(folder, sampled)
-    sample = "all files" if sampled == devices else f"scaled from {len(sampled)} devices"
-    return Baseline(_run(sys.executable, folder, "load", *files).times(everything / _size(files)), sample)
+def json_alone(folder: Path, *, collector: bool = True) -> Baseline:
+    """`collector` leaves Python's garbage collector on, as a plain script does. It takes over a third of the time."""
+    files = _files(folder, _devices(folder))
+    read = _size([path for side in _SIDES for path in (folder / side).glob("*/*.txt")])
+    cost = _run(sys.executable, folder, "load" if collector else "load-without-gc", *files)
+    return Baseline(cost, f"{megabytes(_size(files))} of the {megabytes(read)} that snapval reads")
 
 
 def load_and_diff(folder: Path, loading: Baseline, tool: str, python: str, lost_prefix: str, one_in: int) -> Baseline:
     files = _files(folder, [_SAMPLED_LEAF])
     cost = _run(python, folder, tool, one_in, lost_prefix.partition("/")[0], *files)
-    everything = _size(_files(folder, [path.name for path in (folder / Window.PRE).iterdir()]))
+    everything = _size(_files(folder, _devices(folder)))
     sample = "scaled from one leaf" if one_in == 1 else f"scaled from one route in {one_in} of one leaf"
     return Baseline(loading.cost + cost.times(one_in * everything / _size(files)), sample)
+
+
+def _devices(folder: Path) -> list[str]:
+    return sorted(path.name for path in (folder / Window.PRE).iterdir())
 
 
 def _files(folder: Path, devices: Sequence[str]) -> list[Path]:

@@ -1,11 +1,12 @@
 """What people do without snapval. This is a script that imports nothing of ours, so that any Python can run it.
 
-    plain_tools.py load FILE...
+    plain_tools.py load|load-without-gc FILE...
     plain_tools.py deepdiff|genie ONE_IN LOST_ADDRESS BEFORE AFTER [BEFORE AFTER]...
 
 It prints the CPU and wall seconds of the work alone, without imports, and for a diff without loading.
 """
 
+import gc
 import json
 import re
 import sys
@@ -58,7 +59,9 @@ def timed(work: Callable[[], object]) -> None:
 
 
 def main(tool: str, *arguments: str) -> None:
-    if tool == "load":
+    if tool == "load-without-gc":
+        gc.disable()
+    if tool.startswith("load"):
         timed(lambda: [len(load(path)) for path in arguments])
         return
     diff, (one_in, lost, *paths) = differ(tool), arguments

@@ -1,14 +1,13 @@
 """Each trial makes its input in an empty folder, runs snapval, checks the verdict and yields lines of the table."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from benchmark.bench import Bench, Line
 from benchmark.trials import clusters, judging, live, windows
 
 TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
-    "small": partial(windows.window, 6),
-    "large": partial(windows.window, 200),
+    "small": windows.small,
+    "large": windows.large,
     "growth": windows.growth,
     "stored": judging.stored,
     "switches": judging.many_switches,
