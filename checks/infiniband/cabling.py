@@ -31,7 +31,7 @@ class Cabling(Check):
         before, after = window.before.infiniband, window.after.infiniband
         moved = [
             link
-            for link in after.links
+            for link in (after.links if before.cables != after.cables else ())
             if link[0] in after.cables and any(before.cables.get(end, far) != far for end, far in (link, link[::-1]))
         ]
         rails = _rails(before) if moved else {}

@@ -1,6 +1,7 @@
 """InfiniBand's counters, under the rule that Ethernet's are. Errors of both ends of a link are added up."""
 
 from collections.abc import Iterator, Mapping
+from heapq import nlargest
 
 from snapval.checks.errors import SATURATED, CounterRule, Ports, counter_evidence
 from snapval.checks.infiniband.wording import ends, link_facts, link_name, own_table
@@ -9,6 +10,7 @@ from snapval.explain.observation import observed
 from snapval.fabric import Fabric, Subject
 from snapval.fabric.counters import Rise
 from snapval.fabric.events import ADDED, BOUNCED, DOWN, ERRORS, REMOVED, RESTARTED, UNSTABLE, UP, Event
+from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.managers import MEMBERSHIP, PROMOTED
 from snapval.fabric.infiniband.topology import Link
 from snapval.result import FindingClass, Severity
@@ -26,6 +28,8 @@ CONGESTED, OF_UNKNOWN_AGE = Event("congestion"), Event("errors of unknown age")
 REFUSED = Event("partition violations", past=True)
 STALLED = Event("starved of credits", past=True)
 
+_MOST_CONGESTED = 100
+"""Ports. The finding counts every link that waited, but has evidence for only these."""
 _LEAST_STALL, _STALL_PER_PACKET, _STALL_FACTOR = 10**9, 10**5, 100
 """In ticks, which last some nanoseconds: seconds in all, and far longer for a packet than an incast makes it wait."""
 
@@ -68,27 +72,41 @@ class Errors(Check):
     def changes(self, window: Window) -> Iterator[Observation]:
         before, after = window.before.infiniband, window.after.infiniband
         rule = _InfiniBandCounters(window, after)
-        for link in dict.fromkeys(map(after.link, sorted(before.counting | after.counting))):
+        # In a busy subnet nearly every port has waited, and few have counted anything else.
+        eventful = {port for port, rise in after.rises.items() if rise.cleared or rise.counts.keys() - {CONGESTION}}
+        joined = {port for port in after.counting - after.rises.keys() if after.unit_of[port] in before.detached}
+        for port in sorted(eventful & after.management_ports.keys()):
+            yield from rule.observe((port,))
+        for link in dict.fromkeys(map(after.link, sorted((eventful | joined) - after.management_ports.keys()))):
             yield from rule.observe(link)
             yield from rule.refused(link)
             yield from _without_baseline(window, link)
-            waits = [(end, rise) for end in link if (rise := rule.rise(end)) and CONGESTION in rise.counts]
-            if shown := [counter_evidence(end, CONGESTION, rise) for end, rise in waits]:
-                yield rule.background(link, CONGESTED, "Congestion rose on {what}", shown)
-            for end, rise in waits:
-                yield from _stalled(window, end, rise)
-        for port in after.management_ports:
-            yield from rule.observe((port,))
+        waited = {port: rise for port, rise in after.rises.items() if CONGESTION in rise.counts and port in after.ports}
+        if waited:
+            yield _congestion(after, waited)
+        for port in sorted(port for port, rise in waited.items() if rise.new.counts[CONGESTION] >= _LEAST_STALL):
+            yield from _stalled(window, port, rule.rise(port) or waited[port])
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
-        for port in sorted(network.counting):
+        for port in sorted(network.saturated):
             # With no counters in the baseline, a new fault cannot be told from an old one.
             if (counters := network.counters(port)) and network.baseline.counters(port):
                 if names := [name for name in counters.saturated if name not in DISCARD_LIMITS]:
                     yield _saturation(fabric, port, ERRORS, names)
                 for name in sorted(DISCARD_LIMITS.keys() & counters.saturated):
                     yield _saturation(fabric, port, SATURATED.of(name), [name])
+
+
+def _congestion(network: InfiniBand, waited: Mapping[Subject, Rise]) -> Observation:
+    worst = sorted(nlargest(_MOST_CONGESTED, waited, key=lambda port: waited[port].counts[CONGESTION]))
+    return Observation(
+        [end.fact(CONGESTED) for link in dict.fromkeys(map(network.link, worst)) for end in link],
+        Batch("Congestion rose on {what}", "link"),
+        unexplained=FindingClass.BACKGROUND,
+        items=list(map(ends, set(map(network.link, waited)))),
+        evidence=[counter_evidence(port, CONGESTION, waited[port]) for port in worst],
+    )
 
 
 def _stalled(window: Window, port: Subject, rise: Rise) -> Iterator[Observation]:

@@ -43,10 +43,12 @@ class Lids(Check):
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
         network = fabric.infiniband
+        ports = network.ports.items()
+        active = ((port, row) for port, row in ports if row.state == ACTIVE and row.end in network.survey.links)
         holders: dict[tuple[Subject, int], dict[str, Subject]] = defaultdict(dict)
-        for port, row in network.ports.items():
-            if row.state == ACTIVE and is_unicast(row.lid) and row.end in network.survey.links:
-                holders[network.managers.subnet_key(port), row.lid][row.end.node] = network.unit_of[port]
+        for unit, lid, node in dict.fromkeys((network.unit_of[port], row.lid, row.end.node) for port, row in active):
+            if is_unicast(lid):
+                holders[network.managers.subnet_key(unit), lid][node] = unit
         for (_, lid), nodes in holders.items():
             if len(nodes) > 1:
                 facts = [unit.fact(DUPLICATE) for unit in sorted(nodes.values())]

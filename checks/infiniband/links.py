@@ -56,7 +56,10 @@ class InfiniBandLinks(Layer):
     wording = Wording(flap_counter=LINK_DOWNED)
 
     def ends(self, fabric: Fabric) -> Iterable[Subject]:
-        return fabric.infiniband.ports
+        """Without those that are cabled at both times and counted no flap, since nothing happened to them."""
+        before, after = self.before.infiniband, self.after.infiniband
+        lasting = before.wiring.keys() & after.wiring.keys()
+        return [port for port in fabric.infiniband.ports if port not in lasting or after.flap_counts.get(port)]
 
     def is_up(self, fabric: Fabric, end: Subject) -> bool | None:
         """If a host and its switch disagree about their link, it is down."""
@@ -178,7 +181,8 @@ def _managed_ports(window: Window) -> Iterator[Observation]:
 
 
 def _mtu_and_lanes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
-    for link in after.links if after.port_settings else ():
+    differing = (port for port, new in after.port_settings.items() if before.port_settings.get(port, new) != new)
+    for link in dict.fromkeys(after.link(port) for port in differing if port in after.ports and after.is_up(port)):
         pairs = [
             (old, new)
             for end in link
@@ -259,10 +263,9 @@ def _contradicted(network: InfiniBand) -> Iterator[Observation]:
 
 
 def _stuck(network: InfiniBand) -> Iterator[Observation]:
-    for link in network.links:
+    stuck = (port for port, row in network.ports.items() if row.state not in (ACTIVE, NO_LINK))
+    for link in dict.fromkeys(map(network.link, stuck)):
         states = {end: network.ports[end].state for end in link if end in network.ports}
-        if set(states.values()) <= {ACTIVE, NO_LINK}:
-            continue
         mute = [end.device for end in link if end not in states and end.device in network.switches]
         subnet = network.managers.subnet_of(link[0])
         yield Observation(

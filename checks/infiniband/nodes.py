@@ -14,7 +14,6 @@ from snapval.explain.rules import Rule
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import ADDED, DARK, DOWN, GONE, JOINED, REMOVED, REPLACED, Event, changed
 from snapval.fabric.infiniband import InfiniBand
-from snapval.fabric.infiniband.survey import islands
 from snapval.result import Severity
 from snapval.state import IB_CHIPS, IB_NODES, IB_PORTS, SYSTEM
 from snapval.state.infiniband import ACTIVE
@@ -86,8 +85,8 @@ def _all_cables_shut(network: InfiniBand, switch: str) -> Reason:
 def _split(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
     """If each part of a split subnet has a discoverer, every node is still seen. Only the lost links show the split."""
     pieces: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    whole = _joined_switches(before)
-    for switch, first in _joined_switches(after).items():
+    whole = before.joined_switches
+    for switch, first in after.joined_switches.items():
         if switch in whole:
             pieces[whole[switch]][first].append(switch)
     for parts in pieces.values():
@@ -104,12 +103,6 @@ def _split(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
                 because=any_of(happened(devices, DARK), happened(cut, DOWN)),
                 harm_unless=NOTHING,
             )
-
-
-def _joined_switches(network: InfiniBand) -> dict[str, str]:
-    """For each discovered switch, the first switch that it can reach."""
-    switches = sorted(unit.device for unit in network.discovered if unit.kind == "device")
-    return islands(switches, ((port.device, far.device) for port, far in network.cables.items()))
 
 
 def _serves_hosts(network: InfiniBand, switch: str) -> bool:

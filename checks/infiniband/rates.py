@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from snapval.checks.infiniband.wording import link_facts, link_name
 from snapval.explain import Observation, Reason, current, evidence, happened
@@ -18,6 +19,8 @@ Siblings = tuple[str, str]
 
 def changes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
     for link in after.links:
+        if before.link(link[0]) == link and before.rate(link) == after.rate(link):
+            continue
         old, new = _rate_before(before, link), after.rate(link)
         if old and new and old != new:
             yield _changed(link, old, new)
@@ -35,9 +38,7 @@ def changes(before: InfiniBand, after: InfiniBand) -> Iterator[Observation]:
 
 def below_the_usual(network: InfiniBand) -> Iterator[Observation]:
     """Links that are slower than their siblings were in the baseline. This is all that a new link is compared with."""
-    usual = _rates_of_siblings(network)
-    if network is not network.baseline:
-        usual |= _rates_of_siblings(network.baseline)
+    usual = _rates_of_siblings(network) | _rates_of_siblings(network.baseline)
     fastest = max((rate.gbps for rates in usual.values() for rate in rates), default=0)
     for link in network.links:
         if (rate := network.rate(link)) is None or rate.gbps >= fastest:
@@ -96,11 +97,12 @@ def _sibling_groups(network: InfiniBand, link: Link) -> list[Siblings]:
     return [(near.device, network.kind(far)) for near, far in pairs if network.kind(near) == "switch"]
 
 
+@lru_cache(maxsize=2)
 def _rates_of_siblings(network: InfiniBand) -> dict[Siblings, Counter[Rate]]:
+    rated = ((rate, link) for link in network.links if (rate := network.rate(link)))
+    links = Counter((rate, group) for rate, link in rated for group in _sibling_groups(network, link))
     rates: dict[Siblings, Counter[Rate]] = defaultdict(Counter)
     # The fastest first, so that it wins a tie.
-    rated = [(rate, link) for link in network.links if (rate := network.rate(link))]
-    for rate, link in sorted(rated, key=lambda each: -each[0].gbps):
-        for group in _sibling_groups(network, link):
-            rates[group][rate] += 1
+    for rate, group in sorted(links, key=lambda each: -each[0].gbps):
+        rates[group][rate] = links[rate, group]
     return rates

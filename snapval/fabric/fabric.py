@@ -154,7 +154,8 @@ class Fabric(Tables):
 
     def ports_facing(self, node: str) -> list[Subject]:
         """Other devices' ports that are cabled to the node, management ports aside."""
-        return self._facing.get(node, [])
+        facing = self._facing_on_ethernet.get(node, [])
+        return sorted({*facing, *more}) if (more := self._facing_on_infiniband.get(node)) else facing
 
     def is_management(self, port: Subject) -> bool:
         row = self.interfaces.get(port)
@@ -264,11 +265,18 @@ class Fabric(Tables):
         return {*self.wiring.session_port.values(), *self.other.wiring.session_port.values()}
 
     @cached_property
-    def _facing(self) -> dict[str, list[Subject]]:
+    def _facing_on_ethernet(self) -> dict[str, list[Subject]]:
         facing = defaultdict(list)
-        for port, far in sorted(self.cables.items()):
+        for port, far in sorted({**self.other.ethernet.cables, **self.ethernet.cables}.items()):
             if not self.is_management(port) and not (self.in_inventory(far.device) and self.is_management(far)):
                 facing[far.device].append(port)
+        return facing
+
+    @cached_property
+    def _facing_on_infiniband(self) -> dict[str, list[Subject]]:
+        facing = defaultdict(list)
+        for port, far in (self.other.infiniband.cables | self.infiniband.cables).items():
+            facing[far.device].append(port)
         return facing
 
     @cached_property
@@ -291,7 +299,7 @@ class Fabric(Tables):
         neighbors: dict[str, set[str]] = defaultdict(set)
         cabled = (
             {node, port.device}
-            for node, ports in self._facing.items()
+            for node, ports in self._facing_on_ethernet.items()
             for port in ports
             if self.network_of(port).routed
         )

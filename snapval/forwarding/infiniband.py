@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from snapval.fabric import Subject
 from snapval.fabric.infiniband import InfiniBand
-from snapval.fabric.infiniband.survey import islands
 from snapval.forwarding.paths import Hop, Path
 from snapval.forwarding.steps import Drop, Fate, Step, dropped
 from snapval.state.bitsets import members, of_numbers, union
-from snapval.state.infiniband import ACTIVE, LINK_UP, NO_LINK, NO_PORT, is_unicast
+from snapval.state.infiniband import ACTIVE, NO_LINK, NO_PORT, is_unicast
 
 Traffic = Mapping[str, int]
 """Destinations, by switch."""
@@ -22,8 +21,8 @@ Exit = tuple[str, int]
 """A switch and the number of one of its ports."""
 
 _UNKNOWN = Step(Fate.UNKNOWN)
-_ONLY = [bytes(b"01"[byte == port] for byte in range(256)) for port in range(256)]
-"""For each port, what turns a table into the binary digits of the LIDs that leave by it."""
+_WITH_BIT = [bytes(b"01"[port >> bit & 1] for port in range(256)) for bit in range(8)]
+"""For each bit of a port's number, what turns a table into the binary digits of the LIDs whose port has that bit."""
 
 
 class Destination(NamedTuple):
@@ -33,24 +32,27 @@ class Destination(NamedTuple):
     switch: str
 
 
-def works(network: InfiniBand, port: Subject) -> bool:
-    """Whether the port's link carries data. One that is only initialised does not."""
-    rows = (network.ports.get(end) for end in network.link(port))
-    return all(row and row.state == ACTIVE and row.physical == LINK_UP for row in rows)
-
-
 def lids_of(network: InfiniBand, port: Subject) -> range:
     row = network.ports[port]
     node = network.survey.nodes.get(row.end.node)
     return range(row.lid, row.lid + (1 << ((node and node.lmc) or 0))) if is_unicast(row.lid) else range(0)
 
 
+def _by_port(table: bytes, lids: int) -> dict[int, int]:
+    """Those of the LIDs that leave by each port. They are split in two by one bit of the port after the other."""
+    found, backwards = {0: lids & (1 << len(table)) - 1}, table[::-1]
+    for bit, digits in enumerate(_WITH_BIT):
+        ones = int(b"0" + backwards.translate(digits), 2)
+        halves = (((port, each & ~ones), (port | 1 << bit, each & ones)) for port, each in found.items())
+        found = {port: each for pair in halves for port, each in pair if each}
+    return found
+
+
 @lru_cache(maxsize=2)
 def routings(network: InfiniBand) -> list["Routing"]:
     """One for each set of switches that cables join, since LIDs mean nothing outside it."""
-    switches = sorted(unit.device for unit in network.discovered if unit.kind == "device")
     parts = defaultdict(list)
-    for switch, first in islands(switches, ((a.device, b.device) for a, b in network.cables.items())).items():
+    for switch, first in network.joined_switches.items() if network.routes else ():
         parts[first].append(switch)
     return [Routing(network, sorted(each)) for each in parts.values() if not network.routes.keys().isdisjoint(each)]
 
@@ -68,7 +70,7 @@ class Routing:
         # A SHARP node goes by its switch's name, and has port numbers of its own.
         for port in (port for port in own if network.kind(port) == "switch"):
             self._ports[way := (port.device, network.ports[port].end.number)] = port
-            if (far := network.cables.get(port)) and works(network, port):
+            if (far := network.cables.get(port)) and port in network.working:
                 if network.kind(far) == "switch":
                     self.next_switch[way] = far.device
                 elif lids := lids_of(network, far):
@@ -112,7 +114,7 @@ class Routing:
         row = self.network.ports.get(port)
         if row and row.state == ACTIVE and port not in self.network.wiring:
             return _UNKNOWN
-        if not way[1] or (row and row.state != NO_LINK and works(self.network, port)):
+        if not way[1] or (row and row.state != NO_LINK and port in self.network.working):
             return dropped(Drop.WRONG_PORT, str(port))
         return dropped(Drop.PORT_DOWN, str(port))
 
@@ -124,9 +126,8 @@ class Routing:
         found = {}
         for switch in self.network.routes.keys() & self.switches:
             row = self.network.routes[switch]
-            table = bytes.fromhex(row.ports)[::-1]
-            for port in set(table):
-                found[switch, port] = int(table.translate(_ONLY[port]), 2) & self.everything
+            for port, lids in _by_port(bytes.fromhex(row.ports), self.everything).items():
+                found[switch, port] = lids
             found[switch, NO_PORT] = found.get((switch, NO_PORT), 0) | self.everything >> row.top + 1 << row.top + 1
         return {way: found[way] for way in sorted(found) if found[way]}
 

@@ -2,7 +2,7 @@
 
 from snapval.fabric import Subject
 from snapval.fabric.infiniband import InfiniBand
-from snapval.forwarding.infiniband import lids_of, routings, works
+from snapval.forwarding.infiniband import lids_of, routings
 from snapval.forwarding.paths import Hop, Path
 from snapval.forwarding.steps import Drop, Fate, Step, dropped
 from snapval.forwarding.trace import summary
@@ -19,7 +19,7 @@ def to_adapter(network: InfiniBand, source: Subject, target: Subject) -> Paths:
 def _paths(network: InfiniBand, source: Subject, target: Subject) -> list[Path]:
     """From the far end of the source's cable."""
     for port in (source, target):
-        if network.is_up(port) is False or (port in network.cables and not works(network, port)):
+        if network.is_up(port) is False or (port in network.cables and port not in network.working):
             return [Path((), dropped(Drop.PORT_DOWN, str(port)))]
     if source not in network.cables or target not in network.cables:
         return [Path((), Step(Fate.UNKNOWN))]

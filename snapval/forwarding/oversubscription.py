@@ -8,7 +8,6 @@ from snapval.fabric import Subject
 from snapval.fabric.infiniband import InfiniBand
 from snapval.fabric.infiniband.survey import islands
 from snapval.fabric.tiers import climb
-from snapval.forwarding.infiniband import works
 from snapval.result import Bandwidth, Oversubscription
 from snapval.words import natural
 
@@ -19,11 +18,14 @@ Cables = dict[Subject, Subject]
 def levels(network: InfiniBand) -> dict[str, int]:
     """0 for leaves, and so on up. A spine with a few management hosts is no leaf."""
     cables = (network.other.cables | network.cables).items()
-    adapters = Counter(port.device for port, far in cables if network.kind(port) == "switch" != network.kind(far))
+    adapters: Counter[str] = Counter()
     neighbors: dict[str, set[str]] = {switch: set() for switch in network.switches}
     for port, far in cables:
-        if network.kind(port) == network.kind(far) == "switch":
-            neighbors[port.device].add(far.device)
+        if network.kind(port) == "switch":
+            if network.kind(far) == "switch":
+                neighbors[port.device].add(far.device)
+            else:
+                adapters[port.device] += 1
     level = {
         switch: 0
         for switch, number in adapters.items()
@@ -37,7 +39,7 @@ def levels(network: InfiniBand) -> dict[str, int]:
 def working_cables(network: InfiniBand) -> Cables:
     """From each switch's port."""
     return {
-        port: far for port, far in network.cables.items() if network.kind(port) == "switch" and works(network, port)
+        port: far for port, far in network.cables.items() if network.kind(port) == "switch" and port in network.working
     }
 
 
@@ -56,73 +58,84 @@ def uplinks(network: InfiniBand, cables: Cables | None = None) -> dict[str, list
 
 def without(network: InfiniBand, parts: Collection[Subject]) -> Cables:
     """The cables that are left without these devices and ports."""
-    out = {*parts}
-    return {
-        port: far
-        for port, far in working_cables(network).items()
-        if not out or out.isdisjoint((port, far, *network.boxes((port, far))))
-    }
+    ports = {*parts}
+    devices = {part.device for part in parts if part.kind == "device"}
+    devices |= {chip for chip, chassis in network.names.chassis.items() if chassis in devices}
+    ports.update(port for device in devices for port in network.nodes.get(device, ()))
+    return {port: far for port, far in working_cables(network).items() if port not in ports and far not in ports}
 
 
 def bandwidth(before: InfiniBand, after: InfiniBand, out: Collection[Subject] = ()) -> tuple[Bandwidth, ...]:
     """Of each subnet with a switch: before, and after without the parts that are `out`."""
-    sides = (before, without(before, ())), (after, without(after, out))
+    sides = _Trunks(before, working_cables(before)), _Trunks(after, without(after, out))
     subnets = defaultdict(set)
     for switch in after.switches & levels(after).keys():
         subnets[after.managers.subnet_key(Subject("device", switch))].add(switch)
-    old, new = (_ratios(*side) for side in sides)
+    old, new = (side.ratios() for side in sides)
     found = []
     for switches in subnets.values():
         leaves = sorted(switches & (old.keys() | new.keys()), key=natural)
         ratios = tuple(Oversubscription(leaf, old.get(leaf), new.get(leaf)) for leaf in leaves)
-        was, now = (_bisection(*side, switches) for side in sides)
+        was, now = (side.bisection(switches) for side in sides)
         if was or now:
             found.append(Bandwidth(min(leaves or switches, key=natural), was, now, ratios))
     return tuple(sorted(found, key=lambda each: natural(each.subnet)))
 
 
-def _ratios(network: InfiniBand, cables: Cables) -> dict[str, float]:
-    down = _to_adapters(network, cables)
-    up = {leaf: [network.capacity(port) or 0 for port in ports] for leaf, ports in uplinks(network, cables).items()}
-    return {leaf: round(down[leaf] / sum(speeds), 2) for leaf, speeds in up.items() if all(speeds) and down[leaf]}
+class _Trunks:
+    """What each switch's cables carry, in Mbit/s, to its adapters and to each other switch."""
 
-
-def _to_adapters(network: InfiniBand, cables: Cables) -> Counter[str]:
-    speeds: Counter[str] = Counter()
-    for port, far in cables.items():
-        if network.kind(far) != "switch":
-            speeds[port.device] += network.capacity(port) or 0
-    return speeds
-
-
-def _bisection(network: InfiniBand, cables: Cables, switches: set[str]) -> int | None:
-    """In Mbit/s each way, for halves that follow the tree: each leaf, then each pod, passes on no more than its
-    uplinks carry. None if the subnet or a speed was not seen.
-    """
-    level = levels(network)
-    cables = {port: far for port, far in cables.items() if port.device in switches}
-    speeds = {port: network.capacity(port) or 0 for port in cables}
-    if not speeds or not all(speeds.values()):
-        return None
-    sending = {switch: speed for switch, speed in _to_adapters(network, cables).items() if level.get(switch) == 0}
-    group = {switch: switch for switch in switches if level.get(switch) == 0}
-    for height in range(1, max(level.values()) + 2):
-        limit: Counter[str] = Counter()
+    def __init__(self, network: InfiniBand, cables: Cables) -> None:
+        self._level = levels(network)
+        self._down: dict[str, int] = defaultdict(int)
+        self._across: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        self._unknown: dict[str, set[str]] = defaultdict(set)
+        """The nodes to which it has a cable of unknown speed."""
         for port, far in cables.items():
-            if port.device in group and far.device in switches and group.get(far.device) != group[port.device]:
-                limit[group[port.device]] += speeds[port]
-        if len(sending) > 1:
-            sending = {name: min(speed, limit[name]) for name, speed in sending.items()}
-        lower = sorted(switch for switch in switches if level.get(switch, 0) <= height)
-        group = islands(lower, ((port.device, far.device) for port, far in cables.items()))
-        joined: Counter[str] = Counter()
-        for name, speed in sending.items():
-            joined[group[name]] += speed
-        if len(+joined) <= 1:
-            break
-        sending = dict(+joined)
-    total = sum(sending.values())
-    return min(total // 2, total - max(sending.values())) if len(sending) > 1 else total // 2
+            if not (speed := network.capacity(port) or 0):
+                self._unknown[port.device].add(far.device)
+            if network.kind(far) == "switch":
+                self._across[port.device][far.device] += speed
+            else:
+                self._down[port.device] += speed
+
+    def ratios(self) -> dict[str, float]:
+        """Of each leaf: what its adapters can send, over what its `uplinks` carry."""
+        found = {}
+        for leaf, speeds in self._across.items():
+            if self._level.get(leaf) == 0 and self._down.get(leaf):
+                above = [far for far in speeds if self._level[far]] or list(speeds)
+                if self._unknown.get(leaf, set()).isdisjoint(above):
+                    found[leaf] = round(self._down[leaf] / sum(speeds[far] for far in above), 2)
+        return found
+
+    def bisection(self, switches: set[str]) -> int | None:
+        """In Mbit/s each way, for halves that follow the tree: each leaf, then each pod, passes on no more than its
+        uplinks carry. None if the subnet or a speed was not seen.
+        """
+        level = self._level
+        if switches.isdisjoint([*self._down, *self._across]) or not switches.isdisjoint(self._unknown):
+            return None
+        trunks = [(switch, *trunk) for switch in switches for trunk in self._across.get(switch, {}).items()]
+        sending = {switch: self._down[switch] for switch in switches & self._down.keys() if level.get(switch) == 0}
+        group = {switch: switch for switch in switches if level.get(switch) == 0}
+        for height in range(1, max(level.values()) + 2):
+            limit: Counter[str] = Counter()
+            for switch, far, speed in trunks:
+                if switch in group and far in switches and group.get(far) != group[switch]:
+                    limit[group[switch]] += speed
+            if len(sending) > 1:
+                sending = {name: min(speed, limit[name]) for name, speed in sending.items()}
+            lower = sorted(switch for switch in switches if level.get(switch, 0) <= height)
+            group = islands(lower, ((switch, far) for switch, far, _ in trunks))
+            joined: Counter[str] = Counter()
+            for name, speed in sending.items():
+                joined[group[name]] += speed
+            if len(+joined) <= 1:
+                break
+            sending = dict(+joined)
+        total = sum(sending.values())
+        return min(total // 2, total - max(sending.values())) if len(sending) > 1 else total // 2
 
 
 def is_regular_tree(network: InfiniBand, cables: Cables, switches: Collection[str]) -> bool:

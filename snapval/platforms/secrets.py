@@ -80,7 +80,8 @@ _PASSWORD_LIKE_ARGUMENT = re.compile(
 )
 # A key that is pasted over several lines, as into a script. The last of them may be of any length.
 _PRIVATE_KEY_LINES = re.compile(rb"(-----BEGIN [A-Z ]*PRIVATE KEY-----)\S*(?:\s++[\w+/=]++(?=[ \t]*[\r\n]))++")
-_MANAGEMENT_KEY = re.compile(rb"(?i)(\b(?:SM|SA|M)_?Key:?\.+)[^\r\n]+")
+# It starts at the K, which is quick to find in a large subnet's port records.
+_MANAGEMENT_KEY = re.compile(rb"([Kk](?i:(?:(?<=\bMK)|(?<=\bM_K)|(?<=\bS[MA]K)|(?<=\bS[MA]_K))ey):?\.+)[^\r\n]+")
 
 
 def mask_common(text: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """InfiniBand: a host's own adapters, and the subnets that it sees through them. GUIDs are `0x` and 16 digits."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -50,8 +51,9 @@ LANE_ENGINES = ("lash", "dfsssp", "nue", "torus-2qos", "ar_torus", "dfp", "dfp2"
 NodeKind = Literal["switch", "adapter", "router", "sharp"]
 
 
+@lru_cache(maxsize=1 << 17)
 def guid_of(digits: str) -> str:
-    """Each tool pads GUIDs in its own way."""
+    """Each tool pads GUIDs in its own way. A switch's is printed for each of its ports, and is then one string."""
     return f"0x{int(digits, 16):016x}"
 
 

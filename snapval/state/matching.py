@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -21,15 +22,20 @@ class RowIndex:
         self._rows = list(rows)
 
     def mentioning(self, names: Sequence[str]) -> list[Struct]:
-        rows = self._by_word.get(names[0].lower(), []) if names else self._rows
-        return [row for row in rows if mentions(row, names[1:])]
+        places = sorted(set(chain(*self._by_word.get(names[0].lower(), ())))) if names else range(len(self._rows))
+        return [row for row in map(self._rows.__getitem__, places) if mentions(row, names[1:])]
 
     @cached_property
-    def _by_word(self) -> dict[str, list[Struct]]:
+    def _by_word(self) -> dict[str, list[list[int]]]:
+        """For each value that has the word, the places of its rows. Most values of a column are in many rows."""
         index = defaultdict(list)
-        for row in self._rows:
-            for word in set(_words(row)):
-                index[word].append(row)
+        for column in zip(*map(astuple, self._rows), strict=True):
+            places = defaultdict(list)
+            for place, value in enumerate(column):
+                places[value].append(place)
+            for value, own in places.items():
+                for word in _words(value):
+                    index[word].append(own)
         return index
 
 

@@ -120,3 +120,18 @@ def test_counters_that_fell_with_no_restart_do_not_show_that_a_link_stayed_up(si
     assert "link flaps" in [each.what for each in result.not_checked]
     assert_objections(judged(LEAF01, link="leaf02:9"), "missing: .*never went down")
     assert_objections(judged(LEAF01, LEAF03, link="leaf02:9"), "unverified: Not verified")
+
+
+def test_ports_that_went_down_and_are_no_longer_listed_were_not_cleared():
+    spine01 = changed(BUSY, guid="0x0002c90300a00010", port=3)
+    staged = window("link_removed")
+    for row in (changed(BUSY, guid="0x0002c90300b00020"), spine01):
+        staged = staged.add("sm01", IB_ERRORS, row, side="before")
+    assert "link flaps" not in [each.what for each in staged.judge("shut leaf02:9").not_checked]
+
+
+def test_congestion_everywhere_is_one_line_with_the_worst_ports(monkeypatch):
+    monkeypatch.setattr("snapval.checks.infiniband.errors._MOST_CONGESTED", 1)
+    rows = [IbCounters(LEAF03, port, (("PortXmitWait", port),)) for port in (9, 10, 11)]
+    (finding,) = window("quiet").add("sm01", IB_ERRORS, *rows).judge().of_class("background")
+    assert finding.items_total == 3 and [each.subject for each in finding.evidence] == ["leaf03:11"]

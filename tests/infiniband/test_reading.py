@@ -9,7 +9,7 @@ from snapval.collect.device import read_table
 from snapval.platforms import platform
 from snapval.platforms.commands import NOT_FOUND, Output
 from snapval.platforms.host import ADAPTER_READERS
-from snapval.platforms.infiniband.discovery import parse_links, parse_nodes
+from snapval.platforms.infiniband.discovery import parse_discovery, parse_links
 from snapval.platforms.infiniband.opensm import PROCESSES
 from snapval.platforms.platform import Outputs
 from snapval.state import Status
@@ -133,5 +133,7 @@ def test_speeds_of_a_split_port(shown, speed):
 
 
 def test_a_port_with_an_external_label_is_a_cable():
-    (node,) = parse_nodes('Switch\t36 "S-10"\t# "leaf" lid 1\n[3][ext 7]\t"S-20"[4][ext 8]\t# "spine" lid 2 4xQDR\n')
+    (node,), _ = parse_discovery(
+        'Switch\t36 "S-10"\t# "leaf" lid 1\n[3][ext 7]\t"S-20"[4][ext 8]\t# "spine" lid 2 4xQDR\n'
+    )
     assert (node.kind, node.description) == ("switch", "leaf")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 
 from snapval.fabric.events import Event, changed
 from snapval.fabric.infiniband.survey import islands
@@ -64,15 +65,10 @@ class Managers:
     def __init__(self, network: Topology, baseline: Managers | None) -> None:
         self._network = network
         self.baseline = baseline or self
-        sides = (network.baseline, network.baseline.other)
-        units = network.unit_of
-        edges = [(units[port], units[far]) for side in sides for port, far in side.wiring.items()]
-        for side in sides:
-            rows = (row for _, row in side.survey.snapshot.all_rows(IB_SM) if row.guid)
-            edges += ((self._unit(side, row.asked_from), self._unit(side, row.guid)) for row in rows)
         private = [sorted(map(network.names.port, ends)) for ends in network.survey.private]
-        edges += ((ports[0], port) for ports in private for port in ports)
-        self._key = islands(sorted({*units.values(), *(unit for edge in edges for unit in edge)}), edges)
+        # The keys come from both ends of the window, unless a private subnet is one only at this end.
+        shared = baseline and network.survey.private == network.baseline.survey.private
+        self._key: dict[Subject, Subject] = self.baseline._key if shared else self._subnet_keys(private)
         self.subnets: dict[Subject, Subnet] = defaultdict(Subnet)
         for unit, key in self._key.items():
             self.subnets[key].units.append(unit)
@@ -96,6 +92,18 @@ class Managers:
             # `ibstat` shows whether the manager runs, even where `sminfo` may not be used.
             own = [network.own_ports[port] for port in ports if port in network.own_ports]
             subnet.has_no_master |= bool(own) and not any(row.runs_sm for row in own)
+
+    def _subnet_keys(self, private: list[list[Subject]]) -> dict[Subject, Subject]:
+        """For each unit, the first of its subnet."""
+        network = self._network
+        units, edges = network.unit_of, [(ports[0], port) for ports in private for port in ports]
+        sides = dict.fromkeys((network.baseline, network.baseline.other))
+        for side in sides:
+            rows = (row for _, row in side.survey.snapshot.all_rows(IB_SM) if row.guid)
+            edges += ((self._unit(side, row.asked_from), self._unit(side, row.guid)) for row in rows)
+        members = sorted({*units.values(), *(unit for edge in edges for unit in edge)})
+        cables = (cable for side in sides for cable in side.wiring.items())
+        return islands(members, chain(edges, ((units[port], units[far]) for port, far in cables)))
 
     def subnet_of(self, subject: Subject) -> Subnet:
         """Of a port, a manager or a switch."""

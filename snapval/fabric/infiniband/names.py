@@ -7,6 +7,7 @@ window takes the name of the hardware that it replaced, which lets everything el
 import re
 from collections import Counter
 from collections.abc import Collection
+from sys import intern
 from typing import NamedTuple
 
 from snapval.fabric import subjects
@@ -57,7 +58,7 @@ class Names:
     def _port(self, end: End) -> Subject:
         device, adapter = self._names[end.node]
         if not adapter:
-            return subjects.port(device, str(end.number))
+            return subjects.port(device, intern(str(end.number)))
         return subjects.port(device, f"{adapter}/{end.number}" if end.node in self._numbered else adapter)
 
     def _enter(self, survey: Survey, baseline: Survey) -> None:
@@ -81,7 +82,7 @@ class Names:
                     unique = owners[node]
                 # A new switch may still have its factory name. Another host in the same port is no replacement.
                 if unique is None or survey.kind(node) == "switch":
-                    old = self._predecessor(survey, node, vacated)
+                    old = self._predecessor(survey, node, vacated) if vacated else None
                     unique = old if old and old not in held and (old == name or not uses[old]) else unique
                 self._names[node] = unique or Name(node)
                 held.add(self._names[node])

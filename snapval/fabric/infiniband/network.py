@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 from snapval.fabric.counters import Rise
 from snapval.fabric.infiniband.blind_spots import find_blind_spots
@@ -61,23 +62,42 @@ class InfiniBand(Topology, Network):
     def equipment(self) -> Equipment:
         return Equipment(self)
 
+    def rise(self, port: Subject, *, rebooted: bool = False) -> Rise | None:
+        return super().rise(port, rebooted=True) if rebooted else self.rises.get(port)
+
+    @cached_property
+    def rises(self) -> dict[Subject, Rise]:
+        """Of each port whose counters were read both times. Several checks ask about every port."""
+        measure = super().rise
+        return {port: rise for port in (*self.ports, *self.management_ports) if (rise := measure(port))}
+
     def flaps(self, port: Subject, *, rebooted: bool = False) -> int | None:
         """A switch's reboot shows in the counters at the far ends of its links, so `rebooted` is not needed."""
-        if (rise := self.rise(port)) is None or self.baseline.hardware(port) != self.hardware(port):
+        return self.flap_counts.get(port)
+
+    @cached_property
+    def flap_counts(self) -> dict[Subject, int | None]:
+        """Of each port whose counters were read both times."""
+        return {port: self._flaps(port, rise) for port, rise in self.rises.items() if port in self.ports}
+
+    def _flaps(self, port: Subject, rise: Rise) -> int | None:
+        old, new = self.baseline.ports.get(port), self.ports[port]
+        if old is None or old.end.node != new.end.node:
             return None
         if times := rise.counts.get(LINK_DOWNED):
             return times
         # A link agrees on its width and speed only as it comes up.
-        if (old := self.baseline.ports[port].rate) and (new := self.ports[port].rate) and old != new:
+        if old.rate and new.rate and old.rate != new.rate:
             return 1
         return None if LINK_DOWNED in rise.new.saturated or port in self._maybe_cleared else 0
 
     @cached_property
     def _maybe_cleared(self) -> Collection[Subject]:
         """The ports whose counters fell, and those that may have been cleared with them and do not show it."""
-        rises = {port: rise for port in self.baseline.counting if (rise := self.rise(port))}
-        fell = {port for port, rise in rises.items() if rise.cleared or _counts_fewer_packets(rise)}
-        kept = {port for port, rise in rises.items() if rise.old.counts} - fell
+        fell = {port for port, rise in self.rises.items() if rise.cleared or _counts_fewer_packets(rise)}
+        # ibdiagnet and UFM leave out a port that has no link, and so its counters.
+        fell = {port for port in fell if port not in self.ports or self.is_up(port)}
+        kept = {port for port, rise in self.rises.items() if rise.old.counts} - fell
         devices = {port.device for port in fell}
         by_hand = {device for device in devices if not self._may_have_restarted(device)}
         # The usual tools clear a whole subnet. A busy port may since have passed its old count.
@@ -108,7 +128,7 @@ class InfiniBand(Topology, Network):
 
     def tiers(self) -> dict[str, int]:
         neighbors: dict[str, set[str]] = defaultdict(set)
-        for port, far in (*self.cables.items(), *self.other.cables.items()):
+        for port, far in chain(self.cables.items(), self.other.cables.items()):
             neighbors[port.device].add(far.device)
         tier = dict.fromkeys(self.nodes.keys() - self.switches, BELOW_LEAVES)
         climb(tier, set(tier), BELOW_LEAVES, neighbors.__getitem__)
@@ -139,14 +159,17 @@ class InfiniBand(Topology, Network):
 
     def not_checked(self) -> Iterator[tuple[str, str, str]]:
         yield from source_not_checked(self, self.equipment)
-        for link in self.links if self.baseline.counting else ():
+        doubtful = {port for port, times in self.flap_counts.items() if times is None}
+        doubtful.update(port for port, rise in self.rises.items() if rise.new.saturated or _is_at_most_waits(rise))
+        links = {self.link(port) for port in doubtful & self.ports.keys() if self.is_up(port)}
+        for link in links if self.baseline.counting else ():
             rises = {end: rise for end in link if self.baseline.is_up(end) and (rise := self.rise(end))}
             if rises and all(self.flaps(end) is None for end in rises):
                 yield "link flaps", "the counters were cleared or are saturated", link[0].device
             for end, rise in rises.items():
                 if set(rise.old.saturated) & set(rise.new.saturated):
                     yield "new errors and discards", "a counter was already saturated", end.device
-                if rise.new.counts.get(CONGESTION) == MOST_WAITS:
+                if _is_at_most_waits(rise):
                     yield "stalled ports", f"{CONGESTION} is saturated", end.device
 
     def _ends_with_guid(self, text: str) -> list[End]:
@@ -158,3 +181,7 @@ class InfiniBand(Topology, Network):
 
 def _counts_fewer_packets(rise: Rise) -> bool:
     return rise.old.packets is not None and rise.new.packets is not None and rise.new.packets < rise.old.packets
+
+
+def _is_at_most_waits(rise: Rise) -> bool:
+    return rise.new.counts.get(CONGESTION) == MOST_WAITS

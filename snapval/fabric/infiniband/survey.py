@@ -1,9 +1,12 @@
 """What all the hosts of one snapshot saw, put together by GUID. It does not matter which of them saw it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from itertools import chain
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from snapval import state
 from snapval.fabric.counters import Counters
@@ -24,9 +27,11 @@ T = TypeVar("T", bound=Hashable)
 
 _QUERIES_PER_ADAPTER = 2
 """ibqueryerrors asks what it can count, then for the counters."""
+_AT_ZERO = Counters({})
+_AT_THEIR_LIMITS = frozenset(COUNTER_LIMITS.items())
 
 
-class End(NamedTuple):
+class End(Struct, frozen=True, order=True, gc=False):
     """A port, by its node's GUID."""
 
     node: str
@@ -37,6 +42,7 @@ class Survey:
     def __init__(self, snapshot: Snapshot, bridges: Iterable[list[IbPort]] = ()) -> None:
         self.snapshot = snapshot
         self.managed = Managed(snapshot)
+        self._seen_by: dict[str, set[str]] = {}
         self.nodes: dict[str, IbNode] = {row.guid: row for row in snapshot.distinct_rows(state.IB_NODES)}
         self.own: dict[End, tuple[str, IbPort]] = {
             End(row.node_guid, row.port): (host, row)
@@ -81,15 +87,17 @@ class Survey:
         return True
 
     def end(self, guid: str, number: int) -> End | None:
-        if guid in self.ends:
-            return End(self.ends[guid].node, number)
+        if own := self.ends.get(guid):
+            return End(own.node, number)
         return End(guid, number) if guid in self.nodes else None
 
     def kind(self, node: str) -> str:
         return self.nodes[node].kind if node in self.nodes else "adapter"
 
     def seen_by(self, host: str) -> set[str]:
-        return {row.guid for row in self.snapshot.rows(host, state.IB_NODES)}
+        if host not in self._seen_by:
+            self._seen_by[host] = {row.guid for row in self.snapshot.rows(host, state.IB_NODES)}
+        return self._seen_by[host]
 
     def covered_by(self, table: Table[Any]) -> set[str]:
         """The nodes in the view of a host that gave the table."""
@@ -106,14 +114,17 @@ class Survey:
     def counters(self, end: End) -> Counters | None:
         """None if they were not read. A port whose error counters are all zero has no row, and so no packet count."""
         if (row := self.counter_rows.get(end)) is None:
-            return Counters({}) if end in self._counted else None
+            return _AT_ZERO if end in self._counted else None
         packets = None if row.packets_sent is None else row.packets_sent + (row.packets_received or 0)
-        saturated = [name for name, value in row.counters if value == COUNTER_LIMITS.get(name) and not row.extended]
-        return Counters(dict(row.counters), packets, saturated)
+        return Counters(dict(row.counters), packets, saturated(row))
 
     @cached_property
     def counter_rows(self) -> dict[End, IbCounters]:
-        return {end: row for _, row in self.snapshot.all_rows(state.IB_ERRORS) if (end := self.end(row.guid, row.port))}
+        return {end: row for row in chain(*self._counters_by.values()) if (end := self.end(row.guid, row.port))}
+
+    @cached_property
+    def _counters_by(self) -> dict[str, list[IbCounters]]:
+        return {host: list(self.snapshot.rows(host, state.IB_ERRORS)) for host in self.snapshot.devices}
 
     @cached_property
     def partitions(self) -> dict[End, dict[str, IbPartition]]:
@@ -150,12 +161,17 @@ class Survey:
         return None
 
     def _unread(self, host: str) -> Counter[str]:
-        totals = (Counter(dict(row.counters)) for row in self.snapshot.rows(host, state.IB_ERRORS) if not row.guid)
-        return sum(totals, Counter())
+        return sum((Counter(dict(row.counters)) for row in self._counters_by[host] if not row.guid), Counter())
 
     def _inactive_adapters(self, host: str) -> set[End]:
         adapters = {node for node in self.seen_by(host) if self.kind(node) != "switch"}
         return {end for end, row in self.links.items() if row.state != ACTIVE and end.node in adapters}
+
+
+def saturated(row: IbCounters) -> Collection[str]:
+    if row.extended or _AT_THEIR_LIMITS.isdisjoint(row.counters):
+        return ()
+    return [counter[0] for counter in row.counters if counter in _AT_THEIR_LIMITS]
 
 
 def islands(members: Iterable[T], edges: Iterable[tuple[T, T]]) -> dict[T, T]:

@@ -1,14 +1,18 @@
 """One snapshot's InfiniBand ports and cables, by name."""
 
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import NamedTuple, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from snapval.fabric import subjects
 from snapval.fabric.counters import Counters
 from snapval.fabric.infiniband.managed import numbered
 from snapval.fabric.infiniband.names import Names
 from snapval.fabric.infiniband.presence import detached
-from snapval.fabric.infiniband.survey import End, Survey
+from snapval.fabric.infiniband.survey import End, Survey, islands, saturated
 from snapval.fabric.network import any_up
 from snapval.fabric.subjects import Subject
 from snapval.state import (
@@ -43,9 +47,9 @@ class Rate(NamedTuple):
     width: int
     speed: str | None
 
-    @classmethod
-    def of(cls, row: IbLink | IbSwitchPort) -> "Rate | None":
-        return cls(row.width, row.speed) if row.width else None
+    @staticmethod
+    def of(row: IbLink | IbSwitchPort) -> "Rate | None":
+        return _rate(row.width, row.speed) if row.width else None
 
     @property
     def gbps(self) -> float:
@@ -55,7 +59,10 @@ class Rate(NamedTuple):
         return f"{self.width}X {self.speed or 'at an unknown speed'}"
 
 
-class Port(NamedTuple):
+_rate = cache(Rate)
+
+
+class Port(Struct, frozen=True, gc=False):
     end: End
     state: str
     physical: str
@@ -125,31 +132,36 @@ class Topology:
             port = ports.setdefault(name, own)
             # The device and the subnet were asked at different moments. The worse answer counts.
             if own.state != ACTIVE and port.state != NO_LINK:
-                ports[name] = port._replace(state=own.state, physical=own.physical)
+                ports[name] = replace(port, state=own.state, physical=own.physical)
             elif own.physical != LINK_UP and (port.physical == LINK_UP or own.physical == DISABLED):
-                ports[name] = port._replace(physical=own.physical)
+                ports[name] = replace(port, physical=own.physical)
         return ports
 
     @cached_property
     def wiring(self) -> dict[Subject, Subject]:
         """`cables`, and the links between switches and their own SHARP nodes."""
-        named = ((self.names.port(end), self.names.port(far)) for end, far in self.survey.cables.items())
-        return {port: far for port, far in named if self._has_link(port) and self._has_link(far)}
+        linked = {row.end: port for port, row in self.ports.items() if row.state != NO_LINK}
+        cables = self.survey.cables.items()
+        return {port: far for one, other in cables if (port := linked.get(one)) and (far := linked.get(other))}
 
     @cached_property
     def links(self) -> list[Link]:
         """Every link that is up, once."""
-        return list(dict.fromkeys(self.link(port) for port in self.ports if self._has_link(port)))
+        return list(dict.fromkeys(self.link(port) for port, row in self.ports.items() if row.state != NO_LINK))
 
     def link(self, port: Subject) -> Link:
         """Where the far end cannot be seen, it is taken to be the one at the window's other end."""
-        far = self.wiring.get(port)
-        if far is None and (far := self.other.wiring.get(port)) in self.wiring:
-            far = None
-        if far is None:
-            return (port,)
-        in_order = (self.kind(port) != "switch", port) <= (self.kind(far) != "switch", far)
-        return (port, far) if in_order else (far, port)
+        return self._links.get(port) or (port,)
+
+    @cached_property
+    def _links(self) -> dict[Subject, Link]:
+        wiring, kinds = self.wiring, self._kinds
+        earlier = {port: far for port, far in self.other.wiring.items() if port not in wiring and far not in wiring}
+        links: dict[Subject, Link] = {}
+        for port, far in chain(wiring.items(), earlier.items()):
+            in_order = (kinds[port] != "switch", port) <= (kinds[far] != "switch", far)
+            links[port] = (port, far) if in_order else (far, port)
+        return links
 
     def boxes(self, link: Link) -> list[Subject]:
         """The devices at its ends, and the chassis of those that are chips."""
@@ -157,10 +169,25 @@ class Topology:
         return [subjects.device(name) for name in names if name]
 
     def rate(self, link: Link) -> Rate | None:
-        rates = [row.rate for end in link if (row := self.ports.get(end)) and row.rate]
-        if rates and rates[0] == rates[-1]:
-            return rates[0]
-        return min(rates, key=lambda rate: (rate.gbps, rate.width), default=None)
+        """The slower, if its ends disagree."""
+        near, far = self._rates.get(link[0]), self._rates.get(link[-1])
+        return min(near, far, key=lambda rate: (rate.gbps, rate.width)) if near and far and near != far else near or far
+
+    @cached_property
+    def _rates(self) -> dict[Subject, Rate]:
+        return {port: row.rate for port, row in self.ports.items() if row.rate}
+
+    @cached_property
+    def working(self) -> set[Subject]:
+        """The ports whose links carry data. One that is only initialised does not."""
+        active = {port for port, row in self.ports.items() if row.state == ACTIVE and row.physical == LINK_UP}
+        return {port for port in active if active.issuperset(self.link(port))}
+
+    @cached_property
+    def joined_switches(self) -> dict[str, str]:
+        """For each discovered switch, the first switch that cables join it to."""
+        switches = sorted(unit.device for unit in self.discovered if unit.kind == "device")
+        return islands(switches, ((port.device, far.device) for port, far in self.cables.items()))
 
     def capacity(self, port: Subject) -> int | None:
         if not (up := self.is_up(port)):
@@ -183,8 +210,14 @@ class Topology:
         """The ports with an error counter above zero."""
         return {port for port, row in self.ports.items() if row.end in self.survey.counter_rows}
 
+    @cached_property
+    def saturated(self) -> list[Subject]:
+        """The ports with a counter that can count no further."""
+        ends = (end for end, row in self.survey.counter_rows.items() if saturated(row))
+        return [port for port in map(self.names.port, ends) if port in self.ports]
+
     def partitions(self, port: Subject) -> dict[str, IbPartition] | None:
-        return self.survey.partitions.get(self.ports[port].end) if port in self.ports else None
+        return self.survey.partitions.get(row.end) if (row := self.ports.get(port)) else None
 
     @cached_property
     def routes(self) -> dict[str, IbRoutes]:
@@ -202,20 +235,23 @@ class Topology:
     # What both ends of the window know
 
     def kind(self, port: Subject) -> str:
-        return self._kinds.get(port) or self.other._kinds[port]
+        return self._kinds[port]
 
     @cached_property
     def _kinds(self) -> dict[Subject, str]:
+        return self._own_kinds if self.other is self else self.other._own_kinds | self._own_kinds
+
+    @cached_property
+    def _own_kinds(self) -> dict[Subject, str]:
         kinds = {port: self.survey.kind(row.end.node) for port, row in self.ports.items()}
-        return kinds | dict.fromkeys(self.switch_ports, "switch")
+        kinds.update(dict.fromkeys(self.switch_ports, "switch"))
+        return kinds
 
     @cached_property
     def unit_of(self) -> dict[Subject, Subject]:
         """For each port, what comes and goes as a whole with it: its switch, or else the port itself."""
-        return {
-            port: subjects.device(port.device) if self.kind(port) == "switch" else port
-            for port in (*self.ports, *self.other.ports)
-        }
+        switch, kinds = cache(subjects.device), self._own_kinds | self._kinds
+        return {port: switch(port.device) if kind == "switch" else port for port, kind in kinds.items()}
 
     @cached_property
     def switches(self) -> set[str]:
@@ -233,8 +269,7 @@ class Topology:
 
     @cached_property
     def detached(self) -> set[Subject]:
-        dead_ends = {port for port in self.ports if port in self.wiring or not self._has_link(port)}
-        gone = detached(self.other.wiring, self.unit_of, self.discovered, dead_ends)
+        gone = detached(self.other.wiring, self.unit_of, self.discovered, self._is_dead_end)
         lost_by_host = (port for port in self.other.own_ports if self.survey.snapshot.has(port.device, IB_PORTS))
         return gone | {port for port in lost_by_host if port not in self.ports}
 
@@ -253,11 +288,12 @@ class Topology:
 
     @cached_property
     def cables(self) -> dict[Subject, Subject]:
-        return {port: far for port, far in self.wiring.items() if "sharp" not in (self.kind(port), self.kind(far))}
+        sharp = {port for port, kind in self._kinds.items() if kind == "sharp"}
+        return {port: far for port, far in self.wiring.items() if port not in sharp and far not in sharp}
 
     def is_up(self, port: Subject) -> bool | None:
-        if port in self.ports:
-            return self._has_link(port)
+        if row := self.ports.get(port):
+            return row.state != NO_LINK
         return False if self.unit_of[port] in self.detached else None
 
     def is_attached(self, node: str) -> bool | None:
@@ -270,7 +306,7 @@ class Topology:
         return end.node if end else None
 
     def _end(self, port: Subject) -> End | None:
-        return self.ports[port].end if port in self.ports else self.management_ports.get(port)
+        return row.end if (row := self.ports.get(port)) else self.management_ports.get(port)
 
-    def _has_link(self, port: Subject) -> bool:
-        return port in self.ports and self.ports[port].state != NO_LINK
+    def _is_dead_end(self, port: Subject) -> bool:
+        return port in self.ports and (port in self.wiring or not self.is_up(port))

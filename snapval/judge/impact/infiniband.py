@@ -7,8 +7,7 @@ from functools import cache
 from snapval.explain import Window
 from snapval.fabric import Service, Subject, service
 from snapval.fabric.infiniband import InfiniBand
-from snapval.fabric.infiniband.survey import islands
-from snapval.forwarding.infiniband import Routing, routings, works
+from snapval.forwarding.infiniband import Routing, routings
 from snapval.forwarding.infiniband_trace import to_adapter
 from snapval.judge.impact.matrix import Example, Network, Row
 from snapval.result import Bandwidth
@@ -70,16 +69,15 @@ def subnet(window: Window, subnets: Sequence[Bandwidth]) -> Iterator[Network]:
 def _adapters(network: InfiniBand) -> dict[str, list[Subject]]:
     """By switch, the adapters' ports that work."""
     found = defaultdict(list)
-    for port, far in sorted(network.cables.items()):
-        if far.device in network.switches and port.device not in network.switches and works(network, port):
-            found[far.device].append(port)
+    for port in sorted(port for port in network.cables if port.device not in network.switches):
+        if (switch := network.cables[port].device) in network.switches and port in network.working:
+            found[switch].append(port)
     return dict(found)
 
 
 def _parts(network: InfiniBand, numbers: dict[str, int]) -> dict[int, int]:
     """For each leaf that was discovered, the leaves that cables join it to."""
-    switches = sorted(unit.device for unit in network.discovered if unit.kind == "device")
-    first = islands(switches, ((a.device, b.device) for a, b in network.cables.items()))
+    first = network.joined_switches
     joined: dict[object, int] = defaultdict(int)
     for name in first.keys() & numbers.keys():
         joined[first[name]] |= 1 << numbers[name]

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from itertools import starmap
+from sys import intern
 from typing import Any
 
 from snapval.platforms.commands import Command
@@ -13,6 +15,7 @@ from snapval.state import IbCounters
 from snapval.state.infiniband import ACTIVE, ACTIVE_PORT_FAILURES, NODES_MISSED, QUERY_FAILURES, guid_of
 
 _PORT = re.compile(r"^\s*GUID 0x(\w+) port (\d+):(.*)", re.MULTILINE)
+"""A switch's line for `port ALL` is left out. It only adds up the others."""
 # Only a 64-bit error counter is followed by a rounded value in brackets.
 _COUNTER = re.compile(r"\[(\w+) == (\d+)( \()?")
 _TRAFFIC = ("Data", "Pkts")
@@ -22,14 +25,12 @@ _FAILURES = re.compile(r"^##\s+(\d+) PMA query failures", re.MULTILINE)
 _FAILED_LID = re.compile(r"query failed on .*, Lid (\d+)")
 
 
-def _ports(text: str) -> list[dict[str, Any]]:
-    """A switch's line for `port ALL` is left out. It only adds up the others."""
-    return [
-        {"guid": guid, "port": port, "counters": _COUNTER.findall(line)} for guid, port, line in _PORT.findall(text)
-    ]
+def _document(output: bytes) -> list[dict[str, Any]]:
+    ports = _PORT.findall(output.decode(errors="replace"))
+    return [{"guid": guid, "port": port, "counters": _COUNTER.findall(line)} for guid, port, line in ports]
 
 
-_FIELDS = Fields(counters="guid port counters", document=lambda output: _ports(output.decode(errors="replace")))
+_FIELDS = Fields(counters="guid port counters", document=_document)
 # --skip-sl: otherwise it asks the subnet manager for paths first, and gives up if there is none.
 # --data: the traffic counters come in the same replies, so they cost no query.
 # --threshold-file: otherwise the site's error_thresholds file hides small counts.
@@ -52,7 +53,7 @@ def read_counters(outputs: Outputs) -> list[IbCounters]:
         found_some = output.exit_status == 1 and output.stdout
         text = output.stdout.decode(errors="replace") if found_some else outputs.text(command)
         summary = _summary(text)
-        rows += (_port_counters(**each) for each in _ports(text))
+        rows += starmap(_port_counters, _PORT.findall(text))
         # It makes a discovery of its own, and says nothing of a node that this missed.
         unread[NODES_MISSED] += max(0, node_count - sum(map(int, _NODES_CHECKED.findall(summary))))
         unread[QUERY_FAILURES] += sum(map(int, _FAILURES.findall(summary)))
@@ -76,13 +77,13 @@ def _summary(text: str) -> str:
     return summary
 
 
-def _port_counters(guid: str, port: str, counters: list[tuple[str, str, str]]) -> IbCounters:
-    traffic = {name: int(value) for name, value, _ in counters if name.endswith(_TRAFFIC)}
-    return IbCounters(
-        guid_of(guid),
-        int(port),
-        tuple((name, int(value)) for name, value, _ in counters if name not in traffic),
-        extended=any(rounded for name, _, rounded in counters if name not in traffic),
-        packets_sent=traffic.get("PortXmitPkts", 0) if traffic else None,
-        packets_received=traffic.get("PortRcvPkts", 0) if traffic else None,
-    )
+def _port_counters(guid: str, port: str, line: str) -> IbCounters:
+    errors, traffic, extended = [], {}, False
+    for name, value, rounded in _COUNTER.findall(line):
+        if name.endswith(_TRAFFIC):
+            traffic[name] = int(value)
+        else:
+            errors.append((intern(name), int(value)))
+            extended |= bool(rounded)
+    sent, received = (traffic.get("PortXmitPkts", 0), traffic.get("PortRcvPkts", 0)) if traffic else (None, None)
+    return IbCounters(guid_of(guid), int(port), tuple(errors), extended, sent, received)

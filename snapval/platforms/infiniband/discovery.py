@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from itertools import starmap
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,7 +27,7 @@ _ADDRESS = re.compile(r"(?:(\w+) port 0 )?lid (\d+) lmc (\d+)")
 
 _PORT = re.compile(
     r'\s*(?:0x(?P<guid>\w+)\s+(?:".*"\s+)?)?(?P<lid>\d+)\s+(?P<port>\d+)\[[^]]*\] ==\('
-    r"\s*(?:(?P<width>\d+)X\s+)?(?P<speed>.*?)\s*(?P<state>\w+)/\s*(?P<physical>[\w ]+?)\s*\)==>\s*"
+    r"\s*(?:(?P<width>\d+)X\s+)?(?P<speed>(?:[^/\s]*+\s++)*+[^/\w]*+)(?P<state>\w+)/\s*(?P<physical>[\w ]+?)\s*\)==>\s*"
     r'(?:"Port not available"|(?:0x(?P<peer>\w+)\s+)?(?:\d+\s+(?P<peer_port>\d+))?'
     r'\[[^]]*\] ".*" \((?P<could_be>.*)\))\s*'
 )
@@ -43,13 +44,12 @@ def _records(text: str) -> Iterator[dict[str, Any]]:
         yield record | {"cables": _CABLE.findall(lines)}
 
 
-def _ports(text: str) -> Iterator[dict[str, Any]]:
+def _ports(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each port's line, after its GUID. Without `-l` that is in the heading above."""
     switch = None
     for line in text.splitlines():
-        if (match := _PORT.fullmatch(line)) and (match["guid"] or switch):
-            port = match.groupdict()
-            port["guid"] = port["guid"] or switch
-            yield port
+        if (match := _PORT.fullmatch(line)) and (guid := match["guid"] or switch):
+            yield guid, match
         elif heading := _HEADING.fullmatch(line):
             switch = heading[1]
         elif "==(" in line or line.lstrip().startswith("0x"):
@@ -65,13 +65,21 @@ NODE_FIELDS = Fields(
 LINK_FIELDS = Fields(
     columns="guid lid port width speed state physical peer peer_port",
     noise={"fabrics mix generations on purpose": "could_be"},
-    document=lambda output: list(_ports(output.decode(errors="replace"))),
+    document=lambda output: [
+        line.groupdict() | {"guid": guid} for guid, line in _ports(output.decode(errors="replace"))
+    ],
 )
 IBNETDISCOVER = Command("ibnetdiscover", privileged=True, bulky=True, fields=NODE_FIELDS)
 IBLINKINFO = Command("iblinkinfo -l", privileged=True, bulky=True, fields=LINK_FIELDS)
 
 
-def parse_nodes(text: str) -> list[IbNode]:
+class Discovery(NamedTuple):
+    nodes: list[IbNode]
+    records: list[dict[str, Any]]
+    """What ibnetdiscover printed of them, for `with_contradictions`."""
+
+
+def parse_discovery(text: str) -> Discovery:
     records = list(_records(text))
     nodes = list(map(_node, records))
     cables = {(each["guid"], port): (far, far_port) for each in records for port, _, far, far_port, _ in each["cables"]}
@@ -82,7 +90,7 @@ def parse_nodes(text: str) -> list[IbNode]:
     # Whole output lists each cable from both ends. A saved excerpt has no header, and claims no more than it holds.
     if HEADER in text and any(far not in cables for far in cables.values()):
         raise Unreadable("the output of 'ibnetdiscover' is cut short: it links to nodes that it does not list")
-    return nodes
+    return Discovery(nodes, records)
 
 
 def _node(record: dict[str, Any]) -> IbNode:
@@ -102,7 +110,7 @@ def _node(record: dict[str, Any]) -> IbNode:
 
 def parse_links(text: str) -> list[IbLink]:
     """With `-l` or without, though only with it does a line give the far end's GUID."""
-    links = list(map(_link, _ports(text)))
+    links = list(starmap(_link, _ports(text)))
     if not links:
         raise Unreadable(f"'iblinkinfo' shows no port: {last_words(text)}")
     ports = {(link.guid, link.port) for link in links}
@@ -111,9 +119,8 @@ def parse_links(text: str) -> list[IbLink]:
     return links
 
 
-def with_contradictions(links: list[IbLink], discovered: str) -> list[IbLink]:
+def with_contradictions(links: list[IbLink], records: list[dict[str, Any]]) -> list[IbLink]:
     """The two tools sweep the subnet a moment apart, and should find the same LIDs, rates and cables."""
-    records = list(_records(discovered))
     node_of = {guid_of(cable[1]): each["guid"] for each in records for cable in each["cables"] if cable[1]}
     node_of |= {_port_zero(each): each["guid"] for each in records if each["kind"] == "Switch"}
     cables = {(each["guid"], int(cable[0])): (each, cable) for each in records for cable in each["cables"]}
@@ -126,7 +133,7 @@ def with_contradictions(links: list[IbLink], discovered: str) -> list[IbLink]:
             if lid and int(lid) != link.lid:
                 differing.append(f"LID {lid}")
             # The tools differ in their names for FDR10, and an old one has none for a new speed.
-            rate = _RATE.search(comment.rpartition('"')[2])
+            rate = _RATE.search(comment, comment.rfind('"') + 1)
             if rate and link.speed not in (None, "QDR", "FDR10") and rate[1] != f"{link.width}x{link.speed}":
                 differing.append(rate[1])
             if link.peer_guid in node_of and (node_of[link.peer_guid], link.peer_port) != (far, int(far_port)):
@@ -144,23 +151,28 @@ def last_words(text: str) -> str:
     return lines[-1][:120] if lines else "it printed nothing"
 
 
-def _link(port: dict[str, Any]) -> IbLink:
-    state = port["state"].lower()
-    linked = state != NO_LINK
+def _link(guid: str, line: re.Match[str]) -> IbLink:
+    state, physical, width, speed = _status(*line.group("state", "physical", "width", "speed"))
+    port, lid, peer, peer_port = line.group("port", "lid", "peer", "peer_port")
     return IbLink(
-        guid=guid_of(port["guid"]),
-        port=int(port["port"]),
+        guid=guid_of(guid),
+        port=int(port),
         state=state,
-        physical=port["physical"].lower(),
-        lid=int(port["lid"]),
-        width=int(port["width"]) if linked and port["width"] else None,
-        speed=_speed(port["speed"]) if linked else None,
-        peer_guid=guid_of(port["peer"]) if port["peer"] else None,
-        peer_port=int(port["peer_port"]) if port["peer_port"] else None,
+        physical=physical,
+        lid=int(lid),
+        width=width,
+        speed=speed,
+        peer_guid=guid_of(peer) if peer else None,
+        peer_port=int(peer_port) if peer_port else None,
     )
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
+def _status(state: str, physical: str, width: str | None, speed: str) -> tuple[str, str, int | None, str | None]:
+    linked = state.lower() != NO_LINK
+    return state.lower(), physical.lower(), int(width) if linked and width else None, _speed(speed) if linked else None
+
+
 def _speed(text: str) -> str | None:
     """None for a speed that is newer than the tool, which then prints `undefined`."""
     if "FDR10" in text:

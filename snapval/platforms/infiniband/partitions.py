@@ -15,12 +15,13 @@ from snapval.state import IbPartition
 from snapval.state.infiniband import ACTIVE, FULL_MEMBER, guid_of, is_unicast, pkey_of
 
 _LINE = re.compile(r"^\s*\d+:((?: 0x[0-9a-f]{4})+)", re.MULTILINE)
+_UNUSED = {f"{0:#06x}", f"{FULL_MEMBER:#06x}"}
 
 
 def _entries(text: str) -> list[dict[str, Any]]:
     """The entries in use, each with its index."""
-    entries = enumerate(entry for line in _LINE.findall(text) for entry in line.split())
-    return [{"index": index, "key": entry} for index, entry in entries if int(entry, 16) & ~FULL_MEMBER]
+    entries = enumerate("".join(_LINE.findall(text)).split())
+    return [{"index": index, "key": entry} for index, entry in entries if entry not in _UNUSED]
 
 
 _FIELDS = Fields(columns="index key", document=lambda output: _entries(output.decode(errors="replace")))

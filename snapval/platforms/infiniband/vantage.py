@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from snapval.platforms.commands import Command
 from snapval.platforms.ibdiagnet.run import sweep_from, sweeps
@@ -11,8 +12,9 @@ from snapval.platforms.infiniband.discovery import (
     HEADER,
     IBLINKINFO,
     IBNETDISCOVER,
+    Discovery,
+    parse_discovery,
     parse_links,
-    parse_nodes,
     with_contradictions,
 )
 from snapval.platforms.infiniband.ibstat import read_ports
@@ -31,6 +33,7 @@ class View:
 
     port: IbPort | None
     nodes: list[IbNode]
+    records: list[dict[str, Any]]
 
 
 def from_port(command: Command, port: IbPort | None, lid: int | None = None, number: int | None = None) -> Command:
@@ -56,7 +59,7 @@ def linked_ports(outputs: Outputs) -> list[IbPort]:
 def views(outputs: Outputs) -> list[View]:
     """Each subnet once, however many of the host's ports are on it. A private NVLink subnet is left out."""
     if outputs.device is None:
-        return [View(None, parse_nodes(outputs.text(IBNETDISCOVER)))]
+        return [View(None, *parse_discovery(outputs.text(IBNETDISCOVER)))]
     found: list[View] = []
     seen = set(outputs.device.swept_ports)
     failures: dict[IbPort, Unreadable] = {}
@@ -65,13 +68,13 @@ def views(outputs: Outputs) -> list[View]:
     for port in ports:
         if port.guid not in seen:
             try:
-                nodes = _discover(outputs, port)
+                nodes, records = _discover(outputs, port)
             except Unreadable as failure:
                 failures[port] = failure
                 continue
             seen.update(guid for node in nodes for _, guid in node.port_guids)
             if port not in bridge or has_other_servers(nodes, bridge):
-                found.append(View(port, nodes))
+                found.append(View(port, nodes, records))
     # A virtual function may not discover, and is not discovered. Its card's own port speaks for it.
     cards = {(port.system_guid, port.sm_lid) for port in ports if port.guid in seen}
     for port, reason in failures.items():
@@ -94,10 +97,10 @@ def links_by_port(outputs: Outputs) -> dict[IbPort | None, list[IbLink]]:
 
 
 def read_links(outputs: Outputs) -> list[IbLink]:
-    found = []
-    for port, links in outputs.once(links_by_port).items():
-        found += with_contradictions(links, outputs.text(from_port(IBNETDISCOVER, port))) if port else links
-    return found
+    links = outputs.once(links_by_port)
+    if outputs.device is None:
+        return links[None]
+    return [link for view in outputs.once(views) for link in with_contradictions(links[view.port], view.records)]
 
 
 def read_swept(table: Table[Row], outputs: Outputs) -> Iterator[Row]:
@@ -106,12 +109,12 @@ def read_swept(table: Table[Row], outputs: Outputs) -> Iterator[Row]:
         yield from ROWS[table](outputs.once(sweeps)[port])
 
 
-def _discover(outputs: Outputs, port: IbPort) -> list[IbNode]:
+def _discover(outputs: Outputs, port: IbPort) -> Discovery:
     command = from_port(IBNETDISCOVER, port)  # This vets the port's name.
     if outputs.device and outputs.device.ibdiagnet:
-        return list(sweep_from(outputs, port).nodes())
+        return Discovery(list(sweep_from(outputs, port).nodes()), [])
     text = outputs.text(command)
-    nodes = parse_nodes(text)
+    found = parse_discovery(text)
     if HEADER not in text:
         raise Unreadable("the output of 'ibnetdiscover' lacks its header")
-    return nodes
+    return found
