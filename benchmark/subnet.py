@@ -60,11 +60,14 @@ class Node:
         return "" if self.is_switch else f"({self.port_guid:x}) "
 
 
-def write_subnet(folder: Path, adapters: int, *windows: str, routed: bool = False) -> None:
-    """An inventory, and a recording of each window. `routed` adds forwarding tables, MTUs and settings."""
+def write_subnet(folder: Path, adapters: int, *windows: str, routed: bool = False, rails: bool = False) -> None:
+    """An inventory, and a recording of each window. `routed` adds forwarding tables, MTUs and settings.
+
+    With `rails`, each adapter of a server is on another leaf.
+    """
     write_inventory(folder, {_HOST: {"host": "198.18.0.1", "discover": True, "pkeys": True}}, platform="infiniband")
     for window in windows or WINDOWS:
-        (nodes, narrow), later = subnet_in(window, adapters), window != "pre"
+        (nodes, narrow), later = subnet_in(window, adapters, rails), window != "pre"
         outputs = _manager(nodes[0], activity=1000 + 900 * later) | {
             "ibnetdiscover": "".join(_discovery(nodes)),
             "iblinkinfo -l": "".join(_links(nodes, narrow)),
@@ -77,9 +80,9 @@ def write_subnet(folder: Path, adapters: int, *windows: str, routed: bool = Fals
         write_device(folder / window / _HOST, outputs, TIME + 1800 * later)
 
 
-def subnet_in(window: str, adapters: int) -> tuple[list[Node], set[tuple[Node, int]]]:
+def subnet_in(window: str, adapters: int, rails: bool = False) -> tuple[list[Node], set[tuple[Node, int]]]:
     """The nodes that can be reached, and the ports that are at half their width."""
-    nodes = _fat_tree(adapters)
+    nodes = _fat_tree(adapters, rails)
     by_name = {node.name: node for node in nodes}
     if lost := by_name.get(window):
         for far, far_port in lost.cables.values():
@@ -89,7 +92,7 @@ def subnet_in(window: str, adapters: int) -> tuple[list[Node], set[tuple[Node, i
     return [node for node in nodes if node.cables and node is not lost], narrow
 
 
-def _fat_tree(adapters: int) -> list[Node]:
+def _fat_tree(adapters: int, rails: bool) -> list[Node]:
     """Pods of up to 32 leaves with 32 spines. A spine's uplinks go in turn to the cores of its plane."""
     nodes: list[Node] = []
 
@@ -99,13 +102,14 @@ def _fat_tree(adapters: int) -> list[Node]:
 
     names = [f"{_HOST} mlx5_0", *(f"gpu{each // _RAILS + 1} mlx5_{each % _RAILS}" for each in range(adapters - 1))]
     hosts = [add(name, is_switch=False) for name in names]
-    leaves = [add(f"leaf{each + 1}") for each in range(ceil(adapters / _HALF))]
+    places = _on_rails(adapters) if rails else [divmod(index, _HALF) for index in range(adapters)]
+    leaves = [add(f"leaf{each + 1}") for each in range(max(places)[0] + 1)]
     pods = ceil(len(leaves) / _HALF)
     spines = [add(f"spine{each + 1}") for each in range(pods * _HALF)]
     per_plane = ceil(pods / 2) if pods > 1 else 0
     cores = [add(f"core{each + 1}") for each in range(per_plane * _HALF)]
-    for index, host in enumerate(hosts):
-        _connect(host, 1, leaves[index // _HALF], index % _HALF + 1)
+    for host, (number, port) in zip(hosts, places, strict=True):
+        _connect(host, 1, leaves[number], port + 1)
     for index, leaf in enumerate(leaves):
         for plane in range(_HALF):
             _connect(leaf, _HALF + plane + 1, spines[index // _HALF * _HALF + plane], index % _HALF + 1)
@@ -115,6 +119,13 @@ def _fat_tree(adapters: int) -> list[Node]:
             core = cores[plane * per_plane + (pod * _HALF + uplink) % per_plane]
             _connect(spine, _HALF + uplink + 1, core, len(core.cables) + 1)
     return nodes
+
+
+def _on_rails(adapters: int) -> list[tuple[int, int]]:
+    """The leaf and the port of each adapter. The manager's host takes the place of a server, on the first rail."""
+    servers = [(0, 0), *(divmod(_RAILS + each, _RAILS) for each in range(adapters - 1))]
+    per_rail = servers[-1][0] // _HALF + 1
+    return [(rail * per_rail + server // _HALF, server % _HALF) for server, rail in servers]
 
 
 def _connect(near: Node, near_port: int, far: Node, far_port: int) -> None:

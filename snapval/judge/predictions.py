@@ -12,6 +12,7 @@ from snapval.explain import Observation, current
 from snapval.fabric import Fabric, Service, Subject, service, subjects
 from snapval.fabric.events import Event
 from snapval.fabric.service import OUT_OF_SERVICE
+from snapval.fabric.tiers import BELOW_LEAVES, tiers
 from snapval.forwarding.critical import parse_critical
 from snapval.forwarding.forecast import Forecast, Loss, VrfPrefix
 from snapval.inventory import Inventory
@@ -86,6 +87,9 @@ def predict_now(
     worst = [each for each in loss.capacity.values() if each.percent == least]
     unknown = [*_unread(fabric), *_unmatched(forecast)]
     objections = [*_last_links(loss, parts), *_lost_routes(loss, parts), *_too_little(loss, parts, min_capacity)]
+    if min_capacity and not forecast.capacity_now and _has_a_switch(fabric, parts):
+        title = "The capacity left is unknown: no leaf with an uplink was seen in service"
+        objections.append(_cannot_tell(subjects.device(parts[0].device), _CAPACITY_UNKNOWN, title))
     for entry, title in zip(forecast.unmatched, _unmatched(forecast), strict=True):
         objections.append(_cannot_tell(Subject("critical", "", entry.text), _UNMATCHED, title))
     for objection in objections:
@@ -260,6 +264,9 @@ def _too_little(loss: Loss, out: Sequence[Subject], least: float | None) -> Iter
     if unknown := loss.capacity.keys() - known.keys():
         title = f"The capacity left to {listing(unknown)} is unknown: not every link's speed was read"
         yield _cannot_tell(subjects.device(min(unknown)), _CAPACITY_UNKNOWN, title)
-    elif not loss.capacity:
-        title = "The capacity left is unknown: no leaf with an uplink was seen to stay in service"
-        yield _cannot_tell(subjects.device(out[0].device), _CAPACITY_UNKNOWN, title)
+
+
+def _has_a_switch(fabric: Fabric, parts: Sequence[Subject]) -> bool:
+    """Servers and their clusters carry no traffic between leaves."""
+    tier, of_kubernetes = tiers(fabric), {*fabric.clusters.names, *fabric.clusters.nodes}
+    return any(tier.get(part.device, 0) != BELOW_LEAVES for part in parts if part.device not in of_kubernetes)

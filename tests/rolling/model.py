@@ -26,6 +26,21 @@ def link(one, other):
     return frozenset((one, other))
 
 
+def _two_bytes(leaf):
+    return int(leaf.removeprefix("leaf")).to_bytes(2).hex(":")
+
+
+def clos(pods, planes, leaves, supers):
+    """`leaves` in each pod, and `supers` in each plane. The odd pods number their spines from the last plane."""
+    uplinks = {}
+    for pod in range(pods):
+        spines = [f"spine{pod * planes + plane + 1}" for plane in range(planes)][:: -1 if pod % 2 else 1]
+        uplinks |= {f"leaf{pod * leaves + leaf + 1}": [*spines] for leaf in range(leaves)}
+        for plane, spine in enumerate(spines if pods > 1 else ()):
+            uplinks[spine] = [f"super{plane * supers + each + 1}" for each in range(supers)]
+    return uplinks
+
+
 class Model:
     """Tests set its attributes to change the fabric. A port is named after the device at its far end."""
 
@@ -35,9 +50,9 @@ class Model:
         self.now = 1_800_000_000
         self.versions = dict.fromkeys(self.names, "1.0")
         self.vteps = {name: self.router_id(name) for name in self.names if name.startswith("leaf")}
-        self.hosts = {name: [f"02:aa:00:00:00:0{name[-1]}"] for name in self.vteps}
+        self.hosts = {name: [f"02:aa:00:00:{_two_bytes(name)}"] for name in self.vteps}
         self.prefixes, self.segments, self.config = defaultdict(list), defaultdict(list), defaultdict(list)
-        self.mlag = {}
+        self.mlag, self.platforms, self.speed = {}, defaultdict(lambda: "frr"), None
         self.off, self.unreachable, self.drained, self.cut, self.sessions_down = set(), set(), set(), set(), set()
         self.stale = {}
         """device -> the neighbour whose route it keeps only for a graceful restart."""
@@ -51,7 +66,7 @@ class Model:
         self._timers = []
 
     def router_id(self, name):
-        return f"10.0.0.{self.names.index(name) + 1}"
+        return "10.0.{}.{}".format(*divmod(self.names.index(name) + 1, 256))
 
     def neighbors(self, name):
         return [other for other in self.names if link(name, other) in self.links]
@@ -59,7 +74,8 @@ class Model:
     def write_inventory(self, path):
         groups = {"le": "leaves", "sp": "spines", "su": "superspines"}
         devices = {
-            name: {"host": f"{name}.invalid", "platform": "frr", "groups": [groups[name[:2]]]} for name in self.names
+            name: {"host": f"{name}.invalid", "platform": self.platforms[name], "groups": [groups[name[:2]]]}
+            for name in self.names
         }
         path.write_text(json.dumps({"devices": devices}))
 
@@ -80,7 +96,7 @@ class Model:
 
     def pair(self, primary, secondary):
         for name, role in ((primary, "primary"), (secondary, "secondary")):
-            self.mlag[name] = {"system_mac": f"44:38:39:ff:00:0{primary[-1]}", "role": role, "peer_alive": True}
+            self.mlag[name] = {"system_mac": f"44:38:39:ff:{_two_bytes(primary)}", "role": role, "peer_alive": True}
 
     # The clock
 
@@ -106,7 +122,7 @@ class Model:
 
     def _state(self, name, pool, light):
         if name in self.off | self.unreachable:
-            return DeviceState("frr", "connection timed out")
+            return DeviceState(self.platforms[name], "connection timed out")
         age, neighbors = self.now - self._booted[name], self.neighbors(name)
         tables = {
             state.SYSTEM: [state.System(self.versions[name], name, None, self.now, self.now - 10**9, None, age)],
@@ -123,13 +139,14 @@ class Model:
         if not light:
             tables[state.EVPN_ROUTES] = list(self._routes(name))
         readings = {each.name: Reading(Status.COLLECTED, runs=pool[each].pack(rows)) for each, rows in tables.items()}
-        return DeviceState("frr", None, readings)
+        return DeviceState(self.platforms[name], None, readings)
 
     def _is_lit(self, name, neighbor):
         return neighbor not in self.off and link(name, neighbor) not in self.cut
 
     def _port(self, name, neighbor):
-        return state.Interface(f"to-{neighbor}", "up" if self._is_lit(name, neighbor) else "down", mtu=9216)
+        oper = "up" if self._is_lit(name, neighbor) else "down"
+        return state.Interface(f"to-{neighbor}", oper, mtu=9216, speed=self.speed)
 
     def _session(self, name, neighbor):
         between = link(name, neighbor)
