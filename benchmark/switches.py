@@ -14,9 +14,13 @@ from pathlib import Path
 
 from benchmark.recording import write_inventory
 from snapval.platforms import platform
+from snapval.platforms.frr.counters import COUNTERS
 
 DELAY = 0.05
 COMMANDS = list(dict.fromkeys(command for reader in platform("frr").readers for command in reader.commands))
+ANSWERED = list(dict.fromkeys((*COMMANDS, *COUNTERS.commands)))
+LOG = "asked"
+"""If the folder has this file, each switch adds a line to it with its name and the command that it answers."""
 SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
 
 # Its programs are functions that use only builtins, since the switches take their CPU time from snapval's cores.
@@ -25,6 +29,7 @@ set -f  # A command's patterns are the switch's, not this machine's.
 show() {{ local text; IFS= read -r -N 100000000 text <"$RECORDING/$1"; printf %s "$text"; }}
 answer() {{
     read -r -t {delay} <>"$HOME/silent"
+    [[ ! -e $HOME/{log} ]] || echo "${{RECORDING##*/}} $1" >>"$HOME/{log}"
     case $1 in
 {cases}
         "ip link show dev "*) ;;
@@ -112,11 +117,11 @@ def serving(folder: Path, recording: Path) -> Iterator[list[int]]:
 
 
 def _install_shell(folder: Path) -> None:
-    cases = (f"        {shlex.quote(each.text)}) show {each.file_name} ;;" for each in COMMANDS)
-    names = sorted({command.text.split()[0] for command in COMMANDS if not command.vtysh})
+    cases = (f"        {shlex.quote(each.text)}) show {each.file_name} ;;" for each in ANSWERED)
+    names = sorted({command.text.split()[0] for command in ANSWERED if not command.vtysh})
     programs = (f'{name}() {{ answer "{name}${{1:+ $*}}"; }}' for name in names)
     os.mkfifo(folder / "silent")
-    shell = _SHELL.format(delay=DELAY, cases="\n".join(cases), programs="\n".join(programs))
+    shell = _SHELL.format(delay=DELAY, log=LOG, cases="\n".join(cases), programs="\n".join(programs))
     (folder / "shell").write_text(shell + _PING)
     (folder / "login").write_text(_LOGIN)
 

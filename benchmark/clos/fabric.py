@@ -19,6 +19,7 @@ BRIDGED_VNIS = (10010, 10020)
 
 _FIRST_AS = 4_200_000_000
 _BASELINE_TIME = 1_798_000_000
+_HALF_AN_HOUR = 1800
 _FEWEST_ROUTES_TO_BRIDGE = 6
 
 
@@ -31,6 +32,8 @@ class Window(StrEnum):
     """The first spine's routing has restarted, and the last leaf has lost a prefix."""
     LOST = "lost"
     """The first spine is powered off."""
+    FIRST_STEP, SECOND_STEP = "first-step", "second-step"
+    """The first leaf's routing has restarted, and half an hour later the second's."""
 
 
 class Shape(NamedTuple):
@@ -118,12 +121,17 @@ class Path(NamedTuple):
 class Fabric:
     def __init__(self, shape: Shape, window: Window) -> None:
         self.window = window
-        self.now = _BASELINE_TIME + (0 if window is Window.PRE else 1800)
+        self.now = _BASELINE_TIME + {Window.PRE: 0, Window.SECOND_STEP: 2}.get(window, 1) * _HALF_AN_HOUR
         self.switches: list[Switch] = []
         self._cable(shape)
         self.leaves = [switch for switch in self.switches if switch.tier == LEAF]
         self.spine = next(switch for switch in self.switches if switch.tier == SPINE)
         """The one that restarts, or is lost."""
+        self._restarted = {
+            Window.RESTART: [self.spine],
+            Window.FIRST_STEP: self.leaves[:1],
+            Window.SECOND_STEP: self.leaves[:2],
+        }.get(window, [])
         self._originate(shape.routes)
         self.lost_prefix = f"{self.leaves[-1].prefixes[-1]}/24"
         if window is Window.RESTART:
@@ -133,13 +141,15 @@ class Fabric:
         return not (self.window is Window.LOST and switch is self.spine)
 
     def has_restarted(self, switch: Switch) -> bool:
-        return self.window is Window.RESTART and switch is self.spine
+        return switch in self._restarted
 
     def booted_at(self, switch: Switch) -> int:
         return _BASELINE_TIME - 400_000 - switch.number * 7919 % 90_000
 
     def routing_since(self, switch: Switch) -> int:
-        return self.now - 600 if self.has_restarted(switch) else self.booted_at(switch) + 40
+        if self.has_restarted(switch):
+            return _BASELINE_TIME + (self._restarted.index(switch) + 1) * _HALF_AN_HOUR - 600
+        return self.booted_at(switch) + 40
 
     def paths_from(self, holder: Switch) -> dict[Switch, list[Path]]:
         """The paths to every other switch that this one has a route to."""

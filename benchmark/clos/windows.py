@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from benchmark.clos import ip_table, kernel, ports, sessions
+from benchmark.clos import counters, ip_table, kernel, ports, sessions
 from benchmark.clos.evpn_table import EvpnTable
 from benchmark.clos.fabric import Fabric, Shape, Window
 from benchmark.clos.overlay import Overlay, bgp_vnis
@@ -64,6 +64,7 @@ def _write_share(folder: Path, shape: Shape, window: Window, shares: int, share:
             "show ip route vrf all json": ip_table.ipv4_routes(fabric, switch, paths),
             "show ipv6 route vrf all json": ip_table.ipv6_routes(fabric, switch),
             "show evpn es detail json": "[\n]\n",
+            **counters.outputs(fabric, switch),
             **kernel.outputs(fabric, switch, paths),
         }
         write_device(folder / switch.name, outputs, fabric.now)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from benchmark.bench import Bench, Line
-from benchmark.trials import clusters, judging, live, windows
+from benchmark.trials import clusters, judging, live, steps, windows
 
 TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "small": windows.small,
@@ -15,6 +15,7 @@ TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "routing": clusters.routing,
     "throughput": clusters.throughput,
     "ssh": live.ssh,
+    "step": steps.step,
     "watch": live.watch,
     "lab": live.lab,
 }
