@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from benchmark.bench import Bench, Line
-from benchmark.trials import clusters, judging, live, steps, windows
+from benchmark.trials import clusters, commands, judging, live, steps, windows
 
 TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "small": windows.small,
@@ -11,6 +11,9 @@ TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "growth": windows.growth,
     "stored": judging.stored,
     "switches": judging.many_switches,
+    "start": commands.start_up,
+    "show": commands.show,
+    "database": commands.full_database,
     "subnet": clusters.subnet,
     "routing": clusters.routing,
     "throughput": clusters.throughput,
