@@ -32,7 +32,7 @@ from snapval.state import (
 )
 from snapval.state.border import MOST_LISTED
 from snapval.state.routing import EVPN
-from snapval.state.snapshot import CUT_OFF, FAILED_MARK, UNRECORDED_MARK
+from snapval.state.snapshot import CUT_OFF, FAILED_MARK, UNRECORDED_MARK, LeftOut
 from snapval.words import listing
 
 CHECK = "collection"
@@ -158,7 +158,8 @@ def _blind_spots(when: str, fabric: Fabric) -> Iterator[_Gap]:
 def _tables(name: str, fabrics: Sequence[Fabric]) -> list[str]:
     states = [fabric.snapshot.devices[name] for fabric in fabrics if name in fabric.snapshot.devices]
     pooled = {table for network in fabrics[0].networks for table in network.pooled_tables}
-    return sorted({table for state in states for table in state.readings} - pooled)
+    readings = (each for state in states for each in state.readings.items())
+    return sorted({table for table, reading in readings if not isinstance(reading, LeftOut)} - pooled)
 
 
 def _is_advisory(table: str) -> bool:

@@ -17,7 +17,6 @@ from snapval.state.table import Row, Table
 
 NOT_RECORDED = "the recording is older than the command"
 NOT_IN_BASELINE = "the release that took the baseline did not read it"
-NOT_NEEDED = "they cannot change the answer"
 """The reasons for a table that was never asked for. That is no gap, whatever the other snapshot has."""
 UNRECORDED_MARK = " (not recorded)"
 """Follows such a helper command in `Reading.without`."""
@@ -55,7 +54,18 @@ class Reading:
 
     @property
     def never_asked(self) -> bool:
-        return self.reason in (NOT_RECORDED, NOT_IN_BASELINE, NOT_NEEDED)
+        return self.reason in (NOT_RECORDED, NOT_IN_BASELINE)
+
+
+class LeftOut(Reading):
+    """Stands in for a table that was thought not to be needed. However it is looked into, it remembers that."""
+
+    missed = False
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("status", "reason", "runs"):
+            object.__setattr__(self, "missed", True)
+        return super().__getattribute__(name)
 
 
 @dataclass(frozen=True)
@@ -90,8 +100,6 @@ class Snapshot:
     taken_at: datetime
     taken_by: str
     recorded: bool = False
-    missed: set[tuple[str, str]] = field(default_factory=set, compare=False)
-    """Each device and table that was left out as not needed, and has been asked for since. Copies share it."""
 
     def reading(self, device: str, table: Table[Any]) -> Reading:
         state = self.devices.get(device)
@@ -99,10 +107,7 @@ class Snapshot:
             return Reading(Status.FAILED, "not in the inventory")
         if state.unreachable:
             return Reading(Status.FAILED, state.unreachable)
-        reading = state.readings.get(table.name) or Reading(Status.UNSUPPORTED, f"not collected on {state.platform}")
-        if reading.reason == NOT_NEEDED:
-            self.missed.add((device, table.name))
-        return reading
+        return state.readings.get(table.name) or Reading(Status.UNSUPPORTED, f"not collected on {state.platform}")
 
     @property
     def attached(self) -> set[str]:

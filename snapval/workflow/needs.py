@@ -1,7 +1,7 @@
 """Reading only what `ready` needs. If its judging asks for a table that was left out, that is read after all."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +14,9 @@ from snapval.inventory import Inventory
 from snapval.platforms.platform import Reader
 from snapval.plugins import is_built_in, readers_of, working_checks
 from snapval.result import NotChecked, Result
-from snapval.state import Reading, Snapshot, Status, Table
-from snapval.state.snapshot import NOT_NEEDED
+from snapval.state import Snapshot, Status, Table
+from snapval.state.snapshot import LeftOut
+from snapval.words import listing
 
 NOT_FOR_READY: frozenset[Table[Any]] = frozenset(
     {
@@ -56,27 +57,30 @@ class Needs:
         ]
         snapshot, states = self._collector.snapshot(devices), {}
         for name in filter(snapshot.reached, self._left_out):
-            marks = dict.fromkeys(self._left_out[name], Reading(Status.UNSUPPORTED, NOT_NEEDED))
+            marks = {table: LeftOut(Status.UNSUPPORTED) for table in self._left_out[name]}
             states[name] = replace(snapshot.devices[name], readings={**snapshot.devices[name].readings, **marks})
         return snapshot.updated(states)
 
     def judged(self, snapshot: Snapshot, judge: Callable[[Snapshot], Result]) -> Result:
         """The first answer that did not ask for anything that was left out."""
         while True:
-            result = judge(snapshot)
-            if not snapshot.missed:
-                return msgspec.structs.replace(result, not_checked=tuple(map(_reworded, result.not_checked)))
-            readers = defaultdict(list)
-            for name, table in sorted(snapshot.missed):
-                readers[self._devices[name]].append(self._left_out[name][table])
-            snapshot = replace(self._collector.add(snapshot, readers, activity="Reading more"), missed=set())
+            result, missed, spared = judge(snapshot), defaultdict(list), []
+            for name, device_state in snapshot.devices.items():
+                for table, reading in device_state.readings.items():
+                    if isinstance(reading, LeftOut):
+                        spared.append((name, table))
+                        if reading.missed:
+                            missed[self._devices[name]].append(self._left_out[name][table])
+            if not missed:
+                return msgspec.structs.replace(result, not_checked=(*result.not_checked, *_not_checked(spared)))
+            snapshot = self._collector.add(snapshot, missed, activity="Reading more")
 
 
-def _reworded(entry: NotChecked) -> NotChecked:
-    """A bare list of tables would read as if the devices that are to go had not been checked for them."""
-    if entry.reason != NOT_NEEDED:
-        return entry
-    return NotChecked("some tables of the other devices", f"{NOT_NEEDED}: {entry.what}", entry.devices)
+def _not_checked(spared: Sequence[tuple[str, str]]) -> Iterator[NotChecked]:
+    if spared:
+        devices, tables = (tuple(dict.fromkeys(column)) for column in zip(*spared, strict=True))
+        reason = f"they cannot change the answer: {listing(tables, len(tables))}"
+        yield NotChecked("some tables of the other devices", reason, devices)
 
 
 def _may_go(reader: Reader[Any], device: Device) -> bool:

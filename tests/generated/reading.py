@@ -34,18 +34,18 @@ class Moment:
                 Device(name=fabric.label(each), host=each.management, platform="frr") for each in fabric.listed
             )
         )
-        self._sessions = {
+        self.sessions = {
             fabric.label(router): ModelSession(fabric, routing, router, shuffler) if router.powered else None
             for router in fabric.listed
         }
 
     def snapshot(self, pool: Pool) -> Snapshot:
-        states = {name: _read(session, pool) for name, session in self._sessions.items()}
+        states = {name: _read(session, pool) for name, session in self.sessions.items()}
         return Snapshot(pool, states, self.time, "tester", recorded=True)
 
     def write_recording(self, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, session in self._sessions.items():
+        for name, session in self.sessions.items():
             if session:
                 with Recorder(session, folder, name) as recorder:
                     recorder.run(_COMMANDS)
