@@ -9,10 +9,11 @@ from functools import lru_cache
 
 MASK = b"<masked>"
 
-_SUSPECT_LINE = re.compile(
-    rb"(?im)^(?=.*?(?:key|pass|pw|secret|token|auth|cred|communit|psk|cak|ckn|salt|pkcs|rmon|smux|snmp|exec|bash|curl"
-    rb"|option|bearer|://|[$@]))[^\r\n]+"
+_SUSPECT = re.compile(
+    rb"key|pass|pw|secret|token|auth|cred|communit|psk|cak|ckn|salt|pkcs|rmon|smux|snmp|exec|bash|curl"
+    rb"|option|bearer|://|\$|@"
 )
+"""For a line in lower case, which is searched six times faster than one in any case."""
 _VALUE = rb"""(?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\S+?(?=;?(?:\s|$)))"""
 _SECRET_NAME = rb"(?=[\w.-]{0,80}?(?:pass|pw|secret|token|key|auth|cred|communit|psk|bearer|webhook))[\w.-]++"
 _FILE = rb"(?:[\w-]+,)?/(?:etc|home|mnt|persist|tmp|usr|var)/"
@@ -85,7 +86,8 @@ _MANAGEMENT_KEY = re.compile(rb"([Kk](?i:(?:(?<=\bMK)|(?<=\bM_K)|(?<=\bS[MA]K)|(
 
 
 def mask_common(text: bytes) -> bytes:
-    return _SUSPECT_LINE.sub(lambda line: _mask_line(line[0]), _hide(_PRIVATE_KEY_LINES, text))
+    lines = _hide(_PRIVATE_KEY_LINES, text).split(b"\n")
+    return b"\n".join([_mask_line(line) if _SUSPECT.search(line.lower()) else line for line in lines])
 
 
 def mask_management_keys(text: bytes) -> bytes:
@@ -104,6 +106,7 @@ def _mask_stored_line(line: str) -> str:
 
 
 def _mask_line(line: bytes) -> bytes:
+    line, carriage_return, rest = line.partition(b"\r")
     line = line.rstrip()
     for pattern in (_TERMINATTR_KEY, _AFTER_KEYWORD, _RMON_COMMUNITY):
         line = _hide(pattern, line)
@@ -114,8 +117,9 @@ def _mask_line(line: bytes) -> bytes:
         statement = _hide(pattern, statement)
     if _PROGRAM.search(statement):
         statement = _hide(_PASSWORD_LIKE_ARGUMENT, _hide(_LOGIN_ARGUMENT, statement))
-    return statement + line[end:]
+    return statement + line[end:] + carriage_return + rest
 
 
 def _hide(pattern: re.Pattern[bytes], line: bytes) -> bytes:
-    return pattern.sub(rb"\1" + MASK, line)
+    # With a group in its replacement, `sub` takes ten times as long to find nothing.
+    return pattern.sub(rb"\1" + MASK, line) if pattern.search(line) else line

@@ -78,4 +78,4 @@ def _may_run(outputs: Outputs, *daemons: str) -> bool:
 
 
 def _config(outputs: Outputs) -> list[ConfigEntry]:
-    return list(device.parse_config(outputs)) if _may_run(outputs, *_DAEMONS) else []
+    return device.parse_config(outputs) if _may_run(outputs, *_DAEMONS) else []

@@ -103,12 +103,17 @@ def _in_namespace(name: str, seen: ZebraInterface, details: str) -> Interface:
     )
 
 
-def parse_config(outputs: Outputs) -> Iterator[ConfigEntry]:
+def parse_config(outputs: Outputs) -> list[ConfigEntry]:
+    """Several tables share this list."""
+    return outputs.once(_config)
+
+
+def _config(outputs: Outputs) -> list[ConfigEntry]:
     # Masked again, because `snapval parse` reads files that no session has masked.
     text = mask_secrets(outputs.stdout(CONFIG)).decode(errors="replace")
     if not text.rstrip().endswith("\nend"):
         raise Unreadable(f"'{CONFIG.text}' stops before its 'end'")
-    return config_entries(_HEADING.split(text, maxsplit=1)[-1])
+    return list(config_entries(_HEADING.split(text, maxsplit=1)[-1]))
 
 
 def parse_maintenance(outputs: Outputs) -> Iterator[Maintenance]:

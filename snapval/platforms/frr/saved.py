@@ -7,6 +7,7 @@ way. So both are brought to one spelling, and a line is looked for in the place 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from snapval.platforms.commands import Command
 from snapval.platforms.config_text import mask_secrets
@@ -67,7 +68,7 @@ _PRINTED_WHILE_IN_FORCE = re.compile(
 
 
 def parse_unsaved(outputs: Outputs, command: Command = SAVED) -> list[UnsavedLine]:
-    running = list(device.parse_config(outputs))
+    running = device.parse_config(outputs)
     found_nothing = outputs.raw(command).exit_status == 1 and not outputs.raw(command).stderr
     # Masked again, because a recording that was made by hand has not been.
     if found_nothing or not (files := _loaded(by_file(_mask(saved_output(outputs, command))))):
@@ -84,14 +85,15 @@ def _loaded(files: dict[str, str]) -> list[str]:
 
 def differences(running: Sequence[ConfigEntry], files: Iterable[str]) -> Iterator[UnsavedLine]:
     abbreviations = Abbreviations(entry.line for entry in running)
+    statements_of = cache(statements)  # Most lines are saved as they are printed.
     saved: dict[Statement, str] = {}
     for text in files:
         for place, line in placed(map(abbreviations.spelt_out, text.splitlines())):
-            for statement in statements(place, line):
+            for statement in statements_of(place, line):
                 saved[statement] = line
             for statement in statements(place, line.removeprefix("no ")) if line.startswith("no ") else ():
                 saved.pop(statement, None)
-    spelt = {entry: statements(entry.block, entry.line) for entry in running}
+    spelt = {entry: statements_of(entry.block, entry.line) for entry in running}
     printed = {each for own in spelt.values() for each in own}
     found = {Statement(place, text) for each in saved for place in _also_counts_in(each) for text in _implied(each)}
     # Of the saved lines that FRR does not print as they stand.

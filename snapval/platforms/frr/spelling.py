@@ -92,6 +92,7 @@ _MASKED_NETWORK = re.compile(
     r"^((?:no )?(?:ip route|network|aggregate-address)) ([\d.]+) (?:mask )?(255\.[\d.]+|0\.0\.0\.0)"
 )
 _NAMES_A_NETWORK = re.compile(r"(?:no )?(?:ip(?:v6)? (?:route|prefix-list)|network|aggregate-address|\S*access-list) ")
+_MAY_BE_AN_ADDRESS = re.compile(r"(?<!\S)[0-9a-fA-F:]\S+")
 _OPTION = re.compile(r"(?:route-map|metric(?:-type)?|tag|label|table|local-address|interface|\S*vrf) \S+|\S+")
 _AREA = re.compile(r"(?:(?<=\barea )|(?<=cluster-id ))\d+(?= |$)")
 _DOTTED_AS = re.compile(r"(?:(?<=^router bgp )|(?<=-as ))(\d+)\.(\d+)\b")
@@ -214,9 +215,11 @@ def _respelt(line: str) -> str:
         text = _MASKED_NETWORK.sub(lambda found: f"{found[1]} {IPv4Network((found[2], found[3]), False)}", text)
         text = _AREA.sub(lambda found: str(IPv4Address(int(found[0]))), text)
     text = _DOTTED_AS.sub(lambda found: str((int(found[1]) << 16) + int(found[2])), text)
-    text = " ".join(_address(word, network=bool(_NAMES_A_NETWORK.match(text))) for word in text.split())
+    network = bool(_NAMES_A_NETWORK.match(text))
+    text = _MAY_BE_AN_ADDRESS.sub(lambda word: _address(word[0], network=network), text)
     for pattern, replacement in _RESPELT:
-        text = pattern.sub(replacement, text)
+        if pattern.search(text):  # It is much quicker than `sub` to find nothing.
+            text = pattern.sub(replacement, text)
     if found := _COMMUNITIES.fullmatch(text):
         return " ".join((found[1], *sorted(_WELL_KNOWN.get(each, each) for each in found[2].split())))
     return text
