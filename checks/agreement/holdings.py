@@ -1,7 +1,8 @@
 """For the type5 check: which of many wanted routes a device lacks, without unpacking its table."""
 
-from collections.abc import Callable, Hashable
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable
+from functools import cache, lru_cache
+from itertools import chain
 from typing import Generic
 
 from snapval.state import Snapshot, Table
@@ -28,20 +29,25 @@ class Holdings(Generic[Row]):
         self._counts = list(map(counts, pool.local.values))
         # Most devices have and need the same rows, so the result is cached.
         self._lacking = lru_cache(maxsize=8)(self._subtract)
+        self._of_block = cache(lambda block: _joined(run[:2] for run in block.runs if self._counts[run.local]))
 
     def lacking(self, device: str, wanted: frozenset[Hashable]) -> frozenset[Hashable]:
         return self._lacking(self._spans(device), wanted) if wanted else wanted
 
     def _spans(self, device: str) -> Spans:
         """Its runs, joined whatever their local parts."""
-        spans, first, reached, counts = [], 0, 0, self._counts
-        for start, stop, local in self._snapshot.reading(device, self._table).runs:
-            if counts[local]:
-                if start > reached:
-                    spans.append((first, reached))
-                    first = start
-                reached = max(reached, stop)
-        return (*spans, (first, reached))
+        return _joined(chain.from_iterable(map(self._of_block, self._snapshot.blocks(device, self._table))))
 
     def _subtract(self, spans: Spans, wanted: frozenset[Hashable]) -> frozenset[Hashable]:
         return wanted.difference(*(self._keys[start:stop] for start, stop in spans))
+
+
+def _joined(in_order: Iterable[tuple[int, int]]) -> Spans:
+    spans, first, reached = [], 0, 0
+    for start, stop in in_order:
+        if start > reached:
+            spans.append((first, reached))
+            first = start
+        if stop > reached:
+            reached = stop
+    return (*spans, (first, reached)) if reached else ()

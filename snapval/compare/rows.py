@@ -1,10 +1,10 @@
 """One device's table before and after: rows are matched by key, and DeepDiff says how a pair differs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import chain, compress, zip_longest
 from typing import Any, Generic
 
 from snapval.state.details import DETAILS, UNDECLARED, decode_details
@@ -45,14 +45,25 @@ def changed_rows(
 ) -> Iterator[RowChange[Row]]:
     # A key should name one row. If it names several, none of them may hide another.
     sides: dict[Hashable, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
-    for side, rows in enumerate((before, after)):
-        for row in rows:
+    both = list(before), list(after)
+    keys = _keys_of_unequal(table, both)
+    for side, rows in enumerate(both if keys else ()):
+        for row in compress(rows, map(keys.__contains__, map(table.key_of, rows))):
             sides[table.key_of(row)][side].append(row)
     for olds, news in sides.values():
         for old, new in zip_longest(_unmatched(table, olds, news), _unmatched(table, news, olds)):
             change = RowChange(device, old, new) if old is None or new is None else _changed(table, device, old, new)
             if old is None or new is None or change.fields or change.details:
                 yield change
+
+
+def _keys_of_unequal(table: Table[Row], both: tuple[list[Row], list[Row]]) -> set[Hashable]:
+    """Most rows differ at most in their counters."""
+    old, new = values = [list(map(table.compared_values, rows)) for rows in both]
+    if old == new:
+        return set()
+    unequal = {each for each, _ in Counter(old).items() ^ Counter(new).items()}
+    return set(map(table.key_of, compress(chain(*both), map(unequal.__contains__, chain(*values)))))
 
 
 def _unmatched(table: Table[Row], rows: list[Row], others: list[Row]) -> list[Row]:

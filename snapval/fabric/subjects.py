@@ -45,7 +45,7 @@ def device(name: str) -> Subject:
 
 def port(device: str, name: str) -> Subject:
     """Any interface. The name is empty for the far end of a cable of which only the device is known."""
-    return Subject("port", device, name)
+    return tuple.__new__(Subject, ("port", device, name, ""))
 
 
 def gpu_driver(server: str) -> Subject:

@@ -20,6 +20,7 @@ from snapval.state.routing import IPV4, IPV6
 
 ROUTE_TABLES = {IPV4: ROUTES, IPV6: ROUTES6}
 
+_FATES = tuple(Fate)
 _WIDTH = len(Fate)
 _GROUP = (1 << _WIDTH) - 1
 
@@ -86,6 +87,12 @@ class Destinations:
         for fate in wanted:
             found |= fates >> fate
         return (found & self._lowest_bits) * _GROUP
+
+    @staticmethod
+    def fates_in(one: int) -> set[Fate]:
+        """Of bits that are all of one destination."""
+        bits = one >> (max(one.bit_length(), 1) - 1) // _WIDTH * _WIDTH
+        return {fate for fate in _FATES if bits >> fate & 1}
 
     def prefixes(self, destinations: int) -> list[str]:
         return [prefix for number in self._members(destinations) for prefix in self._prefixes[number]]

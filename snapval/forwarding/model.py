@@ -15,7 +15,8 @@ from snapval.state.routing import DEFAULT_VRF
 _MOST_ROUNDS = 64
 """A round follows every path at least one hop further."""
 
-_Known = dict[tuple[Bundle, int], int]
+_Known = dict[int, dict[int, int]]
+"""By the fates of the packets to their VTEPs: the fates of bundles and entries of tunnels, each by its `id`."""
 
 
 class Forwarding:
@@ -48,7 +49,7 @@ class Forwarding:
         if not (destination := self.destinations.of_address(vtep)):
             return {Fate.DROPPED}
         fates = self._underlay_of(device) & destination
-        return {fate for fate in Fate if fates & self._endings[fate]}
+        return self.destinations.fates_in(fates)
 
     def _blocked(self, router: Router) -> int:
         """The destinations that the router drops because forwarding is off. Its own addresses are not among them."""
@@ -101,10 +102,14 @@ class Forwarding:
 
     def _of_tunnels(self, router: Router, bundle: Bundle, known: _Known) -> int:
         """They have the same fates from all the devices whose packets to those VTEPs have the same."""
-        underlay = self._underlay_of(router.device) & self._vteps_of(bundle)
-        if (fates := known.get((bundle, underlay))) is None:
-            fates = known[bundle, underlay] = union([self._of_entry(router, entry) for entry in bundle.entries])
-        return fates
+        undelivered = (self._underlay_of(router.device) ^ self._endings[Fate.DELIVERED]) & self._vteps_of(bundle)
+        alike = known.setdefault(undelivered, {})
+        if id(bundle) not in alike:
+            for entry in bundle.entries:
+                if id(entry) not in alike:
+                    alike[id(entry)] = self._of_entry(router, entry)
+            alike[id(bundle)] = union([alike[id(entry)] for entry in bundle.entries])
+        return alike[id(bundle)]
 
     def _of_entry(self, router: Router, entry: Entry) -> int:
         fates = 0

@@ -16,6 +16,7 @@ from snapval.judge.bandwidth import in_words
 from snapval.judge.classify import unplanned
 from snapval.judge.findings import with_ids, write_up
 from snapval.judge.gaps import coverage
+from snapval.judge.garbage import without_collecting
 from snapval.judge.objections import objections, with_all_objections
 from snapval.judge.observe import faults_of, under_their_causes
 from snapval.judge.predictions import predict
@@ -30,6 +31,7 @@ from snapval.result import Result, StatementOutcome, verdict_of
 from snapval.words import listing
 
 
+@without_collecting()
 def brief(fabric: Fabric, change: str, label: str, inventory: Inventory, plan: Plan) -> Result:
     """What `pre` says back: how it understood the plan, what is already broken, and what it could not see."""
     absences = [fact for clause in plan.clauses for fact in clause.terms.permits if fact.what in (ABSENT, UNSEEN)]
@@ -40,6 +42,7 @@ def brief(fabric: Fabric, change: str, label: str, inventory: Inventory, plan: P
     )
 
 
+@without_collecting()
 def readiness(
     fabric: Fabric,
     inventory: Inventory,
@@ -63,6 +66,7 @@ def readiness(
     return replace(result, predictions=predictions, bandwidth=subnets, notes=notes)
 
 
+@without_collecting()
 def health(fabric: Fabric, inventory: Inventory) -> Result:
     """What is wrong with the fabric as it is now."""
     faults = [each for each in run_checks(inventory.checks, lambda check: check.faults(fabric)) if not each.only_if_new]

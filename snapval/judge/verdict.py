@@ -18,6 +18,7 @@ from snapval.judge.classify import classify, summary, unplanned
 from snapval.judge.excuses import is_outage, unnamed_losses
 from snapval.judge.findings import Draft, with_ids, write_up
 from snapval.judge.gaps import AFTER, BEFORE, coverage
+from snapval.judge.garbage import without_collecting
 from snapval.judge.impact import reach_or_why_not
 from snapval.judge.losses.budget import BUDGET, Losses
 from snapval.judge.losses.summary import watched
@@ -137,6 +138,7 @@ def _hides_an_outage(draft: Draft) -> bool:
     return any(each.unexplained is FindingClass.UNINTENDED for each in outages)
 
 
+@without_collecting()
 def judge(before: Snapshot, after: Snapshot, question: Question, last_step: LastStep | None = None) -> Judgement:
     since_last_step = WindowAnalysis(last_step.snapshot, after, question.inventory) if last_step else None
     # This one is last, so that the forwarding model still has its answers when the impact asks for them.
