@@ -1,6 +1,6 @@
 """Hosts are in one place, and their addresses have one MAC."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache
 
@@ -33,8 +33,8 @@ class Type2(OverlayCheck):
             raise ValueError(f"moving: {self.moving} is below 0")
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
-        macs, addresses = _claims(fabric)
         own = {address.partition("/")[0] for row in fabric.interfaces.values() for address in row.addresses}
+        macs, addresses = _claims(fabric, own)
         gateways = {row.mac for (_, ip), claims in addresses.items() if ip in own for _, row in claims}
         in_two_places = Batch("{what} {is} advertised from more than one place: {others}", "host", limit=self.moving)
         with_two_macs = Batch("{what} {is} bound to more than one MAC, on {others}", "address", limit=self.moving)
@@ -47,7 +47,9 @@ class Type2(OverlayCheck):
                 yield _conflict(fabric, ip, claims, with_two_macs)
 
 
-def _claims(fabric: Fabric) -> tuple[Claims, Claims]:
+def _claims(fabric: Fabric, own: set[str]) -> tuple[Claims, Claims]:
+    """On what may be contested, and on the devices' `own` addresses."""
+
     @cache
     def segment(device: str, targets: tuple[str, ...]) -> Hashable:
         vnis = frozenset(vni.vni for vni in fabric.tenant(targets) if vni.type == "l2")
@@ -55,13 +57,20 @@ def _claims(fabric: Fabric) -> tuple[Claims, Claims]:
 
     macs: Claims = defaultdict(list)
     addresses: Claims = defaultdict(list)
-    for device in fabric.snapshot.holders(EVPN_ROUTES):
-        for row in originated(fabric, device):
-            if row.type == HOST_ROUTE:
-                where = segment(device, row.targets), row.tag
-                macs[where, row.mac].append((device, row))
-                if row.ip:
-                    addresses[where, row.ip].append((device, row))
+    routes = [
+        (device, row)
+        for device in fabric.snapshot.holders(EVPN_ROUTES)
+        for row in originated(fabric, device)
+        if row.type == HOST_ROUTE
+    ]
+    # Nearly every MAC comes from one device, and nearly every address from one route. Those contest nothing.
+    devices = Counter(mac for mac, _ in {(row.mac, device) for device, row in routes})
+    bindings = Counter([row.ip for _, row in routes])
+    for device, row in routes:
+        if devices[row.mac] > 1:
+            macs[(segment(device, row.targets), row.tag), row.mac].append((device, row))
+        if row.ip and (bindings[row.ip] > 1 or row.ip in own):
+            addresses[(segment(device, row.targets), row.tag), row.ip].append((device, row))
     return macs, addresses
 
 

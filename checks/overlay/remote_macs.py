@@ -1,9 +1,9 @@
 """Each VTEP's table of remote MACs agrees with the type-2 routes that it holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
 from itertools import chain
 
 from snapval.explain import Batch, Check, Observation, Window, any_of, current, evidence, happened
@@ -12,10 +12,12 @@ from snapval.explain.observation import disagreeing
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import ADDED, DOWN, IMPORT_TARGETS, NAMED, REMOVED, VTEP, Event
 from snapval.result import FindingClass, Severity
-from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, LocalMac, RemoteMac
+from snapval.state import EVPN_ROUTES, MACS, REMOTE_MACS, EvpnRoute, RemoteMac
 from snapval.state.bitsets import members, of_numbers, of_runs, union
 from snapval.state.evpn import HOST_ROUTE
 from snapval.state.holdings import Holdings
+from snapval.state.pool import Key, Run, Value
+from snapval.state.snapshot import values_in
 
 _MISDIRECTED, _MISSING, _STALE = Event("misdirected"), Event("not programmed"), Event("without a route")
 _DUPLICATE, _FLAPPING = Event("duplicate"), Event("flapping", past=True)
@@ -76,11 +78,10 @@ class RemoteMacs(Check):
 def _sequences(fabric: Fabric) -> dict[str, int]:
     """The highest MAC mobility sequence number of each MAC, in any VNI."""
     snapshot, found = fabric.snapshot, dict[str, int]()
-    local = (row for _, row in snapshot.all_rows(MACS))
-    rows: Iterable[LocalMac | EvpnRoute] = chain(local, snapshot.distinct_rows(EVPN_ROUTES))
-    for row in rows:
-        if row.sequence is not None and row.sequence > found.get(row.mac, -1):
-            found[row.mac] = row.sequence
+    local = ((row.mac, row.sequence) for _, row in snapshot.all_rows(MACS))
+    for mac, sequence in chain(local, snapshot.distinct_values(EVPN_ROUTES, "mac", "sequence")):
+        if sequence is not None and sequence > found.get(mac, -1):
+            found[mac] = sequence
     return found
 
 
@@ -104,15 +105,6 @@ def _about_host(device: str, host: Host, event: Event, batch: Batch, severity: S
     return Observation([fact], batch, severity, items=[mac], hosts=[mac], vnis=[vni], reread=[device])
 
 
-@dataclass(slots=True)
-class _Rows:
-    """The numbers of a host's rows in the two tables, and where they say that it is."""
-
-    routes: list[int] = field(default_factory=list)
-    entries: list[int] = field(default_factory=list)
-    places: set[str] = field(default_factory=set)
-
-
 class _Hosts:
     """Every VTEP has rows for every host, which makes millions in a large fabric. So a device is checked only for the
     hosts whose rows it lacks, and for those on which the fabric's rows disagree. Sets of rows are bit masks.
@@ -121,53 +113,65 @@ class _Hosts:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric, snapshot = fabric, fabric.snapshot
         self._routes, self._entries = Holdings(snapshot, EVPN_ROUTES), Holdings(snapshot, REMOTE_MACS)
-        self._rows: dict[Host, _Rows] = defaultdict(_Rows)
+        self._other_routes = Holdings(fabric.other.snapshot, EVPN_ROUTES)
+        self._in_unknown_vni: set[str] = set()
         self._host_of_route: dict[int, Host] = {}
         self._host_of_entry: dict[int, Host] = {}
-        self._in_unknown_vni: set[str] = set()
-        self._other_routes = Holdings(fabric.other.snapshot, EVPN_ROUTES)
+        self._places: set[tuple[Host, str]] = set()
+        """Where any row says that a host is."""
         self._add_routes()
         self._add_entries()
         self._route_masks, self._entry_masks = _by_vni(self._host_of_route), _by_vni(self._host_of_entry)
+        routed, entered = set(self._host_of_route.values()), set(self._host_of_entry.values())
+        places = Counter([host for host, _ in self._places])
+        self._disputed = [host for host in routed if places[host] > 1 or host not in entered]
         # An entry whose route seems to be of another VNI shows that the two ends number the VNI differently.
-        routed = {mac for _, mac in self._host_of_route.values()}
-        self._disputed = [
-            host
-            for host, rows in self._rows.items()
-            if (len(rows.places) > 1 or not rows.entries if rows.routes else host[1] not in routed)
-        ]
-        self._is_invalid = cache(lambda local: not self._routes.pool.row(0, local).via)
+        macs = {mac for _, mac in routed}
+        self._disputed += (host for host in entered - routed if host[1] not in macs)
+        is_valid = cache(lambda local: bool(self._routes.pool.row(0, local).via))
+        self._learned = cache(lambda block: of_runs(run for run in block.runs if is_valid(run.local)))
 
     def _add_routes(self) -> None:
-        held = of_runs(set().union(*self._routes.runs.values(), *self._other_routes.runs.values()))
-        row, origin, vnis = self._routes.pool.row, None, set[int]()
-        for number in members(held):
-            if (route := row(number, 0)).type != HOST_ROUTE:
+        pool, sides = self._routes.pool, (self._fabric.snapshot, self._fabric.other.snapshot)
+        held = set[Run]().union(*(side.distinct_runs(EVPN_ROUTES) for side in sides))
+        vnis_of: dict[object, list[int]] = {}
+        rows = values_in(pool, held, "type", "rd", "tag", "targets", "mac", "esi", "vtep")
+        for number, (type_, rd, tag, targets, mac, esi, vtep) in rows:
+            if type_ != HOST_ROUTE:
                 continue
-            if origin != (origin := (route.rd, route.tag, route.targets)):
-                vnis = {vni.vni for vni in self._fabric.tenant_of(route) if vni.type == "l2"}
+            if (vnis := vnis_of.get((rd, tag, targets))) is None:
+                tenant = self._fabric.tenant_of(pool.row(number, 0))
+                vnis = vnis_of[rd, tag, targets] = list({vni.vni for vni in tenant if vni.type == "l2"})
             if len(vnis) == 1:
-                host = self._host_of_route[number] = min(vnis), route.mac
-                rows = self._rows[host]
-                rows.routes.append(number)
-                rows.places.add(_place(route))
+                host = self._host_of_route[number] = vnis[0], mac
+                self._places.add((host, esi or vtep))
             else:
-                self._in_unknown_vni.add(route.mac)
+                self._in_unknown_vni.add(mac)
 
     def _add_entries(self) -> None:
-        for number in members(of_runs(set().union(*self._entries.runs.values()))):
-            entry = self._entries.pool.row(number, 0)
-            host = self._host_of_entry[number] = entry.vni, entry.mac
-            rows = self._rows[host]
-            rows.entries.append(number)
-            rows.places.add(_place(entry))
+        held = self._fabric.snapshot.distinct_runs(REMOTE_MACS)
+        for number, (vni, mac, esi, vtep) in values_in(self._entries.pool, held, "vni", "mac", "esi", "vtep"):
+            host = self._host_of_entry[number] = vni, mac
+            self._places.add((host, esi or vtep))
+
+    @cached_property
+    def _route_numbers(self) -> dict[Host, list[int]]:
+        return _grouped((host, number) for number, host in self._host_of_route.items())
+
+    @cached_property
+    def _entry_numbers(self) -> dict[Host, list[int]]:
+        return _grouped((host, number) for number, host in self._host_of_entry.items())
+
+    @cached_property
+    def _places_of(self) -> dict[Host, list[str]]:
+        return _grouped(sorted(self._places))
 
     def disagreements(self, device: str) -> Iterator[Observation]:
         fabric, vnis = self._fabric, self._fabric.vnis[device]
-        learned = of_runs(run for run in self._routes.runs[device] if not self._is_invalid(run.local))
+        learned = union(map(self._learned, self._routes.blocks[device]))
         if not learned:  # It has no EVPN session, which is reported, or its tunnels are static.
             return
-        programmed = of_runs(self._entries.runs[device])
+        programmed = union(block.numbers for block in self._entries.blocks[device])
         routes, entries = (union(masks.get(vni, 0) for vni in vnis) for masks in (self._route_masks, self._entry_masks))
         suspects = {host for host in self._disputed if host[0] in vnis}
         suspects.update(map(self._host_of_route.__getitem__, members(routes & ~learned)))
@@ -181,9 +185,9 @@ class _Hosts:
                 yield from self._compare(device, host)
 
     def _compare(self, device: str, host: Host) -> Iterator[Observation]:
-        fabric, rows, vni = self._fabric, self._rows[host], self._fabric.vnis[device][host[0]]
-        routes = [route for route in self._routes.rows(device, rows.routes) if route.via]
-        entries = self._entries.rows(device, rows.entries)
+        fabric, vni = self._fabric, self._fabric.vnis[device][host[0]]
+        routes = [route for route in self._routes.rows(device, self._route_numbers[host]) if route.via]
+        entries = self._entries.rows(device, self._entry_numbers[host])
         places = sorted(set(map(_place, routes)))
         if entries and routes and _place(entries[0]) not in places:
             event, severity = _MISDIRECTED, Severity.OUTAGE
@@ -201,7 +205,7 @@ class _Hosts:
             f"{device}: {host[1]}",
             {"by its route": places, "by its MAC entry": _place(entries[0]) if entries else None},
         )
-        owners = [owner for place in rows.places for owner in fabric.vtep_owners.get(place, ())]
+        owners = [owner for place in self._places_of[host] for owner in fabric.vtep_owners.get(place, ())]
         observation.because = any_of(
             happened(subjects.vni(device, vni.vni), DOWN, IMPORT_TARGETS),
             happened((subjects.vni(owner, vni.vni) for owner in owners), VTEP),
@@ -215,15 +219,20 @@ class _Hosts:
     def _has_route_at_other_end(self, device: str, host: Host) -> bool:
         """Whether the device has a route for the host in the window's other snapshot."""
         return self._fabric.other is not self._fabric and any(
-            route.via for route in self._other_routes.rows(device, self._rows[host].routes)
+            route.via for route in self._other_routes.rows(device, self._route_numbers[host])
         )
 
 
 def _by_vni(hosts: dict[int, Host]) -> dict[int, int]:
-    numbers = defaultdict(list)
-    for number, (vni, _) in hosts.items():
-        numbers[vni].append(number)
+    numbers = _grouped((vni, number) for number, (vni, _) in hosts.items())
     return {vni: of_numbers(each) for vni, each in numbers.items()}
+
+
+def _grouped(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
 
 
 def _place(row: EvpnRoute | RemoteMac) -> str:

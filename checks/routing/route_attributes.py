@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -21,7 +21,6 @@ from snapval.state import BGP, EvpnRoute, NextHop, Route
 from snapval.state.attributes import joined, separated
 from snapval.state.evpn import FOREIGN_ORIGIN, NO_VXLAN, NOT_MULTIPATH
 from snapval.state.igp import OSPF6
-from snapval.state.pool import TablePool
 from snapval.state.routing import EVPN, NOT_BALANCED, POLICY_SOURCE, ROUTER_MAC
 
 NOT_OFFLOADED = Event("not offloaded")
@@ -45,52 +44,46 @@ _LEFT_THE_HARDWARE = Batch("{what}{vrfs} {is} not offloaded to the hardware of {
 
 
 def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:
-    pool = change.group.sides[0].pool
-    for device, before, after in change.group.devices.values():
-        if len(before) == 1 and _differs_only_in_paths(pool, before[0], after[0]):
-            continue
-        old, new = change.group.before(device), change.group.after(device)
-        if not old or not new:
-            continue
-        held, now_held = change.before.held[device], change.after.held[device]
-        same_paths = held == now_held
-        if (was := _advertised(old)) != (now := _advertised(new)):
-            severity = _outage_if_any(was ^ now, _MISDIRECTING)
-            observation = _observe(change, device, ATTRIBUTES, _EVPN_CHANGED, was, now, severity)
-            observation.because = _advertised_differently(change, device)
-            yield observation
-        was, now = ({each for row in rows for each in separated(row.path_problems)} for rows in (old, new))
-        # Where devices share a route distinguisher, a new path may rightly lead to another VTEP.
-        if now - was and (same_paths or new[0].originator != new[0].rd):
-            severity = _outage_if_any(now - was, _UNUSABLE)
-            observation = _observe(change, device, PATH_PROBLEM, _PATH_PROBLEMS, set(), now - was, severity)
-            observation.because = happened(_upstream(change, device), PATH_PROBLEM, ATTRIBUTES, events.ALTERED)
-            observation.reread = [device]
-            yield observation
-        if strange := _strange_transit(window, old[0], new[0], now_held):
-            was, now = {f"AS path through {old[0].transit_as or 'no AS'}"}, {f"AS path through {' '.join(strange)}"}
-            yield _observe(change, device, _OTHER_AS, _EVPN_CHANGED, was, now, Severity.DEGRADED)
-        if (same_paths or _only_lost_paths(held, now_held)) and (was := _preference(old)) != (now := _preference(new)):
-            # Releases differ in whether they mark paths as multipath, and pass the encapsulation on.
-            upgraded = any(window.upgraded(node) for node in (device, *now_held.via, *change.after.origins))
-            unsure = {each for each in (NOT_MULTIPATH, NO_VXLAN) if upgraded or each not in now}
-            # The lost paths are reported, and their attributes went with them.
-            if (now - was if not same_paths else was ^ now) - unsure:
-                severity = Severity.NOTICE if {NO_VXLAN, FOREIGN_ORIGIN}.isdisjoint(now - was) else Severity.DEGRADED
-                observation = _observe(
-                    change, device, events.PREFERENCE, _EVPN_CHANGED, was - unsure, now - unsure, severity
-                )
-                observation.because = _follows_the_paths(window, change, device)
-                yield observation
+    # All else that decides whether a device shows anything is in the rows' local parts.
+    row, variants = change.rows[0], change.group.variants[0]
+    kind = EVPN, variants[1:] and variants, row.originator == row.rd, any(map(window.upgraded, change.after.origins))
+    return window.routes.unless_quiet(change, kind, partial(_of_evpn_route, window, change))
 
 
-@lru_cache(maxsize=16_384)
-def _differs_only_in_paths(pool: TablePool[EvpnRoute], before: int | None, after: int | None) -> bool:
-    """Of one row's two local parts. So it is with nearly every route on a device that lost or gained an uplink."""
-    if before is None or after is None:
-        return True
-    old, new = pool.row(0, before), pool.row(0, after)
-    return old.via != new.via and replace(old, via=new.via, transit_as=new.transit_as) == new
+def _of_evpn_route(window: Window, change: RouteChange[EvpnRoute], device: str) -> Iterator[Observation]:
+    old, new = change.group.before(device), change.group.after(device)
+    if not old or not new:
+        return
+    held, now_held = change.before.held[device], change.after.held[device]
+    same_paths = held == now_held
+    if (was := _advertised(old)) != (now := _advertised(new)):
+        severity = _outage_if_any(was ^ now, _MISDIRECTING)
+        observation = _observe(change, device, ATTRIBUTES, _EVPN_CHANGED, was, now, severity)
+        observation.because = _advertised_differently(change, device)
+        yield observation
+    was, now = ({each for row in rows for each in separated(row.path_problems)} for rows in (old, new))
+    # Where devices share a route distinguisher, a new path may rightly lead to another VTEP.
+    if now - was and (same_paths or new[0].originator != new[0].rd):
+        severity = _outage_if_any(now - was, _UNUSABLE)
+        observation = _observe(change, device, PATH_PROBLEM, _PATH_PROBLEMS, set(), now - was, severity)
+        observation.because = happened(_upstream(change, device), PATH_PROBLEM, ATTRIBUTES, events.ALTERED)
+        observation.reread = [device]
+        yield observation
+    if strange := _strange_transit(window, old[0], new[0], now_held):
+        was, now = {f"AS path through {old[0].transit_as or 'no AS'}"}, {f"AS path through {' '.join(strange)}"}
+        yield _observe(change, device, _OTHER_AS, _EVPN_CHANGED, was, now, Severity.DEGRADED)
+    if (same_paths or _only_lost_paths(held, now_held)) and (was := _preference(old)) != (now := _preference(new)):
+        # Releases differ in whether they mark paths as multipath, and pass the encapsulation on.
+        upgraded = any(window.upgraded(node) for node in (device, *now_held.via, *change.after.origins))
+        unsure = {each for each in (NOT_MULTIPATH, NO_VXLAN) if upgraded or each not in now}
+        # The lost paths are reported, and their attributes went with them.
+        if (now - was if not same_paths else was ^ now) - unsure:
+            severity = Severity.NOTICE if {NO_VXLAN, FOREIGN_ORIGIN}.isdisjoint(now - was) else Severity.DEGRADED
+            observation = _observe(
+                change, device, events.PREFERENCE, _EVPN_CHANGED, was - unsure, now - unsure, severity
+            )
+            observation.because = _follows_the_paths(window, change, device)
+            yield observation
 
 
 def _strange_transit(window: Window, old: EvpnRoute, new: EvpnRoute, held: Held) -> list[str]:

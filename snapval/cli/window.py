@@ -1,5 +1,6 @@
 """The commands of a maintenance window."""
 
+import gc
 import shlex
 import sys
 from typing import Any
@@ -10,6 +11,7 @@ import snapval
 from snapval.cli import options
 from snapval.cli.outputs import Outputs
 from snapval.cli.running import collect, exit_with_verdict
+from snapval.garbage import without_collecting
 
 
 @click.command()
@@ -123,4 +125,8 @@ def accept(**given: Any) -> None:
 @options.database
 def diff(**given: Any) -> None:
     """Judge any two snapshots: CHG1@pre, CHG1@post, CHG1@2."""
-    exit_with_verdict(Outputs(given), snapval.diff(**given))
+    outputs = Outputs(given)
+    with without_collecting():
+        result = snapval.diff(**given)
+        gc.freeze()  # The process ends before the memory is needed again.
+    exit_with_verdict(outputs, result)

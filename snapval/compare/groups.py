@@ -74,30 +74,30 @@ class RowGroup(Generic[Row]):
 
 def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list[RowGroup[Row]]:
     old, new = Holdings(before, table), Holdings(after, table)
-    touched = [device for device, runs in old.runs.items() if new.runs.get(device, runs) != runs]
+    touched = sorted(device for device, runs in old.runs.items() if new.runs.get(device, runs) != runs)
     if not touched:
         return []
     # Between two neighbouring edges, every device holds every row alike in both snapshots.
     distinct = before.distinct_runs(table) | after.distinct_runs(table)
     edges = sorted({edge for run in distinct for edge in run[:2]})
     index = {edge: position for position, edge in enumerate(edges)}
-    changed_on: dict[int, set[str]] = defaultdict(set)
+    changed_on: dict[int, dict[str, Holding]] = defaultdict(dict)
     for device in touched:
-        for start, stop in _unequal_spans(old, new, device):
+        for start, stop, holding in _unequal_spans(old, new, device):
             for span in range(index[start], index[stop]):
-                changed_on[span].add(device)
+                changed_on[span][device] = holding
     prints = _fingerprints((old, new), index)
     groups: dict[tuple[int, ...], list[tuple[int, ...]]] = defaultdict(list)
     devices: dict[tuple[int, ...], dict[str, Holding]] = {}
-    known: dict[Holding, Holding] = {}
     # A span that no device holds belongs to another snapshot in the pool.
     for numbers, spans in _variants(old.pool, edges, [span for span, held in enumerate(prints) if held], changed_on):
         held_as = tuple(prints[span] for span in spans)
         groups[held_as].append(numbers)
-        if held_as not in devices:
-            names = sorted(set().union(*(changed_on.get(span, ()) for span in spans)))
-            holdings = (_holding((old, new), name, numbers) for name in names)
-            devices[held_as] = {each.device: known.setdefault(each, each) for each in holdings}
+        if held_as not in devices and not spans[1:]:
+            devices[held_as] = changed_on[spans[0]]
+        elif held_as not in devices:
+            names = sorted(set[str]().union(*(changed_on.get(span, ()) for span in spans)))
+            devices[held_as] = {name: _holding((old, new), name, numbers) for name in names}
     return [RowGroup(variants, devices[held_as], (old, new)) for held_as, variants in groups.items()]
 
 
@@ -106,13 +106,20 @@ def _holding(sides: tuple[Holdings[Row], Holdings[Row]], device: str, numbers: t
     return Holding(device, old.locals(device, numbers), new.locals(device, numbers))
 
 
-def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Iterator[tuple[int, int]]:
+def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Iterator[tuple[int, int, Holding]]:
     blocks = set(old.blocks[device]), set(new.blocks[device])
     was, now = (set(chain.from_iterable(block.runs for block in own - other)) for own, other in (blocks, blocks[::-1]))
-    unequal = was ^ now
-    for start, stop in pairwise(sorted({edge for run in unequal for edge in run[:2]})):
-        if old.local(device, start) != new.local(device, start):
-            yield start, stop
+    # From each edge on, a side has this local part. Where a run ends another may begin.
+    olds, news = (
+        {run.stop: None for run in runs} | {run.start: run.local for run in runs} for runs in (was - now, now - was)
+    )
+    holdings = Memo[Locals, Holding](lambda pair: Holding(device, pair[:1], pair[1:]))
+    before: int | None = None
+    after: int | None = None
+    for start, stop in pairwise(sorted(olds.keys() | news.keys())):
+        before, after = olds.get(start, before), news.get(start, after)
+        if before != after:
+            yield start, stop, holdings[before, after]
 
 
 def _fingerprints(sides: Iterable[Holdings[Row]], index: dict[int, int]) -> list[int]:

@@ -132,11 +132,11 @@ class RouteChanges:
         """The change to the host route for a loopback or a VTEP, if it changed."""
         return self.ip_for(vrf, host_prefix(address))
 
-    def unless_quiet(self, change: RouteChange[Any], kind: str, look: Callable[[str], Iterable[T]]) -> Iterator[T]:
+    def unless_quiet(self, change: RouteChange[Any], kind: Hashable, look: Callable[[str], Iterable[T]]) -> Iterator[T]:
         """What `look` finds on each device on which the routes changed.
 
-        Whether it finds anything must depend only on the device and on the rows' local parts. A device that loses an
-        uplink holds thousands of groups alike, and if one of them shows nothing of this kind the rest are passed over.
+        Whether it finds anything must depend only on `kind`, the device and the rows' local parts. A device that loses
+        an uplink holds thousands of groups alike, and if one of them shows nothing the rest are passed over.
         """
         quiet = self._quiet[kind, change.table]
         for holding in filterfalse(quiet.__contains__, change.group.devices.values()):

@@ -32,7 +32,7 @@ class Directory:
         self._by_name: dict[str, set[str]] = defaultdict(set)
         self._by_router_id: dict[str, set[str]] = defaultdict(set)
         self._router_ids: dict[str, set[str]] = defaultdict(set)
-        self._by_address: dict[str, set[Subject]] = defaultdict(set)
+        self._by_address: dict[str, list[Subject]] = defaultdict(list)
         self._by_source: dict[str, set[str]] = defaultdict(set)
         """The addresses from which devices speak BGP, which not every platform lists among its interfaces'."""
         for device in {device for source in sources for device in source.snapshot.devices}:
@@ -92,8 +92,8 @@ class Directory:
         tables = self._source(device, INTERFACES)
         for port in tables.ports_of(device):
             row = tables.interfaces[port]
-            for address in filter(None, (row.mac, row.link_local, *row.addresses)):
-                self._by_address[address.partition("/")[0]].add(port)
+            for address in {each.partition("/")[0] for each in (row.mac, row.link_local, *row.addresses) if each}:
+                self._by_address[address].append(port)
 
     def _source(self, device: str, table: Table[Any]) -> Tables:
         return next((source for source in self._sources if source.has(device, table)), self._sources[0])

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.forwarding.kernel_routes import DIFFERS
 from snapval.state import EVPN_ROUTES, KERNEL_FDB, MACS, REMOTE_MACS, ROUTER_MACS, KernelMac, Table, Vni
-from snapval.state.bitsets import members, of_runs, union
+from snapval.state.bitsets import members, of_numbers, of_runs, union
 from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE, WHOLE_SEGMENT
 from snapval.state.holdings import Holdings
 from snapval.state.kernel import FLOOD_MAC
-from snapval.state.pool import Run
 
 
 class Kind(StrEnum):
@@ -125,8 +124,8 @@ class _AlignedTables:
     def _equals(self, table: Table[Any], rows: Iterable[tuple[Any, ...]]) -> dict[int, int]:
         """For each edge of a run of the kernel's, the XOR of the bits of zebra's rows that equal those before it."""
         numbers = list(map(self._snapshot.pool[table].shared.find, rows))
-        edges = sorted({edge for runs in self._fdb.runs.values() for run in runs for edge in run[:2]})
-        spans = (sum(1 << each for each in {*numbers[a:b]} if each is not None) for a, b in pairwise(edges))
+        edges = sorted({edge for run in self._snapshot.distinct_runs(KERNEL_FDB) for edge in run[:2]})
+        spans = (of_numbers([each for each in numbers[a:b] if each is not None]) for a, b in pairwise(edges))
         return dict(zip(edges, accumulate(spans, xor, initial=0), strict=False))
 
     def _as_remote_mac(self, row: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -191,7 +190,7 @@ class _AlignedTables:
     @cached_property
     def _segment_routes(self) -> dict[str, list[int]]:
         found = defaultdict(list)
-        for number in members(of_runs(set[Run]().union(*self._routes.runs.values()))):
+        for number in members(of_runs(self._snapshot.distinct_runs(EVPN_ROUTES))):
             if (route := self._routes.pool.row(number, 0)).type == AUTO_DISCOVERY_ROUTE:
                 found[route.segment].append(number)
         return found

@@ -10,13 +10,13 @@ from snapval.explain.fold import Intent, fold
 from snapval.fabric import Fabric, Subject, subjects
 from snapval.fabric.events import ABSENT, NOT_COMPARED, UNSEEN
 from snapval.forwarding.oversubscription import bandwidth
+from snapval.garbage import without_collecting
 from snapval.inventory import Inventory
 from snapval.judge.attachments import throughput
 from snapval.judge.bandwidth import in_words
 from snapval.judge.classify import unplanned
 from snapval.judge.findings import with_ids, write_up
 from snapval.judge.gaps import coverage
-from snapval.judge.garbage import without_collecting
 from snapval.judge.objections import objections, with_all_objections
 from snapval.judge.observe import faults_of, under_their_causes
 from snapval.judge.predictions import predict

@@ -10,6 +10,7 @@ from snapval.explain.fold import Foldable, Folded
 from snapval.fabric import Fabric
 from snapval.fabric.events import ERRORS, Event
 from snapval.forwarding.oversubscription import bandwidth
+from snapval.garbage import without_collecting
 from snapval.inventory import Inventory
 from snapval.judge import promises
 from snapval.judge.attachments import throughput
@@ -18,7 +19,6 @@ from snapval.judge.classify import classify, summary, unplanned
 from snapval.judge.excuses import is_outage, unnamed_losses
 from snapval.judge.findings import Draft, with_ids, write_up
 from snapval.judge.gaps import AFTER, BEFORE, coverage
-from snapval.judge.garbage import without_collecting
 from snapval.judge.impact import reach_or_why_not
 from snapval.judge.losses.budget import BUDGET, Losses
 from snapval.judge.losses.summary import watched

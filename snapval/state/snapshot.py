@@ -12,7 +12,7 @@ from typing import Any
 
 from snapval.state.attachments import ATTACHED
 from snapval.state.blocks import Block, in_blocks
-from snapval.state.pool import Memo, Part, Pool, Run
+from snapval.state.pool import Memo, Part, Pool, Run, TablePool
 from snapval.state.table import Row, Table
 
 NOT_RECORDED = "the recording is older than the command"
@@ -154,9 +154,7 @@ class Snapshot:
 
     def distinct_values(self, table: Table[Any], *fields: str) -> set[tuple[Any, ...]]:
         """The values that rows have together in two or more shared fields. No row is made for that."""
-        values, chosen = self.pool[table].shared.values, itemgetter(*map(table.shared.index, fields))
-        held = (values[start:stop] for start, stop, _ in _without_overlaps(self.distinct_runs(table)))
-        return set(map(chosen, chain.from_iterable(held)))
+        return set(map(itemgetter(1), values_in(self.pool[table], self.distinct_runs(table), *fields)))
 
     def runs_where(self, table: Table[Row], test: Callable[[Row], object]) -> dict[str, list[Run]]:
         """By device, the runs whose local part passes the test. A part is tested only once."""
@@ -201,6 +199,13 @@ class Snapshot:
 
     def updated(self, devices: Mapping[str, DeviceState]) -> "Snapshot":
         return replace(self, devices={**self.devices, **devices})
+
+
+def values_in(pool: TablePool[Any], runs: Iterable[Run], *fields: str) -> Iterator[tuple[int, Any]]:
+    """The number of each row in the runs, in order, with its values of two or more shared fields."""
+    values, chosen = pool.shared.values, itemgetter(*map(pool.table.shared.index, fields))
+    spans = (enumerate(map(chosen, values[start:stop]), start) for start, stop, _ in _without_overlaps(runs))
+    return chain.from_iterable(spans)
 
 
 def _without_overlaps(runs: Iterable[Run]) -> Iterator[Run]:

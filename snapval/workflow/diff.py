@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from snapval.fabric import Fabric
-from snapval.judge.garbage import without_collecting
+from snapval.garbage import without_collecting
 from snapval.judge.verdict import Question, judge
 from snapval.plan import compile_plan, statements_in
 from snapval.result import Result, Severity
