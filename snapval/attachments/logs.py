@@ -15,7 +15,7 @@ MIXED = "the lines of several runs are mixed; give each a file, or have the laun
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TIME = re.compile(
-    r"^(?:\[[^\]\n]{1,200}\] ?)??(\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|(?:\w{3} )?\w{3} [ \d]\d )?\d\d:\d\d:\d\d"
+    r"\n(?:\[[^\]\n]{1,200}\] ?)??(\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|(?:\w{3} )?\w{3} [ \d]\d )?\d\d:\d\d:\d\d"
     r"(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| \d{4}(?=\[))?\]?(?: std(?:out|err) [FP])?(?: |(?=\[)|$))",
     re.MULTILINE,
 )
@@ -28,8 +28,10 @@ _DOCKER_LINE = re.compile(r'^\{"log":(".*"),"stream":.*\n?', re.MULTILINE)
 
 def plain(text: str) -> str:
     """Without colours, and without the time at the start of each line."""
-    text = _OTHER_SPACE.sub(" ", _COLOUR.sub("", _DOCKER_LINE.sub(_from_docker, text)))
-    return _TIME.sub(lambda found: found[0].removesuffix(found[1]), text)
+    text = _COLOUR.sub("", _DOCKER_LINE.sub(_from_docker, text) if '{"log":' in text else text)
+    text = text if text.isascii() else _OTHER_SPACE.sub(" ", text)
+    # A pattern that starts with the line break is found far sooner than one that starts with ^.
+    return _TIME.sub(lambda found: found[0].removesuffix(found[1]), f"\n{text}")[1:]
 
 
 def _from_docker(line: re.Match[str]) -> str:
@@ -38,16 +40,15 @@ def _from_docker(line: re.Match[str]) -> str:
     return line[0]
 
 
-def streams(text: str, opening: re.Pattern[str]) -> list[list[str]]:
+def streams(text: str, opening: re.Pattern[str], marks: Iterable[str]) -> list[list[str]]:
     """The lines of each process that wrote to the log, without the label that a launcher put before them.
 
     A label is whatever stands before the `opening` of a run, so no launcher has to be known. A line with no label
-    stays with the line before it.
+    stays with the line before it. Every opening has one of the `marks`, which spare the other lines the search.
     """
     lines = plain(text).split("\n")
-    labels = {
-        found.string[: found.start()].strip() for line in lines if (found := opening.search(line, 0, LONGEST_LINE))
-    }
+    openings = (opening.search(line, 0, LONGEST_LINE) for mark in marks for line in lines if mark in line)
+    labels = {found.string[: found.start()].strip() for found in openings if found}
     if not (labels := labels - {""}):
         return [list(map(_in_ascii, lines))]
     lengths = sorted(set(map(len, labels)), reverse=True)

@@ -79,7 +79,7 @@ def _mask(text: str) -> str:
 
 
 def read(attachment: Attachment) -> Tables:
-    streams = logs.streams(attachment.text, _FIRST_LINE)
+    streams = logs.streams(attachment.text, _FIRST_LINE, ("nThread ", '"version"'))
     runs = [run for lines in streams for run in _text_runs(lines, attachment.name)]
     if _has_json(attachment.text):
         runs += _json_runs("\n".join(line for lines in streams for line in lines))
@@ -142,18 +142,20 @@ def _text_runs(lines: list[str], file: str) -> Iterator[_Run]:
 def _without_debug(lines: list[str]) -> Iterator[str]:
     """A row is printed in three parts as it is measured, and NCCL_DEBUG's lines may come between them."""
     hosts: set[str] = set()
+    lengths: list[int] = []
     begun = ""
     for line in (_TAG.sub(" ", line[: logs.LONGEST_LINE]) for line in lines):
         if " NCCL " in line and (debug := _DEBUG.search(line)):
             before = line[: debug.start()]
-            if host := max(filter(before.endswith, hosts), key=len, default=""):
-                before = before.removesuffix(host)
+            host = next((before[-length:] for length in lengths if before[-length:] in hosts), "")
+            if host and (before := before.removesuffix(host)):
                 begun += before if _ROW.search(f"{before} 0") or (begun and "." in before and ":" not in before) else ""
         elif begun and (not line.strip() or line.startswith("NCCL version")):
             continue
         else:
             if rank := _RANK.search(line):
                 hosts |= {rank["host"], rank["host"].partition(".")[0]}
+                lengths = sorted({*lengths, len(rank["host"]), len(rank["host"].partition(".")[0])}, reverse=True)
             yield f"{begun} {line}" if begun and not _FAILURE.search(line) else line
             begun = ""
 

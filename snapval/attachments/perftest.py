@@ -80,7 +80,7 @@ def _recognises(text: str) -> bool:
 
 
 def runs_in(attachment: Attachment) -> list[Measurement]:
-    streams = logs.streams(attachment.text, _OPENING)
+    streams = logs.streams(attachment.text, _OPENING, ("Test", "test_info"))
     runs = [run for lines in streams for run in _text_runs(lines)]
     runs += _json_runs("\n".join(line for lines in streams for line in lines), attachment.modified)
     # The server of these two tests takes no part in them, and prints no result.
@@ -174,7 +174,7 @@ def _gbps(average: float, size: float, rate: float | None, in_gbps: bool | None)
 
 
 def _json_runs(text: str, modified: int) -> Iterator[_Run]:
-    parts = _JSON.split(text)[1:]
+    parts = _JSON.split(text)[1:] if "test_info" in text else []
     # A tool that sorts the keys puts the results first.
     for part in [text] if len(parts) == 1 and "MsgSize" not in parts[0] else parts:
         pairs: dict[str, str] = dict(reversed(_PAIR.findall(part)))

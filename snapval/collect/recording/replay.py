@@ -48,11 +48,13 @@ class Replay(Source):
         return Stamp(read_at, digest.hexdigest() if read_at or own_files(folder) is None else None)
 
     def size(self, device: Device, commands: Iterable[Command]) -> int:
-        size = 0
-        for command in commands:
-            with suppress(OSError):
-                size += (self.folder / device.name / command.file_name).stat().st_size
-        return size
+        # A parser may add arguments to a command, in place of a {} or at its end, and so to the file's name.
+        names = (Command((each.recorded_as or each.text).partition("{")[0]).file_name for each in commands)
+        starts = tuple(name.removesuffix(".txt") for name in names)
+        with suppress(OSError):
+            files = os.scandir(self.folder / device.name)
+            return sum(each.stat().st_size for each in files if each.name.startswith(starts))
+        return 0
 
 
 class RecordedDevice:

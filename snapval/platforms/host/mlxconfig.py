@@ -10,7 +10,7 @@ from snapval.platforms.platform import Unreadable
 from snapval.state import AdapterConfig
 from snapval.state.details import encode_details
 
-_HEADING = re.compile(r"^\s*Configurations:(.*)\n", re.MULTILINE)
+_HEADING = re.compile(r"Configurations:(?<!\SConfigurations:)(.*)\n")
 _SETTING = re.compile(r"^[ \t]*\*?[ \t]*(?:RO[ \t]+)?([A-Z][A-Z0-9_]*(?:\[[\d.]+\])?)[ \t]+(\S.*)", re.MULTILINE)
 # Older releases put no space after a value that fills its column.
 _VALUE = re.compile(r"[^\s(]*\([^)]*\)|\S+")

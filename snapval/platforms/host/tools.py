@@ -110,7 +110,7 @@ def nvidia_pci(adapter: Adapter) -> str | None:
 
 
 def plain(output: bytes) -> str:
-    return _COLOURS.sub("", output.decode(errors="replace")).replace("\r\n", "\n")
+    return _COLOURS.sub("", output.replace(b"\r", b"").decode(errors="replace"))
 
 
 def not_from(program: str, lacking: str) -> Unreadable:
