@@ -1,0 +1,1 @@
+"""Recordings of EOS, NX-OS and Junos fabrics. The large tables are laid out as the devices print them."""
