@@ -29,8 +29,12 @@ def json_alone(folder: Path, *, collector: bool = True) -> Baseline:
     """`collector` leaves Python's garbage collector on, as a plain script does. It takes over a third of the time."""
     files = _files(folder, _devices(folder))
     read = _size([path for side in _SIDES for path in (folder / side).glob("*/*.txt")])
-    cost = _run(sys.executable, folder, "load" if collector else "load-without-gc", *files)
+    cost = load(folder, files, collector=collector)
     return Baseline(cost, f"{megabytes(_size(files))} of the {megabytes(read)} that snapval reads")
+
+
+def load(folder: Path, files: Sequence[Path], *, collector: bool) -> Cost:
+    return _run(sys.executable, folder, "load" if collector else "load-without-gc", *files)
 
 
 def load_and_diff(folder: Path, loading: Baseline, tool: str, python: str, lost_prefix: str, one_in: int) -> Baseline:

@@ -1,14 +1,17 @@
 """Each trial makes its input in an empty folder, runs snapval, checks the verdict and yields lines of the table."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from benchmark.bench import Bench, Line
-from benchmark.trials import clusters, commands, judging, live, steps, windows
+from benchmark.trials import clusters, commands, judging, live, steps, vendors, windows
 
 TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "small": windows.small,
     "large": windows.large,
     "growth": windows.growth,
+    **{name: partial(vendors.ip_routes, name) for name in ("eos", "nxos", "junos")},
+    "evpn": vendors.evpn_routes,
     "stored": judging.stored,
     "switches": judging.many_switches,
     "start": commands.start_up,

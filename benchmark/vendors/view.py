@@ -1,4 +1,4 @@
-"""What one switch knows, in no vendor's words. The cables and paths are those of the FRR fabric, with numbered links."""
+"""What one switch knows, in no vendor's words. Cables and paths are as in the FRR fabric, but links are numbered."""
 
 from collections.abc import Iterator
 from random import Random

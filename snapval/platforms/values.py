@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
+from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 
 from snapval.state.optics import DARK
@@ -17,6 +18,22 @@ def family_name(name: str) -> str:
     """snapval's name for an address family, from a spelling such as `L2VPN EVPN` or `l2VpnEvpn`."""
     plain = re.sub(r"\W", "", name).lower()
     return _FAMILIES.get(plain, plain)
+
+
+# The devices of a fabric hold the same prefixes, and `ipaddress` takes longer than all the rest of reading a route.
+_REMEMBERED = 1 << 17
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def usual_address(text: str) -> str:
+    """In the spelling that every platform stores. Raises ValueError if it is no address."""
+    return str(ip_address(text))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def usual_prefix(text: str, *, strict: bool = True) -> str:
+    """Likewise. If not `strict`, the host bits may be set."""
+    return str(ip_network(text, strict))
 
 
 def as_number(value: int | str | None) -> int | None:
@@ -43,6 +60,12 @@ def light_levels(lanes: Iterable[object]) -> tuple[float, ...] | None:
 
 def fec_name(word: str) -> str | None:
     return _FEC.get(word.strip().lower())
+
+
+EVPN_IDENTITY = ("type", "tag", "mac", "ip", "segment")
+"""The fields that tell the routes of one RD apart."""
+Identity = tuple[int, int, str, str, str]
+"""Their values."""
 
 
 class Advertised(NamedTuple):

@@ -112,7 +112,7 @@ PLATFORM = Platform(
         Reader(
             state.EVPN_ROUTES,
             (evpn_routes.ROUTES, evpn_routes.DETAIL),
-            evpn_routes.parse_routes,
+            lambda outputs: outputs.once(evpn_routes.parse_routes),
             heavy=True,
             prefetch=False,
         ),

@@ -16,6 +16,7 @@ T = TypeVar("T")
 _ERROR = r'(?:% ?|\{\s*"errors":\s*\[\s*")'
 _ANY_ERROR = re.compile(rf'\s*{_ERROR}([^\r\n"]*)'.encode())
 _WARNINGS = re.compile(rb"(?:\s*+![^\n]*+)*+")
+_PLAIN_TEXT = re.compile(r"\s*+[^{[]")
 
 TERMINAL = Terminal(
     driver="arista_eos",
@@ -39,7 +40,7 @@ def answer(outputs: Outputs, command: Command) -> bytes:
 def document(outputs: Outputs, command: Command, shape: type[T]) -> T:
     # A description may be in any encoding.
     text = answer(outputs, command).decode(errors="replace")
-    if text.strip() and text.lstrip()[0] not in "{[":
+    if _PLAIN_TEXT.match(text):
         raise Unreadable(f"'{command.text}' gives JSON, and this is text: {' '.join(text[:200].split())[:60]}")
     # Output that was saved from eAPI is a list of one answer.
     decoded = msgspec.json.decode(text, type=shape | tuple[shape], strict=False)  # type: ignore[valid-type]

@@ -1,7 +1,6 @@
 """The EVPN table. Only the detail gives a path's peer and route targets; without it, both are worked out."""
 
-from collections.abc import Iterator
-from functools import cache, partial
+from collections import defaultdict
 
 from msgspec import Struct
 
@@ -11,7 +10,9 @@ from snapval.platforms.eos.evpn_context import RouteContext
 from snapval.platforms.eos.evpn_paths import Path, weigh
 from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs
+from snapval.platforms.values import EVPN_IDENTITY, Identity
 from snapval.state import EvpnRoute
+from snapval.state.alike import Alike
 from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE
 
 _FIELDS = Fields(
@@ -54,16 +55,21 @@ class _Table(Struct, rename="camel"):
     evpn_routes: dict[str, _Route]
 
 
-def parse_routes(outputs: Outputs) -> Iterator[EvpnRoute]:
+def parse_routes(outputs: Outputs) -> Alike[EvpnRoute]:
     command = DETAIL if outputs.optional(DETAIL) is not None else ROUTES
-    table = document(outputs, command, _Table).evpn_routes
-    weighed = cache(partial(weigh, context=RouteContext(outputs)))  # Most routes of one RD have the same paths.
-    for key, route in table.items():
+    # Most routes of one RD have the same paths.
+    alike: dict[tuple[str, tuple[Path, ...]], list[Identity]] = defaultdict(list)
+    for key, route in document(outputs, command, _Table).evpn_routes.items():
         if route.evpn_route_paths:
             _, rd, kind, *words = key.split()
-            tag, mac, ip, segment = identity(kind, words)
-            paths = weighed(route.evpn_route_paths, rd)
-            yield EvpnRoute(rd=rd, type=TYPES.get(kind, 0), tag=tag, mac=mac, ip=ip, segment=segment, **paths)
+            alike[rd, route.evpn_route_paths].append((TYPES.get(kind, 0), *identity(kind, words)))
+    routes, context = Alike[EvpnRoute](*EVPN_IDENTITY), RouteContext(outputs)
+    for (rd, paths), identities in alike.items():
+        routes.add(EvpnRoute(rd=rd, type=0, **weigh(paths, rd, context)), identities)
+    # EOS lists them in no order. Sorted, they are alike on every device, and take less room.
+    for identities in routes.groups.values():
+        identities.sort()
+    return routes
 
 
 def identity(kind: str, words: list[str]) -> tuple[int, str, str, str]:

@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
 
 from snapval.platforms.commands import Command
 from snapval.platforms.eos.cli import document, whole_document
@@ -14,6 +12,7 @@ from snapval.platforms.eos.vnis import TUNNEL
 from snapval.platforms.fields import Fields
 from snapval.platforms.platform import Outputs
 from snapval.state import NextHop, Route
+from snapval.state.alike import Alike
 from snapval.state.attributes import joined
 from snapval.state.routing import ROUTER_MAC
 
@@ -52,7 +51,7 @@ class _Entry(Struct, rename="camel", gc=False, frozen=True):
 
 
 class _Table(Struct, rename="camel"):
-    routes: dict[str, _Entry]
+    routes: dict[str, Raw]
     routing_disabled: bool = False
 
 
@@ -60,25 +59,39 @@ class _Tables(Struct):
     vrfs: dict[str, _Table]
 
 
-def parse_routes(command: Command, outputs: Outputs) -> Iterator[Route]:
-    forwarding = cache(_forwarding)  # Most routes share theirs with many others.
+_ENTRY = Decoder(_Entry, strict=False)
+
+
+def parse_routes(command: Command, outputs: Outputs) -> Alike[Route]:
+    routes = Alike[Route]("prefix")
     for vrf, table in document(outputs, command, _Tables).vrfs.items():
-        for prefix, entry in table.routes.items():
+        # Most routes are printed exactly as many others are.
+        alike = defaultdict(list)
+        for prefix, text in zip(table.routes, map(bytes, table.routes.values()), strict=True):
             if not prefix.startswith("fe80:"):
-                yield Route(vrf, prefix, *forwarding(entry, _on_link(prefix, entry), table.routing_disabled))
+                alike[text].append(prefix)
+        for text, prefixes in alike.items():
+            for model, some in _models(vrf, _ENTRY.decode(text), prefixes, table.routing_disabled):
+                routes.add(model, some)
+    # EOS lists them in no order. Sorted, they are alike on every device, and take less room.
+    for prefixes in routes.groups.values():
+        prefixes.sort()
+    return routes
 
 
-def _on_link(prefix: str, entry: _Entry) -> str:
+def _models(vrf: str, entry: _Entry, prefixes: list[str], routing_disabled: bool) -> Iterator[tuple[Route, list[str]]]:
     """Over an unnumbered link, the route to the neighbour's loopback has no gateway but that address itself."""
-    if prefix.endswith("/128" if ":" in prefix else "/32"):
-        for via in entry.vias:
-            if not via.vtep_addr and via.nexthop_addr in _NO_GATEWAY:
-                return prefix.partition("/")[0]
-    return ""
+    by_gateway = {"": prefixes}
+    if any(not via.vtep_addr and via.nexthop_addr in _NO_GATEWAY for via in entry.vias):
+        by_gateway = defaultdict(list)
+        for prefix in prefixes:
+            is_host = prefix.endswith("/128" if ":" in prefix else "/32")
+            by_gateway[prefix.partition("/")[0] if is_host else ""].append(prefix)
+    return ((_route(vrf, entry, on_link, routing_disabled), some) for on_link, some in by_gateway.items())
 
 
-def _forwarding(entry: _Entry, on_link: str, routing_disabled: bool) -> tuple[Any, ...]:
-    """The fields of a route that follow its VRF and prefix."""
+def _route(vrf: str, entry: _Entry, on_link: str, routing_disabled: bool) -> Route:
+    """Without its prefix."""
     kind = entry.route_type.lower()
     protocol = next((name for name in _LEARNED if name in kind), "static" if kind == "droproute" else kind)
     vias = defaultdict(list)
@@ -90,8 +103,8 @@ def _forwarding(entry: _Entry, on_link: str, routing_disabled: bool) -> tuple[An
     # The management port is not on the switching chip, and works in a VRF that does not route.
     by_kernel = bool(hops) and all(hop.interface.startswith("Management") for hop in hops)
     flags = {"leaked": entry.route_leaked, "not in the kernel": not entry.kernel_programmed and not by_kernel}
-    route = Route(
-        vrf="",
+    return Route(
+        vrf=vrf,
         prefix="",
         protocol=protocol,
         installed=entry.kernel_programmed if by_kernel else entry.hardware_programmed,
@@ -106,7 +119,6 @@ def _forwarding(entry: _Entry, on_link: str, routing_disabled: bool) -> tuple[An
         attributes=joined(name for name, is_set in flags.items() if is_set),
         hardware="offloaded" if entry.hardware_programmed and not by_kernel else "",
     )
-    return astuple(route)[2:]
 
 
 def _encapsulation(vias: list[_Via]) -> str:

@@ -80,7 +80,7 @@ def parse_remote_macs(outputs: Outputs) -> list[RemoteMac]:
         return []
     entries = [each for each in document(outputs, REMOTE_MACS, _Remotes).addresses if each.vlan_id in vnis]
     # EOS lists every VTEP of a multihomed host, and not its segment. One that advertises the host stands for all.
-    routes = parse_routes(outputs) if any(each.vteps[1:] for each in entries) else ()
+    routes = outputs.once(parse_routes) if any(each.vteps[1:] for each in entries) else ()
     advertised = {(route.mac, route.vtep) for route in routes if route.mac and route.via}
     rows = []
     for entry in entries:

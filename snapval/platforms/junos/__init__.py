@@ -87,7 +87,7 @@ PLATFORM = Platform(
         _reader(
             state.EVPN_ROUTES,
             (*evpn_routes.BRIEF, *evpn_routes.DETAIL),
-            lambda outputs: outputs.once(evpn_routes.parse_routes),
+            evpn_routes.parse_routes,
             heavy=True,
         ),
         _reader(state.ROUTES, ALL_ROUTES, partial(ip_routes.parse_routes, "inet"), heavy=True),

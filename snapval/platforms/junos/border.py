@@ -10,7 +10,7 @@ from snapval.platforms.fields import Fields
 from snapval.platforms.junos.evpn_routes import as_path_of, evpn_identity
 from snapval.platforms.junos.interfaces import interface_name
 from snapval.platforms.junos.replies import Element, document, reply, show
-from snapval.platforms.junos.route_entries import FIELDS, by_name, listed_destinations
+from snapval.platforms.junos.route_entries import FIELDS, listed_destinations, route_tables
 from snapval.platforms.platform import Outputs, Unreadable
 from snapval.state import Advertisement, BorderPeer
 from snapval.state.border import MOST_LISTED
@@ -37,7 +37,7 @@ def _read(outputs: Outputs, peers: Sequence[OutsidePeer]) -> Iterator[Exchange]:
         commands = _commands(_SENT_EVPN if peer.family == EVPN else _SENT, _address(outputs, peer), _table(peer))
         routes = {
             (row.prefix, row.rd, row.evpn_type, row.mac): row
-            for name, table in by_name(reply(outputs, commands, "route-information")).items()
+            for name, table in route_tables(outputs, commands).items()
             if peer.family != EVPN or name.endswith(".evpn.0")
             for destination, entries in listed_destinations(table)
             for row in (_advertisement(peer, destination, entries[0]),)
@@ -75,7 +75,7 @@ def _dropped(outputs: Outputs, peer: OutsidePeer) -> tuple[str, ...] | None:
     count = sum((rib.number("received-prefix-count") or 0) - (rib.number("accepted-prefix-count") or 0) for rib in ribs)
     if not 0 < count <= MOST_LISTED:
         return None
-    hidden = by_name(reply(outputs, _commands(_DROPPED, address, table), "route-information")).get(table, Element())
+    hidden = route_tables(outputs, _commands(_DROPPED, address, table)).get(table, Element())
     return tuple(sorted(prefix for prefix, _ in listed_destinations(hidden)))
 
 

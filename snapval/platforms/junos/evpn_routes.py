@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from ipaddress import ip_address
+from functools import cache
 
-from snapval.platforms.junos.replies import Element, reply, show
+from snapval.platforms.junos.replies import Element, show
 from snapval.platforms.junos.route_entries import (
     ALL_ROUTES,
     FIELDS,
-    by_name,
+    Entries,
     destinations,
     is_active,
     next_hop_type,
     protocol_of,
+    route_tables,
 )
 from snapval.platforms.platform import Outputs, Unreadable
-from snapval.platforms.values import Advertised
+from snapval.platforms.values import EVPN_IDENTITY, Advertised, Identity, usual_address
 from snapval.state import EvpnRoute, evpn
+from snapval.state.alike import Alike
 from snapval.state.attributes import joined
 from snapval.state.evpn import originator_of
 
@@ -26,27 +28,42 @@ DETAIL = show(f"route table {TABLE} detail", fields=FIELDS)
 """Asked for first, since only this has route targets, the VTEP and the router MAC."""
 
 _EVERY_TAG = 0xFFFFFFFF
-_DESTINATION = re.compile(r"(\d+):([^:]+:\d+)::(.*?)(?:/\d+.*)?")
+_DESTINATION = re.compile(r"(\d+):([^:]+:\d+)::((?:[^/\n]++|/(?!\d))*+).*")
 _PMSI = re.compile(r"Flags \w+: Label (\d+): Type INGRESS-REPLICATION (\S+)")
 _VXLAN = "encapsulation:vxlan"
 _BGP_DISTANCE, _LOCAL_PREFERENCE = 170, 100
 _BAD_STATES = {"Hidden", "Delete", "Unusable", "Looped", "Martian"}
 
 
-def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
-    table = by_name(reply(outputs, (*DETAIL, *BRIEF), "route-information")).get(TABLE, Element())
-    return [evpn_route(destination, entries) for destination, entries in destinations(table)]
+def parse_routes(outputs: Outputs) -> Alike[EvpnRoute]:
+    routes = Alike[EvpnRoute](*EVPN_IDENTITY)
+    for model, identity in outputs.once(listed_routes):
+        routes.groups[model].append(identity)
+    return routes
+
+
+def listed_routes(outputs: Outputs) -> list[tuple[EvpnRoute, Identity]]:
+    table = route_tables(outputs, (*DETAIL, *BRIEF)).get(TABLE, Element())
+    return [(model, identity) for model, identity, _ in routes_in(table)]
+
+
+def routes_in(table: Element) -> Iterator[tuple[EvpnRoute, Identity, Entries]]:
+    """Each as a model, which lacks its identity. Most routes of one RD have the same entries."""
+    weighed = cache(_weighed)
+    for destination, entries in destinations(table):
+        kind, rd, tag, mac, ip, segment = evpn_identity(destination)
+        yield weighed(rd, tag, entries), (kind, tag, mac, ip, segment), entries
 
 
 def evpn_identity(destination: str) -> tuple[int, str, int, str, str, str]:
     """Type, route distinguisher, tag, MAC, IP and segment."""
     if not (parts := _DESTINATION.fullmatch(destination)):
         raise Unreadable(f"'{destination}' is not an EVPN route")
-    return int(parts[1]), parts[2], *_identity(int(parts[1]), parts[3])
+    kind, rd, rest = parts.groups()
+    return int(kind), rd, *_identity(int(kind), rest)
 
 
-def evpn_route(destination: str, entries: list[Element]) -> EvpnRoute:
-    kind, rd, tag, mac, ip, segment = evpn_identity(destination)
+def _weighed(rd: str, tag: int, entries: Entries) -> EvpnRoute:
     ranks = list(map(rank, entries))
     top = max(ranks)
     best = [entry for entry, each in zip(entries, ranks, strict=True) if each == top]
@@ -58,11 +75,7 @@ def evpn_route(destination: str, entries: list[Element]) -> EvpnRoute:
     return EvpnRoute(
         rd=rd,
         originator=originator,
-        type=kind,
-        tag=tag,
-        mac=mac,
-        ip=ip,
-        segment=segment,
+        type=0,
         targets=targets,
         # On Junos the router ID is as a rule the VTEP too, and it is all that the brief form tells.
         vtep=vtep or (originator if originator != rd else ""),
@@ -99,7 +112,7 @@ def _preferences(entry: Element) -> Iterator[str]:
         yield f"distance {distance}"
 
 
-def _problems(entries: list[Element], best: list[Element]) -> Iterator[str]:
+def _problems(entries: Entries, best: list[Element]) -> Iterator[str]:
     if not any(map(is_active, entries)):
         yield "no best path"
     for entry in best:
@@ -175,7 +188,7 @@ def _identity(kind: int, text: str) -> tuple[int, str, str, str]:
         return int(first), "", rest, ""
     if kind == evpn.PREFIX_ROUTE:
         network, _, length = rest.rpartition("::")
-        return int(first), "", f"{ip_address(network)}/{int(length)}", ""
+        return int(first), "", f"{usual_address(network)}/{int(length)}", ""
     if kind == evpn.AUTO_DISCOVERY_ROUTE:
         return _EVERY_TAG if rest == "FFFF:FFFF" else int(rest), "", "", _esi(first)
     if kind == evpn.SEGMENT_ROUTE:

@@ -1,16 +1,26 @@
 """The IPv4 and IPv6 routing tables of every instance."""
 
-from collections.abc import Iterator
-from ipaddress import ip_network
+import re
+from collections import defaultdict
+from functools import cache
 
 from snapval.platforms.junos import evpn_routes
 from snapval.platforms.junos.bgp import vrf_name
 from snapval.platforms.junos.interfaces import interface_name
 from snapval.platforms.junos.replies import Element
-from snapval.platforms.junos.route_entries import all_tables, destinations, is_active, next_hop_type, protocol_of
+from snapval.platforms.junos.route_entries import (
+    Entries,
+    all_tables,
+    destinations,
+    is_active,
+    next_hop_type,
+    protocol_of,
+)
 from snapval.platforms.junos.settings import Settings, settings
 from snapval.platforms.platform import Outputs, Unreadable
+from snapval.platforms.values import usual_prefix
 from snapval.state import NextHop, Route
+from snapval.state.alike import Alike
 from snapval.state.attributes import joined
 from snapval.state.evpn import PREFIX_ROUTE
 from snapval.state.routing import NOT_BALANCED
@@ -18,13 +28,15 @@ from snapval.state.routing import NOT_BALANCED
 _PROTOCOLS = {"direct": "connected", "access-internal": "kernel", "evpn": "bgp"}
 _FORWARDING_ONLY = "#"
 
-_Vteps = dict[str, dict[str, tuple[int, ...]]]
-"""By prefix, the VTEPs that offer it, each with the rank of its best path. A prefix of the device's own has none."""
+_MULTICAST_OR_LINK_LOCAL = re.compile(r"2(?:2[4-9]|3\d)\..*/(?![0-3]$)|ff\w\w:.*/(?![0-7]$)|fe80:")
+
+_Offers = tuple[tuple[str, tuple[int, ...]], ...]
+"""The VTEPs that offer a prefix, each with the rank of its best path. A prefix of the device's own has none."""
 
 
-def parse_routes(family: str, outputs: Outputs) -> Iterator[Route]:
+def parse_routes(family: str, outputs: Outputs) -> Alike[Route]:
     """`family` is `inet` or `inet6`."""
-    tables = outputs.once(all_tables)
+    tables, routes = outputs.once(all_tables), Alike[Route]("prefix")
     if not tables:
         raise Unreadable("the device listed no routing table")
     for name, table in tables.items():
@@ -32,11 +44,17 @@ def parse_routes(family: str, outputs: Outputs) -> Iterator[Route]:
         instance = instance.removeprefix(".")
         # Tables such as :vxlan.inet.0 and __juniper_private1__.inet.0 are the system's own.
         if found and not rest and not instance.startswith((":", "__")):
-            vteps = _vteps(outputs, tables.get(f"{instance}.evpn.0", Element()))
+            offers = _offers(outputs, tables.get(f"{instance}.evpn.0", Element()))
+            alike: dict[tuple[Entries, _Offers | None], list[str]] = defaultdict(list)
+            for destination, entries in destinations(table):
+                prefix = usual_prefix(destination)
+                if not _MULTICAST_OR_LINK_LOCAL.match(prefix):
+                    alike[entries, offers.get(prefix)].append(prefix)
             balanced = _is_balanced(settings(outputs), instance)
-            for prefix, entries in destinations(table):
-                if route := _route(vrf_name(instance), prefix, entries, vteps, balanced=balanced):
-                    yield route
+            for (entries, offered), prefixes in alike.items():
+                if model := _route(vrf_name(instance), entries, offered, balanced=balanced):
+                    routes.add(model, prefixes)
+    return routes
 
 
 def _is_balanced(known: Settings | None, instance: str) -> bool:
@@ -49,13 +67,14 @@ def _is_balanced(known: Settings | None, instance: str) -> bool:
     return any(body.mentions("load-balance") for name, body in policies if any(each.mentions(name) for each in exports))
 
 
-def _route(vrf: str, prefix: str, entries: list[Element], vteps: _Vteps, *, balanced: bool) -> Route | None:
+def _route(vrf: str, entries: Entries, offered: _Offers | None, *, balanced: bool) -> Route | None:
+    """Without its prefix."""
     active = list(filter(is_active, entries))
     forwarding = [entry for entry in entries if entry.text("active-tag") == _FORWARDING_ONLY]
     chosen = (active or forwarding or entries)[0]
-    protocol, network = protocol_of(chosen), ip_network(prefix)
+    protocol = protocol_of(chosen)
     # The interfaces table has the device's own addresses.
-    if protocol == "local" or network.is_multicast or prefix.startswith("fe80:"):
+    if protocol == "local":
         return None
     used = forwarding or [chosen]
     hops = {
@@ -66,9 +85,9 @@ def _route(vrf: str, prefix: str, entries: list[Element], vteps: _Vteps, *, bala
     types = set(map(next_hop_type, used))
     attributes, unusable = types & {"reject", "receive"}, []
     if protocol == "evpn":
-        offers, remote = vteps.get(str(network)), any(hop.address for hop in hops)
+        offers, remote = dict(offered or ()), any(hop.address for hop in hops)
         # The others are ARP entries, which age. One counts as a route only if it is advertised as a prefix.
-        if not remote and offers is None:
+        if not remote and offered is None:
             return None
         if remote and offers:
             hops, top = {NextHop(address=vtep): "" for vtep in offers}, max(offers.values())
@@ -83,7 +102,7 @@ def _route(vrf: str, prefix: str, entries: list[Element], vteps: _Vteps, *, bala
     next_hops = tuple(sorted(hops))
     return Route(
         vrf=vrf,
-        prefix=str(network),
+        prefix="",
         protocol=_PROTOCOLS.get(protocol, protocol),
         installed=bool(active or forwarding),
         next_hops=next_hops,
@@ -102,17 +121,17 @@ def _next_vrf(hop: Element) -> str:
     return vrf_name(table.rpartition(".")[0].rpartition(".")[0]) if table else ""
 
 
-def _vteps(outputs: Outputs, imported: Element) -> _Vteps:
-    """From an instance's EVPN table, because its IP table shows only the next hops in the underlay."""
-    vteps: _Vteps = {}
-    for destination, entries in destinations(imported):
-        route = evpn_routes.evpn_route(destination, entries)
-        if route.type == PREFIX_ROUTE or (route.ip and not route.originated):
-            remote = vteps.setdefault(str(ip_network(route.ip, strict=False)), {})
+def _offers(outputs: Outputs, imported: Element) -> dict[str, _Offers]:
+    """By prefix. From an instance's EVPN table, because its IP table shows only the next hops in the underlay."""
+    vteps: dict[str, dict[str, tuple[int, ...]]] = defaultdict(dict)
+    best_rank = cache(lambda entries: max(map(evpn_routes.rank, entries)))
+    for route, (kind, _, _, ip, _), entries in evpn_routes.routes_in(imported):
+        if kind == PREFIX_ROUTE or (ip and not route.originated):
+            remote = vteps[usual_prefix(ip, strict=False)]
             if not route.originated and (vtep := outputs.once(_vtep_by_rd).get(route.rd, route.vtep)):
-                remote[vtep] = max(remote.get(vtep, ()), *map(evpn_routes.rank, entries))
-    return vteps
+                remote[vtep] = max(remote.get(vtep, ()), best_rank(entries))
+    return {prefix: tuple(remote.items()) for prefix, remote in vteps.items()}
 
 
 def _vtep_by_rd(outputs: Outputs) -> dict[str, str]:
-    return {route.rd: route.vtep for route in outputs.once(evpn_routes.parse_routes)}
+    return {route.rd: route.vtep for route, _ in outputs.once(evpn_routes.listed_routes)}

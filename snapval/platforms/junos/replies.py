@@ -29,6 +29,9 @@ _AGE_UNITS = (7 * 86400, 86400, 3600, 60, 1)
 class Element(dict[str, Any]):
     """An XML element's children by name. Each is text, seconds, True for a flag, an Element, or a list of these."""
 
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    """So that what is worked out from one element can be kept for all the rows that share it."""
+
     def values_at(self, *path: str) -> list[Any]:
         found: list[Any] = [self]
         for name in path:
@@ -94,15 +97,31 @@ def _simplified(members: list[tuple[str, Any]]) -> Any:
     return element
 
 
+# msgspec would keep only the last of a repeated key.
+_DECODER = json.JSONDecoder(object_pairs_hook=_simplified, strict=False)
+
+
 def _decode(answer: str) -> Element:
-    # msgspec would keep only the last of a repeated key.
-    decoded: Element = json.loads(_STRAY_COMMA.sub("", answer), object_pairs_hook=_simplified, strict=False)
+    decoded: Element = _DECODER.decode(_STRAY_COMMA.sub("", answer))
     return decoded
+
+
+def first_element(text: str) -> tuple[Element | None, str]:
+    """The element that the text starts with, if it does, and the text after it."""
+    try:
+        element, end = _DECODER.raw_decode(text)
+    except json.JSONDecodeError:
+        return None, text
+    return element if type(element) is Element else None, text[end:]
+
+
+def plain_text(output: bytes) -> str:
+    return _ROLE.sub("", output.decode(errors="replace"))
 
 
 def document(output: bytes) -> Element:
     """For `Fields`: the reply as the parsers see it."""
-    return _decode(_ROLE.sub("", output.decode(errors="replace")))
+    return _decode(plain_text(output))
 
 
 def show(*commands: str, fields: Fields, added: bool = False) -> tuple[Command, ...]:
@@ -114,7 +133,7 @@ def show(*commands: str, fields: Fields, added: bool = False) -> tuple[Command, 
 def first_answer(outputs: Outputs, commands: Sequence[Command]) -> tuple[Command, str]:
     """From the first of the commands that the device has. The rest are not sent."""
     command = outputs.first_known(commands)
-    return command, _ROLE.sub("", outputs.text(command))
+    return command, plain_text(outputs.stdout(command))
 
 
 def reply(outputs: Outputs, commands: Sequence[Command], root: str) -> Element:

@@ -1,9 +1,12 @@
 """What the IP and EVPN tables of `show route` have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 
+from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields, under
-from snapval.platforms.junos.replies import Element, document, reply, show
+from snapval.platforms.junos.listings import Listing
+from snapval.platforms.junos.replies import Element, document, show
 from snapval.platforms.platform import Outputs, Unreadable
 
 FIELDS = Fields(
@@ -30,15 +33,21 @@ FIELDS = Fields(
 ALL_ROUTES = show("route", fields=FIELDS)
 
 
+Entries = tuple[Element, ...]
+
+_LISTING = Listing("route-information", "rt", "rt-destination")
+
+
 def all_tables(outputs: Outputs) -> dict[str, Element]:
-    return by_name(reply(outputs, ALL_ROUTES, "route-information"))
+    return route_tables(outputs, ALL_ROUTES)
 
 
-def by_name(information: Element) -> dict[str, Element]:
-    return {table.required("table-name"): table for table in information.every("route-table")}
+def route_tables(outputs: Outputs, commands: Sequence[Command]) -> dict[str, Element]:
+    """By name."""
+    return {table.required("table-name"): table for table in _LISTING.reply(outputs, commands).every("route-table")}
 
 
-def destinations(table: Element) -> Iterator[tuple[str, list[Element]]]:
+def destinations(table: Element) -> Iterator[tuple[str, Entries]]:
     """Each with its entries.
 
     Real listings can be a little shorter than their totals, so only an empty listing is refused.
@@ -49,15 +58,16 @@ def destinations(table: Element) -> Iterator[tuple[str, list[Element]]]:
     return listed_destinations(table)
 
 
-def listed_destinations(table: Element) -> Iterator[tuple[str, list[Element]]]:
-    """For a command that lists only a part of the table."""
-    for route in table.every("rt"):
-        destination = route.required("rt-destination")
-        # The detailed form gives an IP prefix's length apart. An EVPN route's length is of no use.
-        if "/" not in destination and (length := route.number("rt-prefix-length")) is not None:
-            destination += f"/{length}"
-        if entries := route.every("rt-entry"):
-            yield destination, entries
+def listed_destinations(table: Element) -> Iterator[tuple[str, Entries]]:
+    """For a command that lists only a part of the table. Routes that are alike share their entries."""
+    read = cache(lambda route: (route.number("rt-prefix-length"), tuple(route.every("rt-entry"))))
+    for destination, route in _LISTING.rows(table):
+        if not destination:
+            raise Unreadable("an entry lacks its 'rt-destination'")
+        length, entries = read(route)
+        if entries:
+            # The detailed form gives an IP prefix's length apart. An EVPN route's length is of no use.
+            yield destination if length is None or "/" in destination else f"{destination}/{length}", entries
 
 
 def is_active(entry: Element) -> bool:

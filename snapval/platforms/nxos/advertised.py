@@ -10,7 +10,7 @@ from snapval.device import OutsidePeer
 from snapval.platforms.border import ORIGINS, Exchange, border_readers
 from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields
-from snapval.platforms.nxos.answers import Answer, Entry, ask, document_of, with_colons
+from snapval.platforms.nxos.answers import Answer, Entry, ask, document_of
 from snapval.platforms.nxos.evpn_paths import PATH_COLUMNS
 from snapval.platforms.nxos.evpn_routes import route_identity
 from snapval.platforms.platform import Outputs
@@ -75,7 +75,7 @@ def _advertisement(peer: OutsidePeer, route: Entry) -> Advertisement:
     prefix, kind, mac = route["prefix"], 0, ""
     if peer.family == EVPN:
         kind, _, mac, ip, segment = route_identity(prefix.rpartition("/")[0])
-        prefix, mac = ip or with_colons(segment), with_colons(mac)
+        prefix = ip or segment
     return Advertisement(
         peer.vrf,
         peer.peer,

@@ -71,7 +71,9 @@ def document_of(read: Callable[[Answer], Entry] = lambda answer: answer.document
 
 
 def _trimmed(text: str) -> str:
-    return _PROMPT.sub("", text.replace("\r", "").strip())
+    text = text.replace("\r", "").strip()
+    prompt = _PROMPT.match(text, max(text.rfind("\n"), 0))
+    return text[: prompt.start()] if prompt else text
 
 
 def ask(outputs: Outputs, forms: Sequence[Command]) -> Answer:
@@ -100,8 +102,8 @@ def ask_expecting(outputs: Outputs, forms: Sequence[Command], opening: str = r"\
 def rows(parent: Entry, *names: str) -> Iterator[Entry]:
     """The rows of a table, or of tables nested in each other. A table and its rows are each one object or a list."""
     name, *inner = names
-    for table in _listed(parent.get(f"TABLE_{name}")):
-        for row in _listed(table.get(f"ROW_{name}")):
+    for table in listed(parent.get(f"TABLE_{name}")):
+        for row in listed(table.get(f"ROW_{name}")):
             yield from rows(row, *inner) if inner else (row,)
 
 
@@ -121,8 +123,9 @@ def _comparable_value(value: Any) -> Any:
     return comparable(value) if isinstance(value, dict) else str(value).strip().lower()
 
 
-def _listed(value: Any) -> list[Entry]:
-    return value if isinstance(value, list) else [value] if value else []
+def listed(value: Any) -> Sequence[Any]:
+    """NX-OS prints a list of one as its only member."""
+    return value if isinstance(value, list | tuple) else [value] if value else []
 
 
 def flag(value: object) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from snapval.platforms.fields import Fields
@@ -14,14 +15,16 @@ from snapval.state.evpn import originator_of
 TABLE_HEADING = "BGP routing table information for VRF"
 _RD_HEADING = "Route Distinguisher:"
 _ENTRY_HEADING = "BGP routing table entry for"
+_ENTRY_START = re.compile(rf"{_ENTRY_HEADING} ?(?:(\S+)/\d+)?.*")
 
 # Status, choice and path type take a column each. Only a route's first path has the key.
-_PATH_START = re.compile(r"^ *?([*sxSdh ])([>|&2 ])([ielcarI])(?:(\[\d+\]:\S+)/\d+\s+| {2,})(?=[0-9a-f:]+[.:])", re.M)
+_ROUTE_START = re.compile(r"\n *?([*sxSdh ][>|&2 ][ielcarI])(\[\d+\]:\S+)/\d+\s+")
+_PATH_START = re.compile(r"^ *?([*sxSdh ])([>|&2 ])([ielcarI]) {2,}(?=[0-9a-f:]+[.:])", re.MULTILINE)
 # The columns for the metric and the local preference may be empty. The latter ends within 11 places of the weight.
 PATH_COLUMNS = re.compile(r"(\S+)(?:\s+(\d+))??(?:\s+(\d+) {1,10}|\s+)(?<=  )(\d+) ((?:\S+ )*?)([ie?])")
 _OWN_TYPES = ("l", "a", "r", "I", "local", "aggregate", "redist", "injected")
 _ORIGINS = {"i": "IGP", "e": "EGP", "?": "incomplete"}
-_IMPORTED_FROM = re.compile(r"(?<=Imported from) .*")
+_IMPORTED_FROM = re.compile(r"Imported from .*")
 _COMMUNITY = re.compile(r"(?:Router MAC|MAC Mobility Sequence|ESI Label|[^\s:]+):\S+|Default Gateway|\S+")
 _PATH_LINES = Lines(
     {
@@ -54,7 +57,6 @@ _WRAPPED_COMMUNITIES = re.compile(r"\n {9,}(?=RT:|SOO:|ENCAP:|Router MAC:|MAC Mo
 
 class Path(NamedTuple):
     rd: str
-    key: str
     vtep: str
     peer: str
     valid: bool
@@ -78,98 +80,133 @@ class Path(NamedTuple):
     vni: str = ""
     """The layer-2 VNI whose RD it is listed under."""
     in_l2rib: bool = False
+    depth: int = 0
+    """Routes are imported from others' RDs (0) into the device's own (1), and from those into its layer-3 VNIs' (2)."""
+
+
+@dataclass(eq=False)
+class RouteEntry:
+    """The paths to a key under one RD. Keys that have the same text there share one object."""
+
+    rd: str
+    paths: list[Path]
+
+
+Entries = list[tuple[str, RouteEntry]]
+"""Each after its key, in the order of the text."""
 
 
 def is_detail(answer: Answer) -> bool:
     return _ENTRY_HEADING in answer.text
 
 
-def listed_paths(answer: Answer) -> list[Path]:
+def listed_entries(answer: Answer) -> Entries:
     """The listing does not say whom a path came from, so its next hop stands for the peer."""
     if not re.search(r"Network +Next Hop", answer.text):
         raise answer.unreadable("has no table of routes")
     router_id = search(r"(?i)Local Router ID is (\S+)", answer.text)
-    paths: list[tuple[int, Path]] = []
-    for block in sections(_RD_HEADING, answer.text):
-        heading, _, body = block.partition("\n")
-        rd = heading.split()[2]
-        # Routes are imported from others' RDs into the device's own, and from its layer-2 VNIs into layer-3 ones.
-        depth = 2 if "(L3VNI" in heading else 1 if "(" in heading else 0
-        paths += [(depth, path) for path in _listed_under(answer, rd, body)]
-    if not paths:
+    entries: Entries = []
+    for block in answer.text.split(_RD_HEADING)[1:]:
+        heading = block.partition("\n")[0]
+        before, *parts = _ROUTE_START.split(block[len(heading) :])
+        if before.strip() or not parts:
+            raise answer.unreadable(f"is cut short or damaged under RD {heading.split()[0]}")
+        read = cache(partial(_listed_entry, answer, heading, router_id))
+        entries += zip(parts[1::3], map(read, parts[::3], parts[2::3]), strict=True)
+    if not (entries := [each for each in entries if each[1].paths]):
         raise answer.unreadable("stops before its first route")
-    source: dict[tuple[str, str], int] = {}
-    for depth, path in paths:
-        source[path.key, path.vtep] = min(depth, source.get((path.key, path.vtep), depth))
-
-    def is_copy(depth: int, path: Path) -> bool:
-        # If all VTEPs share one RD, their routes are listed only under it. Those are not copies.
-        return depth > source[path.key, path.vtep] or (depth > 0 and originator_of(path.rd) == router_id)
-
-    return [path._replace(imported=not path.own and is_copy(depth, path)) for depth, path in paths]
+    return entries
 
 
-def _listed_under(answer: Answer, rd: str, body: str) -> Iterator[Path]:
-    before, *parts = _PATH_START.split(body)
-    if before.strip() or not parts:
+def _listed_entry(answer: Answer, heading: str, router_id: str | None, marks: str, rows: str) -> RouteEntry:
+    rd, paths = heading.split()[0], []
+    depth = 2 if "(L3VNI" in heading else 1 if "(" in heading else 0
+    before, *parts = _PATH_START.split(f"{marks}  {rows}")
+    if before:
         raise answer.unreadable(f"is cut short or damaged under RD {rd}")
-    key = ""
-    for status, choice, kind, own_key, rest in zip(*[iter(parts)] * 5, strict=True):
-        key = own_key or key
+    for status, choice, kind, rest in zip(*[iter(parts)] * 4, strict=True):
         # A narrow terminal breaks a long AS path anywhere.
-        if not key or not (columns := PATH_COLUMNS.fullmatch(rest.strip().replace("\n", ""))):
+        if not (columns := PATH_COLUMNS.fullmatch(rest.strip().replace("\n", ""))):
             raise answer.unreadable(f"is cut short or damaged under RD {rd}")
         vtep, _, preference, weight, as_path, origin = columns.groups()
-        if status not in "xh":
-            yield Path(
-                rd,
-                key,
-                vtep,
-                peer=vtep,
-                valid=status in "*sS",
-                stale=status == "S",
-                own=kind in _OWN_TYPES,
-                internal=kind == "i",
-                weight=int(weight),
-                preference=int(preference or 100),
-                length=len(as_path.split()),
-                chosen=choice == ">",
-                origin=_ORIGINS[origin],
-                damped=status == "d",
-            )
+        path = Path(
+            rd,
+            vtep,
+            peer=vtep,
+            valid=status in "*sS",
+            stale=status == "S",
+            own=kind in _OWN_TYPES,
+            internal=kind == "i",
+            weight=int(weight),
+            preference=int(preference or 100),
+            length=len(as_path.split()),
+            # If all VTEPs share one RD, their routes are listed only under it. Those are not copies.
+            imported=kind not in _OWN_TYPES and depth > 0 and originator_of(rd) == router_id,
+            chosen=choice == ">",
+            origin=_ORIGINS[origin],
+            damped=status == "d",
+            depth=depth,
+        )
+        paths += [path] if status not in "xh" else []
+    return RouteEntry(rd, paths)
 
 
-def detailed_paths(answer: Answer) -> Iterator[Path]:
-    for rd, vni, key, flags, texts in _entries(answer):
-        for text in texts:
-            # Soft reconfiguration also lists the paths that policy refused or rewrote.
-            if not re.match(r".*(received only|deleted|history)", text):
-                if (path := _detailed(text)) is None:
-                    raise answer.unreadable(f"has a path with no next hop under RD {rd}")
-                yield path._replace(rd=rd, key=key, vni=vni, in_l2rib="is in l2rib" in flags)
+def with_copies_marked(listed: list[Path]) -> list[Path]:
+    """Of the listed paths to one key, a copy is one whose VTEP also has a path at a lesser depth."""
+    source: dict[str, int] = {}
+    for path in listed:
+        source[path.vtep] = min(path.depth, source.get(path.vtep, path.depth))
+    return [
+        path._replace(imported=True) if not path.own and path.depth > source[path.vtep] else path for path in listed
+    ]
 
 
-def _entries(answer: Answer) -> Iterator[tuple[str, str, str, str, list[str]]]:
-    """For each route: its RD, that RD's layer-2 VNI, its key, its flags and the text of each path."""
-    tables = [table for table in sections(TABLE_HEADING, answer.text) if "L2VPN EVPN" in table.partition("\n")[0]]
-    for block in (block for table in tables for block in sections(_RD_HEADING, table)):
-        rd, vni = block.split(maxsplit=3)[2], search(r"\A.*\(L2VNI (\d+)", block) or ""
-        for entry in sections(_ENTRY_HEADING, _IMPORTED_FROM.sub("", block)):
-            key, total = search(r"\A.* for (\S+)/\d+", entry), search(r"Paths: \((\d+) available", entry)
-            paths = sections("Path type:", entry)
-            if not key or not total or len(paths) < int(total):
+def detailed_entries(answer: Answer) -> Entries:
+    entries: Entries = []
+    for rd, vni, keys, texts in _detailed_blocks(answer):
+        entries += zip(keys, map(cache(partial(_detailed_entry, answer, rd, vni)), texts), strict=True)
+    return [each for each in entries if each[1].paths]
+
+
+def _detailed_blocks(answer: Answer) -> Iterator[tuple[str, str, list[str], list[str]]]:
+    """For each RD: its layer-2 VNI, its keys, and the text of each without what names it."""
+    for table in answer.text.split(TABLE_HEADING)[1:]:
+        title, *blocks = table.split(_RD_HEADING)
+        for block in blocks if "L2VPN EVPN" in title.partition("\n")[0] else ():
+            heading, *parts = _ENTRY_START.split(_IMPORTED_FROM.sub("Imported from", block))
+            rd, keys = heading.split()[0], parts[::2]
+            if not all(keys):
                 raise answer.unreadable(f"is cut short or damaged under RD {rd}")
-            yield rd, vni, key, search(r"Flags: (.*)", entry) or "", paths
+            yield rd, search(r"\A.*\(L2VNI (\d+)", heading) or "", keys, parts[1::2]
+
+
+def _flags_and_paths(answer: Answer, rd: str, text: str) -> tuple[str, list[str]]:
+    total, paths = search(r"Paths: \((\d+) available", text), sections("Path type:", text)
+    if not total or len(paths) < int(total):
+        raise answer.unreadable(f"is cut short or damaged under RD {rd}")
+    return search(r"Flags: (.*)", text) or "", paths
+
+
+def _detailed_entry(answer: Answer, rd: str, vni: str, text: str) -> RouteEntry:
+    flags, texts = _flags_and_paths(answer, rd, text)
+    paths = []
+    for each in texts:
+        # Soft reconfiguration also lists the paths that policy refused or rewrote.
+        if not re.match(r".*(received only|deleted|history)", each):
+            if (path := _detailed(each)) is None:
+                raise answer.unreadable(f"has a path with no next hop under RD {rd}")
+            paths.append(path._replace(rd=rd, vni=vni, in_l2rib="is in l2rib" in flags))
+    return RouteEntry(rd, paths)
 
 
 def _path_fields(text: str) -> Entry:
     return _PATH_LINES.read(_WRAPPED_COMMUNITIES.sub(" ", re.split(r"Path-id \d+ ", text, maxsplit=1)[0]))
 
 
-# The routes of one VTEP and VNI all have the same text here.
+# The same text comes under many RDs, and on many devices.
 @lru_cache(maxsize=16384)
 def _detailed(text: str) -> Path | None:
-    """Without its RD and key."""
+    """Without its RD."""
     fields = _path_fields(text)
     if not {"vtep", "preference", "weight"} <= fields.keys():
         return None
@@ -177,7 +214,6 @@ def _detailed(text: str) -> Path | None:
     targets = tuple(sorted(set(re.findall(r"\bRT:([\d.]+:\d+)", extended))))
     labels = tuple((fields.get("labels") or fields.get("flood_label", "")).split())
     return Path(
-        "",
         "",
         vtep=fields["vtep"],
         peer=fields["peer"].partition("%")[0],
@@ -222,18 +258,20 @@ def _attributes(fields: Entry, labels: tuple[str, ...], targets: tuple[str, ...]
 def _document(answer: Answer) -> Entry:
     if is_detail(answer):
         routes = [
-            {"rd": rd, "key": key, "flags": flags, "path": list(map(_path_fields, texts))}
-            for rd, _, key, flags, texts in _entries(answer)
+            {"rd": rd, "key": key, "flags": flags, "path": list(map(_path_fields, paths))}
+            for rd, _, keys, texts in _detailed_blocks(answer)
+            for key, (flags, paths) in zip(keys, map(partial(_flags_and_paths, answer, rd), texts), strict=True)
         ]
         return {"routes": routes}
     # The listing's patterns take in every character of a row, and refuse a row that has more.
-    return {"routes": [{name: getattr(path, name) for name in _LISTED} for path in listed_paths(answer)]}
+    listed = ((key, path) for key, entry in listed_entries(answer) for path in entry.paths)
+    return {"routes": [{"key": key} | {name: getattr(path, name) for name in _LISTED} for key, path in listed]}
 
 
-_LISTED = ("rd", "key", "vtep", "weight", "preference")
+_LISTED = ("rd", "vtep", "weight", "preference")
 FIELDS = Fields(
     entries="routes",
-    columns=f"""{" ".join(_LISTED)} flags path.kind path.status path.imported path.as_path path.vtep path.peer
+    columns=f"""{" ".join(_LISTED)} key flags path.kind path.status path.imported path.as_path path.vtep path.peer
         path.origin path.med path.preference path.weight path.labels path.communities path.extended path.esi
         path.gateway path.replication path.flood_*""",
     noise={

@@ -2,16 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from ipaddress import ip_address
+from typing import NamedTuple
 
 from snapval.platforms.commands import Command
 from snapval.platforms.nxos.answers import Answer, ask_if_known, with_colons
 from snapval.platforms.nxos.bgp import exchanges_no_evpn_routes
 from snapval.platforms.nxos.config import ask_feature
-from snapval.platforms.nxos.evpn_paths import FIELDS, Path, detailed_paths, is_detail, listed_paths
+from snapval.platforms.nxos.evpn_paths import (
+    FIELDS,
+    Entries,
+    Path,
+    RouteEntry,
+    detailed_entries,
+    is_detail,
+    listed_entries,
+    with_copies_marked,
+)
 from snapval.platforms.platform import Outputs
-from snapval.platforms.values import Advertised
+from snapval.platforms.values import EVPN_IDENTITY, Advertised, Identity, usual_address
 from snapval.state import EvpnRoute
+from snapval.state.alike import Alike
 from snapval.state.attributes import joined, separated
 from snapval.state.evpn import AUTO_DISCOVERY_ROUTE, FLOOD_ROUTE, HOST_ROUTE, PREFIX_ROUTE, SEGMENT_ROUTE, originator_of
 
@@ -21,68 +31,93 @@ DETAIL = (Command("show bgp l2vpn evpn detail", fields=FIELDS), Command("show bg
 
 _OWN_WEIGHT = 32768
 
-RouteKey = tuple[str, str]
-"""An RD and a key."""
+
+class _Group(NamedTuple):
+    """Keys that have the same paths under the same RDs. Routes with different keys have no bearing on each other."""
+
+    keys: list[str]
+    paths: list[Path]
+    listed: list[Path]
+    """What the listing has, if `paths` are from the detail."""
 
 
-def parse_routes(outputs: Outputs) -> list[EvpnRoute]:
-    listing = ask_feature(outputs, "bgp", [LISTING])
+def parse_routes(outputs: Outputs) -> Alike[EvpnRoute]:
+    listing, routes = ask_feature(outputs, "bgp", [LISTING]), Alike[EvpnRoute](*EVPN_IDENTITY)
     if not listing.text and exchanges_no_evpn_routes(outputs):
-        return []
-    listed: list[Path] = []
+        return routes
     if is_detail(listing):
-        paths = list(detailed_paths(listing))
+        groups = _grouped(detailed_entries(listing))
     elif detail := ask_if_known(outputs, DETAIL):
-        listed = listed_paths(listing)
-        paths = _in_both(listing, listed, detail)
+        groups = _in_both(listing, detail)
     else:
-        paths = listed_paths(listing)
-    by_route = defaultdict(list)
-    # A view of one VRF or one RD may have only the copies of a route. The first of them then stands for it.
-    originals = {(path.key, path.vtep) for path in paths if not path.imported}
-    first_copy: dict[tuple[str, str], str] = {}
-    for path in paths:
-        source = path.key, path.vtep
-        if not path.imported or (source not in originals and first_copy.setdefault(source, path.rd) == path.rd):
-            by_route[path.rd, path.key].append(path)
-    problems = _problems_by_route(paths, listed)
-    return [_route(each, problems.get(route, ())) for route, each in by_route.items()]
+        groups = [each._replace(paths=with_copies_marked(each.paths)) for each in _grouped(listed_entries(listing))]
+    vnis = {path.vni for group in groups for path in group.paths if path.vni}
+    own_vteps = {path.vtep for group in groups for path in group.paths if path.own}
+    for group in groups:
+        problems, identities = _problems_by_rd(group, vnis, own_vteps), list(map(route_identity, group.keys))
+        for rd, paths in _originals_by_rd(group.paths).items():
+            routes.add(_route(paths, problems[rd]), identities)
+    return routes
 
 
-def _problems_by_route(paths: list[Path], listed: list[Path]) -> dict[RouteKey, set[str]]:
-    """Valid routes that did not reach their layer-2 VNI, and those on which the listing and the detail disagree."""
-    problems = defaultdict(set)
-    vnis = {path.vni for path in paths if path.vni}
-    own_vteps = {path.vtep for path in paths if path.own}
-    # Of two routes for one MAC only the best is installed, so the VTEP is not compared.
-    installed = {(path.key, path.vni) for path in paths if path.own or (path.in_l2rib and path.valid)}
-    for path in paths:
-        vni = path.labels[0] if path.labels else ""
-        if vni in vnis and path.valid and path.vtep not in own_vteps and (path.key, vni) not in installed:
-            problems[path.rd, path.key].add(f"not installed in VNI {vni}")
-    if listed:
-        detailed = {(path.rd, path.key) for path in paths}
-        for rd, key, vtep, valid, *_ in set(map(_as_listed, listed)) - set(map(_as_listed, paths)):
-            if (rd, key) in detailed:
-                problems[rd, key].add(f"the listing has another {'valid' if valid else 'invalid'} path, to {vtep}")
-    return problems
+def _grouped(entries: Entries, listed: Entries | None = None) -> list[_Group]:
+    by_key: dict[str, tuple[list[RouteEntry], list[RouteEntry]]] = defaultdict(lambda: ([], []))
+    for side, some in enumerate((entries, listed or [])):
+        for key, entry in some:
+            by_key[key][side].append(entry)
+    alike = defaultdict(list)
+    for key, (own, in_listing) in by_key.items():
+        alike[tuple(own), tuple(in_listing)].append(key)
+    return [
+        _Group(keys, *([path for entry in side for path in entry.paths] for side in sides))
+        for sides, keys in alike.items()
+    ]
 
 
-def _as_listed(path: Path) -> tuple[str, str, str, bool, bool, int, int]:
-    return path.rd, path.key, path.vtep, path.valid, path.stale, path.weight, path.preference
-
-
-def _in_both(listing: Answer, listed: list[Path], detail: Answer) -> list[Path]:
+def _in_both(listing: Answer, detail: Answer) -> list[_Group]:
     """Neither text has a total, so each must contain the other's last route.
 
     A route that is in only one of them came or went between the two commands.
     """
-    detailed = list(detailed_paths(detail))
-    in_listing, in_detail = ({(path.rd, path.key) for path in paths} for paths in (listed, detailed))
-    for answer, has, others in ((detail, in_detail, listed), (listing, in_listing, detailed)):
-        if (others[-1].rd, others[-1].key) not in has:
-            raise answer.unreadable(f"stops before the table's last route, under RD {others[-1].rd}")
-    return [path for path in detailed if (path.rd, path.key) in in_listing]
+    listed, detailed = listed_entries(listing), detailed_entries(detail)
+    for answer, has, others in ((detail, detailed, listed), (listing, listed, detailed)):
+        last_key, last = others[-1]
+        if not any(key == last_key and entry.rd == last.rd for key, entry in reversed(has)):
+            raise answer.unreadable(f"stops before the table's last route, under RD {last.rd}")
+    groups = _grouped(detailed, listed)
+    for group in groups:
+        rds = {path.rd for path in group.listed}
+        group.paths[:] = [path for path in group.paths if path.rd in rds]
+    return groups
+
+
+def _originals_by_rd(paths: list[Path]) -> dict[str, list[Path]]:
+    """A view of one VRF or one RD may have only the copies of a route. The first of them then stands for it."""
+    by_rd = defaultdict(list)
+    originals = {path.vtep for path in paths if not path.imported}
+    first_copy: dict[str, str] = {}
+    for path in paths:
+        if not path.imported or (path.vtep not in originals and first_copy.setdefault(path.vtep, path.rd) == path.rd):
+            by_rd[path.rd].append(path)
+    return by_rd
+
+
+def _problems_by_rd(group: _Group, vnis: set[str], own_vteps: set[str]) -> dict[str, set[str]]:
+    """Valid routes that did not reach their layer-2 VNI, and those on which the listing and the detail disagree."""
+    problems = defaultdict(set)
+    # Of two routes for one MAC only the best is installed, so the VTEP is not compared.
+    installed = {path.vni for path in group.paths if path.own or (path.in_l2rib and path.valid)}
+    for path in group.paths:
+        vni = path.labels[0] if path.labels else ""
+        if vni in vnis and path.valid and path.vtep not in own_vteps and vni not in installed:
+            problems[path.rd].add(f"not installed in VNI {vni}")
+    for rd, vtep, valid, *_ in set(map(_as_listed, group.listed)) - set(map(_as_listed, group.paths)):
+        problems[rd].add(f"the listing has another {'valid' if valid else 'invalid'} path, to {vtep}")
+    return problems
+
+
+def _as_listed(path: Path) -> tuple[str, str, bool, bool, int, int]:
+    return path.rd, path.vtep, path.valid, path.stale, path.weight, path.preference
 
 
 def _preference(path: Path) -> tuple[bool, bool, int, int, int, bool]:
@@ -91,18 +126,14 @@ def _preference(path: Path) -> tuple[bool, bool, int, int, int, bool]:
 
 
 def _route(paths: list[Path], problems: Iterable[str]) -> EvpnRoute:
+    """Without its identity."""
     top = max(map(_preference, paths))
     best = [path for path in paths if _preference(path) == top]
     chosen = min(best, key=_advertised)
-    kind, tag, mac, ip, segment = route_identity(chosen.key)
     return EvpnRoute(
         rd=chosen.rd,
         originator=originator_of(chosen.rd),
-        type=kind,
-        tag=tag,
-        mac=with_colons(mac),
-        ip=ip,
-        segment=with_colons(segment),
+        type=0,
         targets=chosen.targets,
         vtep=chosen.vtep,
         router_mac=chosen.router_mac,
@@ -142,17 +173,17 @@ def _advertised(path: Path) -> Advertised:
     return Advertised(path.vtep, path.targets, path.router_mac, path.esi, path.attributes)
 
 
-def route_identity(key: str) -> tuple[int, int, str, str, str]:
-    """Type, tag, MAC, IP and segment from a key such as `[2]:[0]:[0]:[48]:[MAC]:[32]:[IP]`."""
+def route_identity(key: str) -> Identity:
+    """From a key such as `[2]:[0]:[0]:[48]:[MAC]:[32]:[IP]`."""
     first, *parts = key[1:-1].split("]:[")
     kind = int(first)
     if kind == HOST_ROUTE:
-        return kind, int(parts[1]), parts[3], "" if parts[4] == "0" else parts[5], ""
+        return kind, int(parts[1]), with_colons(parts[3]), "" if parts[4] == "0" else parts[5], ""
     if kind == FLOOD_ROUTE:
         return kind, int(parts[0]), "", parts[2], ""
     if kind == PREFIX_ROUTE:
         # NX-OS writes the IPv6 default as 0::, and some releases add the gateway.
-        return kind, int(parts[1]), "", f"{ip_address(parts[3])}/{parts[2]}", ""
+        return kind, int(parts[1]), "", f"{usual_address(parts[3])}/{parts[2]}", ""
     if kind == AUTO_DISCOVERY_ROUTE:
-        return kind, int(parts[1], 0), "", "", parts[0]
-    return kind, 0, "", "", parts[0] if kind == SEGMENT_ROUTE else " ".join(parts)
+        return kind, int(parts[1], 0), "", "", with_colons(parts[0])
+    return kind, 0, "", "", with_colons(parts[0] if kind == SEGMENT_ROUTE else " ".join(parts))

@@ -1,12 +1,14 @@
 """The IPv4 and IPv6 routing tables of every VRF."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from ipaddress import IPv6Address, IPv6Network
-from typing import Any, NamedTuple
+from ipaddress import IPv6Address
+from typing import NamedTuple
 
-from msgspec.structs import astuple, replace
+from msgspec import convert, json, to_builtins
+from msgspec.structs import replace
 
 from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields, under
@@ -19,14 +21,16 @@ from snapval.platforms.nxos.answers import (
     json_or_text,
     number,
     port_name,
-    rows,
     sections,
     table_of,
 )
 from snapval.platforms.nxos.config import is_unconfigured
+from snapval.platforms.nxos.typed_tables import holder_type, row_type, typed_rows
 from snapval.platforms.nxos.vnis import parse_vnis
 from snapval.platforms.platform import Outputs, Unsupported
+from snapval.platforms.values import usual_prefix
 from snapval.state import NextHop, Route, Vni
+from snapval.state.alike import Alike
 from snapval.state.attributes import joined
 from snapval.state.routing import DEFAULT_VRF
 
@@ -109,24 +113,38 @@ class _Hop(NamedTuple):
     unresolved: bool
 
 
-def parse_routes(forms: Sequence[Command], outputs: Outputs) -> Iterator[Route]:
-    answer = ask(outputs, forms)
+_PREFIX_ROW = holder_type("path", row_type(_COMPARED), ipv4="ipprefix", ipv6="ipv6prefix", pending="pending")
+_TABLES = holder_type("vrf", holder_type("addrf", holder_type("prefix", _PREFIX_ROW), name="vrf-name-out"))
+
+
+def parse_routes(forms: Sequence[Command], outputs: Outputs) -> Alike[Route]:
+    answer, routes = ask(outputs, forms), Alike[Route]("prefix")
     if not answer.text and forms is IPV6_ROUTES and is_unconfigured(outputs, "ipv6 address "):
-        return
+        return routes
     tenants = outputs.once(_tenants)
-    for table in answer.table("vrf", _document(answer)):
-        vrf = str(table["vrf-name-out"])
-        # Most prefixes have the same paths as many others, so each set of paths is worked out once.
-        by_paths: dict[object, tuple[Any, ...]] = {}
-        for entry in rows(table, "addrf", "prefix"):
-            prefix, paths = entry.get("ipprefix") or entry["ipv6prefix"], list(rows(entry, "path"))
-            key = tuple([tuple(map(path.get, _COMPARED)) for path in paths])
-            if (values := by_paths.get(key)) is None:
-                values = by_paths[key] = astuple(found)[2:] if (found := _route(vrf, paths, tenants.get(vrf))) else ()
-            if values and not prefix.startswith("fe80:"):
-                # NX-OS writes the default as 0::/0.
-                route = Route(vrf, str(IPv6Network(prefix, strict=False)) if ":" in prefix else prefix, *values)
-                yield replace(route, hardware="queued") if "pending" in entry and flag(entry["pending"]) else route
+    whole = json.decode(answer.text, type=_TABLES) if answer.is_json else convert(_document(answer), _TABLES)
+    if whole.table is None:
+        raise answer.unreadable("has no TABLE_vrf")
+    for table in typed_rows(whole.table):
+        # Most prefixes have the same paths as many others.
+        alike = defaultdict(list)
+        for family in typed_rows(table.table):
+            for entry in typed_rows(family.table):
+                alike[entry.table, entry.pending].append(entry.ipv4 or entry.ipv6)
+        if table.name is None or not all(map(all, alike.values())):
+            raise answer.unreadable("has a VRF or a route with no name")
+        vrf = str(table.name)
+        for (paths, pending), prefixes in alike.items():
+            if model := _route(vrf, to_builtins(typed_rows(paths)), tenants.get(vrf)):
+                routes.add(replace(model, hardware="queued") if flag(pending) else model, _spelled(prefixes))
+    return routes
+
+
+def _spelled(prefixes: list[str]) -> list[str]:
+    """NX-OS writes the IPv6 default as 0::/0."""
+    return [
+        usual_prefix(each, strict=False) if ":" in each else each for each in prefixes if not each.startswith("fe80:")
+    ]
 
 
 def _tenants(outputs: Outputs) -> dict[str, Vni]:
@@ -170,8 +188,8 @@ def _route(vrf: str, listed: list[Entry], tenant: Vni | None) -> Route | None:
     )
 
 
-def _highest(paths: list[Entry], field: str) -> int | None:
-    return max((value for path in paths if (value := number(path.get(field))) is not None), default=None)
+def _highest(paths: list[Entry], name: str) -> int | None:
+    return max((value for path in paths if (value := number(path.get(name))) is not None), default=None)
 
 
 def _attributes(path: Entry) -> Iterator[str]:

@@ -54,7 +54,8 @@ def test_the_detailed_form_names_the_same_routes_and_peers_as_the_brief_one():
         for form in ("", "_protocol_bgp_detail")
     )
     assert all(row["targets"] for row in detail)
-    assert [row | {"targets": [], "router_mac": "", "esi": "", "attributes": ""} for row in detail] == brief
+    plain = [row | {"targets": [], "router_mac": "", "esi": "", "attributes": ""} for row in detail]
+    assert sorted(plain, key=str) == sorted(brief, key=str)
 
 
 def test_vnis():

@@ -33,8 +33,8 @@ ROWS = {
     "vlans": [BridgePort("ae1", "default-switch", 10, ((10, 11), (20, 20)))],
     "macs": [LocalMac(10010, "02:00:00:00:00:01", "ae1", 10)],
     "remote_macs": [
-        RemoteMac(10010, "02:00:00:00:00:03", esi=ESI[:-1] + "2"),
         RemoteMac(10010, "02:00:00:00:00:02", vtep="10.1.0.2"),
+        RemoteMac(10010, "02:00:00:00:00:03", esi=ESI[:-1] + "2"),
     ],
     "segments": [Segment(ESI, "ae1", up=True, peers=("10.1.0.2",), forwarder=True)],
     "hardware": [Hardware("QFX5120-32C", "S1")],

@@ -21,7 +21,7 @@ def test_every_table_is_collected_and_its_recording_replays_without_secrets(tmp_
         device = server.device("nxos")
         live = read_device(device, Job(Ssh(), record=tmp_path / "recording"))
     assert {read.table.name: read.rows for read in live.tables} == {name: LEAF.rows(name) for name in READERS}
-    assert read_device(device, Job(Replay(tmp_path / "recording"))) == live
+    assert read_device(device, Job(Replay(tmp_path / "recording"))).compacted() == live.compacted()
     assert not any(b"hunter2" in path.read_bytes() for path in (tmp_path / "recording").glob("*/*"))
     assert all(line.startswith(("show ", "terminal ")) for line in server.typed)
 
