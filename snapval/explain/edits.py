@@ -59,7 +59,10 @@ class Edits:
 
     def _on(self, device: str) -> list[Edit]:
         changed = self.changed.get(device, set())
-        defined = {line: found for line in changed if (found := definition_of(line))}
+        defined: dict[str, list[Line]] = defaultdict(list)
+        for line in changed:
+            if found := definition_of(line):
+                defined[found[1]].append(line)
         if not defined and not any(map(setting_of, changed)):
             return []
         edits: dict[Setting, Edit] = {}
@@ -69,7 +72,7 @@ class Edits:
                     edits[setting] = Edit(device, setting, self._neighbors(device, setting))
                 edit, names = edits[setting], configuration.named_by(line)
                 edit.named[side].update(names & configuration.definitions.keys())
-                edit.lines.update(each for each, (_, name) in defined.items() if name in names)
+                edit.lines.update(*(defined[name] for name in names if name in defined))
                 edit.lines.update({line} & changed)
         for edit in edits.values():
             edit.objects = self._objects(edit)

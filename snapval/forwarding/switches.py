@@ -1,7 +1,8 @@
 """Whether a device routes at all. One with forwarding off keeps its sessions and routes, and drops what it attracts."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 from snapval.fabric import Fabric, Fact, Subject, subjects
 from snapval.fabric.events import Event
@@ -19,11 +20,10 @@ def families_off(fabric: Fabric, router: Router) -> dict[str, str]:
     The line is empty where only the kernel's sysctl says so.
     """
     found = dict.fromkeys(_sysctls_off(fabric).get(subjects.device(router.device), ()), "")
-    for row in fabric.snapshot.rows(router.device, CONFIG):
-        off = None if row.block else _SWITCHED_OFF.fullmatch(row.line)
+    for off in _lines_off(fabric)(router.device):
         # Linux has one switch for all VRFs.
-        if off and (off[2] or (off[3] or DEFAULT_VRF) == router.vrf):
-            found[IPV4 if off[1] == "ip" else IPV6] = row.line
+        if off[2] or (off[3] or DEFAULT_VRF) == router.vrf:
+            found[IPV4 if off[1] == "ip" else IPV6] = off.string
     # FRR shows IPv4's global switch, which each port's own overrides.
     if IPV4 in found and any(_routed_ports(fabric, router.device).values()):
         del found[IPV4]
@@ -37,6 +37,17 @@ def ports_off(fabric: Fabric) -> dict[Subject, list[str]]:
 
 def switched_off(subject: Subject, family: str) -> Fact:
     return subject.fact(_OFF.of(family))
+
+
+@lru_cache(maxsize=2)
+def _lines_off(fabric: Fabric) -> Callable[[str], list[re.Match[str]]]:
+    """A device's configuration is searched once, and not for each of its VRFs."""
+
+    def of(device: str) -> list[re.Match[str]]:
+        lines = (row.line for row in fabric.snapshot.rows(device, CONFIG) if not row.block)
+        return list(filter(None, map(_SWITCHED_OFF.fullmatch, lines)))
+
+    return cache(of)
 
 
 @lru_cache(maxsize=2)
