@@ -13,7 +13,7 @@ from snapval.fabric.service import OUT_OF_SERVICE
 from snapval.probes.addresses import Addresses
 from snapval.probes.causes import Causes
 from snapval.probes.culprits import Crossed, blame
-from snapval.probes.tracing import Place, Tracing, link, next_hops, ping_lost
+from snapval.probes.tracing import NextHops, Place, Tracing, link, ping_lost
 from snapval.result import FindingClass, Severity
 from snapval.state import PINGS, Ping
 from snapval.state.probes import Sent, header_bytes
@@ -79,13 +79,13 @@ class Probes(Check):
 def _failing(fabric: Fabric) -> list[Sent]:
     """A link that no route uses any more carries no traffic, and other checks report why."""
     failing = [sent for sent in fabric.snapshot.all_rows(PINGS) if sent[1].fails]
-    hops = next_hops(fabric) if failing else {}
+    hops = NextHops(fabric)
     return [sent for sent in failing if sent[1].kind != "link" or _is_in_use(fabric, hops, *sent)]
 
 
-def _is_in_use(fabric: Fabric, hops: dict[Subject, set[str]], device: str, ping: Ping) -> bool:
+def _is_in_use(fabric: Fabric, hops: NextHops, device: str, ping: Ping) -> bool:
     port = subjects.port(device, ping.port)
-    return fabric.is_up(port) is not False and any(each.partition("%")[0] == ping.target for each in hops.get(port, ()))
+    return fabric.is_up(port) is not False and any(each.partition("%")[0] == ping.target for each in hops.on(port))
 
 
 def _same(fabric: Fabric, sent: Sent) -> Ping | None:

@@ -14,7 +14,7 @@ from snapval.inventory import Inventory
 from snapval.inventory.probes import Between, PingBetween, PingFrom, Probe, parse_probe
 from snapval.probes.addresses import USUAL_MTU, Address, Addresses
 from snapval.probes.sending import pinger_of
-from snapval.probes.tracing import next_hops
+from snapval.probes.tracing import NextHops
 from snapval.state import PINGS, VNIS, Ping
 from snapval.state.probes import Sent, header_bytes
 from snapval.state.routing import DEFAULT_VRF
@@ -169,11 +169,11 @@ class _Expansion:
 
     def _links(self, ports: Iterable[Subject]) -> Iterator[Sent]:
         """A next hop answers over the link that it is on, so these cover each link in both directions."""
-        fabric, hops = self._fabric, next_hops(self._fabric)
+        fabric, hops = self._fabric, NextHops(self._fabric)
         choices: dict[frozenset[Subject], list[Sent]] = defaultdict(list)
         for port in sorted(ports):
             far, pinger = fabric.cables.get(port), pinger_of(self._devices[port.device])
-            for address in sorted(hops.get(port, ())):
+            for address in sorted(hops.on(port)):
                 given = ip_address(address.partition("%")[0])
                 if pinger and (not given.is_link_local or (given.version == 6 and pinger.link_local)):
                     peer = far.device if far else fabric.directory.owner(address) or ""

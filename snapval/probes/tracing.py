@@ -9,7 +9,8 @@ from snapval.fabric.events import Event
 from snapval.forwarding import Forwarding, Router
 from snapval.forwarding.trace import to_address
 from snapval.probes.addresses import Addresses, in_subnet
-from snapval.state import EVPN_ROUTES, PINGS, ROUTES, ROUTES6, Ping
+from snapval.state import EVPN_ROUTES, PINGS, ROUTES, ROUTES6, Ping, Route, Table
+from snapval.state.blocks import Block
 from snapval.state.evpn import HOST_ROUTE
 from snapval.traced import Branch
 
@@ -27,14 +28,24 @@ def link(one: str, other: str) -> Place:
     return min(one, other), max(one, other)
 
 
-def next_hops(fabric: Fabric) -> dict[Subject, set[str]]:
-    """For each port, the addresses on it that routes lead to."""
-    found = defaultdict(set)
-    for table in (ROUTES, ROUTES6):
-        for device, row, _ in fabric.runs_where(table, lambda row: row.next_hops):
-            for hop in (hop for hop in row.next_hops if hop.address):
-                found[subjects.port(device, hop.interface)].add(hop.address)
-    return dict(found)
+class NextHops:
+    """The addresses that routes lead to. They are not listed ahead, since each leaf has one for every other VTEP."""
+
+    def __init__(self, fabric: Fabric) -> None:
+        self._snapshot = fabric.snapshot
+        self._in_block = cache(self._by_port)
+
+    def on(self, port: Subject) -> set[str]:
+        blocks = ((table, block) for table in (ROUTES, ROUTES6) for block in self._snapshot.blocks(port.device, table))
+        return {address for each in blocks for address in self._in_block(*each).get(port.name, ())}
+
+    def _by_port(self, table: Table[Route], block: Block) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for local in block.locals:
+            for hop in self._snapshot.pool[table].row(block.runs[0].start, local).next_hops:
+                if hop.address:
+                    found[hop.interface].add(hop.address)
+        return found
 
 
 class Tracing:
