@@ -35,7 +35,8 @@ for command in (
 
 def main() -> None:
     # Snapshots are millions of small objects, and by default the garbage collector scans them too often.
-    gc.set_threshold(100_000)
+    # The older generations come up sooner to match, so that a long wait still frees the snapshots of its polls.
+    gc.set_threshold(1_000_000, 3, 2)
     atexit.register(gc.freeze)  # Nor need it free them one by one, when the process is about to end.
     try:
         cli(prog_name="snapval")
