@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache, cached_property
 
 from snapval.fabric import Fabric, Service, Subject, service, subjects
@@ -10,8 +11,19 @@ from snapval.forwarding.steps import Drop, Fate, Router, Step, dropped
 from snapval.state import INTERFACES, VNIS, NextHop, Route, Table, Vni
 from snapval.state.routing import DEFAULT_VRF
 
-Tunnels = frozenset[tuple[str | None, str | None, int]]
-"""A device's layer-3 VNIs, each as its SVI, its VRF and its number. Leaves that have the same share their steps."""
+
+class Tunnels:
+    """The numbers of a device's layer-3 VNIs. Leaves that have the same share this object, and so their steps."""
+
+    def __init__(self, vnis: Iterable[tuple[str | None, str | None, int]]) -> None:
+        self.by_svi: dict[str | None, list[int]] = {}
+        self.by_vrf: dict[str | None, list[int]] = {}
+        self.vrfs_without_svi: set[str | None] = set()
+        for svi, vrf, number in vnis:
+            self.by_svi.setdefault(svi, []).append(number)
+            self.by_vrf.setdefault(vrf, []).append(number)
+            if not svi:
+                self.vrfs_without_svi.add(vrf)
 
 
 class NextHops:
@@ -19,12 +31,13 @@ class NextHops:
         self._fabric, self._hops = fabric, Hops(fabric)
         self.service = cache(lambda node: service(fabric, node))
         self.tunnels, self.over_link = cache(self._tunnels), cache(self._over_link)
+        self._shared_tunnels, self._working_vnis = cache(Tunnels), cache(self._find_working_vnis)
 
     def is_tunnel(self, tunnels: Tunnels, hop: NextHop) -> bool:
         # Some platforms name no SVI. Their next hops are known by the address alone.
-        return bool(hop.address) and any(
-            hop.interface == svi if svi else hop.address in self._fabric.vtep_owners for svi, *_ in tunnels
-        )
+        named = bool(hop.interface) and hop.interface in tunnels.by_svi
+        unnamed = bool(tunnels.vrfs_without_svi) and hop.address in self._fabric.vtep_owners
+        return bool(hop.address) and (named or unnamed)
 
     def over_tunnel(self, tunnels: Tunnels, table: Table[Route], route: Route, hop: NextHop, reached: set[str]) -> Step:
         """`reached` are the devices to which the underlay sends traffic for this VTEP, where several share it."""
@@ -59,7 +72,7 @@ class NextHops:
 
     def _tunnels(self, device: str) -> Tunnels:
         vnis = self._fabric.known_vnis(device).values()
-        return frozenset((vni.svi, vni.vrf, vni.vni) for vni in vnis if vni.type == "l3")
+        return self._shared_tunnels(frozenset((vni.svi, vni.vrf, vni.vni) for vni in vnis if vni.type == "l3"))
 
     def _has_tunnels(self, device: str) -> bool:
         kinds = (self._fabric.interfaces[port].kind for port in self._fabric.ports_of(device))
@@ -67,9 +80,12 @@ class NextHops:
 
     def _far_vni(self, device: str, number: int | None, vrf: str) -> Vni | None:
         """By its number or, where each leaf has its own number for a tenant, by its VRF."""
+        by_number, by_vrf = self._working_vnis(device)
+        return by_number.get(number) or by_vrf.get(vrf)
+
+    def _find_working_vnis(self, device: str) -> tuple[dict[int | None, Vni], dict[str | None, Vni]]:
         working = [vni for vni in self._fabric.vnis[device].values() if vni.type == "l3" and vni.state == "up"]
-        alike = [vni for vni in working if vni.vni == number] or [vni for vni in working if vni.vrf == vrf]
-        return alike[0] if alike else None
+        return {vni.vni: vni for vni in working}, {vni.vrf: vni for vni in reversed(working)}
 
     def _over_link(self, router: Router, table: Table[Route], hop: NextHop) -> Step:
         fabric, port = self._fabric, subjects.port(router.device, hop.interface)
@@ -101,7 +117,7 @@ class NextHops:
         return router.vrf if has_vrf or self._routes_vrf(neighbor, router.vrf) else DEFAULT_VRF
 
     def _routes_vrf(self, device: str, vrf: str) -> bool:
-        return any(name == vrf for _, name, _ in self.tunnels(device))
+        return vrf in self.tunnels(device).by_vrf
 
     @cached_property
     def _sessions(self) -> dict[str, dict[str, list[Subject]]]:
@@ -118,7 +134,5 @@ def _vni_of(tunnels: Tunnels, route: Route, hop: NextHop) -> int | None:
     attributes = dict(zip(route.next_hops, route.next_hop_attributes, strict=False)).get(hop, "")
     if named := re.search(r"\bVNI (\d+)", attributes):
         return int(named[1])
-    of_svi = [number for svi, _, number in tunnels if svi == hop.interface]
-    return (
-        of_svi[0] if len(of_svi) == 1 else min((number for _, vrf, number in tunnels if vrf == route.vrf), default=None)
-    )
+    of_svi = tunnels.by_svi.get(hop.interface, ())
+    return of_svi[0] if len(of_svi) == 1 else min(tunnels.by_vrf.get(route.vrf, ()), default=None)

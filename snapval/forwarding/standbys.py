@@ -86,7 +86,7 @@ class Standbys:
             yield Origin(router.device, port=port_name), offered
 
     def has_tunnel(self, router: Router) -> bool:
-        return any(vrf == router.vrf for _, vrf, _ in self._tables.next_hops.tunnels(router.device))
+        return router.vrf in self._tables.next_hops.tunnels(router.device).by_vrf
 
     def _in_evpn(self, router: Router) -> int:
         """The prefixes of the router's type-5 routes that have reached another leaf."""

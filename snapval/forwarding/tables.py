@@ -261,7 +261,7 @@ class RoutingTables:
 
     def _can_only_be_a_tunnel(self, router: Router, hop: NextHop) -> bool:
         """Where tunnels have no SVI: a tenant's next hop that has no port, and that no route of its VRF leads to."""
-        unnamed = any((svi, vrf) == (None, router.vrf) for svi, vrf, _ in self.next_hops.tunnels(router.device))
+        unnamed = router.vrf in self.next_hops.tunnels(router.device).vrfs_without_svi
         if hop.interface or not unnamed:
             return False
         specific = self.exact(router) & ~self.destinations.default
