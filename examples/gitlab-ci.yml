@@ -5,6 +5,8 @@
 variables:
   CHANGE: {value: "", description: "The change's name, such as CHG7"}
   STATEMENT: {value: "", description: "The plan, such as: upgrade spines,leaves to 5.14.0"}
+  MIN_CAPACITY: {value: "50", description: "The percentage of its uplinks that a wave leaves to every switch"}
+  AT_MOST: {value: "10%", description: "The most leaves or servers in a wave: a number or a percentage"}
 
 roll:
   when: manual

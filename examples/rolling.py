@@ -1,4 +1,4 @@
-"""Roll a change through the fabric one device at a time, and stop at the first sign of harm.
+"""Roll a change through the fabric in waves, and stop at the first sign of harm.
 
     python rolling.py CHG7 "upgrade spines,leaves to 5.14.0"
 
@@ -8,10 +8,13 @@ If the inventory lists probes, each step is watched, and fails if it loses traff
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 
 import snapval
+
+MIN_CAPACITY, AT_MOST = 50, "10%"
 
 
 def require(result: snapval.Result, what: str) -> None:
@@ -21,16 +24,26 @@ def require(result: snapval.Result, what: str) -> None:
         sys.exit(result.verdict.exit_code)
 
 
+def upgrade(device: str) -> None:
+    subprocess.run(["upgrade", device], check=True)
+
+
 def roll(change: str, statement: str) -> None:
     baseline = snapval.pre(change, expect=[statement], resume=True)
     require(baseline, "baseline")
-    for device in snapval.order(change):
-        require(snapval.ready(device), f"{device} ready")
+    # `waves` raises snapval.Blocked, before any work, if a device cannot go even alone.
+    for wave in snapval.waves(change, min_capacity=MIN_CAPACITY, at_most=AT_MOST):
+        name = f"the wave of {wave[0]}"
+        require(snapval.ready(wave, min_capacity=MIN_CAPACITY), f"{name} is ready")
         with snapval.watch(change) if baseline.probes else nullcontext():
-            subprocess.run(["upgrade", device], check=True)
-            step = snapval.post(change, done=device, wait=15 * 60)
-        Path(f"{device}.xml").write_text(snapval.render(step, "junit"), encoding="utf-8")
-        require(step, f"{device} done")
+            # If one fails, the others run to their end, and then its error stops the roll.
+            with ThreadPoolExecutor(len(wave)) as threads:
+                upgrades = [threads.submit(upgrade, device) for device in wave]
+            for each in upgrades:
+                each.result()
+            step = snapval.post(change, done=wave, wait=15 * 60)
+        Path(f"{wave[0]}.xml").write_text(snapval.render(step, "junit"), encoding="utf-8")
+        require(step, f"{name} is done")
     require(snapval.post(change), "whole plan")
 
 

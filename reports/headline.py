@@ -4,6 +4,7 @@ from snapval.reports.plan_report import forecast, foresees_loss
 from snapval.result import BY_SETTINGS, Finding, FindingClass, Result, Severity, Verdict, fails
 from snapval.words import count, listing, seconds
 
+_MOST_NAMED = 8
 _WORDS = {
     "pre": {Verdict.PASS: "Complete", Verdict.FAIL: "Fail", Verdict.INCONCLUSIVE: "Incomplete"},
     "ready": {Verdict.PASS: "Go", Verdict.FAIL: "No-go", Verdict.INCONCLUSIVE: "Cannot tell"},
@@ -13,6 +14,12 @@ _WORST_HARM = {
     Severity.DEGRADED: "No loss of service was seen, only of redundancy, capacity or stability.",
     Severity.NOTICE: "No harm to service was seen.",
 }
+
+
+def name(result: Result) -> str:
+    """Of the change. For `ready` that is the devices, of which a wave has too many to show."""
+    parts = result.change.split(",")
+    return listing(parts) if result.command == "ready" and len(parts) > _MOST_NAMED else result.change
 
 
 def word(result: Result) -> str:
@@ -61,12 +68,12 @@ def _baseline(result: Result) -> list[str]:
 
 def _readiness(result: Result) -> list[str]:
     if result.verdict is Verdict.FAIL:
-        return [f"It is not safe to take {result.change} out now."]
+        return [f"It is not safe to take {name(result)} out now."]
     if result.verdict is Verdict.INCONCLUSIVE:
-        return [f"Nothing was seen against taking {result.change} out, but the evidence has {_gaps(result)}."]
+        return [f"Nothing was seen against taking {name(result)} out, but the evidence has {_gaps(result)}."]
     if result.of_class(FindingClass.INTENDED):
-        return [f"It is safe to take {result.change} out now, though not everything will stay up meanwhile."]
-    return [f"It is safe to take {result.change} out now."]
+        return [f"It is safe to take {name(result)} out now, though not everything will stay up meanwhile."]
+    return [f"It is safe to take {name(result)} out now."]
 
 
 def _health(result: Result) -> list[str]:

@@ -17,11 +17,11 @@ _VERDICT_TAGS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error"}
 
 
 def render_junit(result: Result) -> str:
-    suite = Element("testsuite", name=plain(f"snapval {result.command} {result.change}"))
+    suite = Element("testsuite", name=plain(f"snapval {result.command} {headline.name(result)}"))
     _add_case(
         suite,
         classname=f"snapval.{result.command}",
-        name=f"Verdict on {result.change}",
+        name=f"Verdict on {headline.name(result)}",
         tag=_VERDICT_TAGS.get(result.verdict),
         lines=_verdict_lines(result),
     )

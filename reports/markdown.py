@@ -40,7 +40,7 @@ def _blocks(result: Result, most: int) -> Iterator[str | None]:
         heading = f"{wording.class_name(result, class_)} ({len(found):,})"
         return section(heading, [_finding(result, finding) for finding in found[:most]], len(found))
 
-    name = f"{result.change}: {result.title}" if result.title else result.change
+    name = f"{result.change}: {result.title}" if result.title else headline.name(result)
     yield f"## {wording.kind(result)} {_text(name)}"
     yield f"**{headline.word(result).upper()}.** {_text(headline.summary(result))}"
     yield headline.as_planned(result)

@@ -94,7 +94,7 @@ def _lines(result: Result, most: int, given: Given) -> Iterator[_Line]:
 
 
 def _answer(result: Result) -> Iterator[_Line]:
-    yield _line("  ".join(filter(None, [result.change, result.title])), "bold")
+    yield _line("  ".join(filter(None, [headline.name(result), result.title])), "bold")
     yield _line(f"{wording.kind(result)}, {wording.who_and_when(result.after or result.before)}", "dim")
     yield _BLANK
     style = _STYLES[wording.VERDICT_TONES[result.verdict]]

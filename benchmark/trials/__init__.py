@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmark.bench import Bench, Line
-from benchmark.trials import clusters, commands, judging, live, steps, vendors, windows
+from benchmark.trials import clusters, commands, judging, live, steps, vendors, waves, windows
 
 TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "small": windows.small,
@@ -19,6 +19,7 @@ TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "database": commands.full_database,
     "subnet": clusters.subnet,
     "routing": clusters.routing,
+    "waves": waves.infiniband,
     "throughput": clusters.throughput,
     "ssh": live.ssh,
     "step": steps.step,

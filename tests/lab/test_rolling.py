@@ -71,19 +71,19 @@ def pipeline(ethernet_lab, tmp_path):
 
 
 def test_the_shell_loop_rolls_through_every_device(pipeline):
-    devices = ["spine1", "spine2", "leaf1", "leaf2", "leaf3", "leaf4"]
-    roll = pipeline.run(EXAMPLES / "rolling.sh", "CHG7", "restart spines,leaves", WAIT="2m")
+    waves = ["spine1", "spine2", "leaf1", "leaf2,leaf3", "leaf4"]  # leaf3 and leaf4 share a prefix.
+    roll = pipeline.run(EXAMPLES / "rolling.sh", "CHG7", "restart spines,leaves", WAIT="2m", AT_MOST="100%")
     assert roll.returncode == 0, roll.stdout + roll.stderr
-    assert pipeline.upgraded() == devices
-    assert pipeline.steps() == [(device, "pass") for device in (*devices, "")]
-    for device in devices:
-        assert ElementTree.parse(pipeline.folder / f"{device}.xml").find(".//failure") is None
+    assert sorted(pipeline.upgraded()) == sorted(",".join(waves).split(","))
+    assert pipeline.steps() == [(wave, "pass") for wave in (*waves, "")]
+    for first in (wave.split(",")[0] for wave in waves):
+        assert ElementTree.parse(pipeline.folder / f"{first}.xml").find(".//failure") is None
     assert pipeline.lab.failed_pings() == []
 
 
 def test_the_shell_loop_watches_each_step_if_there_are_probes(pipeline):
     (pipeline.folder / "snapval.yaml").write_text("probes: [ping between vteps vrf default]")
-    roll = pipeline.run(EXAMPLES / "rolling.sh", "CHG7", "restart leaf1,leaf2", WAIT="2m")
+    roll = pipeline.run(EXAMPLES / "rolling.sh", "CHG7", "restart leaf1,leaf2,leaf3", WAIT="2m", AT_MOST="2")
     assert roll.returncode == 0, roll.stdout + roll.stderr
     assert len(json.loads(pipeline.snapval("report CHG7 --json -").stdout)["watched"]["periods"]) == 2
 
@@ -144,9 +144,9 @@ def test_the_ansible_playbook_rolls_in_snapvals_order(pipeline):
     playbook = Path(sys.executable).with_name("ansible-playbook")
     playbook = playbook if playbook.exists() else find_program("ansible-playbook")
     require(playbook, "needs ansible-playbook, from the Python package ansible-core")
-    variables = {"change": "CHG7", "statement": "restart leaf1,spine2", "wait": "2m", "settle": "1s"}
+    variables = {"change": "CHG7", "statement": "restart leaf1,leaf2,leaf3", "at_most": 2, "wait": "2m", "settle": "1s"}
     home = {"ANSIBLE_HOME": str(pipeline.folder / "ansible"), "ANSIBLE_REMOTE_TEMP": str(pipeline.folder / "ansible")}
     (pipeline.folder / "snapval.yaml").write_text("probes: [ping from leaf1 to 10.1.10.101]")
     play = pipeline.run(playbook, EXAMPLES / "ansible.yml", "-e", json.dumps(variables), **home)
     assert play.returncode == 0, play.stdout + play.stderr
-    assert pipeline.steps() == [("spine2", "pass"), ("leaf1", "pass"), ("", "pass")]
+    assert pipeline.steps() == [("leaf1", "pass"), ("leaf2,leaf3", "pass"), ("", "pass")]

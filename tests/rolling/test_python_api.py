@@ -58,7 +58,7 @@ def test_the_manuals_example_runs(capsys):
 
 
 def test_the_python_example_stops_at_harm_and_resumes(fabric, monkeypatch):
-    upgraded = []
+    upgraded, fabric.speed = [], 100_000
 
     def upgrade(argv, check):
         upgraded.append(argv[1])

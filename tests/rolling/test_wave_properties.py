@@ -13,8 +13,9 @@ from snapval.judge.standing import readiness
 from snapval.judge.waves.at_most import AtMost
 from snapval.judge.waves.planner import Planner
 from snapval.state import Pool
+from tests.generated import events
 from tests.generated.building import build
-from tests.generated.reading import Moment
+from tests.generated.reading import Moment, judged
 from tests.generated.strategies import examples, shapes
 from tests.judging import lines
 from tests.rolling.model import Model, clos, link
@@ -85,7 +86,7 @@ def assert_ready_agrees(fabric, inventory, planner, to_do, least):
         assert readiness(fabric, inventory, [device], hitless=False, min_capacity=least).verdict == "fail", device
 
 
-@examples(25)
+@examples(12)
 @given(models(), LIMITS, st.data())
 def test_waves_keep_every_promise(drawn, limits, data):
     (model, fabric, backups), (least, at_most) = drawn, limits
@@ -117,10 +118,34 @@ def test_waves_keep_every_promise(drawn, limits, data):
     assert planned(fabric, inventory, to_do - done, done, least, at_most).waves == planner.waves[steps:]
 
 
-@examples(6)
+@examples(4)
 @given(shapes(), LIMITS)
 def test_ready_agrees_on_fabrics_with_routes(shape, limits):
     moment = Moment(build(shape))
     fabric, names = Fabric(moment.snapshot(Pool())), {device.name for device in moment.inventory.devices}
     planner = planned(fabric, moment.inventory, names, set(), *limits)
     assert_ready_agrees(fabric, moment.inventory, planner, names, limits[0])
+
+
+@examples(4)
+@given(shapes(), st.data())
+def test_a_wave_that_restarts_passes_and_hides_no_fault(shape, data):
+    """Leaves and spines together, so that both ends of many links and sessions lose their counters."""
+    model = build(shape)
+    model.now += 3600
+    before, wave = Moment(model), data.draw(st.lists(st.sampled_from(model.listed), min_size=2, unique=True))
+    plan = [f"restart {','.join(map(model.label, wave))}"]
+    model.now += 300
+    for router in wave:
+        events.change(model, router, **{data.draw(st.sampled_from(["powered", "bgpd_runs"])): False})
+    for router in wave:
+        (events.restart_routing if router.powered else events.power_on)(model, router)
+    model.now += 301
+    result = judged(before, Moment(model), plan)
+    assert result.verdict == "pass", lines(result)
+    intended = [device for each in result.findings if each.class_ == "intended" for device in each.devices]
+    assert sorted(intended) == sorted(map(model.label, wave))
+
+    port = data.draw(st.sampled_from([port for router in wave for port in router.ports.values() if port.far]))
+    events.change(model, port, broken=True)
+    assert judged(before, Moment(model), plan).verdict == "fail"

@@ -174,3 +174,12 @@ def test_route_reflectors_go_apart(roll):
 
     roll(clos(1, 4, 2, 0), "restart spines", only_two_carry_evpn)
     assert printed() == ["spine1", "spine2", "spine3,spine4"]
+
+
+def test_a_long_wave_is_not_spelt_out_in_headings(roll):
+    fabric = roll(clos(1, 2, 13, 0))
+    wave = [f"leaf{number}" for number in range(1, 13)]
+    for result in (snapval.ready(",".join(wave)), step(fabric, wave)):
+        for text in (snapval.render(result, each) for each in ("markdown", "junit")):
+            heading = "".join(text.splitlines()[:5])
+            assert "leaf1, leaf2, leaf3 and 9 more" in heading and "leaf12" not in heading
