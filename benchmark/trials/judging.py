@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from benchmark.bench import Bench, Line, named, post
 from benchmark.clos.fabric import Window
 from benchmark.measure import megabytes
+from benchmark.trials import waves
 
 
 def stored(bench: Bench) -> Iterator[Line]:
@@ -35,3 +36,4 @@ def many_switches(bench: Bench) -> Iterator[Line]:
     work, cost = f"`pre` + `post`, {named(shape)}", bench.restart_window(shape)
     yield Line(work, "the one fault is one finding", f"it is: {cost}", True)
     yield Line(work, "memory under 2 GB", megabytes(cost.memory), cost.memory < 2e9)
+    yield from waves.of_baseline(bench, shape)

@@ -176,7 +176,8 @@ class Connectivity:
     def _igp(self, family: str) -> Iterator[_Adjacency]:
         """From a device's table of neighbours or, if it has none, from the routes that use them."""
         fabric, igp, hops = self._fabric, Igp.of(self._fabric), Hops(self._fabric)
-        speakers = set()
+        speakers, pool = set(), fabric.snapshot.pool[_ROUTES[family]]
+        learned = fabric.snapshot.runs_where(_ROUTES[family], lambda row: row.igp and row.installed)
         for node in fabric.nodes:
             for end in (end for end in igp.ends_of(node) if end in igp.neighbors and igp.carries(end, family)):
                 port, neighbor = Subject("port", node, igp.neighbors[end].port), igp.node_at(end)
@@ -184,8 +185,7 @@ class Connectivity:
                     speakers.add(node)
                     ports = frozenset(filter(None, map(igp.port_of, igp.adjacency(end))))
                     yield _Adjacency((node, neighbor), ports, is_sound=not problem_on(fabric, end.kind, port))
-            samples = () if igp.processes(node) else fabric.snapshot.run_samples(node, _ROUTES[family])
-            rows = (row for row, _ in samples if row.igp and row.installed)
+            rows = () if igp.processes(node) else (pool.row(run.start, run.local) for run in learned.get(node, ()))
             for hop in {hop for row in rows for hop in row.next_hops if hop.address}:
                 if (neighbor := hops.neighbor(node, hop)) in fabric.neighbors(node):
                     speakers.add(node)

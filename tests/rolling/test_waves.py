@@ -118,6 +118,17 @@ def test_too_little_capacity_stops_it_too(roll, speed):
     assert answer.stderr.count("below the minimum of 75%") == 2
 
 
+def test_a_leaf_that_is_short_already_stops_all_but_itself(roll):
+    fabric = roll(clos(1, 3, 2, 0))
+    fabric.cut |= {link("leaf2", "spine1"), link("leaf2", "spine2")}
+    snapval.post("CHG")
+    with pytest.raises(snapval.Blocked) as blocked:
+        snapval.waves("CHG")
+    assert blocked.value.waves == [["leaf2"]]
+    assert blocked.value.reasons["leaf1"].startswith("leaf2 already has only 33.3% of the capacity")
+    assert snapval.ready("leaf1", min_capacity=50).verdict == "fail"
+
+
 def test_without_speeds_links_are_counted_and_that_is_said(roll):
     roll(clos(1, 4, 2, 0), "restart spines", lambda fabric: setattr(fabric, "speed", None))
     answer = run("order", "CHG", "--waves")

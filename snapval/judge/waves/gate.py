@@ -13,7 +13,7 @@ from snapval.judge.objections import objections, with_all_objections
 from snapval.judge.predictions import CHECK, forecast_of
 from snapval.judge.running import run_checks
 from snapval.judge.selection import Selection
-from snapval.result import FindingClass
+from snapval.result import Capacity, FindingClass
 
 Kind = tuple[str, object]
 """A check, and an event that it reports."""
@@ -32,6 +32,7 @@ class Gate:
         self._fabric, self._inventory, self.min_capacity = fabric, with_all_objections(inventory), min_capacity
         self._selection = Selection(self._inventory)
         self.forecast: Forecast = forecast_of(fabric, inventory.critical)
+        self._short = [each for each in self.forecast.capacity_now.values() if each.percent < min_capacity]
         self.left_out: list[Subject] = []
         """The devices and ports that earlier waves leave out of service, as the plan asks."""
         # A failing probe, say, stops any device alike. That is for `ready` to say when the time comes.
@@ -42,6 +43,9 @@ class Gate:
         """`only` names the one check to ask, which is quicker."""
         devices = [*wave, *(part.device for part in self.left_out if part.kind == "device")]
         ports = [part for part in self.left_out if part.kind == "port"]
+        if short := [each for each in self._short if each.device not in devices]:
+            # One such leaf stops every other device, and there may be thousands to ask about.
+            return Answer({(CHECK, "short"): self._below(short[0], "already has only")})
         predictions, found = objections(
             self._fabric, self._inventory, devices, ports, hitless=False, min_capacity=self.min_capacity, only=only
         )
@@ -52,16 +56,17 @@ class Gate:
         # Without speeds `ready` cannot tell, but a wave can still be held to the number of links.
         for worst in (each.capacity[0] for each in predictions if each.capacity and not answer.refusals):
             if worst.percent < self.min_capacity:
-                answer.refusals[CHECK, "links"] = (
-                    f"{worst.device} would have {worst.percent:g}% of its links to the fabric, "
-                    f"which is below the minimum of {self.min_capacity:g}%"
-                )
+                answer.refusals[CHECK, "short"] = self._below(worst, "would have")
         return answer
 
     def capacity(self, wave: Sequence[str]) -> dict[str, float]:
         """The percentage left to each switch in service that has uplinks, in every tier."""
         removal = Removal(self._fabric, [*map(subjects.device, wave), *self.left_out])
         return {node: each.percent for node, each in self.forecast.headroom.left(removal, in_every_tier=True).items()}
+
+    def _below(self, left: Capacity, has: str) -> str:
+        least = f"which is below the minimum of {self.min_capacity:g}%"
+        return f"{left.device} {has} {left.percent:g}% of the capacity that it is cabled for, {least}"
 
     def _counts(self, each: Observation) -> bool:
         return not (

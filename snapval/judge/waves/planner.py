@@ -62,22 +62,22 @@ class Planner:
 
     def _roll(self, queue: list[str]) -> None:
         """Through one tier."""
+        kind, waiting = {device: self._kind(device) for device in queue}, set(queue)
         while queue:
-            waiting = set(queue)
             free = [device for device in queue if waiting.isdisjoint(self._waits_for.get(device, ()))]
-            first = next((device for device in free if self._kind(device) not in self._tried), free[0])
+            first = next((device for device in free if kind[device] not in self._tried), free[0])
             alone = self._ask_alone(first)
             if alone.refusals:
                 self.blocked[first] = next(iter(alone.refusals.values()))
-                queue.remove(first)
-                continue
-            self._note(first, alone)
-            others = (device for device in free if device != first and self._may_share(device))
-            wave = self._fill(first, list(others), alone) if self._may_share(first) else [first]
-            self.waves.append(sorted(wave, key=natural))
-            self._tried.add(self._kind(first))
-            self._gate.left_out += (part for device in wave for part in self._lasting[device])
-            waiting.difference_update(wave)
+                waiting.remove(first)
+            else:
+                self._note(first, alone)
+                others = [device for device in free if device != first and self._may_share(device)]
+                wave = self._fill(first, others, alone) if self._may_share(first) else [first]
+                self.waves.append(sorted(wave, key=natural))
+                self._tried.add(kind[first])
+                self._gate.left_out += (part for device in wave for part in self._lasting[device])
+                waiting.difference_update(wave)
             queue = [device for device in queue if device in waiting]
 
     def _kind(self, device: str) -> tuple[Tier, str]:
@@ -113,7 +113,8 @@ class Planner:
 
     def _fill(self, first: str, others: list[str], alone: Answer) -> list[str]:
         """The quick rules choose, and `ready` has the last word. No doubt may be added to those about the first."""
-        others = self._within_limits(first, self._on_spare_planes(first, others))
+        if not (others := self._within_limits(first, self._on_spare_planes(first, others))):
+            return [first]
         others = _as_many_as_fit(others, self._keeps_capacity([first]))
 
         def objectors(more: Sequence[str], only: str | None = None) -> list[str]:
