@@ -9,11 +9,6 @@ from benchmark.clos.fabric import Cable, Path, Port
 from benchmark.vendors.view import Announcement, View, address, as_path, link, vlan_of
 
 IP_TABLE = "show route | display json"
-LARGE = (
-    IP_TABLE,
-    "show route table bgp.evpn.0 detail | display json",
-    "show ethernet-switching table detail | display json",
-)
 
 _INSTANCE = "default-switch"
 _ROUTE_DEPTH = 3

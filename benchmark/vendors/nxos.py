@@ -14,7 +14,6 @@ from benchmark.vendors.view import Announcement, View, address, as_path, dotted,
 
 IP_TABLE = "show ip route vrf all | json native"
 EVPN_TEXTS = ("show bgp l2vpn evpn", "show bgp l2vpn evpn detail")
-LARGE = (IP_TABLE, "show mac address-table | json native")
 
 _TITLE = "BGP routing table information for VRF default, address family L2VPN EVPN\n"
 _COLUMNS = "   Network            Next Hop            Metric     LocPrf     Weight Path\n"

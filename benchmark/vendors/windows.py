@@ -1,6 +1,6 @@
 """A recording of every switch of a vendor's fabric."""
 
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +18,7 @@ def write_window(folder: Path, design: Design, window: Window, processes: int = 
     """An inventory, and a recording named after the window."""
     devices = {each.name: {"host": each.management} for each in design.fabric(window).switches}
     write_inventory(folder, devices, platform=design.platform)
-    with ProcessPoolExecutor(processes) as executor:
+    with (ProcessPoolExecutor if processes > 1 else ThreadPoolExecutor)(processes) as executor:
         list(executor.map(partial(_write_share, folder / window, design, window, processes), range(processes)))
 
 

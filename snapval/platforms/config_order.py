@@ -5,6 +5,7 @@ A line with a sequence number needs no position, since its text changes when it 
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -23,7 +24,7 @@ class Member(NamedTuple):
     """Adjacent lines with the same action can change places without effect."""
 
 
-_RULE = re.compile(r"((?:\S+ ){0,3}?\S+-list (?:\S+ ){1,4}?|)(permit|deny)\b.*?( log)?")
+_RULE = re.compile(r"((?=.*-list )(?:\S++ ){0,3}?\S+-list (?:\S++ ){1,4}?|)(permit|deny)\b.*?( log)?")
 _NUMBERED = re.compile(r"\b(?:seq|index) \d+ ")
 # Patterns for the enclosing lines, joined by " > ", and for the line, whose first group names the list.
 _INDENTED_LISTS = (
@@ -48,12 +49,17 @@ _JUNOS_LISTS = (
 )
 
 
-def _finder(lists: Iterable[tuple[str, str]]) -> Callable[[str, str], Member | None]:
+def _finder(lists: Iterable[tuple[str, str]]) -> Callable[[tuple[str, ...], str], Member | None]:
     compiled = [(re.compile(block), re.compile(line)) for block, line in lists]
 
-    def find(block: str, line: str) -> Member | None:
-        for block_pattern, line_pattern in compiled:
-            if (found := line_pattern.fullmatch(line)) and block_pattern.fullmatch(block):
+    @lru_cache(maxsize=DEEPEST_BLOCK)
+    def lists_in(block: tuple[str, ...]) -> list[re.Pattern[str]]:
+        path = " > ".join(block)
+        return [line_pattern for block_pattern, line_pattern in compiled if block_pattern.fullmatch(path)]
+
+    def find(block: tuple[str, ...], line: str) -> Member | None:
+        for line_pattern in lists_in(block):
+            if found := line_pattern.fullmatch(line):
                 return Member(found[1])
         return None
 
@@ -67,14 +73,14 @@ def indented_member(entry: ConfigEntry) -> Member | None:
     """For FRR, EOS and NX-OS."""
     if (rule := _RULE.fullmatch(entry.line)) and not _NUMBERED.search(rule[1]) and " remark " not in rule[1]:
         return Member(rule[1].strip(), rule[2] + (rule[3] or ""))
-    return _find_indented(" > ".join(entry.block), entry.line)
+    return _find_indented(entry.block, entry.line)
 
 
 def junos_member(entry: ConfigEntry) -> Member | None:
     *block, line = path = [text.removeprefix("protect: ") for text in (*entry.block, entry.line)]
     if any(text.startswith("inactive: ") for text in path):
         return None
-    return _find_junos(" > ".join(block), line)
+    return _find_junos(tuple(block), line)
 
 
 def with_positions(
@@ -86,10 +92,13 @@ def with_positions(
     for entry in entries:
         if len(entry.block) > DEEPEST_BLOCK:
             raise Unreadable(f"the configuration is nested more than {DEEPEST_BLOCK} levels deep")
-        if entry not in placed and (member := member_of(entry)):
+        if not (member := member_of(entry)):
+            yield entry
+            continue
+        if entry not in placed:
             position, action = last.get((entry.block, member.list_name), (0, None))
             if member.action is None or member.action != action:
                 position += 1
             last[entry.block, member.list_name] = position, member.action
             placed[entry] = replace(entry, list_name=member.list_name, position=position)
-        yield placed.get(entry, entry)
+        yield placed[entry]

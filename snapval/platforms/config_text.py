@@ -39,13 +39,14 @@ def config_entries(config: str) -> Iterator[ConfigEntry]:
 
 
 def _entries(config: str) -> Iterator[ConfigEntry]:
-    enclosing: list[tuple[int, str]] = []
+    enclosing: list[tuple[int, tuple[str, ...]]] = [(-1, ())]
     for raw in config.splitlines():
         line = raw.strip()
         if not line or _PUNCTUATION.fullmatch(line):
             continue
         indent = len(raw) - len(raw.lstrip())
-        while enclosing and enclosing[-1][0] >= indent:
+        while enclosing[-1][0] >= indent:
             enclosing.pop()
-        yield ConfigEntry(tuple(text for _, text in enclosing), line)
-        enclosing.append((indent, line))
+        block = enclosing[-1][1]
+        yield ConfigEntry(block, line)
+        enclosing.append((indent, (*block, line)))

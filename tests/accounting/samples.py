@@ -47,14 +47,23 @@ class Sample:
         """Those that the platform asked for and the sample has."""
         return self._first_reading[1]
 
+    @cached_property
+    def _asked(self):
+        """By reader, the files that it looks at. Each is read alone, since readers share what they have parsed."""
+        sessions = {reader: _Session(self.answers) for reader in self._readers}
+        for reader, session in sessions.items():
+            read_table(reader, Outputs(session, platform(self.platform), self._device))
+        return {reader: session.asked for reader, session in sessions.items()}
+
     def changed_tables(self, command, output):
         """The tables whose compared fields differ, or that fail, if the command answers so."""
-        old, new = self._first_reading[0], self.tables_with(command, output)
+        readers = [reader for reader, asked in self._asked.items() if command.file_name in asked]
+        old, new = self._first_reading[0], self.tables_with(command, output, readers)
         return [each for reader, each in new.items() if _compared(each) != _compared(old[reader])]
 
-    def tables_with(self, command, output):
+    def tables_with(self, command, output, readers=None):
         outputs = Outputs(_Session(self.answers | {command.file_name: output}), platform(self.platform), self._device)
-        return {reader: read_table(reader, outputs) for reader in self._readers}
+        return {reader: read_table(reader, outputs) for reader in readers or self._readers}
 
     def passes_with(self, tables):
         return self.window_with(tables).judge().verdict is Verdict.PASS
@@ -79,9 +88,10 @@ class Sample:
 
 class _Session:
     def __init__(self, answers):
-        self._answers, self.answered = answers, []
+        self._answers, self.answered, self.asked = answers, [], set()
 
     def run(self, commands):
+        self.asked |= {command.file_name for command in commands}
         self.answered += [command for command in commands if self._answers.get(command.file_name, b"").strip()]
         answers = (self._answers.get(command.file_name) for command in commands)
         return [

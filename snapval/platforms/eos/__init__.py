@@ -70,7 +70,12 @@ PLATFORM = Platform(
         Reader(state.SYSTEM, (device.VERSION, device.HOSTNAME), device.parse_system, required=True),
         Reader(state.INTERFACES, (interfaces.INTERFACES, vrfs.VRFS), interfaces.parse_interfaces, required=True),
         Reader(state.LLDP, (lldp.LLDP, lldp.BRIEF_LLDP), lldp.parse_lldp, prefetch=False),
-        Reader(state.CONFIG, (config.CONFIG, config.PLAIN_CONFIG), config.parse_config, prefetch=False),
+        Reader(
+            state.CONFIG,
+            (config.CONFIG, config.PLAIN_CONFIG),
+            lambda outputs: outputs.once(config.parse_config),
+            prefetch=False,
+        ),
         Reader(
             state.UNSAVED_CONFIG,
             (startup.DIFFERENCES, startup.STARTUP),

@@ -15,6 +15,7 @@ class Configuration:
         for entry in outputs.once(parse_config):
             self._lines[entry.block[0] if entry.block else ""].append(entry.line)
             self._children[entry.block].append(entry.line)
+        self._text = "".join(f"\n{line}" for lines in self._lines.values() for line in lines)
 
     def lines(self, block: str = "") -> list[str]:
         """All below a line of the top level, at any depth. Without one, the top level itself."""
@@ -37,7 +38,7 @@ class Configuration:
 
     def has(self, pattern: str) -> bool:
         """Whether any line at all begins so."""
-        return any(any(self.matches(f"(?:{pattern}).*", block)) for block in self._lines)
+        return re.search(rf"\n(?:{pattern})", self._text, re.MULTILINE) is not None
 
 
 def configuration(outputs: Outputs) -> Configuration | None:

@@ -33,15 +33,15 @@ def _vnis(outputs: Outputs, name: str, port: Port) -> Iterator[tuple[int | str, 
         svi, vrf = gateway if gateway in outputs.once(ports) else None, outputs.once(vrf_of).get(gateway)
         row = replace(tunnel, vni=number, vrf=vrf, svi=svi, remote_vteps=tuple(sorted(remote)), vlan=vlan)
         yield vlan, replace(row, details=encode_details(port.vlan_to_learn_restrict.get(vlan, {})))
+    borrowed = {each.vni: vlan for vlan, each in reversed(port.vlan_to_vni_map.items())}
     for tenant, number in port.vrf_to_vni_map.items():
         # Its VLAN is only borrowed, so the tunnel stands in as the interface by which the tenant's routes leave.
         row = replace(tunnel, vni=number, type="l3", vrf=tenant, svi=name)
-        yield tenant, _with_borrowed_vlan(outputs, row, port) if port.up else row
+        yield tenant, _with_borrowed_vlan(outputs, row, port, borrowed.get(number)) if port.up else row
 
 
-def _with_borrowed_vlan(outputs: Outputs, row: Vni, tunnel: Port) -> Vni:
+def _with_borrowed_vlan(outputs: Outputs, row: Vni, tunnel: Port, vlan: int | None) -> Vni:
     """That VLAN's interface has no row of its own, since its number may change at a restart."""
-    vlan = next((vlan for vlan, each in tunnel.vlan_to_vni_map.items() if each.vni == row.vni), None)
     if vlan is None:
         return replace(row, svi_up=False)
     if (svi := outputs.once(ports).get(f"Vlan{vlan}")) is None:  # The output of Vxlan1 alone.

@@ -63,8 +63,8 @@ def _is_balanced(known: Settings | None, instance: str) -> bool:
         return True
     scopes = (known, known.at("routing-instances", instance))
     exports = [scope.at("routing-options", "forwarding-table", "export") for scope in scopes]
-    policies = known.at("policy-options", "policy-statement").items()
-    return any(body.mentions("load-balance") for name, body in policies if any(each.mentions(name) for each in exports))
+    policies = known.at("policy-options", "policy-statement")
+    return any(policies.at(name).mentions("load-balance") for each in exports for name in each.words)
 
 
 def _route(vrf: str, entries: Entries, offered: _Offers | None, *, balanced: bool) -> Route | None:

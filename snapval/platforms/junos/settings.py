@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from snapval.platforms.junos.config import parse_config
 from snapval.platforms.platform import Outputs, Unreadable
@@ -32,7 +33,17 @@ class Settings(dict[str, "Settings"]):
         return next(iter(self.at(*path)), "")
 
     def mentions(self, word: str) -> bool:
-        return word in self or any(child.mentions(word) for child in self.values())
+        return word in self.words
+
+    @cached_property
+    def words(self) -> set[str]:
+        """At any depth. Not to be asked for before the tree is whole."""
+        found: set[str] = set()
+        waiting = [self]
+        for node in waiting:
+            found.update(node)
+            waiting += node.values()
+        return found
 
     def instances(self) -> Iterator[tuple[str, Settings]]:
         """By VRF."""

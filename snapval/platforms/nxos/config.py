@@ -40,21 +40,25 @@ SYSTEM_MODE = Command("show system mode", fields=Fields(columns="mode", document
 _ROUTER = re.compile(r"router (bgp|ospf|ospfv3|isis|eigrp|rip) ")
 _STANDS_ASIDE = re.compile(r"isolate( .*)?|shutdown|graceful-shutdown activate( .*)?")
 _ACCESS_VLAN = re.compile(r"^interface (\S+)\s*?\n(?: .*\n)*? +switchport access vlan (\d+)", re.MULTILINE)
-_RELEASE = re.compile(r"^version .*", re.MULTILINE)
-_PROFILES = re.compile(r"^configure maintenance profile .*?^configure terminal", re.MULTILINE | re.DOTALL)
+_PROFILES = re.compile(r"\nconfigure maintenance profile .*?\nconfigure terminal", re.DOTALL)
 
 
-def parse_config(outputs: Outputs) -> Iterator[ConfigEntry]:
-    return config_entries(outputs.once(_text))
+def parse_config(outputs: Outputs) -> list[ConfigEntry]:
+    return outputs.once(_entries)
+
+
+def _entries(outputs: Outputs) -> list[ConfigEntry]:
+    return list(config_entries(outputs.once(_text)))
 
 
 def _text(outputs: Outputs) -> str:
-    return _whole(ask(outputs, CONFIG))
+    """Each line follows a newline, which is quicker to search for than the start of a line."""
+    return f"\n{_whole(ask(outputs, CONFIG))}"
 
 
 def _whole(answer: Answer) -> str:
     # NX-OS prints no `end`. This is the last line that every configuration has.
-    if not re.search(r"^line vty", answer.text, re.MULTILINE):
+    if "\nline vty" not in f"\n{answer.text}":
         raise answer.unreadable("stops before 'line vty'")
     # Masked again, because `snapval parse` reads files that no session has masked.
     return mask(answer.text.encode()).decode()
@@ -65,14 +69,15 @@ def parse_unsaved(outputs: Outputs) -> Iterator[UnsavedLine]:
     if outputs.first_known(CONFIG) != CONFIG[0]:
         raise Unsupported("the running configuration was read without its security settings")
     saved = "" if re.match(r"(?i)No startup.config", answer.text) else _whole(answer)
+    differences = unsaved_lines(parse_config(outputs), config_entries(saved))
     # That line names the release that wrote the text, and is no setting.
-    running, loaded = (config_entries(_RELEASE.sub("", text)) for text in (outputs.once(_text), saved))
-    return unsaved_lines(running, loaded)
+    return (each for each in differences if each.block or not each.line.startswith("version "))
 
 
 def _in_force(outputs: Outputs) -> list[ConfigEntry]:
     # A profile lists what maintenance mode would do, in the same words as what has been done.
-    return list(config_entries(_PROFILES.sub("", outputs.once(_text))))
+    text, profiles = _PROFILES.subn("\n", outputs.once(_text))
+    return list(config_entries(text)) if profiles else parse_config(outputs)
 
 
 def _blocks(outputs: Outputs) -> dict[tuple[str, ...], list[str]]:
@@ -121,7 +126,7 @@ def _reports_maintenance(outputs: Outputs) -> bool:
 def is_configured(outputs: Outputs, line: str) -> bool | None:
     """Whether a line of the configuration starts so. None if it could not be read."""
     try:
-        return bool(re.search(rf"^ *{line}", outputs.once(_text), re.MULTILINE))
+        return bool(re.search(rf"\n *+{line}", outputs.once(_text), re.MULTILINE))
     except Unreadable:
         return None
 

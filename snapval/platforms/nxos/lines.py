@@ -1,8 +1,8 @@
 """Reading NX-OS's text forms into the names that its JSON has, so that one parser serves both."""
 
 import re
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
 
 from snapval.platforms.nxos.answers import Entry
 
@@ -15,16 +15,21 @@ class Lines:
     """
 
     def __init__(self, patterns: Mapping[str, str]) -> None:
-        self._patterns = [(name, re.compile(pattern).search) for name, pattern in patterns.items()]
+        self._patterns = patterns
         self._fields_of = lru_cache(maxsize=4096)(self._find_fields)
 
     def read(self, text: str) -> Entry:
         return {name: value for line in reversed(text.splitlines()) for name, value in self._fields_of(line.strip())}
 
+    @cached_property
+    def _searches(self) -> list[tuple[str, Callable[[str], re.Match[str] | None]]]:
+        """Compiled at first use, since most releases answer in JSON."""
+        return [(name, re.compile(pattern).search) for name, pattern in self._patterns.items()]
+
     def _find_fields(self, line: str) -> list[tuple[str, str]]:
         fields = [
             (name, found[1].strip() if found.lastindex else "true")
-            for name, search in self._patterns
+            for name, search in self._searches
             if (found := search(line))
         ]
         if fields or not line.strip("- "):
