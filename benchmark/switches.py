@@ -19,6 +19,8 @@ from snapval.platforms.frr.counters import COUNTERS
 DELAY = 0.05
 COMMANDS = list(dict.fromkeys(command for reader in platform("frr").readers for command in reader.commands))
 ANSWERED = list(dict.fromkeys((*COMMANDS, *COUNTERS.commands)))
+AS_ASKED = {" ".join(shlex.split(each.text)): each for each in ANSWERED}
+"""By the words that reach the program, which have lost their quotes."""
 LOG = "asked"
 """If the folder has this file, each switch adds a line to it with its name and the command that it answers."""
 SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
@@ -117,7 +119,7 @@ def serving(folder: Path, recording: Path) -> Iterator[list[int]]:
 
 
 def _install_shell(folder: Path) -> None:
-    cases = (f"        {shlex.quote(each.text)}) show {each.file_name} ;;" for each in ANSWERED)
+    cases = (f"        {shlex.quote(text)}) show {each.file_name} ;;" for text, each in AS_ASKED.items())
     names = sorted({command.text.split()[0] for command in ANSWERED if not command.vtysh})
     programs = (f'{name}() {{ answer "{name}${{1:+ $*}}"; }}' for name in names)
     os.mkfifo(folder / "silent")

@@ -35,25 +35,35 @@ def ssh(bench: Bench) -> Iterator[Line]:
             copy = shutil.copytree(devices[number % len(devices)], own.folder / Window.PRE / f"copy{number}")
             (copy / "hostname.txt").write_text(f"{copy.name}\n")  # Or it would be a second name for the original.
         size = sum(path.stat().st_size for path in (own.folder / Window.PRE).glob("*/*")) / whole.devices
-        cost, loop = _over_ssh(own)
+        cost, loop, commands = _over_ssh(own)
         title, ratio = f"{work}, {tables} ({size / 1000:.0f} KB each)", loop.wall / cost.wall
-        yield Line(title, "under 20 s", str(cost), cost.wall < 20)
-        baseline = f"Netmiko loop: {seconds(loop.wall)} (scaled from {_DEVICES_FOR_NETMIKO} devices)"
-        yield Line(title, "at least 10x a sequential loop", f"{ratio:.0f}x", ratio >= 10, baseline)
+        baseline = (
+            f"Netmiko loop over the same {commands} commands: {seconds(loop.wall)}, of which the switches wait "
+            f"{seconds(commands * switches.DELAY * whole.devices)} (scaled from {_DEVICES_FOR_NETMIKO} devices)"
+        )
+        yield Line(title, "at least 30x a sequential loop", f"{cost}: {ratio:.0f}x", ratio >= 30, baseline)
 
 
-def _over_ssh(bench: Bench) -> tuple[Cost, Cost]:
-    """Of snapval, and of the Netmiko loop."""
-    lines = [shlex.join(["vtysh", "-c", each.text]) if each.vtysh else each.text for each in switches.COMMANDS]
-    (bench.folder / "commands.json").write_text(json.dumps(lines))
+def _over_ssh(bench: Bench) -> tuple[Cost, Cost, int]:
+    """The costs of snapval and of the Netmiko loop, and how many commands each asks of a switch."""
     with switches.serving(bench.folder, bench.folder / Window.PRE) as ports:
+        (bench.folder / "commands.json").write_text(json.dumps(lines := _asked_of_a_leaf(bench)))
         cost = snapval(bench.folder, "pre", "BENCH", "-i", INVENTORY)
         sample, script = ports[:_DEVICES_FOR_NETMIKO], Path(__file__).parents[1] / "netmiko_loop.py"
         _, printed = measure([sys.executable, "-P", script, "commands.json", *sample], bench.folder)
     snapval(bench.folder, "pre", "RECORDED", "-i", INVENTORY, "--from", Window.PRE)
     snapval(bench.folder, "diff", "BENCH@pre", "RECORDED@pre")  # Passes only if SSH gave what the recording holds.
     cpu, wall = map(float, printed.split())
-    return cost, Cost(cpu, wall).times(len(ports) / len(sample))
+    return cost, Cost(cpu, wall).times(len(ports) / len(sample)), len(lines)
+
+
+def _asked_of_a_leaf(bench: Bench) -> list[str]:
+    """As shell lines. The platform declares more commands, for features that these switches do not run."""
+    (log := bench.folder / switches.LOG).touch()
+    snapval(bench.folder, "pre", "-i", INVENTORY, "--limit", "leaf1", "--dry-run")
+    asked = [switches.AS_ASKED[line.partition(" ")[2]] for line in log.read_text().splitlines()]
+    log.unlink()
+    return [shlex.join(["vtysh", "-c", each.text]) if each.vtysh else each.text for each in asked]
 
 
 def watch(bench: Bench) -> Iterator[Line]:

@@ -10,10 +10,10 @@ from snapval.platforms.commands import Unreachable
 
 T = TypeVar("T")
 
-MOST_SESSIONS = 32
-"""More threads than this only queue for the interpreter."""
-FIRST_SESSIONS = 6
-"""The number at the start, when it is not known how much the devices send. Each device that ends adds one."""
+MOST_SESSIONS = 64
+"""A session mostly waits for its switch. With more than this, they would wait for the interpreter."""
+FIRST_SESSIONS, MORE_SESSIONS = 6, 4
+"""The number at the start, when it is not known how much the devices send, and what each device that ends adds."""
 OUTPUT_IN_MEMORY = 192 << 20
 """Bytes that all open sessions may hold, estimated from the largest output so far."""
 _KILLED = "the process that parsed its output was killed twice; the output may be too large for memory"
@@ -43,7 +43,7 @@ class ThisMachine:
         if self._job.source.folder:
             return MOST_PROCESSES + 1
         room = OUTPUT_IN_MEMORY // max([*self._sizes, 1])
-        return max(min(MOST_SESSIONS, FIRST_SESSIONS + self._answered, room), 2)
+        return max(min(MOST_SESSIONS, FIRST_SESSIONS + MORE_SESSIONS * self._answered, room), 2)
 
     def close(self) -> None:
         self._processes.close()
