@@ -9,6 +9,7 @@ from itertools import chain, compress, islice, repeat, starmap
 from operator import add, gt, itemgetter, mul, sub
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from snapval.state.details import DETAILS
 from snapval.state.table import Row, Table
 
 Part = tuple[Any, ...]
@@ -61,10 +62,24 @@ class Numbering:
             self.values += reversed(list(islice(reversed(known), len(known) - len(self.values))))
 
 
+class _WithSharedDetails(Numbering):
+    """Ports and sessions differ in their names, and most have the same long text as their details."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__()
+        self._position = position
+        self._texts: dict[str | None, str | None] = {}
+
+    def numbers(self, values: Iterable[Part]) -> list[int]:
+        at, shared = self._position, self._texts.setdefault
+        return super().numbers((*each[:at], shared(each[at], each[at]), *each[at + 1 :]) for each in values)
+
+
 class TablePool(Generic[Row]):
     def __init__(self, table: Table[Row]) -> None:
         self.table = table
-        self.shared = Numbering()
+        shares_details = table.has_details and DETAILS in table.shared
+        self.shared = _WithSharedDetails(table.shared.index(DETAILS)) if shares_details else Numbering()
         self.local = Numbering()
         # Each run is made once: 2,000 leaves that reach each other's prefixes hold millions, of which few differ.
         self._between = Memo(_run_between)

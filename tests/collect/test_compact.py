@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from snapval.collect import compact as module
 from snapval.collect.compact import Intake, compact
-from snapval.state import REMOTE_MACS, ROUTES, Pool, RemoteMac, Route
+from snapval.state import INTERFACES, REMOTE_MACS, ROUTES, Interface, Pool, RemoteMac, Route
 from snapval.state.alike import Alike
 
 GROUPS = st.lists(
@@ -60,3 +60,11 @@ def test_an_empty_group_leaves_nothing_in_the_pool():
     pool = Pool()
     assert Intake(pool).runs(ROUTES, compact(ROUTES, routes([]))) == ()
     assert pool[ROUTES].local.values == []
+
+
+def test_equal_details_are_held_once():
+    pool, details = Pool(), '{"qdisc":"noqueue"}'
+    ports = [Interface(name=name, oper="up", admin="up", details=details) for name in ("swp1", "swp2")]
+    first, second = pool[INTERFACES].unpack(Intake(pool).runs(INTERFACES, compact(INTERFACES, ports)))
+    assert [first, second] == ports
+    assert first.details is second.details
