@@ -142,6 +142,7 @@ def parse_routes(outputs: Outputs) -> Alike[EvpnRoute]:
     listed = 0
     routes = Alike[EvpnRoute]("type", "tag", "mac", "ip", "segment")
     for rd, entries in objects(members, _DISTINGUISHER):
+        entries.pop("rd", None)
         identity = _with_real_macs(members[rd]) if _NO_MAC_IN_KEY in "".join(entries) else _identity
         groups = keys_by(partial(_model, rd), entries)
         listed += len(entries) - len(groups.pop(_NOT_A_ROUTE, ()))

@@ -105,17 +105,22 @@ _TABLE = msgspec.json.Decoder(dict[str, tuple[_Entry, ...] | dict[str, tuple[_En
 
 
 def parse_routes(command: Command, outputs: Outputs) -> Alike[Route]:
+    ipv6 = command == IPV6_ROUTES
     listed: set[str | None] = set()
     groups: list[tuple[Route, int | None, list[str]]] = []
     for vrf, document in _vrfs(outputs.stdout(command)):
         for chosen, prefixes in keys_by(partial(_choose, vrf), document).items():
             listed.add(chosen.vrf)
             if chosen.model:
-                groups.append((chosen.model, chosen.table, [each for each in prefixes if not each.startswith("fe80:")]))
+                groups.append((chosen.model, chosen.table, _without_link_local(prefixes) if ipv6 else prefixes))
     # Output that stops between two documents is well formed, and has no total to give it away.
-    if missing := _connected_vrfs(outputs, ipv6=command == IPV6_ROUTES) - listed:
+    if missing := _connected_vrfs(outputs, ipv6=ipv6) - listed:
         raise Unreadable(f"'{command.text}' lists nothing for VRF {listing(missing)}, which has connected networks")
     return _with_foreign_tables(groups)
+
+
+def _without_link_local(prefixes: list[str]) -> list[str]:
+    return [each for each in prefixes if not each.startswith("fe80:")]
 
 
 def _vrfs(output: bytes) -> Iterator[tuple[str, dict[str, tuple[_Entry, ...]]]]:
