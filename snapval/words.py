@@ -1,7 +1,7 @@
 """Small pieces of English for titles and messages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 _NUMBERS = re.compile(r"([0-9]+)")
@@ -46,9 +46,8 @@ def seconds(amount: float) -> str:
     )
 
 
-def matching(pattern: str, names: Iterable[str]) -> list[str]:
+def matching(pattern: str, names: Collection[str]) -> list[str]:
     """Letter case counts only where it tells two names apart."""
-    names = list(names)
     if pattern in names:
         return [pattern]
     return sorted((name for name in names if fnmatchcase(name.lower(), pattern.lower())), key=natural)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from snapval.fabric import subjects
@@ -31,15 +31,22 @@ def is_own(row: EvpnRoute | Route) -> bool:
     return row.installed and (row.protocol in _LOCAL_PROTOCOLS or not any(hop.address for hop in row.next_hops))
 
 
+@lru_cache(maxsize=2)
+def _peers_by_address(fabric: Fabric) -> dict[str, dict[str, str]]:
+    """For each device. Kept, since each prefix of a plan asks for it."""
+    peers: dict[str, dict[str, str]] = defaultdict(dict)
+    # Established sessions come last and win: a dead one may remember an address that has since moved.
+    for side in (fabric.other, fabric):
+        for end, row in sorted(side.sessions.items(), key=lambda item: item[1].up):
+            for key in filter(None, (row.peer, row.address)):
+                peers[end.device][key] = side.neighbor(end)
+    return peers
+
+
 class Hops:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
-        self._peers: dict[str, dict[str, str]] = defaultdict(dict)
-        # Established sessions come last and win: a dead one may remember an address that has since moved.
-        for side in (fabric.other, fabric):
-            for end, row in sorted(side.sessions.items(), key=lambda item: item[1].up):
-                for key in filter(None, (row.peer, row.address)):
-                    self._peers[end.device][key] = side.neighbor(end)
+        self._peers = _peers_by_address(fabric)
         self._of_evpn = cache(self._evpn)
         self._tunnels = cache(self._find_tunnels)
 

@@ -1,5 +1,7 @@
 """A link cannot be drained if its traffic has no other path, so `pre` refuses such a plan."""
 
+from functools import cache
+
 from snapval.errors import InputError
 from snapval.fabric import Fabric
 from snapval.forwarding.critical import parse_critical
@@ -18,13 +20,15 @@ def refuse_last_paths(fabric: Fabric, inventory: Inventory, plan: Plan) -> None:
     if not drains or any(each.subject.kind == "session" and each.field == "present" for each in gains):
         return
     critical = [parse_critical(entry) for entry in inventory.critical]
+    forecast = cache(lambda returned: Forecast(fabric, critical, returned))
+    stranded = cache(lambda returned, out: _stranded(forecast(returned).without(out)))
+    statements = set(drains.values())
     for stage in stages(plan, fabric):
         # What a later restart or bounce would lose is only predicted.
-        is_a_drain = not stage.statement or stage.statement in drains.values()
+        is_a_drain = not stage.statement or stage.statement in statements
         if is_a_drain and (links := [part for part in stage.out if part in drains]):
-            forecast = Forecast(fabric, critical, stage.returned)
-            gone = [part for part in stage.out if part not in drains]
-            if lost := _stranded(forecast.without([*gone, *links])) - _stranded(forecast.without(gone)):
+            gone = tuple(part for part in stage.out if part not in drains)
+            if lost := stranded(stage.returned, (*gone, *links)) - stranded(stage.returned, gone):
                 raise InputError(
                     f"statement '{drains[links[-1]]}': it would drain the last path to {listing(lost)}; "
                     "if that loss is intended, use 'shut'"

@@ -40,7 +40,7 @@ class Scope:
         """The links that they have drained, each by one of its ports."""
         self.strict = False
         """Whether to refuse a port that only some of the named devices have. A stored plan was accepted already."""
-        self._devices = [device.name for device in inventory.devices]
+        self._devices = dict.fromkeys(device.name for device in inventory.devices)
         self._groups: dict[str, list[str]] = defaultdict(list)
         for device in inventory.devices:
             for group in device.groups:
@@ -93,8 +93,12 @@ class Scope:
         """The nodes of other networks and of Kubernetes, which need not be in the inventory."""
         networks = [network for network in self.baseline.networks if not network.routed]
         aliases = filter(None, (network.node_known_as(item) for network in networks))
-        nodes = {*(node for network in networks for node in network.nodes), *self.baseline.clusters.nodes}
-        return list(aliases) or matching(item, nodes)
+        return list(aliases) or matching(item, self._discovered_nodes)
+
+    @cached_property
+    def _discovered_nodes(self) -> set[str]:
+        networks = (network for network in self.baseline.networks if not network.routed)
+        return {*(node for network in networks for node in network.nodes), *self.baseline.clusters.nodes}
 
     def _devices_for(self, item: str, may_be_new: bool) -> list[str]:
         if found := self._groups.get(item.lower()):

@@ -40,9 +40,8 @@ def _either_end(fabric: Fabric, port: Subject) -> Subject:
 
 def _links(fabric: Fabric, ports: list[Subject]) -> str:
     ends = {end for port in ports for end in fabric.link(port)}
-    sessions = {
-        fabric.peering(end) for end, row in fabric.sessions.items() if row.up and fabric.session_port(end) in ends
-    }
+    nearby = (each for device in {end.device for end in ends} for each in fabric.sessions_of(device))
+    sessions = {fabric.peering(end) for end in nearby if fabric.sessions[end].up and fabric.session_port(end) in ends}
     links = link_text(fabric, ports[0]) if len(ports) == 1 else f"{count(len(ports), 'link')} ({listing(ports, 8)})"
     routed = any(fabric.network_of(port).routed for port in ports)
     return f"{links}, with {count(len(sessions), 'session')}," if routed else links
