@@ -14,6 +14,7 @@ from snapval.plan import Scope
 from snapval.plan.grammar import STARTS_WITH_A_PORT
 from snapval.result import Result
 from snapval.state import Pool, Snapshot
+from snapval.words import matching
 from snapval.workflow.common import comma_separated, refuse_bad_capacity
 from snapval.workflow.context import Context, Options
 from snapval.workflow.identity import without_wrong_devices
@@ -42,17 +43,18 @@ def ready(
     snapshot = without_wrong_devices(needs.snapshot(recording=bool(context.record)), baseline)
 
     def judge(snapshot: Snapshot) -> Result:
+        snapshot = with_probes(snapshot, collector, inventory, baseline)
         fabric = Fabric.pair(baseline, snapshot)[1] if baseline else Fabric(snapshot)
         scope = Scope(fabric, inventory)
         if re.match(STARTS_WITH_A_PORT, text, re.IGNORECASE):
             return readiness(fabric, inventory, (), links=scope.ports(text), hitless=False, min_capacity=min_capacity)
         return readiness(fabric, inventory, scope.devices(text), hitless=hitless, min_capacity=min_capacity)
 
-    result = needs.judged(with_probes(snapshot, collector, inventory, baseline), judge)
+    result = needs.judged(snapshot, judge)
     return replace(result, notes=(*result.notes, *notes_on_reuse(snapshot)))
 
 
 def _named(text: str, inventory: Inventory) -> set[str]:
     """The devices that the text names, as far as the inventory alone can tell."""
     items = {item.partition(":")[0] for item in text.replace(",", " ").split()}
-    return {each.name for each in inventory.devices if not items.isdisjoint((each.name, *each.groups))}
+    return {each.name for each in inventory.devices for item in items if matching(item, (each.name, *each.groups))}

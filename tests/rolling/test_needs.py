@@ -90,7 +90,9 @@ def test_a_plugin_gets_what_it_reads_whether_it_says_so_or_not(tables, tmp_path)
 def test_a_device_that_a_glob_names_is_read_in_full(tmp_path):
     unpack("kernel_fdb_wrong", tmp_path)
     Path("post/leaf1", saved.SAVED.file_name).write_text("/etc/frr/frr.conf:router bgp 65101\n")
-    assert any("A restart of leaf1 would undo" in each.title for each in ready("l*1")[0].findings)
+    result, came_back = ready("L*1")
+    assert any("A restart of leaf1 would undo" in each.title for each in result.findings)
+    assert not came_back
 
 
 def test_a_recording_has_what_was_left_out(tmp_path):
