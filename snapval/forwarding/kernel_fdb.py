@@ -86,13 +86,13 @@ class _AlignedTables:
         self._fdb = Holdings(fabric.snapshot, KERNEL_FDB)
         self._numbers: dict[tuple[int, str], list[int]] = defaultdict(list)
         self._flood_vteps: dict[int, set[str]] = defaultdict(set)
-        self._flood_masks: dict[int, int] = defaultdict(int)
-        rows = self._fdb.pool.shared.values
+        rows, floods = self._fdb.pool.shared.values, []
         for number, (vni, mac, vtep, _) in enumerate(rows):
             self._numbers[vni, mac].append(number)
             if mac == FLOOD_MAC:
                 self._flood_vteps[vni].add(vtep)
-                self._flood_masks[vni] |= 1 << number
+                floods.append(number)
+        self._floods = of_numbers(floods)
         self._bridged = {number for number, values in enumerate(self._fdb.pool.local.values) if values == ("",)}
         self._compared: list[tuple[Kind, Table[Any], dict[int, int]]] = [
             (Kind.HOST, REMOTE_MACS, self._equals(REMOTE_MACS, map(self._as_remote_mac, rows))),
@@ -113,9 +113,12 @@ class _AlignedTables:
                 if entry.bridge_port == "" and entry.vtep and host.vni in vnis:
                     places = (host.port,), (entry.vtep,)
                     yield FdbDisagreement(device, host.vni, Kind.HOST, host.mac, FdbDifference.MISDIRECTED, *places)
-        held = of_runs(runs)
+        lacking: dict[int, set[str]] = defaultdict(set)
+        for number in members(self._floods & ~of_runs(runs)):
+            row = self._fdb.pool.row(number, 0)
+            lacking[row.vni].add(row.vtep)
         for vni in vnis.values():
-            yield from self._of_flood_list(device, vni, held)
+            yield from self._of_flood_list(device, vni, lacking[vni.vni])
 
     def _works(self, device: str, vni: Vni) -> bool:
         """The kernel drops the entries of a VXLAN device that is down."""
@@ -159,11 +162,10 @@ class _AlignedTables:
             return
         yield FdbDisagreement(device, vni, kind, mac, difference, tuple(sorted(allowed)), tuple(sorted(vteps)))
 
-    def _of_flood_list(self, device: str, vni: Vni, held: int) -> Iterator[FdbDisagreement]:
+    def _of_flood_list(self, device: str, vni: Vni, lacking: set[str]) -> Iterator[FdbDisagreement]:
         # With no remote VTEP in zebra, the entries may be static.
         if vni.type != "l2" or vni.flooding not in (None, "head-end") or not vni.remote_vteps:
             return
-        lacking = {self._fdb.pool.shared.values[each][2] for each in members(self._flood_masks[vni.vni] & ~held)}
         flooded = self._flood_vteps[vni.vni] - lacking
         about = device, vni.vni, Kind.FLOOD_ENTRY
         for vtep in sorted({*vni.remote_vteps} - flooded):

@@ -10,7 +10,8 @@ _ONE = ord("1")
 
 
 def union(sets: Iterable[int]) -> int:
-    return reduce(or_, sets, 0)
+    rest = iter(sets)
+    return reduce(or_, rest, next(rest, 0))  # One set alone is not copied.
 
 
 def of_run(run: Run) -> int:
