@@ -80,6 +80,7 @@ def _environment(template: Path | None) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        optimized=False,  # Folding constants takes longer than it saves in one page.
     )
     environment.filters["number"] = "{:,}".format
     environment.filters["shell"] = shlex.join

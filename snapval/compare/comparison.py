@@ -1,12 +1,15 @@
 """Two snapshots side by side. A table is compared only on the devices that gave it both times."""
 
+from collections import Counter
+from operator import attrgetter
 from typing import Any
 
-from snapval.compare.groups import RowGroup, changed_groups
+from snapval.compare.groups import Holding, RowGroup, changed_groups
 from snapval.compare.releases import with_common_fields
 from snapval.compare.rows import RowChange, changed_rows
 from snapval.result import TableTotals
 from snapval.state import Snapshot
+from snapval.state.pool import Memo
 from snapval.state.table import Row, Table
 
 
@@ -43,18 +46,22 @@ class Comparison:
         return self._groups[table.name]
 
     def totals(self, table: Table[Any]) -> TableTotals:
+        tallies: Counter[tuple[bool, bool]] = Counter()
         if table.local:
-            tallies = [(*each.is_held, len(group)) for group in self.groups(table) for each in group.devices.values()]
+            is_held = Memo[Holding, tuple[bool, bool]](attrgetter("is_held"))
+            for group in self.groups(table):
+                for held, holders in Counter(map(is_held.__getitem__, group.devices.values())).items():
+                    tallies[held] += holders * len(group)
         else:
-            tallies = [(change.before is not None, change.after is not None, 1) for change in self.changes(table)]
+            tallies.update((change.before is not None, change.after is not None) for change in self.changes(table))
         devices = self.devices(table)
         return TableTotals(
             table.name,
             before=_size(self.before, devices, table),
             after=_size(self.after, devices, table),
-            added=sum(rows for was, _, rows in tallies if not was),
-            removed=sum(rows for _, is_now, rows in tallies if not is_now),
-            changed=sum(rows for was, is_now, rows in tallies if was and is_now),
+            added=tallies[False, True],
+            removed=tallies[True, False],
+            changed=tallies[True, True],
         )
 
 

@@ -65,7 +65,7 @@ class RouteChange(Generic[R]):
 
     def at(self, node: str, via: str = "") -> Subject:
         """These routes on that node, or its path to them through one neighbour."""
-        return Subject("routes", node, via, self.name)
+        return tuple.__new__(Subject, ("routes", node, via, self.name))
 
 
 class RouteChanges:

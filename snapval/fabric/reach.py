@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from snapval.fabric.fabric import Fabric, Peering
@@ -66,6 +66,7 @@ class Connectivity:
         self._layers |= {family: list(self._sessions(family)) for family in (IPV4, IPV6, EVPN)}
         self._needed = {part for layer in self._layers.values() for each in layer for part in each.needs}
         self._reach = lru_cache(maxsize=16)(self._find_reach)
+        self._whole = cache(self._find_whole)
 
     def cut_off(self, removal: Removal, *, leaves_only: bool = False) -> dict[str, list[str]]:
         """The switches that lose their way to the others, each with the layers in which it does."""
@@ -102,7 +103,7 @@ class Connectivity:
         return sum(self.bit.get(node, 0) for node in nodes)
 
     def _find_reach(self, out: frozenset[str], parts: frozenset[Subject], layers: tuple[str, ...]) -> list[Reach]:
-        every = [each for layer in layers for each in self._layers[layer]]
+        every, joins_now, reached_now = self._whole(layers)
         # What is to be taken out may carry traffic now, however unfit it is.
         sound = [each for each in every if each.is_sound or not out.isdisjoint(each.nodes) or each.needs & parts]
         views = [(every, set(self.bit))]
@@ -111,7 +112,7 @@ class Connectivity:
         unlinked = self._unlinked(parts)
         found = []
         for adjacencies, transit in views:
-            now = then = _joins(adjacencies)
+            now = then = joins_now if adjacencies is every else _joins(adjacencies)
             if parts:
                 left = (each for each in adjacencies if parts.isdisjoint(each.needs))
                 then = _joins(each for each in left if not (each.is_multihop and frozenset(each.nodes) in unlinked))
@@ -120,8 +121,14 @@ class Connectivity:
             if adjacencies is not every:
                 # A spine whose sessions to the leaves are all unfit is of no use already.
                 alone = {node for node in alone if self.tier[node] == 0 or any(self.tier[each] for each in now[node])}
-            found.append(Reach(self._reached(now, transit), self._reached(then, staying), alone))
+            reached = reached_now if adjacencies is every else self._reached(now, transit)
+            found.append(Reach(reached, self._reached(then, staying), alone))
         return found
+
+    def _find_whole(self, layers: tuple[str, ...]) -> tuple[list[_Adjacency], Joins, Reached]:
+        """With nothing taken out, which every step of a plan is compared with."""
+        every = [each for layer in layers for each in self._layers[layer]]
+        return every, (joins := _joins(every)), self._reached(joins, set(self.bit))
 
     def _unlinked(self, parts: frozenset[Subject]) -> set[frozenset[str]]:
         """The neighbours that lose their last link, and with it the sessions between their loopbacks."""
@@ -136,19 +143,23 @@ class Connectivity:
         tier, by_tier = self.tier, defaultdict[int, list[str]](list)
         for node in self._upwards:
             by_tier[tier[node]].append(node)
-        beside = {node: [each for each in joins[node] if tier[each] == tier[node]] for node in self._upwards}
+        sideways = ((node, [each for each in joins[node] if tier[each] == tier[node]]) for node in self._upwards)
+        beside = {node: others for node, others in sideways if others}
         below = dict(self.bit)  # The nodes that can climb to each.
         for height, nodes in by_tier.items():
             passing = [node for node in nodes if node in transit]
             for node in passing:
                 below[node] |= union(below[each] for each in joins[node] if 0 <= tier[each] < height)
-            below |= {node: below[node] | union(below[each] for each in beside[node]) for node in passing}
+            below |= {
+                node: below[node] | union(below[each] for each in beside[node]) for node in beside.keys() & passing
+            }
         reached = below
         for height, nodes in reversed(by_tier.items()):
             for node in nodes:
                 reached[node] |= union(reached[each] for each in joins[node] & transit if tier[each] > height)
             reached |= {
-                node: reached[node] | union(reached[each] for each in beside[node] if each in transit) for node in nodes
+                node: reached[node] | union(reached[each] for each in beside[node] if each in transit)
+                for node in beside.keys() & nodes
             }
         return reached
 
@@ -185,7 +196,8 @@ class Connectivity:
                     speakers.add(node)
                     ports = frozenset(filter(None, map(igp.port_of, igp.adjacency(end))))
                     yield _Adjacency((node, neighbor), ports, is_sound=not problem_on(fabric, end.kind, port))
-            rows = () if igp.processes(node) else (pool.row(run.start, run.local) for run in learned.get(node, ()))
+            parts = () if igp.processes(node) else {run.local for run in learned.get(node, ())}
+            rows = (pool.row(0, local) for local in parts)
             for hop in {hop for row in rows for hop in row.next_hops if hop.address}:
                 if (neighbor := hops.neighbor(node, hop)) in fabric.neighbors(node):
                     speakers.add(node)

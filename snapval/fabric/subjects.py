@@ -1,4 +1,7 @@
-"""The things in a fabric that something can happen to."""
+"""The things in a fabric that something can happen to.
+
+Those of which a large verdict makes millions come from `tuple.__new__`, which takes half the time of calling the class.
+"""
 
 from typing import NamedTuple
 
@@ -25,7 +28,7 @@ class Subject(NamedTuple):
     """The VRF of a session or a prefix."""
 
     def fact(self, what: str) -> "Fact":
-        return tuple.__new__(Fact, (self, what))  # Twice as quick as `Fact()`, and a lost spine makes millions.
+        return tuple.__new__(Fact, (self, what))
 
     def __str__(self) -> str:
         name = f"{self.device}:{self.name}" if self.device and self.name else self.device or self.name

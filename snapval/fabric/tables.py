@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 from snapval import state
 from snapval.fabric import subjects
@@ -12,6 +12,22 @@ from snapval.state import BgpSession, Interface, LldpNeighbor, Snapshot, System,
 from snapval.state.pool import Run
 from snapval.state.ports import PHYSICAL
 from snapval.state.table import Row, Table
+
+Source = TypeVar("Source", bound="Tables")
+Value = TypeVar("Value")
+
+
+def once_per_snapshot(work_out: Callable[[Source], Value]) -> Callable[[Source], Value]:
+    """For what does not depend on the window's other snapshot. A verdict may make several fabrics of one snapshot."""
+
+    @wraps(work_out)
+    def shared(tables: Source) -> Value:
+        derived = tables.snapshot.derived
+        if work_out not in derived:
+            derived[work_out] = work_out(tables)
+        return cast(Value, derived[work_out])
+
+    return shared
 
 
 class Tables:
@@ -32,14 +48,17 @@ class Tables:
         return dict(self.snapshot.all_rows(state.SYSTEM))
 
     @cached_property
+    @once_per_snapshot
     def interfaces(self) -> dict[Subject, Interface]:
         return {subjects.port(device, row.name): row for device, row in self.snapshot.all_rows(state.INTERFACES)}
 
     @cached_property
+    @once_per_snapshot
     def sessions(self) -> dict[Subject, BgpSession]:
         return {subjects.session(device, row.vrf, row.peer): row for device, row in self.snapshot.all_rows(state.BGP)}
 
     @cached_property
+    @once_per_snapshot
     def lldp(self) -> dict[Subject, list[LldpNeighbor]]:
         neighbors = defaultdict(list)
         for device, row in self.snapshot.all_rows(state.LLDP):
@@ -47,6 +66,7 @@ class Tables:
         return dict(neighbors)
 
     @cached_property
+    @once_per_snapshot
     def vnis(self) -> dict[str, dict[int, Vni]]:
         return {
             device: {row.vni: row for row in self.snapshot.rows(device, state.VNIS)}
@@ -81,6 +101,7 @@ class Tables:
             waiting += self.members(each) + ([subjects.port(each.device, row.parent)] if row.parent else [])
 
     @cached_property
+    @once_per_snapshot
     def _by_device(self) -> dict[tuple[str, str], list[Subject]]:
         index = defaultdict(list)
         for subject in (*self.interfaces, *self.sessions):
@@ -88,6 +109,7 @@ class Tables:
         return index
 
     @cached_property
+    @once_per_snapshot
     def _members(self) -> dict[Subject, list[Subject]]:
         members = defaultdict(list)
         for port, row in self.interfaces.items():

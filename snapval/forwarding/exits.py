@@ -56,14 +56,19 @@ class Exits:
         self._follow_routes()
 
     def _follow_routes(self) -> None:
-        seen = set()
+        # Leaves share their entries for tunnels, and most bundles of them.
+        seen: set[tuple[str, int]] = set()
+
+        def is_new(vrf: str, part: object) -> bool:
+            known = len(seen)
+            seen.add((vrf, id(part)))
+            return len(seen) > known
+
         for router in self.routers:
-            for entry in self._tables.entries(router):
-                # Leaves share their entries for tunnels.
-                if entry.exact and (key := (router.vrf, id(entry))) not in seen:
-                    seen.add(key)
-                    for step in entry.steps:
-                        self._follow(router, entry, step)
+            bundles = (bundle for bundle in self._tables.bundles(router) if is_new(router.vrf, bundle))
+            for entry in (entry for bundle in bundles for entry in bundle.entries):
+                for step in entry.steps if entry.exact and is_new(router.vrf, entry) else ():
+                    self._follow(router, entry, step)
 
     def _follow(self, router: Router, entry: Entry, step: Step) -> None:
         for far in step.to:

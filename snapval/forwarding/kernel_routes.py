@@ -13,6 +13,7 @@ from msgspec.structs import replace as changed
 from snapval.fabric import Fabric, Fact, subjects
 from snapval.fabric.events import Event
 from snapval.fabric.prefixes import route_table
+from snapval.fabric.tables import once_per_snapshot
 from snapval.forwarding.kernel_rules import overrides
 from snapval.state import (
     KERNEL_ROUTES,
@@ -65,7 +66,7 @@ class Disagreement(NamedTuple):
         return subjects.prefix(self.device, self.vrf, self.prefix).fact(DIFFERS.of(self.difference))
 
 
-@lru_cache(maxsize=2)
+@once_per_snapshot
 def route_disagreements(fabric: Fabric) -> list[Disagreement]:
     snapshot, found = fabric.snapshot, list[Disagreement]()
     for table, kernel_table in KERNEL_TABLES.items():
@@ -198,7 +199,8 @@ class _AlignedTables:
         self._ways = Numbering()
         """Of forwarding. A number is much quicker to compare than next hops."""
         self._difference = cache(self._difference_of)
-        self._pieces, self._of_run = cache(self._pieces_of), cache(self._cut)
+        # Most blocks and runs are on all devices or on one, and the latter are not worth keeping.
+        self._pieces, self._of_run = lru_cache(maxsize=1024)(self._pieces_of), lru_cache(maxsize=32_768)(self._cut)
         self._in_view = _PiecesInView(), _PiecesInView()
         self._unequal: set[_Piece] = set()
 

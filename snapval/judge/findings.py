@@ -78,6 +78,12 @@ def with_ids(drafts: Iterable[Draft]) -> list[Draft]:
 
 def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple[str, list[Observation]]]:
     """The groups of observations that make one line each, with an identity made of events and subjects."""
+    for identity, lot, is_shared in _lots(observations, split=split):
+        yield f"{identity} {_facts_text(each.facts[0] for each in lot)}" if is_shared else identity, lot
+
+
+def _lots(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple[str, list[Observation], bool]]:
+    """Each with what it is about, and whether another is about the same."""
     lots: dict[tuple[object, FindingClass | None], list[Observation]] = defaultdict(list)
     for each in observations:
         kind = each.title if isinstance(each.title, Batch) else frozenset(each.facts)
@@ -85,15 +91,14 @@ def alike(observations: Iterable[Observation], *, split: bool) -> Iterator[tuple
     named: dict[tuple[str, FindingClass | None], list[list[Observation]]] = defaultdict(list)
     for (_, class_), lot in lots.items():
         if not isinstance(batch := lot[0].title, Batch):
-            yield _facts_text(lot[0].facts), lot
+            yield _facts_text(lot[0].facts), lot, False
             continue
         for key, part in batch.split(lot).items() if split else [("", lot)]:
             events = {(each.check, each.facts[0].subject.kind, each.facts[0].what): each for each in part}
             identity = f"{min(map(batch_event, events.values()))} {key}"
             named[identity, class_].append(sorted(part, key=lambda each: (each.check, *each.facts[0].subject)))
     for (identity, _), parts in named.items():
-        for part in parts:
-            yield f"{identity} {_facts_text(each.facts[0] for each in part)}" if parts[1:] else identity, part
+        yield from ((identity, part, len(parts) > 1) for part in parts)
 
 
 def batch_event(observation: Observation) -> str:
@@ -126,14 +131,14 @@ def _finding(
     everything = draft.observations
     # Lines of configuration are counted once: in the title if they are the cause, and else as an effect.
     edited = {each.title for each in draft.causes if each.config}
-    lots = (lot for _, lot in alike(draft.effects, split=False) if lot[0].title not in edited)
+    lots = (lot for _, lot, _ in _lots(draft.effects, split=False) if lot[0].title not in edited)
     found = (_effect(lot, snapshots, most) for lot in lots)
     effects = sorted(
         (effect for effect in found if not _opens(draft.title, effect.title)),
         key=lambda effect: (-effect.severity.rank, _DEPTH.get(effect.check, 0), natural(effect.title)),
     )
     # Each device's paths would drown the evidence for the cause that they followed from.
-    telling = (draft.causes, [each for each in draft.effects if each.subject.kind != "routes"])
+    telling = (draft.causes, [each for each in draft.effects if each.facts[0].subject.kind != "routes"])
     in_order = (sorted({row for each in part for row in each.evidence}, key=_by_subject) for part in telling)
     evidence = list(dict.fromkeys(_in_time(row, draft, fabric) for row in chain(draft.evidence, *in_order)))
     config = in_diff_order((line for each in everything for line in each.config), known)
@@ -225,7 +230,7 @@ def _by_subject(row: Evidence) -> tuple[str, list[str | int], str, str]:
 
 
 def _effect(lot: Sequence[Observation], snapshots: Sequence[str], most: int) -> Effect:
-    title, devices = _shortened(title_of(lot, effect=True)), _in_order(each.subject.device for each in lot)
+    title, devices = _shortened(title_of(lot, effect=True)), _in_order({each.facts[0].subject.device for each in lot})
     items, total = _items(lot, most)
     rest = _rest_command(lot, snapshots) if len(items) < total else None
     return Effect(title, _worst(each.severity for each in lot), lot[0].check, devices, items, total, rest)

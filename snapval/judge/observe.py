@@ -50,12 +50,13 @@ def observe(window: Window, settings: CheckSettings) -> Observed:
     old_faults = faults_of(window.before, settings)
     old = {fact: fault for fault in old_faults if not _is_gap(fault) for fact in fault.facts}
     for change in changes:
-        if any(fact in old for fact in change.repairs):
+        if change.repairs and any(fact in old for fact in change.repairs):
             change.unexplained = FindingClass.RESOLVED
     observed = Observed([*changes, *filter(_is_gap, old_faults)])
-    told = {fact for change in changes for fact in change.facts}
+    faults = run_checks(settings, lambda check: check.faults(window.after))
+    told = {fact for change in changes for fact in change.facts} if faults else set()
     lasting: set[Fact] = set()
-    for fault in run_checks(settings, lambda check: check.faults(window.after)):
+    for fault in faults:
         lasting.update(fault.facts)
         if not _is_gap(fault) and not told.isdisjoint(fault.facts):
             continue
@@ -65,7 +66,7 @@ def observe(window: Window, settings: CheckSettings) -> Observed:
             observed.news.append(fault)
         else:
             observed.news.append(replace(fault, unexplained=FindingClass.UNVERIFIED))
-    changed = {fact.subject for change in changes if not change.gathers for fact in change.facts}
+    changed = {fact.subject for change in changes if old and not change.gathers for fact in change.facts}
     for fault in dict.fromkeys(old.values()):
         over = lasting.isdisjoint(fault.facts) and changed.isdisjoint(fact.subject for fact in fault.facts)
         if over and not _unread(window.after, fault) and not _lost_sight(window, fault):

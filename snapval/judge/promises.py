@@ -1,7 +1,7 @@
 """Testing the plan against the second snapshot, and working out what it accounts for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from snapval.explain import Window
@@ -82,13 +82,7 @@ def expected(statements: Sequence[StatementResult], due: Due) -> dict[Fact, Inte
 def permitted(statements: Sequence[StatementResult], due: Due) -> dict[Fact, Intent]:
     # If several statements permit an event, it goes under the one that also promises an event.
     ordered = sorted(statements, key=lambda each: _promises_an_event(each.clause))
-    events = {
-        fact: statement.intent
-        for statement in ordered
-        for fact in statement.clause.terms.permits
-        # A device that is yet to be added is absent at every step before its own.
-        if statement.clause.late or fact.what in (ABSENT, UNSEEN) or _is_due(statement.clause, fact, due)
-    }
+    events = {fact: statement.intent for statement in ordered for fact in _permits_due(statement.clause, due)}
     skew = {
         promise.subject.fact(TO_BE_UPGRADED): statement.intent
         for statement in statements
@@ -139,12 +133,14 @@ def _without_version_skew(outcomes: list[tuple[Promise, Outcome]], window: Windo
     return [(promise, broken.get(promise, outcome)) for promise, outcome in outcomes]
 
 
-def _is_due(clause: Clause, permit: Fact, due: Due) -> bool:
+def _permits_due(clause: Clause, due: Due) -> Iterator[Fact]:
     """A permit applies at its device's step or, if it is for the far end of a link, with the statement."""
-    device = permit.subject.device
-    if due.retried:
-        return True
-    return due.covers(device) if device in clause.devices else any(map(due.covers, clause.devices))
+    covered = {device: due.covers(device) for device in clause.devices}
+    always, begun = clause.late or due.retried, any(covered.values())
+    for fact in clause.terms.permits:
+        # A device that is yet to be added is absent at every step before its own.
+        if always or fact.what in (ABSENT, UNSEEN) or covered.get(fact.subject.device, begun):
+            yield fact
 
 
 def _promises_an_event(clause: Clause) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from snapval.errors import InputError
@@ -26,7 +27,7 @@ class Clause:
     """Those of its promises that no later statement overrides."""
     late: bool
 
-    @property
+    @cached_property
     def devices(self) -> list[str]:
         owners = (promise.owner for promise in self.terms.promises)
         return [device for device in dict.fromkeys(owners) if device]

@@ -143,6 +143,11 @@ class Snapshot:
     def _blocks(self) -> dict[tuple[str, Table[Any]], tuple[Block, ...]]:
         return {}
 
+    @cached_property
+    def derived(self) -> dict[object, Any]:
+        """What others have worked out from this snapshot alone, by the function that did."""
+        return {}
+
     def distinct_runs(self, table: Table[Any], devices: Iterable[str] | None = None) -> set[Run]:
         holders = self.devices if devices is None else devices
         blocks = dict.fromkeys(chain.from_iterable(self.blocks(device, table) for device in holders))
