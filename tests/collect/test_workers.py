@@ -21,7 +21,8 @@ from snapval.collect.recording.replay import RecordedDevice, Replay
 from snapval.collect.source import Source
 from snapval.collect.ssh.source import Ssh
 from snapval.collect.workers import dispatch, local
-from snapval.collect.workers.processes import Killed, Processes
+from snapval.collect.workers import processes as processes_module
+from snapval.collect.workers.processes import Killed, Processes, started_early, take_processes
 from snapval.inventory import Device
 from snapval.inventory.formats import load_inventory
 from snapval.platforms.commands import Command, Output
@@ -169,6 +170,28 @@ def test_a_call_whose_worker_is_killed_is_made_once_more(tmp_path):
             processes.call(die_unless, tmp_path / "nowhere" / "mark")
     finally:
         processes.close()
+
+
+@pytest.mark.parametrize("folder", ["pre", "nowhere", "inventory.yaml"])
+def test_a_small_or_missing_recording_starts_no_process_early(window, monkeypatch, folder):
+    started = []
+    monkeypatch.setattr(Processes, "start", lambda self: started.append(self))
+    with started_early(window / folder):
+        assert started == []
+
+
+@pytest.mark.lab
+@pytest.mark.parametrize("used", [True, False])
+def test_processes_that_were_started_early_are_used_and_do_not_outlive_the_command(window, monkeypatch, used):
+    monkeypatch.setattr(processes_module, "WORTH_PROCESSES", 0)
+    monkeypatch.setenv("SNAPVAL_USER", "noc")
+    with started_early(window / "pre"):
+        early = [each for each in psutil.Process().children() if "LokyProcess" in " ".join(each.cmdline())]
+        if used:
+            pid, user = take_processes().call(lambda: (os.getpid(), os.environ["SNAPVAL_USER"]))
+            assert (pid in [each.pid for each in early], user) == (True, "noc")
+    assert early
+    assert not psutil.wait_procs(early, timeout=60)[1]
 
 
 STUCK_PLUGIN = """

@@ -26,6 +26,9 @@ MOST_PROCESSES = 8
 WORTH_PROCESSES = 48 << 20
 """Bytes from all devices together. Less than this is parsed in about the time that processes take to start."""
 
+_KEEPING_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+"""glibc otherwise gives one device's memory back to the kernel, and the next one pays for each page again."""
+
 _started_early: list["Processes"] = []
 
 
@@ -73,7 +76,9 @@ class Processes:
                 raise CancelledError
             if most not in self._executors:
                 count = min(cpu_count(), most)
-                self._executors[most] = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),))
+                self._executors[most] = ProcessPoolExecutor(
+                    count, initializer=_start_worker, initargs=(os.getpid(),), env=_KEEPING_MEMORY
+                )
             return self._executors[most]
 
     def _run(self, call: Callable[[], T], most: int) -> T:
