@@ -8,9 +8,20 @@ from snapval.explain import Batch, Check, FieldChange, Observation, Reason, Rule
 from snapval.explain.observation import observed
 from snapval.explain.reasons import Planned, device_did
 from snapval.fabric import Fabric, Subject, events, subjects
+from snapval.fabric.clusters import node_policy
 from snapval.fabric.events import ADDED, DRIVER_LOADED, DRIVER_STALLED, NOT_READY, REMOVED, Event
 from snapval.result import Severity
-from snapval.state import DRIVER_PODS, KUBE_NODES, NIC_POLICIES, NIC_POLICY_STATES, DriverPod, NicPolicy, NicPolicyState
+from snapval.state import (
+    DRIVER_PODS,
+    KUBE_NODES,
+    NIC_NODE_POLICIES,
+    NIC_POLICIES,
+    NIC_POLICY_STATES,
+    DriverPod,
+    NicPolicy,
+    NicPolicyState,
+    Table,
+)
 
 _UNSEEN_BY_OPERATOR, _OTHER_DRIVER = Event("not acted on"), Event("other driver")
 _DONE, _FAILED, _IGNORED, _READY = "upgrade-done", "upgrade-failed", "ignore", "ready"
@@ -24,11 +35,18 @@ _RUNS_OTHER = Batch("The driver on {devices} is {runs}, though the policy asks f
 def _policy_edited(change: FieldChange[Any]) -> Reason:
     """The cluster's configuration is the policy."""
     clusters = list(map(subjects.device, change.window.after.clusters.names))
-    return any_of(happened(clusters, events.VERSION), *(Planned(each.fact(events.CONFIGURED)) for each in clusters))
+    versions = happened([*clusters, *_node_policies(change.window.after)], events.VERSION)
+    return any_of(versions, *(Planned(each.fact(events.CONFIGURED)) for each in clusters))
+
+
+def _node_policies(fabric: Fabric) -> list[Subject]:
+    held = (each for side in (fabric, fabric.other) for each in side.snapshot.all_rows(NIC_NODE_POLICIES))
+    return list(dict.fromkeys(node_policy(cluster, row.name) for cluster, row in held))
 
 
 def _policy_went(change: FieldChange[Any]) -> Reason:
-    return device_did(change.window.after.clusters.names, POLICY_GONE)
+    after = change.window.after
+    return any_of(device_did(after.clusters.names, POLICY_GONE), happened(_node_policies(after), POLICY_GONE))
 
 
 def _why_no_pod(change: FieldChange[DriverPod]) -> Reason:
@@ -41,13 +59,14 @@ def _why_no_pod(change: FieldChange[DriverPod]) -> Reason:
 
 
 class Operator(Check):
-    """The Network Operator's policy or one of its parts went away, or a node runs another driver. As a fault: the
+    """The Network Operator's policies or one of their parts went away, or a node runs another driver. As a fault: a
     policy or a part is not ready, or a node's driver is not ready, is not the policy's or is still being upgraded.
     """
 
-    tables = (NIC_POLICIES, NIC_POLICY_STATES, DRIVER_PODS, KUBE_NODES)
+    tables = (NIC_POLICIES, NIC_NODE_POLICIES, NIC_POLICY_STATES, DRIVER_PODS, KUBE_NODES)
     covers = {
         NIC_POLICIES: ("state", "current"),
+        NIC_NODE_POLICIES: ("state", "current"),
         DRIVER_PODS: ("ready",),
         KUBE_NODES: ("driver_upgrade", "awaits_driver"),
     }
@@ -60,13 +79,18 @@ class Operator(Check):
             title="The NicClusterPolicy of {devices} is gone, so no driver or device plugin is deployed",
             event=POLICY_GONE,
         ),
-        Rule(
-            NIC_POLICIES,
-            "driver",
-            title="The driver that {devices} asks for changed from {old} to {new}",
-            event=events.VERSION,
-            because=lambda change: Planned(change.device.fact(events.CONFIGURED)),
-            words=lambda change: [change.before, change.after],
+        Rule(NIC_NODE_POLICIES, ADDED, ends=POLICY_GONE, because=_policy_edited),
+        Rule(NIC_NODE_POLICIES, REMOVED, Severity.DEGRADED, event=POLICY_GONE, because=_policy_edited),
+        *(
+            Rule(
+                table,
+                "driver",
+                title=f"The driver that {whose} asks for changed from {{old}} to {{new}}",
+                event=events.VERSION,
+                because=lambda change: Planned(change.device.fact(events.CONFIGURED)),
+                words=lambda change: [change.before, change.after],
+            )
+            for table, whose in ((NIC_POLICIES, "{devices}"), (NIC_NODE_POLICIES, "{what}"))
         ),
         # Each release of the operator lists other parts, and most are ignored.
         Rule(NIC_POLICY_STATES, ADDED, because=_policy_edited, unless=lambda change: change.row.state == _IGNORED),
@@ -100,6 +124,7 @@ class Operator(Check):
                 _policy_edited(change), happened(change.device, events.NODE_SOFTWARE, events.VERSION)
             ),
         ),
+        Rule(DRIVER_PODS, "node_policy", label="The NicNodePolicy", because=_policy_edited),
         Rule(
             DRIVER_PODS,
             ADDED,
@@ -114,26 +139,34 @@ class Operator(Check):
         for cluster in filter(lambda name: fabric.has(name, NIC_POLICIES), sorted(fabric.clusters.names)):
             states = list(fabric.snapshot.rows(cluster, NIC_POLICY_STATES))
             policies = list(fabric.snapshot.rows(cluster, NIC_POLICIES))
-            if not policies:
+            pods = fabric.snapshot.rows(cluster, DRIVER_PODS)
+            if not (policies or fabric.clusters.drivers(cluster) or any(pod.node_policy for pod in pods)):
                 title = f"{cluster} has the Network Operator but no NicClusterPolicy, so no driver is deployed"
                 yield observed(subjects.device(cluster), POLICY_GONE, title, Severity.DEGRADED)
-            for policy in policies:
-                yield from _of_a_policy(cluster, policy, states)
+            parts = happened((operator_state(cluster, each.name) for each in states), NOT_READY)
+            for table in (NIC_POLICIES, NIC_NODE_POLICIES):
+                for policy in fabric.snapshot.rows(cluster, table):
+                    yield from _of_a_policy(cluster, table, policy, parts)
             yield from (_of_a_state(fabric, cluster, each) for each in states if each.state not in (_READY, _IGNORED))
         yield from _of_drivers(fabric)
 
 
-def _of_a_policy(cluster: str, policy: NicPolicy, states: list[NicPolicyState]) -> Iterator[Observation]:
-    subject, named = Subject("policy", cluster, policy.name), f"NicClusterPolicy {policy.name} of {cluster}"
+def _of_a_policy(
+    cluster: str, table: Table[NicPolicy], policy: NicPolicy, because: Reason | None
+) -> Iterator[Observation]:
+    subject = Subject("policy", cluster, policy.name) if table is NIC_POLICIES else node_policy(cluster, policy.name)
+    named = f"{table.noun} {policy.name} of {cluster}"
     if policy.state is None or not policy.current:
-        yield observed(subject, _UNSEEN_BY_OPERATOR, f"The operator has not acted on {named}", Severity.DEGRADED)
+        title = f"The operator has not acted on {named}"
+        yield observed(subject, _UNSEEN_BY_OPERATOR, title, Severity.DEGRADED, table=table.name)
     elif policy.state not in (_READY, _IGNORED):
         yield observed(
             subject,
             NOT_READY,
             f"{named} is {policy.state}" + (f": {policy.reason}" if policy.reason else ""),
             Severity.DEGRADED,
-            happened((operator_state(cluster, each.name) for each in states), NOT_READY),
+            because,
+            table=table.name,
         )
 
 
@@ -151,7 +184,7 @@ def _of_a_state(fabric: Fabric, cluster: str, row: NicPolicyState) -> Observatio
 
 
 def _of_drivers(fabric: Fabric) -> Iterator[Observation]:
-    wanted = {cluster: row.driver for cluster, row in fabric.snapshot.all_rows(NIC_POLICIES)}
+    wanted = {cluster: fabric.clusters.drivers(cluster) for cluster in fabric.clusters.names}
     for server, (cluster, node) in fabric.clusters.nodes.items():
         device, common = subjects.device(server), {"others": [cluster], "table": KUBE_NODES.name}
         pod, down = next(iter(fabric.clusters.rows_of(server, DRIVER_PODS)), None), happened(device, *OUT_OF_SERVICE)
@@ -165,6 +198,6 @@ def _of_drivers(fabric: Fabric) -> Iterator[Observation]:
         if node.awaits_driver or (pod and not pod.ready):
             shown = [current(server, "driver pod", pod.reason)] if pod and pod.reason else []
             yield observed(device, NO_DRIVER, _NO_DRIVER, Severity.OUTAGE, upgrading, evidence=shown, **common)
-        elif pod and (version := wanted.get(cluster)) and not pod.runs(version):
+        elif pod and (version := wanted[cluster].get(pod.node_policy)) and not pod.runs(version):
             title = _RUNS_OTHER.about(runs=pod.version, wanted=version)
             yield observed(device, _OTHER_DRIVER, title, Severity.DEGRADED, upgrading, **common)

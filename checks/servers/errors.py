@@ -17,6 +17,7 @@ from snapval.fabric.events import BOUNCED, DOWN, ERRORS, GONE, RESTARTED, UNSTAB
 from snapval.result import FindingClass, Severity
 from snapval.state import ADAPTER_LINKS, ADAPTERS, Adapter
 from snapval.state.infiniband import INFINIBAND
+from snapval.state.servers import LOST_PACKETS
 
 _PACKETS = ("port_rcv_packets", "port_xmit_packets", "rcvd_pkts", "sent_pkts")
 _CORRUPT = ("rx_icrc_encapsulated",)
@@ -24,11 +25,6 @@ _ON_INFINIBAND = (
     *("symbol_error", "link_error_recovery", "port_rcv_errors", "port_rcv_remote_physical_errors"),
     *("local_link_integrity_errors", "excessive_buffer_overrun_errors"),
 )
-_LOST = (
-    *("packet_seq_err", "out_of_sequence", "implied_nak_seq_err", "local_ack_timeout_err", "duplicate_request"),
-    *("req_transport_retries_exceeded", "out_of_seq_request", "rcvd_seq_err", "retry_exceeded_err"),
-)
-"""The counters of lost packets. Those of completion errors are left out: they count every job that is killed."""
 _LINK_DOWNED = "link_downed"
 _FEWEST_FOR_A_RATE = 10
 """One error soon after the counters were cleared makes a high bit error rate."""
@@ -63,7 +59,7 @@ class AdapterErrors(Check):
                 rebooted = bool(window.restarts.rebooted(adapter.device))
                 risen = rise(_counters(old), _counters(new), replaced=old.guid != new.guid, rebooted=rebooted)
                 yield from _damage(window, adapter, new, risen)
-                if lost := sum(risen.counts.get(name, 0) for name in _LOST):
+                if lost := sum(risen.counts.get(name, 0) for name in LOST_PACKETS):
                     brief = lost <= RECONVERGENCE_DROPS[0] and not rebooted
                     yield self._losses(window, adapter, risen, lost, peers_left() if brief else NOTHING)
 
@@ -84,8 +80,8 @@ class AdapterErrors(Check):
                 )
 
     def _losses(self, window: Window, adapter: Subject, risen: Rise, lost: int, peers_left: Reason) -> Observation:
-        shown = [counter_evidence(adapter, name, risen) for name in _LOST if name in risen.counts]
-        earlier = sum(risen.old.counts.get(name, 0) for name in _LOST)
+        shown = [counter_evidence(adapter, name, risen) for name in LOST_PACKETS if name in risen.counts]
+        earlier = sum(risen.old.counts.get(name, 0) for name in LOST_PACKETS)
         usual_share = TIMES_THE_USUAL_RATE * earlier / risen.old.packets if risen.old.packets else 0
         if lost <= max(window.thresholds.errors, (risen.packets or 0) * max(usual_share, self.lost_per_million / 1e6)):
             return observed(adapter, _FEW, _WITHIN, unexplained=FindingClass.BACKGROUND, evidence=shown)

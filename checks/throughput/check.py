@@ -14,7 +14,7 @@ from snapval.explain.batch import MOST_NAMED, group_by
 from snapval.fabric import Fabric, Subject
 from snapval.fabric.events import ADDED, REMOVED, Event
 from snapval.result import FindingClass, Severity
-from snapval.state import ATTACHED_FILES, BANDWIDTH_PROBE, PROBED, THROUGHPUT
+from snapval.state import ATTACHED_FILES, BANDWIDTH_PROBE, PROBE_DROPS, PROBED, THROUGHPUT
 from snapval.throughput.comparison import TOLERANCE, Compared, Runs, differences
 from snapval.throughput.culprits import culprits
 from snapval.throughput.series import Series, size_text
@@ -45,7 +45,7 @@ class Throughput(Check):
     """
 
     tables = (THROUGHPUT,)
-    covers = {table: (*table.compared, ADDED, REMOVED) for table in (THROUGHPUT, ATTACHED_FILES)}
+    covers = {table: (*table.compared, ADDED, REMOVED) for table in (THROUGHPUT, ATTACHED_FILES, PROBE_DROPS)}
 
     tolerance: Annotated[float, Meta(ge=0, lt=100)] = TOLERANCE
     """Percent. The baseline's own spread counts if it is wider."""

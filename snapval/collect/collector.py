@@ -111,6 +111,14 @@ class Collector:
         """Another whole snapshot, which takes the first one's place in a recording."""
         return self._snapshot(devices, False, "Reading again")
 
+    def unrecorded(self, devices: Sequence[Device]) -> Snapshot:
+        """Another whole snapshot, which leaves a recording as it is."""
+        record, self._record = self._record, None
+        try:
+            return self.once_more(devices)
+        finally:
+            self._record = record
+
     def again(self, devices: Sequence[Device], snapshot: Snapshot) -> Snapshot:
         """The snapshot with new readings of some of its devices."""
         return self._with_borders(devices, snapshot.updated(self.read(devices, activity="Reading again")))

@@ -6,7 +6,8 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from snapval.fabric.directory import short_name
-from snapval.state import KUBE_NODES, KubeNode, Snapshot
+from snapval.fabric.subjects import Subject
+from snapval.state import KUBE_NODES, NIC_NODE_POLICIES, NIC_POLICIES, KubeNode, Snapshot
 from snapval.state.kubernetes import CLUSTER_PLATFORM
 from snapval.state.table import Row, Table
 
@@ -14,6 +15,10 @@ from snapval.state.table import Row, Table
 class Member(NamedTuple):
     cluster: str
     row: KubeNode
+
+
+def node_policy(cluster: str, name: str) -> Subject:
+    return Subject("node policy", cluster, name)
 
 
 class Clusters:
@@ -48,6 +53,15 @@ class Clusters:
 
     def members(self, cluster: str) -> list[str]:
         return [server for server, member in self.nodes.items() if member.cluster == cluster]
+
+    def drivers(self, cluster: str) -> dict[str | None, str]:
+        """The versions that its policies ask for, by the `node_policy` of their pods."""
+        return {
+            row.name if table is NIC_NODE_POLICIES else None: row.driver
+            for table in (NIC_POLICIES, NIC_NODE_POLICIES)
+            for row in self._snapshot.rows(cluster, table)
+            if row.driver
+        }
 
     def _group(self, table: Table[Any]) -> dict[str, list[Any]]:
         grouped = defaultdict(list)

@@ -62,3 +62,18 @@ class Measurement(Struct, frozen=True):
 THROUGHPUT = Table(
     "throughput", Measurement, key=("file", "number"), uncompared=("problem", "results", "digest"), noun="run"
 )
+
+
+class ProbeDrops(Struct, frozen=True):
+    """How far a counter of lost packets rose while a `post` ran the bandwidth probe."""
+
+    holder: str
+    """The device whose table has the counter."""
+    table_name: str
+    port: str
+    counter: str
+    before: int
+    after: int
+
+
+PROBE_DROPS = Table("probe_drops", ProbeDrops, key=ProbeDrops.__struct_fields__[:4], noun="drop counter")

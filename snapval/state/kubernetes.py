@@ -47,6 +47,8 @@ class DriverPod(Struct, frozen=True):
     """The image's tag, which begins with the policy's version, or else its digest."""
     ready: bool
     reason: str | None = None
+    node_policy: str | None = None
+    """The NicNodePolicy that deploys it. None for the NicClusterPolicy."""
 
     def runs(self, version: str) -> bool:
         return self.version == version or self.version.startswith(f"{version}-")
@@ -110,6 +112,14 @@ SRIOV_PORTS = Table(
 )
 NIC_POLICIES = Table(
     "nic_policies", NicPolicy, key=("name",), uncompared=("reason",), noun="NicClusterPolicy", about=("device",)
+)
+NIC_NODE_POLICIES = Table(
+    "nic_node_policies",
+    NicPolicy,
+    key=("name",),
+    uncompared=("reason",),
+    noun="NicNodePolicy",
+    about=("node policy", "name"),
 )
 NIC_POLICY_STATES = Table(
     "nic_policy_states",

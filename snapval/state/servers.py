@@ -10,6 +10,11 @@ from snapval.state.table import Table
 SERVER_PLATFORM = "host"
 ADAPTER = "adapter"
 """The kind of subject that these tables describe."""
+LOST_PACKETS = (
+    *("packet_seq_err", "out_of_sequence", "implied_nak_seq_err", "local_ack_timeout_err", "duplicate_request"),
+    *("req_transport_retries_exceeded", "out_of_seq_request", "rcvd_seq_err", "retry_exceeded_err"),
+)
+"""Counters of an adapter. Those of completion errors are left out: they count every job that is killed."""
 
 
 class Adapter(Struct, frozen=True):

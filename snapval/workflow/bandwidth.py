@@ -21,6 +21,7 @@ from snapval.probes.expansion import members
 from snapval.state import (
     ATTACHED,
     BANDWIDTH_PROBE,
+    PROBE_DROPS,
     PROBED,
     THROUGHPUT,
     DeviceState,
@@ -30,16 +31,21 @@ from snapval.state import (
     Status,
 )
 from snapval.words import natural
+from snapval.workflow.probe_drops import dropped_between
 
 MOST_SENDERS = 32
 """Servers that send at once. Their listeners are started just before them, and so never wait for long."""
+
+
+def bandwidth_probes(inventory: Inventory) -> list[BandwidthBetween]:
+    return [probe for probe in map(parse_probe, inventory.probes) if isinstance(probe, BandwidthBetween)]
 
 
 def bandwidth_probe(
     wanted: bool, collector: Collector, inventory: Inventory, baseline: Snapshot | None = None
 ) -> Callable[[Snapshot], Snapshot]:
     """What adds the probe's runs to a snapshot. Call before the devices are read, as it may refuse."""
-    probes = [probe for probe in map(parse_probe, inventory.probes) if isinstance(probe, BandwidthBetween)]
+    probes = bandwidth_probes(inventory)
     if wanted and not probes:
         raise InputError("--bandwidth needs a probe such as 'bandwidth between GROUP' in the inventory or the settings")
 
@@ -54,8 +60,11 @@ def bandwidth_probe(
             paired = {end.device for end in known} | {end.device for pair in found for end in pair}
             rows += (_unpaired(name) for name in servers if name not in paired)
         rows += _Session(fabric, collector, inventory).run(dict.fromkeys(pairs))
-        reading = Reading(Status.COLLECTED, runs=snapshot.pool[THROUGHPUT].pack(rows))
-        return snapshot.updated({BANDWIDTH_PROBE: DeviceState(ATTACHED, readings={THROUGHPUT.name: reading})})
+        readings = {THROUGHPUT.name: Reading(Status.COLLECTED, runs=snapshot.pool[THROUGHPUT].pack(rows))}
+        if baseline and collector.live:
+            drops = dropped_between(snapshot, collector.unrecorded(inventory.devices))
+            readings[PROBE_DROPS.name] = Reading(Status.COLLECTED, runs=snapshot.pool[PROBE_DROPS].pack(drops))
+        return snapshot.updated({BANDWIDTH_PROBE: DeviceState(ATTACHED, readings=readings)})
 
     return measure if wanted else lambda snapshot: snapshot
 

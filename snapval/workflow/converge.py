@@ -18,6 +18,7 @@ from snapval.result import Finding, FindingClass, Severity, Verdict, fails, verd
 from snapval.state import BFD_SESSIONS, BGP, IGP_NEIGHBORS, PROBE_TABLES, DeviceState, Snapshot
 from snapval.state.watches import Watch
 from snapval.words import duration
+from snapval.workflow.probe_drops import without_drops
 from snapval.workflow.probing import with_probes
 from snapval.workflow.trend import Poll, Trend
 
@@ -46,11 +47,14 @@ class PostRun:
     """What has been watched until now."""
     measure: Callable[[Snapshot], Snapshot] = lambda snapshot: snapshot
     """Adds the runs of the bandwidth probe."""
+    earlier_probes: Sequence[Snapshot] = ()
+    """The earlier posts whose bandwidth probe dropped packets."""
 
     def probe(self, snapshot: Snapshot, only: Sequence[str] | None = None) -> Snapshot:
         return with_probes(snapshot, self.collector, self.question.inventory, self.baseline, only)
 
     def judge(self, snapshot: Snapshot) -> Judgement:
+        snapshot = without_drops(snapshot, self.earlier_probes)
         return judge(self.baseline, snapshot, replace(self.question, watches=self.watches()), self.last_step)
 
 
@@ -108,7 +112,8 @@ def _poll(run: PostRun, deadline: float, activity: str) -> Snapshot:
 
 def _summary(run: PostRun, snapshot: Snapshot) -> Poll:
     folders = run.question.inventory.checks.folders
-    before, after = (_without_heavy_tables(each, folders) for each in (run.baseline, snapshot))
+    sides = run.baseline, without_drops(snapshot, run.earlier_probes)
+    before, after = (_without_heavy_tables(each, folders) for each in sides)
     judgement = judge(before, after, replace(run.question, for_a_report=False))
     sessions, planned = list(snapshot.all_rows(BGP)), set(run.question.plan.devices)
     adjacencies: list[tuple[str, Any]] = [*snapshot.all_rows(IGP_NEIGHBORS), *snapshot.all_rows(BFD_SESSIONS)]

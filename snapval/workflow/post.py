@@ -1,6 +1,7 @@
 """After the window, or one step of it: take a snapshot, judge it against the baseline, and store both."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace as with_fields
 from functools import partial
 from pathlib import Path
 from typing import Unpack
@@ -22,7 +23,7 @@ from snapval.state import Pool, Snapshot
 from snapval.store import BASELINE, Store, label
 from snapval.words import listing
 from snapval.workflow.attach import attached, without_copies
-from snapval.workflow.bandwidth import bandwidth_probe
+from snapval.workflow.bandwidth import bandwidth_probe, bandwidth_probes
 from snapval.workflow.common import (
     PathLike,
     Paths,
@@ -36,6 +37,7 @@ from snapval.workflow.context import Context, PostOptions
 from snapval.workflow.converge import SETTLE, PostRun, take_and_judge, wait_for
 from snapval.workflow.freshness import notes_on_edits, without_old_sweeps, without_stale_devices
 from snapval.workflow.identity import without_wrong_devices
+from snapval.workflow.probe_drops import earlier_probes, without_drops
 from snapval.workflow.renewal import renew_waivers
 from snapval.workflow.steps import History, stored_result
 from snapval.workflow.watch import watches_until_now
@@ -95,6 +97,10 @@ def post(
         )
         # A rollback restarts finished devices, so it is compared with the baseline only.
         last_step = None if rollback else history.last_step(pool)
+        probes = earlier_probes(store, change, pool) if bandwidth_probes(inventory) else {}
+        if last_step:
+            in_its_counters = [each for earlier, each in probes.items() if earlier < last_step.number]
+            last_step = with_fields(last_step, snapshot=without_drops(last_step.snapshot, in_its_counters))
         earlier_steps = history.times_of_steps(new_work=bool(step) and not repeated) if context.replay else []
         files = without_copies(attached(attach, context, pool), baseline)
 
@@ -127,12 +133,15 @@ def post(
             screen,
             watches,
             measure,
+            list(probes.values()),
         )
         snapshot, judgement = wait_for(run, wait, settle, context.watcher) if wait else take_and_judge(run)
+        probed = listing(label(change, each) for each in probes)
         notes = [
             *store.judgement(change, BASELINE).result.notes,
             *judgement.result.notes,
             *notes_on_reuse(snapshot),
+            *([f"The drops of the bandwidth probe in {probed} are not counted."] if probes else ()),
             *notes_on_edits(snapshot, baseline),
             *_restarted_again(repeated, last_step, snapshot),
         ]

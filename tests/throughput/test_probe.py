@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -20,8 +21,19 @@ from snapval.platforms.commands import Output
 from snapval.platforms.host import adapters
 from snapval.platforms.platform import Outputs
 from snapval.probes import bandwidth
-from snapval.state import Adapter
-from tests.judging import titles
+from snapval.state import (
+    ATTACHED,
+    BANDWIDTH_PROBE,
+    INTERFACES,
+    PROBE_DROPS,
+    SYSTEM,
+    Adapter,
+    DeviceState,
+    Reading,
+    Status,
+)
+from snapval.workflow.probe_drops import dropped_between, without_drops
+from tests.judging import titles, window
 from tests.windows import WINDOWS
 
 
@@ -57,9 +69,11 @@ def test_a_rail_that_carries_nothing_has_failed(recording):
     assert failed and all(each.severity == "outage" and "no message arrived" in each.title for each in failed)
 
 
-def test_the_baseline_has_the_counters_from_after_the_probe(recording, monkeypatch):
+@pytest.fixture
+def dropping(recording, monkeypatch):
+    """Once the probe has ended, a server answers as it did after the window."""
+
     def open_device(source, device):
-        """Once the probe has ended, a server answers as it did after the window."""
         return nullcontext(RecordedDevice(Path("post" if probed.exists() else "pre") / device.name))
 
     def stopping(*arguments, real=bandwidth.stopping):
@@ -69,13 +83,51 @@ def test_the_baseline_has_the_counters_from_after_the_probe(recording, monkeypat
     probed = Path("probed").absolute()
     monkeypatch.setattr(Replay, "open", open_device)
     monkeypatch.setattr(bandwidth, "stopping", stopping)
+
+
+def lost_more(result):
+    return [each.title for each in result.findings if "lost more" in each.title]
+
+
+@pytest.mark.parametrize("more", [0, 5000])
+def test_a_later_post_does_not_count_what_the_probe_of_an_earlier_one_dropped(dropping, monkeypatch, more):
+    monkeypatch.setattr(Collector, "live", True)
+    snapval.pre("CHG", replay="pre")
+    assert not lost_more(snapval.post("CHG", replay="post", bandwidth=True, record="kept"))
+    kept, early = (Path(each, "gpu01", adapters.SYSFS.file_name).read_text() for each in ("kept", "pre"))
+    assert kept == early
+    counters = Path("post/gpu01", adapters.SYSFS.file_name)
+    counters.write_text(re.sub(r"(?<=rcvd_seq_err:)\d+", lambda count: str(int(count[0]) + more), counters.read_text()))
+    later = snapval.post("CHG", replay="post")
+    assert bool(lost_more(later)) == bool(more)
+    assert "The drops of the bandwidth probe in CHG@1 are not counted." in later.notes
+
+
+def test_drops_that_a_counter_no_longer_holds_are_not_left_out():
+    def having(drops, uptime):
+        staged = window("quiet").set("leaf1", INTERFACES, {"name": "swp51"}, drops=drops)
+        return staged.set("leaf1", SYSTEM, {}, uptime=uptime, clock=None).after
+
+    def counted(drops, uptime):
+        now = without_drops(having(drops, uptime), [probe])
+        return next(row.drops for row in now.rows("leaf1", INTERFACES) if row.name == "swp51")
+
+    probe = having(100, 1000)
+    runs = probe.pool[PROBE_DROPS].pack(dropped_between(probe, having(9100, 1010)))
+    probe = probe.updated(
+        {BANDWIDTH_PROBE: DeviceState(ATTACHED, readings={"probe_drops": Reading(Status.COLLECTED, runs=runs)})}
+    )
+    assert [counted(9500, 2000), counted(500, 2000), counted(9500, 60)] == [500, 500, 9500]
+
+
+def test_the_baseline_has_the_counters_from_after_the_probe(dropping, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Collector, "live", True)
         snapval.pre("CHG", replay="pre", bandwidth=True, record="kept")
     for name in ("gpu01", "gpu02"):
         kept, late = (Path(each, name, adapters.SYSFS.file_name).read_text() for each in ("kept", "post"))
         assert kept == late and list(Path("kept", name).glob("ib_write_bw_send*"))
-    assert not any("lost more" in each.title for each in snapval.post("CHG", replay="post").findings)
+    assert not lost_more(snapval.post("CHG", replay="post"))
 
 
 def test_it_runs_only_when_asked_for(recording):

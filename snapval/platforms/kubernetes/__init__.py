@@ -12,6 +12,7 @@ PLATFORM = Platform(
         Reader(state.KUBE_NODES, (nodes.NODES,), nodes.parse_nodes, required=True),
         Reader(state.KUBE_RESOURCES, (nodes.NODES,), nodes.parse_resources, required=True),
         Reader(state.NIC_POLICIES, (operator.POLICIES,), operator.parse_policies),
+        Reader(state.NIC_NODE_POLICIES, (operator.NODE_POLICIES,), operator.parse_node_policies),
         Reader(state.NIC_POLICY_STATES, (operator.POLICIES,), operator.parse_states),
         Reader(state.CONFIG, (operator.POLICIES,), operator.parse_config),
         Reader(state.DRIVER_PODS, (operator.DRIVER_PODS,), operator.parse_driver_pods),

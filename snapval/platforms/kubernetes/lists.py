@@ -36,7 +36,15 @@ class _List(Struct, Generic[T]):
     items: list[T]
 
 
-def listing(path: str, name: str, item: type[T], fields: Fields, mask: Callable[[T], T] = lambda each: each) -> Command:
+def listing(
+    path: str,
+    name: str,
+    item: type[T],
+    fields: Fields,
+    mask: Callable[[T], T] = lambda each: each,
+    *,
+    added: bool = False,
+) -> Command:
     """`name` is the resource as kubectl takes it, so that what kubectl prints can be replayed."""
 
     def declared_part(reply: bytes) -> bytes:
@@ -44,7 +52,7 @@ def listing(path: str, name: str, item: type[T], fields: Fields, mask: Callable[
             return reply
         return msgspec.json.encode(_List(list(map(mask, _decode(reply, item)))))
 
-    return Command(path, recorded_as=f"kubectl get {name}", mask=declared_part, fields=fields)
+    return Command(path, recorded_as=f"kubectl get {name}", mask=declared_part, fields=fields, added=added)
 
 
 def items(outputs: Outputs, command: Command, item: type[T]) -> list[T]:

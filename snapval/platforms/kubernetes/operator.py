@@ -1,4 +1,4 @@
-"""The Network Operator's policy, and the pods that load its driver."""
+"""The Network Operator's policies, and the pods that load its driver."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
+from snapval.platforms.commands import Command
 from snapval.platforms.fields import Fields, under
 from snapval.platforms.kubernetes.lists import Condition, Metadata, Object, items, listing
 from snapval.platforms.platform import Outputs, Unsupported
@@ -15,6 +16,8 @@ from snapval.platforms.secrets import MASK, mask_common
 from snapval.state import ConfigEntry, DriverPod, NicPolicy, NicPolicyState
 
 _DRIVER, _DRIVER_CONTAINER = "ofedDriver", "mofed-container"
+_OWNER, _OF_A_NODE_POLICY = "ds-owner", "nnp-"
+"""A pod's label, and what stands in it before the name of a NicNodePolicy."""
 _SECRET_VARIABLE = re.compile(r"pass|secret|token|key|credential|auth|licen[cs]e", re.IGNORECASE)
 
 
@@ -48,18 +51,22 @@ def _masked(value: Any) -> Any:
     return {name: _masked(member) for name, member in value.items()}
 
 
-POLICIES = listing(
-    "/apis/mellanox.com/v1alpha1/nicclusterpolicies",
-    "nicclusterpolicies",
-    _Policy,
-    Fields(
+def _without_secrets(policy: _Policy) -> _Policy:
+    spec = {name: value for name, value in policy.spec.items() if name != "annotations"}
+    return replace(policy, metadata=replace(policy.metadata, labels={}), spec=_masked(spec))
+
+
+def _listing(resource: str, *, added: bool = False) -> Command:
+    fields = Fields(
         entries="items",
         columns="metadata.name spec" + under("status", "state appliedStates.name appliedStates.state"),
         counters="metadata.generation" + under("status", "reason appliedStates.message conditions"),
         noise={"bookkeeping": "metadata.deletionTimestamp"},
-    ),
-    lambda policy: replace(policy, metadata=replace(policy.metadata, labels={}), spec=_masked(policy.spec)),
-)
+    )
+    return listing(f"/apis/mellanox.com/v1alpha1/{resource}", resource, _Policy, fields, _without_secrets, added=added)
+
+
+POLICIES, NODE_POLICIES = _listing("nicclusterpolicies"), _listing("nicnodepolicies", added=True)
 
 
 def _policies(outputs: Outputs) -> list[_Policy]:
@@ -69,22 +76,47 @@ def _policies(outputs: Outputs) -> list[_Policy]:
         raise Unsupported("the Network Operator is not installed") from None
 
 
+def _node_policies(outputs: Outputs) -> list[_Policy]:
+    """The operator has them from 26.4 on. A role that was written for an older one is refused, and not told that."""
+    if "HTTP 403" in outputs.raw(NODE_POLICIES).stderr:
+        raise Unsupported("the role may not list nicnodepolicies")
+    return items(outputs, NODE_POLICIES, _Policy)
+
+
 def parse_policies(outputs: Outputs) -> Iterator[NicPolicy]:
-    for policy in outputs.once(_policies):
-        status, driver = policy.status, policy.spec.get(_DRIVER, {}).get("version")
-        current = all(each.observed_generation in (None, policy.metadata.generation) for each in status.conditions)
-        yield NicPolicy(policy.metadata.name, status.state, driver, current, status.reason or None)
+    return map(_row, outputs.once(_policies))
+
+
+def parse_node_policies(outputs: Outputs) -> Iterator[NicPolicy]:
+    return map(_row, outputs.once(_node_policies))
+
+
+def _row(policy: _Policy) -> NicPolicy:
+    status, driver = policy.status, policy.spec.get(_DRIVER, {}).get("version")
+    current = all(each.observed_generation in (None, policy.metadata.generation) for each in status.conditions)
+    return NicPolicy(policy.metadata.name, status.state, driver, current, status.reason or None)
+
+
+def _all_policies(outputs: Outputs) -> dict[str, _Policy]:
+    """By name. That of a node policy has its kind in front, since the two kinds may share one."""
+    found = {each.metadata.name: each for each in outputs.once(_policies)}
+    try:
+        of_nodes = outputs.once(_node_policies) if outputs.device else []
+    except Unsupported:
+        outputs.do_without(NODE_POLICIES)
+        return found
+    return found | {f"NicNodePolicy {each.metadata.name}": each for each in of_nodes}
 
 
 def parse_states(outputs: Outputs) -> Iterator[NicPolicyState]:
-    for policy in outputs.once(_policies):
+    for name, policy in _all_policies(outputs).items():
         for each in policy.status.applied_states:
-            yield NicPolicyState(policy.metadata.name, each.name, each.state, each.message or None)
+            yield NicPolicyState(name, each.name, each.state, each.message or None)
 
 
 def parse_config(outputs: Outputs) -> Iterator[ConfigEntry]:
-    for policy in outputs.once(_policies):
-        yield from _lines((policy.metadata.name,), policy.spec)
+    for name, policy in _all_policies(outputs).items():
+        yield from _lines((name,), policy.spec)
 
 
 def _lines(block: tuple[str, ...], members: dict[str, Any]) -> Iterator[ConfigEntry]:
@@ -128,17 +160,22 @@ class _Pod(Object, frozen=True):
     status: _PodStatus = _PodStatus()
 
 
+def _with_owner_label(pod: _Pod) -> _Pod:
+    labels = {name: text for name, text in pod.metadata.labels.items() if name == _OWNER}
+    return replace(pod, metadata=replace(pod.metadata, labels=labels))
+
+
 DRIVER_PODS = listing(
     "/api/v1/pods?labelSelector=nvidia.com/ofed-driver",
     "pods",
     _Pod,
     Fields(
         entries="items",
-        columns="metadata.deletionTimestamp spec status.containerStatuses.name status.containerStatuses.ready",
+        columns="metadata.deletionTimestamp metadata.labels spec" + under("status.containerStatuses", "name ready"),
         counters="status.containerStatuses.state",
         noise={"new with each pod": "metadata.name metadata.generation"},
     ),
-    lambda pod: replace(pod, metadata=replace(pod.metadata, labels={})),
+    _with_owner_label,
 )
 
 
@@ -152,4 +189,6 @@ def parse_driver_pods(outputs: Outputs) -> Iterator[DriverPod]:
         status = next((each for each in pod.status.container_statuses if each.name == container.name), None)
         reason = next((each.reason for each in status.state.values()), None) if status else None
         version = container.image.partition("@")[2] or container.image.rpartition("/")[2].partition(":")[2]
-        yield DriverPod(node, version, bool(status and status.ready), reason)
+        owner = pod.metadata.labels.get(_OWNER, "")
+        policy = owner.removeprefix(_OF_A_NODE_POLICY) if owner.startswith(_OF_A_NODE_POLICY) else None
+        yield DriverPod(node, version, bool(status and status.ready), reason, policy)

@@ -45,6 +45,15 @@ class Cluster:
     def ask_for_driver(self, version):
         self.policy["spec"]["ofedDriver"]["version"] = version
 
+    def add_node_policy(self, name, version, *nodes):
+        policy = _policy() | {"kind": "NicNodePolicy", "metadata": {"name": name}}
+        policy["spec"] |= {"nodeSelector": {"pool": name}, "annotations": {"note": SECRET}}
+        policy["spec"]["ofedDriver"]["version"] = version
+        self.objects.setdefault("nicnodepolicies", {})[name] = policy
+        for each in nodes:
+            self.pods[each]["metadata"]["labels"]["ds-owner"] = f"nnp-{name}"
+            self.load_driver(each, version)
+
     def load_driver(self, name, version):
         self.pods[name]["spec"]["containers"][0]["image"] = _image(version)
 

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import pytest
 
@@ -269,3 +270,51 @@ def test_what_a_real_server_printed(stage):
         cluster.pods.clear()
 
     assert lines(stage(real).health()) == ["unintended outage: Kubernetes nodes gpu01 and gpu02 are not ready"]
+
+
+STORAGE = "24.10-0.7.0.0-0"
+
+
+def with_a_node_policy():
+    (cluster := Cluster()).add_node_policy("storage", STORAGE, "gpu03")
+    return cluster
+
+
+def upgrade_storage(cluster, *loaded):
+    cluster.objects["nicnodepolicies"]["storage"]["spec"]["ofedDriver"]["version"] = NEW
+    for name in loaded:
+        cluster.load_driver(name, NEW)
+
+
+def storage_fails(cluster):
+    cluster.objects["nicnodepolicies"]["storage"]["status"] |= {"state": "error", "reason": "nodes overlap"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "plan", "expected"),
+    [
+        (nothing, [], []),
+        (lambda cluster: upgrade_storage(cluster, "gpu03"), ["upgrade k8s"], []),
+        (lambda cluster: upgrade_storage(cluster, "gpu03"), [], [f"storage.* changed from {STORAGE} to {NEW}"]),
+        (lambda cluster: upgrade_storage(cluster, "gpu03"), [f"upgrade k8s to {NEW}"], ["by the NicClusterPolicy"]),
+        (upgrade_storage, ["upgrade k8s"], ["The driver on gpu03 is", f"{NOT_YET} gpu03"]),
+        (lambda cluster: cluster.load_driver("gpu03", OLD), [], ["driver.* gpu03", f"asks for {STORAGE}"]),
+        (storage_fails, [], ["NicNodePolicy storage of k8s is error: nodes overlap"]),
+    ],
+)
+def test_a_node_is_held_to_the_policy_that_deploys_its_driver(stage, edit, plan, expected):
+    found = lines(stage(edit, with_a_node_policy()).judge(*plan))
+    assert len(found) == len(expected) and all(any(re.search(each, line) for line in found) for each in expected), found
+
+
+def test_node_policies_alone_deploy_a_driver(stage):
+    (cluster := Cluster()).add_node_policy("all", OLD, *cluster.nodes)
+    cluster.objects["nicclusterpolicies"].clear()
+    assert lines(stage(nothing, cluster).judge()) == []
+
+
+def test_node_policies_that_were_not_read_raise_no_alarm_and_verify_no_upgrade(stage):
+    del (cluster := with_a_node_policy()).objects["nicnodepolicies"]
+    staged = stage(nothing, cluster)
+    assert lines(staged.judge()) == []
+    assert staged.judge("upgrade k8s").verdict == "inconclusive"
