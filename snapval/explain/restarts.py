@@ -96,11 +96,29 @@ class Restarts:
     def _restart_by_links(self, device: str, network: Network) -> Restart:
         if daemon := network.daemon_restarted(device):
             return Restart.DAEMON
-        lasting = [port for port in network.nodes[device] if self._before.is_up(port) and self._after.is_up(port)]
-        flaps = {self.flaps(port) for port in lasting if port in self._after.cables}
-        if flaps and all(flaps):
+        if self._lost_every_link(device, network):
             return Restart.LINKS
-        return Restart.NONE if 0 in flaps and daemon is False else Restart.UNKNOWN
+        kept_one = 0 in self._flaps_of(device, network).values()
+        return Restart.NONE if kept_one and daemon is False else Restart.UNKNOWN
+
+    def _lost_every_link(self, device: str, network: Network) -> bool:
+        """Switches that restart together clear both counters of a link between them. So such a link may count
+        nothing, if all the other links of both switches did.
+        """
+        together = [device]
+        for node in together:
+            flaps = self._flaps_of(node, network)
+            if None in flaps.values() or not any(flaps.values()):
+                return False
+            for far in {self._after.cables[port].device for port in flaps if not flaps[port]}.difference(together):
+                if self.rebooted(far) is False or not self._after.infiniband.switches >= {node, far}:
+                    return False
+                together.append(far)
+        return True
+
+    def _flaps_of(self, node: str, network: Network) -> dict[Subject, int | None]:
+        lasting = (port for port in network.nodes[node] if self._before.is_up(port) and self._after.is_up(port))
+        return {port: self.flaps(port) for port in lasting if port in self._after.cables}
 
     def _started_again(self, device: str, age_before: int, age_after: int) -> bool:
         """Whether something started after the first snapshot. A corrected clock does not count."""

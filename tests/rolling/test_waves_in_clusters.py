@@ -10,7 +10,7 @@ from snapval.collect.recording.replay import Replay
 from snapval.fabric import Fabric
 from snapval.inventory.formats import load_inventory
 from snapval.judge.standing import readiness
-from snapval.state import Pool
+from snapval.state import IB_ERRORS, IbCounters, Pool
 from tests.infiniband import recorded
 from tests.judging import Staged
 from tests.platforms.kubernetes.cluster import Cluster
@@ -73,3 +73,23 @@ def test_a_kubernetes_cluster_keeps_its_capacity_and_its_control_plane(tmp_path)
     waves = snapval.waves("CHG", at_most="100%")
     assert list(map(",".join, waves)) == ["k8s", "cp1", "cp2,gpu1,gpu2,gpu3", "cp3,gpu4,gpu5,gpu6", "gpu7"]
     assert snapval.ready(waves[2], replay="pre", min_capacity=50).verdict == "pass"
+
+
+@pytest.mark.parametrize("wave", [["leaf02", "leaf03"], ["spine01", "leaf02", "leaf03"]])
+def test_infiniband_switches_that_restart_together_pass_and_hide_no_fault(wave):
+    """A switch's own counters start again with it, so a link between two of the wave counts nothing."""
+    quiet = recorded.window("quiet")
+    network, plan = Fabric(quiet.after).infiniband, f"restart {','.join(wave)}"
+
+    def downed(ports):
+        ends = (network.ports[port].end for port in ports)
+        return [IbCounters(network.survey.links[end].guid, end.number, (("LinkDownedCounter", 1),)) for end in ends]
+
+    facing = [port for port, far in network.cables.items() if far.device in wave and port.device not in wave]
+    staged = quiet.add("sm01", IB_ERRORS, *downed(facing))
+    recorded.assert_objections(staged.judge(plan))
+    other = next(ends for ends in network.cables.items() if {end.device for end in ends} == {"leaf01", "spine02"})
+    recorded.assert_objections(staged.add("sm01", IB_ERRORS, *downed(other)).judge(plan), "unintended: Link leaf01")
+
+    # leaf04 lost no more than its links to a spine that restarted.
+    recorded.assert_objections(staged.judge(plan, "restart leaf04"), "missing: .*leaf04 did not restart")

@@ -147,7 +147,7 @@ class Planner:
         most, wave, hurt = self._most(tier), {first}, set(on_rails.get(first, ()))
         # A tenth of the leaves can be one rail of nearly every server.
         servers = set[str]().union(*(on_rails[leaf] for leaf in on_rails if self._layout.tier(leaf) == tier))
-        most_hurt = max(len(hurt), self._at_most.share_of(self._layout.sizes[tier]) * len(servers))
+        most_hurt = max(len(hurt), int(self._at_most.share_of(self._layout.sizes[tier]) * len(servers)))
         for device in others:
             more = on_rails.get(device, set()) - hurt
             if len(wave) < most and len(hurt) + len(more) <= most_hurt and self._backups.allow(wave, device):
