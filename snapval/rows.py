@@ -7,6 +7,8 @@ from typing import Any, Protocol, Self, TypeVar
 
 import msgspec
 
+from snapval.garbage import without_collecting
+
 Cell = TypeVar("Cell")
 
 
@@ -35,7 +37,8 @@ class Rows:
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
-        return list(self)
+        with without_collecting():
+            return list(self)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         # Through JSON, so that no two rows share a list.

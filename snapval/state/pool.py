@@ -5,8 +5,8 @@ Every switch of a fabric holds much the same routes. Rows are numbered as they a
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, compress, islice, repeat, starmap
-from operator import add, gt, itemgetter, mul, sub
+from itertools import chain, compress, count, islice, repeat, starmap
+from operator import add, eq, gt, itemgetter, mul, sub
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from snapval.state.details import DETAILS
@@ -142,12 +142,11 @@ def _run_between(ends: Span) -> Run:
 
 def join_runs(runs: Iterable[Run]) -> tuple[Run, ...]:
     """The same rows in as few runs as possible, sorted, so that equal tables have equal runs."""
-    joined: list[Run] = []
-    stop = local = -1
-    for run in sorted(runs):
-        if run.start == stop and run.local == local:
-            joined[-1] = Run(joined[-1].start, run.stop, local)
-        else:
-            joined.append(run)
-        _, stop, local = run
-    return tuple(joined)
+    ordered = sorted(runs)
+    local = list(map(itemgetter(2), ordered))
+    kept = [True] * len(ordered)
+    # Python sees only neighbours with the same local part, which are few among millions of runs.
+    for at in compress(count(1), map(eq, local, islice(local, 1, None))):
+        if (earlier := ordered[at - 1]).stop == ordered[at].start:
+            ordered[at], kept[at - 1] = Run(earlier.start, ordered[at].stop, earlier.local), False
+    return tuple(compress(ordered, kept))

@@ -23,7 +23,7 @@ def ranges_of(ids: Iterable[int]) -> tuple[Range, ...]:
 def merged(ranges: Iterable[Range]) -> list[Range]:
     """The same ids in as few ranges as possible, in order."""
     result: list[Range] = []
-    for start, stop in sorted(ranges):
+    for start, stop in sorted(set(ranges)):
         if result and start <= result[-1][1]:
             result[-1] = result[-1][0], max(stop, result[-1][1])
         else:
@@ -57,9 +57,10 @@ class Contents:
         rows = list(select(db, "id, start, stop, local_id", "_run", merged(chain.from_iterable(self._held.values()))))
         self.run_ids: list[int] = [row[0] for row in rows]
         self.runs = [Run._make(row[1:]) for row in rows]
+        self.places = Memo(self._places)
+        """For each content, where its runs are in `runs`."""
 
-    def places(self, content: int) -> list[slice]:
-        """Where its runs are in `runs`."""
+    def _places(self, content: int) -> list[slice]:
         ids = self.run_ids
         return [slice(bisect_left(ids, start), bisect_left(ids, stop)) for start, stop in self._held[content]]
 
@@ -68,7 +69,7 @@ class Contents:
         query = "SELECT id, digest FROM _content WHERE id IN (SELECT value FROM json_each(?))"
         digests = dict(self._db.execute(query, self._among))
         for content in ids:
-            checksum = sum(sums[each.stop] - sums[each.start] for each in self.places(content))
+            checksum = sum(sums[each.stop] - sums[each.start] for each in self.places[content])
             if digest_of(self._held[content], checksum) != digests[content]:
                 raise ValueError("the runs do not match their digest")
 

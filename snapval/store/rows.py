@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
-from itertools import chain, compress, count, filterfalse, islice, pairwise, repeat, starmap
+from itertools import chain, compress, count, filterfalse, islice, repeat, starmap
 from operator import itemgetter, ne, sub
 from sqlite3 import Connection
 from typing import Any
@@ -32,11 +32,12 @@ class _Renumbering:
         self._breaks = list(compress(islice(shared, 1, None), map(ne, steps, repeat(1))))
 
     def pieces(self, run: Run) -> list[Run]:
-        inner = self._breaks[bisect_right(self._breaks, run.start) : bisect_left(self._breaks, run.stop)]
-        return [
-            Run(self._shared[start], self._shared[start] + stop - start, self._local[run.local])
-            for start, stop in pairwise([run.start, *inner, run.stop])
-        ]
+        start, end, local = run
+        shared, breaks, pieces = self._shared, self._breaks, []
+        for stop in (*breaks[bisect_right(breaks, start) : bisect_left(breaks, end)], end):
+            pieces.append(Run(shared[start], shared[start] + stop - start, self._local[local]))
+            start = stop
+        return pieces
 
 
 def save_devices(
@@ -135,7 +136,7 @@ def _load_readings(db: Connection, name: str, pool: Pool, stored: Collection[_St
     pieces = list(map(renumbering.pieces, contents.runs))
     readings = {}
     for status, reason, content in stored:
-        places = contents.places(content)
+        places = contents.places[content]
         runs = join_runs(chain.from_iterable(chain.from_iterable(map(pieces.__getitem__, places))))
         unstored = _unstored(db, table, contents.runs[places[0].start]) if places else ()
         readings[status, reason, content] = _reading(Status(status), reason, runs, unstored)
@@ -171,7 +172,7 @@ def _part_type(table: Table[Any], part: str) -> type[msgspec.Struct]:
 
 def _used(runs: Collection[Run]) -> tuple[Sequence[Range], Sequence[Range]]:
     """The numbers of the shared parts, and of the local parts, that these runs refer to."""
-    return merged({run[:2] for run in runs}), ranges_of({run.local for run in runs})
+    return merged(map(itemgetter(0, 1), runs)), ranges_of({run.local for run in runs})
 
 
 def _save_parts(

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from snapval.errors import InputError, SnapvalError, did_you_mean
+from snapval.garbage import without_collecting
 from snapval.inventory import Inventory
 from snapval.judgement import Acceptance, Judgement, Marks, outline
 from snapval.plugins import load_all
@@ -115,6 +116,7 @@ class Store:
                 raise SnapvalError(f"another snapval stored a snapshot of {change} meanwhile; run this one again")
             self._add_snapshot(change, number, snapshot, judgement)
 
+    @without_collecting()
     def snapshot(self, change: str, number: int, pool: Pool, only: Collection[Table[Any]] = ()) -> Snapshot:
         """With `only`, the other tables are left out."""
         self.load_plugins(change, number)
@@ -214,6 +216,7 @@ class Store:
         if replaced:
             sweep(self._db)
 
+    @without_collecting()
     def _add_snapshot(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
         like = self._snapshots_like(snapshot, change)
         id_ = insert(

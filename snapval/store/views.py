@@ -7,6 +7,7 @@ from snapval.state import TABLES, Table
 
 _SNAPSHOT = "c.name || '@' || CASE s.number WHEN 0 THEN 'pre' ELSE s.number END AS snapshot"
 _SNAPSHOTS = "_snapshot s JOIN _change c ON c.id = s.change_id"
+"""A CROSS JOIN follows it, so that SQLite picks the wanted snapshots first, and does not search the rows of all."""
 _FINDING_COLUMNS = ", ".join(
     f"json_extract(f.value, '$.{name}') AS [{name}]"
     for name in ("id", "class", "severity", "check", "title", "devices", "statement")
@@ -23,7 +24,7 @@ _FIXED_VIEWS = {
             coalesce(r.status, 'unreachable') AS status,
             CASE WHEN r.status = 'collected' AND r.reason = '[]' THEN ''
                 ELSE coalesce(r.reason, d.unreachable) END AS reason
-        FROM {_SNAPSHOTS} JOIN _device d ON d.snapshot_id = s.id
+        FROM {_SNAPSHOTS} CROSS JOIN _device d ON d.snapshot_id = s.id
         LEFT JOIN _reading r ON r.snapshot_id = s.id AND r.device = d.name""",
     "findings": f"""
         SELECT {_SNAPSHOT}, {_FINDING_COLUMNS}
@@ -54,7 +55,7 @@ def _rows_of(table: Table[Any]) -> str:
     columns = ", ".join(f"json_extract({part}.data, '$.{field}') AS [{field}]" for field, part in parts.items())
     return f"""
         SELECT {_SNAPSHOT}, r.device, {columns}
-        FROM {_SNAPSHOTS} JOIN _reading r ON r.snapshot_id = s.id AND r.table_name = '{table.name}'
+        FROM {_SNAPSHOTS} CROSS JOIN _reading r ON r.snapshot_id = s.id AND r.table_name = '{table.name}'
         JOIN _holding h ON h.content_id = r.content_id JOIN _run run ON run.id >= h.start AND run.id < h.stop
         JOIN _shared shared ON shared.id >= run.start AND shared.id < run.stop
         JOIN _local local ON local.id = run.local_id"""
