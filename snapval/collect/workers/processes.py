@@ -103,9 +103,8 @@ def started_early(recording: Path) -> Iterator[None]:
     processes = Processes()
     try:
         with suppress(OSError):  # Whoever reads the recording reports that.
-            if any(
-                size > WORTH_PROCESSES for size in accumulate(each.stat().st_size for each in recording.glob("*/*"))
-            ):
+            totals = accumulate(each.stat().st_size for each in recording.glob("*/*"))
+            if any(total > WORTH_PROCESSES for total in totals):
                 processes.start()
                 _started_early.append(processes)
         yield

@@ -142,7 +142,7 @@ def parse_routes(outputs: Outputs) -> Alike[EvpnRoute]:
     listed = 0
     routes = Alike[EvpnRoute]("type", "tag", "mac", "ip", "segment")
     for rd, entries in objects(members, _DISTINGUISHER):
-        entries.pop("rd", None)
+        entries.pop("rd", None)  # It would be a second group in each of thousands of small RDs.
         identity = _with_real_macs(members[rd]) if _NO_MAC_IN_KEY in "".join(entries) else _identity
         groups = keys_by(partial(_model, rd), entries)
         listed += len(entries) - len(groups.pop(_NOT_A_ROUTE, ()))
@@ -186,11 +186,11 @@ def _model(rd: str, entry: _Route[_Path] | str | int) -> EvpnRoute | str:
             paths[at] = replace(path, peer_id=number)
     if not (route := _weigh(rd, msgspec.json.encode(paths))):
         return _NO_PATHS
-    via, stale = sorted(map(peers.__getitem__, route.via)), route.stale and sorted(map(peers.__getitem__, route.stale))
-    return replace(route, via=tuple(via), stale=tuple(stale))
+    via, stale = map(peers.__getitem__, route.via), map(peers.__getitem__, route.stale)
+    return replace(route, via=tuple(sorted(via)), stale=tuple(sorted(stale)))
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=8192)
 def _weigh(rd: str, paths: bytes) -> EvpnRoute | None:
     """None if the route has no paths."""
     top, best, stale, chosen = None, [], [], False
@@ -243,9 +243,22 @@ def _weigh(rd: str, paths: bytes) -> EvpnRoute | None:
     vtep, targets, router_mac, esi, attributes = advertised
     via = tuple(map(_PEER, best)) if valid and not originated else ()
     return EvpnRoute(
-        *(rd, originator_of(rd), 0, 0, "", "", ""),
-        *(targets, vtep, router_mac, valid and originated, via, tuple(stale), esi, attributes),
-        *(-minus_hops, joined(choices), joined(problems), sequence, _transit(tuple(map(_AS_PATH, best)))),
+        rd=rd,
+        originator=originator_of(rd),
+        type=0,
+        targets=targets,
+        vtep=vtep,
+        router_mac=router_mac,
+        originated=valid and originated,
+        via=via,
+        stale=tuple(stale),
+        esi=esi,
+        attributes=attributes,
+        as_path_length=-minus_hops,
+        preference=joined(choices),
+        path_problems=joined(problems),
+        sequence=sequence,
+        transit_as=_transit(tuple(map(_AS_PATH, best))),
     )
 
 

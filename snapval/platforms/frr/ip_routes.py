@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from ipaddress import IPv6Address
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct, field
@@ -238,7 +238,7 @@ def _attributes(entry: _Entry, active: list[_NextHop]) -> str:
     return joined(attributes)
 
 
-def _hardware(entry: _Entry) -> str:
+def _hardware(entry: _Entry) -> Literal["", "offloaded", "queued", "trapped", "failed"]:
     if entry.failed or entry.offloaded is False:
         return "failed"
     return "queued" if entry.queued else "trapped" if entry.trapped else "offloaded" if entry.offloaded else ""

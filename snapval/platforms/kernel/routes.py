@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -36,10 +36,14 @@ ROUTES6 = Command("ip -j -6 route show table all", bulky=True, added=True, field
 
 _DEFAULT_TABLES = ("main", "local", "254", "255")
 _NOT_UNICAST = ("broadcast", "multicast", "anycast")
-_HARDWARE = {
-    **dict.fromkeys(("rt_offload_failed", "offload_failed"), "failed"),
-    **dict.fromkeys(("rt_trap", "trap"), "trapped"),
-    **dict.fromkeys(("rt_offload", "offload"), "offloaded"),
+_Hardware = Literal["", "offloaded", "trapped", "failed"]
+_HARDWARE: dict[str, _Hardware] = {
+    "rt_offload_failed": "failed",
+    "offload_failed": "failed",
+    "rt_trap": "trapped",
+    "trap": "trapped",
+    "rt_offload": "offloaded",
+    "offload": "offloaded",
 }
 
 
@@ -185,7 +189,7 @@ def _candidate(
     if hops and BLACKHOLE in hops:
         hops, kind = {}, "blackhole"
     dead = tuple(sorted(hop for hop, alive in (hops or {}).items() if not alive))
-    hardware = next((state for flag, state in _HARDWARE.items() if flag in entry.flags), "")
+    hardware: _Hardware = next((state for flag, state in _HARDWARE.items() if flag in entry.flags), "")
     return _Candidate(
         (kind != "local", bool(hops) and len(dead) == len(hops or ()), entry.metric),
         KernelRoute(vrf, "", str(entry.protocol), kind, None if hops is None else tuple(sorted(hops)), dead, hardware),
