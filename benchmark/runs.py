@@ -1,6 +1,6 @@
 """What perftest and nccl-tests print, for made-up figures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from ipaddress import IPv6Address
 from itertools import count
 from pathlib import Path
@@ -57,6 +57,13 @@ def nccl(hosts: Sequence[str], busbw: float, *, test: str = "all_reduce", sizes:
         half = f"  {size / (algorithm or 1) / 1000:7.1f}  {algorithm:6.2f}  {bus:6.2f}       0"
         lines.append(f"{size:12}  {size // 4:12}     float     sum      -1{half}{half}")
     return "\n".join([*lines, "# Out of bounds values : 0 OK", f"# Avg bus bandwidth    : {busbw / 2}", ""])
+
+
+def debug_lines(hosts: Sequence[str], lines: int) -> Iterator[str]:
+    """As NCCL_DEBUG=INFO adds them."""
+    for number in range(lines):
+        process, channel = f"{hosts[number % len(hosts)]}:{1000 + number % 77}:{2000 + number % 91}", number % 32
+        yield f"{process} [{number % 8}] NCCL INFO Channel {channel:02}/0 : {number % 1024}[0] [send] via NET/IB/0\n"
 
 
 def write_runs(folder: Path, servers: Sequence[Server], slow: str = "") -> None:

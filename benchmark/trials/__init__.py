@@ -20,6 +20,7 @@ TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "subnet": clusters.subnet,
     "routing": clusters.routing,
     "waves": waves.infiniband,
+    "sources": clusters.sources,
     "throughput": clusters.throughput,
     "ssh": live.ssh,
     "step": steps.step,

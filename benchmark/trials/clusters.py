@@ -1,35 +1,86 @@
-"""InfiniBand subnets and GPU servers."""
+"""InfiniBand subnets from each source, GPU servers and attached logs.
+
+Each is timed at a tenth of its size too, which shows whether the time grows faster than the job.
+"""
 
 import json
-from collections.abc import Iterator
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import mkdtemp
 
 from benchmark.bench import Bench, Line, post
-from benchmark.measure import megabytes, snapval
+from benchmark.measure import Cost, WrongResult, measure, megabytes, snapval
 from benchmark.recording import INVENTORY
-from benchmark.runs import write_runs
+from benchmark.runs import debug_lines, nccl, write_runs
 from benchmark.servers import Server, inventory_entries, write_servers
 from benchmark.subnet import FAULTY_PORT, write_subnet
+from benchmark.subnet_sources import write_ibdiagnet, write_ufm
+
+_NARROW = "Link {}:{} ".format(*FAULTY_PORT)
+_FEWEST_ADAPTERS = 64
+"""Two leaves."""
 
 
 def subnet(bench: Bench) -> Iterator[Line]:
-    adapters = max(round(10_000 * bench.scale), 2)
-    write_subnet(bench.folder, adapters)
-    cost = bench.pre() + bench.judge(post("fault"), fault="Link {}:{} ".format(*FAULTY_PORT))
-    work = f"`pre` + `post`, InfiniBand, {adapters:,} adapters"
-    yield Line(work, "the one fault is one finding", f"it is: {cost}, {megabytes(cost.memory)}", True)
+    work = "`pre` + `post`, InfiniBand, {:,} adapters"
+    yield _growth(bench, f"{work}, one narrow link", 10_000, partial(_discovered, "fault", _NARROW), _FEWEST_ADAPTERS)
+    lost = partial(_discovered, "spine2", "InfiniBand switch spine2 is gone")
+    yield _growth(bench, f"{work}, a spine lost", 10_000, lost, _FEWEST_ADAPTERS)
 
 
 def routing(bench: Bench) -> Iterator[Line]:
-    adapters = max(round(4_000 * bench.scale), 2)
-    write_subnet(bench.folder, adapters, routed=True)
-    cost = bench.pre() + bench.judge(post("fault"), fault="Link {}:{} ".format(*FAULTY_PORT))
-    work = f"`pre` + `post`, InfiniBand with its routing, {adapters:,} adapters"
-    met = cost.wall < 60 and cost.memory < 1e9
-    yield Line(work, "under 60 s and 1 GB", f"{cost}, {megabytes(cost.memory)}", met)
+    work = "`pre` + `post`, InfiniBand with its routing, {:,} adapters"
+    yield _growth(bench, work, 4_000, partial(_discovered, "fault", _NARROW, routed=True), _FEWEST_ADAPTERS)
+
+
+def sources(bench: Bench) -> Iterator[Line]:
+    yield _growth(bench, "`pre` + `post`, UFM's replies, {:,} adapters", 10_000, _of_ufm, _FEWEST_ADAPTERS)
+    yield _growth(bench, "`pre` + `post`, ibdiagnet's files, {:,} adapters", 10_000, _of_ibdiagnet, _FEWEST_ADAPTERS)
 
 
 def throughput(bench: Bench) -> Iterator[Line]:
-    servers = [Server(number + 1) for number in range(max(round(1000 * bench.scale), 7))]
+    yield _growth(bench, "`pre` + `post`, {:,} servers x 8 adapters, 4 attached runs each", 1000, _servers, 7)
+    yield _growth(bench, "`check`, one NCCL log of {:,} lines from 512 hosts", 1_000_000, _large_log, 1)
+
+
+def _growth(bench: Bench, work: str, size: int, run: Callable[[Bench, int], Cost], least: int) -> Line:
+    """`work` has a place for the size."""
+
+    def cost(share: float) -> tuple[int, Cost]:
+        own = replace(bench, folder=Path(mkdtemp(dir=bench.folder)))
+        measured = run(own, scaled := max(round(size * bench.scale * share), least))
+        shutil.rmtree(own.folder)
+        return scaled, measured
+
+    (few, tenth), (many, whole) = cost(0.1), cost(1)
+    ratio = whole.cpu / tenth.cpu
+    measured = f"{whole}, {megabytes(whole.memory)}: {ratio:.1f}x"
+    baseline = f"At {few:,}: {tenth}, {megabytes(tenth.memory)}"
+    return Line(work.format(many), "at most 12x the CPU of a tenth", measured, ratio <= 12, baseline)
+
+
+def _discovered(window: str, fault: str, bench: Bench, adapters: int, *, routed: bool = False) -> Cost:
+    write_subnet(bench.folder, adapters, "pre", window, routed=routed)
+    return bench.pre() + bench.judge(post(window), fault=fault)
+
+
+def _of_ufm(bench: Bench, adapters: int) -> Cost:
+    write_ufm(bench.folder, adapters, "pre", "fault")
+    return bench.pre() + bench.judge(post("fault"), fault=_NARROW)
+
+
+def _of_ibdiagnet(bench: Bench, adapters: int) -> Cost:
+    write_ibdiagnet(bench.folder, adapters, "pre", "fault")
+    pre = snapval(bench.folder, "pre", "BENCH", "--attach", "pre.db_csv")
+    return pre + bench.judge(["post", "BENCH", "--attach", "fault.db_csv"], fault=_NARROW)
+
+
+def _servers(bench: Bench, count: int) -> Cost:
+    servers = [Server(number + 1) for number in range(count)]
     (bench.folder / INVENTORY).write_text(json.dumps({"devices": inventory_entries(servers)}))
     write_servers(bench.folder / "pre", servers)
     write_runs(bench.folder / "runs-before", servers)
@@ -38,6 +89,14 @@ def throughput(bench: Bench) -> Iterator[Line]:
     write_servers(bench.folder / "post", servers)
     write_runs(bench.folder / "runs-after", servers, slow="gpu5")
     pre = snapval(bench.folder, "pre", "BENCH", "-i", INVENTORY, "--from", "pre", "--attach", "runs-before")
-    judged = bench.judge([*post("post"), "--attach", "runs-after"], fault="8 runs through server gpu5 slowed")
-    work = f"`post`, {len(servers):,} servers x 8 adapters, {4 * len(servers):,} attached runs"
-    yield Line(work, "under 20 s", f"{judged}, {megabytes(judged.memory)}; `pre`: {pre}", judged.wall < 20)
+    return pre + bench.judge([*post("post"), "--attach", "runs-after"], fault="8 runs through server gpu5 slowed")
+
+
+def _large_log(bench: Bench, lines: int) -> Cost:
+    hosts = [f"gpu{number + 1}" for number in range(512)]
+    ranks, header, table = nccl(hosts, 470).partition("#       size")
+    (bench.folder / "job.log").write_text(ranks + "".join(debug_lines(hosts, lines)) + header + table)
+    cost, printed = measure([sys.executable, "-m", "snapval", "check", "--attach", "job.log"], bench.folder)
+    if "on 512 nodes: 470 GB/s" not in printed:
+        raise WrongResult(f"snapval check should find one run at 470 GB/s, and printed {printed[:300]}")
+    return cost

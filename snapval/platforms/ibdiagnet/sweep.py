@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from snapval import state
@@ -36,6 +37,8 @@ _WIDTHS = {"1": 1, "2": 4, "4": 8, "8": 12, "16": 2}
 _LANES = {"1": 1, "2": 2, "3": 4, "4": 8, "5": 15}
 _SPEEDS = {0: "SDR", 1: "DDR", 2: "QDR", 8: "FDR", 9: "EDR", 10: "HDR", 11: "NDR", 16: "FDR10", 24: "XDR"}
 """By the highest bit that is set. A port may also set that of an older speed."""
+_NARROW, _WIDE = ([name.lower() + ending for name in COUNTERS] for ending in ("", "ext"))
+"""The columns of the error counters, and of their 64-bit forms."""
 _KEYS_IN_A_BLOCK = 32
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(?: \S+)? ([+-]\d{4})")
 
@@ -113,15 +116,17 @@ class Sweep:
         unread = {end for end, _ in self._active_ports()}
         for each in self._stage("PM_INFO", "pm"):
             end = _end(each, "portnumber")
-            wide = {name: _number(each.get(f"{name.lower()}ext")) for name in COUNTERS}
-            values = {name: _number(each[name.lower()]) if value is None else value for name, value in wide.items()}
-            if set(values.values()) == {None}:
+            wide = list(map(_number, map(each.get, _WIDE)))
+            values = [
+                _number(each[column]) if value is None else value for column, value in zip(_NARROW, wide, strict=True)
+            ]
+            if set(values) == {None}:
                 continue
             unread.discard(end)
-            if counts := tuple((name, value) for name, value in values.items() if value):
+            if counts := tuple((name, value) for name, value in zip(COUNTERS, values, strict=True) if value):
                 sent, received = (_number(each.get(f"port{way}pktsextended")) for way in ("xmit", "rcv"))
                 guid = guid_of(self._ports[end]["portguid"])
-                yield IbCounters(guid, end[1], counts, None not in wide.values(), sent, received)
+                yield IbCounters(guid, end[1], counts, None not in wide, sent, received)
         if unread:
             yield IbCounters("", 0, ((QUERY_FAILURES, len(unread)), (ACTIVE_PORT_FAILURES, len(unread))))
 
@@ -219,6 +224,7 @@ def _end(record: Record, port_column: str) -> tuple[str, int]:
     return guid_of(record["nodeguid"]), int(record[port_column])
 
 
+@lru_cache(maxsize=1024)  # Most cells are 0 or N/A.
 def _number(text: str | None) -> int | None:
     """None for `N/A`, `ERR` and `-1`, which stand for a value that the node did not give."""
     text = (text or "").strip()

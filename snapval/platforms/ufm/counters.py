@@ -34,6 +34,7 @@ _NAMES = {
     "VL15Dropped": MANAGEMENT_DROPS,
     "XmitWait": CONGESTION,
 }
+_READ = {prefix + name: name for name in (*_NAMES, "PckOut", "PckIn") for prefix in ("", "Infiniband_")}
 _NEEDED = {"LinkDowned", "SymbolErrors", "RcvErrors"}
 """A port without one of these counts as unread."""
 
@@ -46,8 +47,8 @@ def read_counters(outputs: Outputs) -> Iterator[IbCounters]:
         raise Unreadable(f"UFM's reply to '{SESSION.text}' has no port's counters")
     unread = 0
     for name, port in outputs.once(read_subnet).ports.items():
-        told = sampled.get(name, {}).get("statistics", {}).items()
-        values = {key.removeprefix("Infiniband_"): int(each) for key, each in told if isinstance(each, int | float)}
+        told = sampled.get(name, {}).get("statistics", {})
+        values = {_READ[key]: int(told[key]) for key in _READ.keys() & told if isinstance(told[key], (int, float))}
         if not values.keys() >= _NEEDED:
             unread += port.state == ACTIVE
         elif counts := tuple((ours, values[theirs]) for theirs, ours in _NAMES.items() if values.get(theirs)):
