@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
@@ -137,7 +138,11 @@ class Platform:
 
 
 class Outputs:
-    """One device's answers. Each command runs once, and its output is handed out only if it succeeded."""
+    """One device's answers. Each command runs once, and its output is handed out only if it succeeded.
+
+    An error that a variable holds is raised as a copy. Otherwise its traceback and the variable hold each other, and
+    with them all of the device's output, until the garbage collector next runs.
+    """
 
     def __init__(self, session: Session, platform: Platform, device: Device | None = None) -> None:
         self.device = device
@@ -194,7 +199,7 @@ class Outputs:
         if output.exit_status != 0:
             raise self._failure(command, output)
         if self._platform.terminal and (refusal := self._platform.terminal.refusal(command, output.stdout)):
-            raise refusal
+            raise copy(refusal)
         return output.stdout
 
     def text(self, command: Command) -> str:
@@ -208,8 +213,8 @@ class Outputs:
                 self.stdout(command)
                 return command
             except Unsupported as refusal:
-                refusals.append(refusal)
-        raise refusals[0]
+                refusals.append(copy(refusal))
+        raise copy(refusals[0])
 
     def of_each_part(self, parts: Iterable[tuple[Command, Callable[[Outputs], Iterable[T]]]]) -> list[T]:
         """The rows of a table that has several sources, each given with its main command.
@@ -224,9 +229,9 @@ class Outputs:
                 answered = True
             except (Unsupported, Stopped) as refusal:
                 self.do_without(command)
-                refusals.append(refusal)
+                refusals.append(copy(refusal))
         if refusals and not answered:
-            raise refusals[0]
+            raise copy(refusals[0])
         return rows
 
     def optional(self, command: Command) -> bytes | None:

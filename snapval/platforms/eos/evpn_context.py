@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TypeVar
 
 from snapval.platforms.eos.bgp import parse_sessions
@@ -18,7 +18,7 @@ T = TypeVar("T")
 class RouteContext:
     def __init__(self, outputs: Outputs) -> None:
         self._outputs = outputs
-        self._likeliest = cache(self._find_likeliest)
+        self._peers_in: dict[tuple[int | None, str], list[str]] = {}
 
     @cached_property
     def vtep(self) -> str:
@@ -50,11 +50,13 @@ class RouteContext:
         port = full_name(address.partition("%")[2])
         return port if port and any(row.peer == port for row in self._sessions) else address
 
-    def _find_likeliest(self, number: int | None, originator: str) -> list[str]:
+    def _likeliest(self, number: int | None, originator: str) -> list[str]:
         """The EVPN peers in an AS: first the route's originator, then whoever sent most."""
-        peers = [row for row in self._sessions if row.remote_as == (number or row.local_as)]
-        peers.sort(key=lambda row: (row.router_id != originator, -(row.prefixes_received or 0), row.peer))
-        return [row.peer for row in peers]
+        if (number, originator) not in self._peers_in:
+            peers = [row for row in self._sessions if row.remote_as == (number or row.local_as)]
+            peers.sort(key=lambda row: (row.router_id != originator, -(row.prefixes_received or 0), row.peer))
+            self._peers_in[number, originator] = [row.peer for row in peers]
+        return self._peers_in[number, originator]
 
     @cached_property
     def _sessions(self) -> list[BgpSession]:
