@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from snapval.checks.routing.route_attributes import ATTRIBUTES, DISCARDING, hop_name
@@ -32,7 +32,7 @@ from snapval.fabric.plumbing import host_prefix
 from snapval.fabric.subjects import ANY
 from snapval.forwarding import Drop, Fate, Forwarding, Router, Step
 from snapval.forwarding.capacity import Uplinks, for_family, megabits, share_text, uplinks_in_use
-from snapval.forwarding.losses import Losses, Traffic, black_holes, locate, newly_lost
+from snapval.forwarding.losses import Losses, black_holes, locate, newly_lost
 from snapval.forwarding.services import services, sources
 from snapval.forwarding.steps import WHY
 from snapval.forwarding.switches import families_off
@@ -77,8 +77,10 @@ class Reachability(Check):
             for router, traffic in newly_lost(before, after, lasting).items()
         }
         losses = locate(after, lost, before)
+        decisions = _Decisions(window, losses)
+        senders = cache(lambda traffic: sorted({router.device for router, each in lost.items() if each & traffic}))
         for (router, step), traffic in losses.ends.items():
-            yield from _Loss(window, after, losses, router, step).observe(traffic, lost)
+            yield from _Loss(window, after, losses, router, step).observe(traffic, senders(traffic), decisions)
         yield from _capacity(window)
 
     def faults(self, fabric: Fabric) -> Iterator[Observation]:
@@ -162,51 +164,63 @@ def _local_causes(fabric: Fabric, router: Router, step: Step, traffic: int) -> R
     )
 
 
+class _Decisions:
+    """What changed in the routes that lost traffic follows. It may be lost at every leaf, for the same reasons."""
+
+    def __init__(self, window: Window, losses: Losses) -> None:
+        self._window, self._losses = window, losses
+        self._before, self._after = Forwarding.of(window.before), Forwarding.of(window.after)
+        self._on_the_way = cache(self._find_on_the_way)
+
+    def behind(self, router: Router, prefix: str) -> list[Reason]:
+        """At the first device on its way first, up to the router that loses it."""
+        routers, reasons = self._on_the_way(prefix)
+        # A route that was taken away leaves no new step behind.
+        return reasons if router in routers else [*reasons, *self._at(router, prefix)]
+
+    def _find_on_the_way(self, prefix: str) -> tuple[set[Router], list[Reason]]:
+        destination = self._after.destinations.of_prefix(prefix)
+        routers = [router for router, traffic in self._losses.changed.items() if traffic & destination]
+        return set(routers), [reason for router in routers for reason in self._at(router, prefix)]
+
+    def _at(self, router: Router, prefix: str) -> Iterator[Reason]:
+        destination, routes = self._after.destinations.of_prefix(prefix), self._window.routes
+        entries = (side.tables.match(router, destination) for side in (self._after, self._before))
+        followed = (self._prefix_of(router, entry.exact, prefix) for entry in entries if entry.route)
+        for each in filter(None, (routes.ip_for(router.vrf, found) for found in dict.fromkeys(followed) if found)):
+            yield happened(each.at(router.device), *_ROUTE_EVENTS)
+            paths = (each.at(router.device, via) for via in _neighbors(each, router.device))
+            yield happened(paths, events.GAINED, events.LOST)
+
+    def _prefix_of(self, router: Router, exact: bool, prefix: str) -> str | None:
+        """The prefix itself, or the longest around it whose route changed on that router."""
+        around = [prefix] if exact else self._after.destinations.enclosing(prefix)
+        changes = ((each, self._window.routes.ip_for(router.vrf, each)) for each in around)
+        return next((each for each, change in changes if change and router.device in change.group.devices), None)
+
+
 class _Loss:
     """The traffic that is lost at one step."""
 
     def __init__(self, window: Window, model: Forwarding, losses: Losses, router: Router, step: Step) -> None:
         self._window, self._model, self._losses, self._router, self._step = window, model, losses, router, step
 
-    def observe(self, traffic: int, lost: Traffic) -> Iterator[Observation]:
+    def observe(self, traffic: int, senders: list[str], decisions: _Decisions) -> Iterator[Observation]:
         window, destinations = self._window, self._model.destinations
         by_change: dict[RouteChange[Any] | None, list[str]] = defaultdict(list)
         for prefix in destinations.prefixes(traffic):
             by_change[window.routes.ip_for(self._router.vrf, prefix)].append(prefix)
-        senders = sorted({router.device for router, each in lost.items() if each & traffic})
         for change, prefixes in by_change.items():
             observation = _observation(self._model, self._router, self._step, prefixes)
             observation.because = any_of(
                 *self._model.tables.kernel.causes(self._router, self._step, prefixes),
-                *self._decisions(prefixes[0]),
+                *decisions.behind(self._router, prefixes[0]),
                 _local_causes(window.after, self._router, self._step, traffic),
             )
             observation.harm_unless = any_of(all_of(map(self._left_service, senders)), self._named(change, prefixes))
             observation.others, observation.reread = senders, [self._router.device, *senders]
             self._add_tenants(observation, prefixes)
             yield observation
-
-    def _decisions(self, prefix: str) -> Iterator[Reason]:
-        """What changed in the routes that this traffic follows, at the first device on its way first."""
-        destination, routes = self._model.destinations.of_prefix(prefix), self._window.routes
-        on_the_way = [router for router, traffic in self._losses.changed.items() if traffic & destination]
-        # A route that was taken away leaves no new step behind.
-        for router in dict.fromkeys((*on_the_way, self._router)):
-            entries = (
-                side.tables.match(router, destination) for side in (self._model, Forwarding.of(self._window.before))
-            )
-            followed = (self._prefix_of(router, entry.exact, prefix) for entry in entries if entry.route)
-            for each in filter(None, (routes.ip_for(router.vrf, found) for found in dict.fromkeys(followed) if found)):
-                yield happened(each.at(router.device), *_ROUTE_EVENTS)
-                yield happened(
-                    (each.at(router.device, via) for via in _neighbors(each, router.device)), events.GAINED, events.LOST
-                )
-
-    def _prefix_of(self, router: Router, exact: bool, prefix: str) -> str | None:
-        """The prefix itself, or the longest around it whose route changed on that router."""
-        around = [prefix] if exact else self._model.destinations.enclosing(prefix)
-        changes = ((each, self._window.routes.ip_for(router.vrf, each)) for each in around)
-        return next((each for each, change in changes if change and router.device in change.group.devices), None)
 
     def _named(self, change: RouteChange[Any] | None, prefixes: list[str]) -> Reason | None:
         """That the prefixes went from all their origins, or that the plan has this device announce them."""

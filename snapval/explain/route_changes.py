@@ -75,6 +75,7 @@ class RouteChanges:
         self.inbound = InboundFilters(before, after)
         self._hops = Hops(before), Hops(after)
         self._held, self.route_to = cache(self._find_held), cache(self._route_to)
+        self._relayed = [cache(hops.relayed) for hops in self._hops]
         self._quiet: dict[Hashable, set[Holding]] = defaultdict(set)
         self._originators = cache(lambda holdings: holdings.holders_where(is_own))
 
@@ -164,8 +165,11 @@ class RouteChanges:
             locals_ = (known.after if side else known.before) if known else holdings.locals(device, numbers)
             return self._held(side, holdings.pool, device, locals_)
 
-        held = HeldOnDemand(holdings.runs, look)
-        return Spread(fabric, held, list(dict.fromkeys(device for each in numbers for device in own.get(each, ()))))
+        def is_relayed() -> bool:
+            return any(self._relayed[side](holdings) >> each & 1 for each in numbers)
+
+        originators = list(dict.fromkeys(device for each in numbers for device in own.get(each, ())))
+        return Spread(fabric, HeldOnDemand(holdings.runs, look), originators, is_relayed)
 
     def _find_held(self, side: int, pool: TablePool[Any], device: str, locals_: Locals) -> Held:
         return self._hops[side].held(device, [pool.row(0, local) for local in locals_ if local is not None])

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from snapval.fabric import subjects
 from snapval.fabric.fabric import Fabric
 from snapval.state import EvpnRoute, NextHop, Route
+from snapval.state.bitsets import of_runs
+from snapval.state.holdings import Holdings
+from snapval.state.pool import Run
 
 _LOCAL_PROTOCOLS = {"connected", "static", "kernel"}
 
@@ -63,14 +66,23 @@ class Hops:
             tuple(sorted(vtep for held in each for vtep in held.vteps)),
         )
 
+    def relayed(self, holdings: Holdings[Any]) -> int:
+        """The rows that any device holds through a neighbour, as a bit set."""
+        # Only its tunnels tell whether a device's next hop is a neighbour, so one device answers for all like it.
+        speakers = {self._tunnels(device): device for device in holdings.blocks}
+        has_via = cache(lambda tunnels, local: bool(self.held(speakers[tunnels], [holdings.pool.row(0, local)]).via))
+        distinct = {(self._tunnels(device), block) for device, blocks in holdings.blocks.items() for block in blocks}
+        spans = {run[:2] for tunnels, block in distinct for run in block.runs if has_via(tunnels, run.local)}
+        return of_runs(Run(start, stop, 0) for start, stop in spans)
+
     def peer(self, device: str, address: str) -> str:
         return self._peers[device].get(address, address)
 
     def _evpn(self, device: str, originated: bool, via: tuple[str, ...]) -> Held:
         return Held(originated, tuple(sorted(self.peer(device, address) for address in via)))
 
-    def _find_tunnels(self, device: str) -> set[str | None]:
-        return {vni.svi for vni in self._fabric.known_vnis(device).values() if vni.type == "l3"}
+    def _find_tunnels(self, device: str) -> frozenset[str | None]:
+        return frozenset(vni.svi for vni in self._fabric.known_vnis(device).values() if vni.type == "l3")
 
     def _of_ip(self, device: str, row: Route) -> Held:
         if not row.installed or is_own(row):

@@ -46,6 +46,8 @@ class Spread:
     held: Mapping[str, Held]
     """For every device whose table was read, also those that do not hold the routes."""
     originators: Sequence[str]
+    is_relayed: Callable[[], bool] = lambda: True
+    """Whether any device has the routes from a neighbour. Most of a tenant's are only reached through tunnels."""
 
     @cached_property
     def origins(self) -> list[str]:
@@ -64,7 +66,7 @@ class Spread:
     def receivers(self) -> dict[str, list[str]]:
         """For each node, the devices that have the routes from it."""
         receivers = defaultdict(list)
-        for device, held in self.held.items():
+        for device, held in self.held.items() if self.is_relayed() else ():
             for node in dict.fromkeys(held.via):
                 receivers[node].append(device)
         return dict(receivers)

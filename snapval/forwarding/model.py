@@ -24,7 +24,7 @@ class Forwarding:
         self.fabric, self.destinations = fabric, destinations
         self.tables: RoutingTables = RoutingTables(fabric, destinations, baseline.tables if baseline else None)
         self.blocked = cache(self._blocked)
-        self._vteps_of = cache(lambda bundle: union(map(destinations.of_address, bundle.vteps)))
+        self.vteps_of = cache(lambda bundle: union(map(destinations.of_address, bundle.vteps)))
         self._endings = [destinations.ending(fate) for fate in Fate]
         self._sent: dict[Router, int] = {}
         """The fates of what a router itself sends, such as a tunnel's packets. That needs no forwarding."""
@@ -48,7 +48,7 @@ class Forwarding:
         """The fates of the device's VXLAN packets to a VTEP."""
         if not (destination := self.destinations.of_address(vtep)):
             return {Fate.DROPPED}
-        fates = self._underlay_of(device) & destination
+        fates = self.underlay_of(device) & destination
         return self.destinations.fates_in(fates)
 
     def _blocked(self, router: Router) -> int:
@@ -102,7 +102,7 @@ class Forwarding:
 
     def _of_tunnels(self, router: Router, bundle: Bundle, known: _Known) -> int:
         """They have the same fates from all the devices whose packets to those VTEPs have the same."""
-        undelivered = (self._underlay_of(router.device) ^ self._endings[Fate.DELIVERED]) & self._vteps_of(bundle)
+        undelivered = (self.underlay_of(router.device) ^ self._endings[Fate.DELIVERED]) & self.vteps_of(bundle)
         alike = known.setdefault(undelivered, {})
         if id(bundle) not in alike:
             for entry in bundle.entries:
@@ -132,7 +132,8 @@ class Forwarding:
                 fates |= self._beyond(step) & (self._endings[Fate.DROPPED] | self._endings[Fate.LOOPED])
         return fates
 
-    def _underlay_of(self, device: str) -> int:
+    def underlay_of(self, device: str) -> int:
+        """The fates of the device's own packets to every destination."""
         return self._sent.get(Router(device, DEFAULT_VRF), self._endings[Fate.UNKNOWN])
 
 

@@ -118,5 +118,14 @@ class Bundle:
         return union([entry.destinations for entry in self.entries])
 
     @cached_property
+    def by_step(self) -> dict[Step, int]:
+        """The destinations that take each step."""
+        found: dict[Step, int] = {}
+        for entry in self.entries:
+            for step in entry.steps:
+                found[step] = found[step] | entry.destinations if step in found else entry.destinations
+        return found
+
+    @cached_property
     def vteps(self) -> frozenset[str]:
         return frozenset([step.peer for entry in self.entries for step in entry.steps if step.tunnel])
