@@ -128,8 +128,8 @@ class Store:
 
     def load_plugins(self, change: str, number: int) -> None:
         """Load the change's plugins only if a table is unknown. `post --checks` may have loaded a copy of them."""
-        query = """SELECT DISTINCT table_name FROM _reading JOIN _snapshot ON snapshot_id = _snapshot.id
-            WHERE change_id = ? AND number IN (?, ?)"""
+        query = """SELECT DISTINCT table_name FROM _reading WHERE snapshot_id IN (
+            SELECT id FROM _snapshot WHERE change_id = ? AND number IN (?, ?))"""
         if any(name not in TABLES for (name,) in self._db.execute(query, [self._change_id(change), BASELINE, number])):
             load_all(self.change(change).inventory.checks.folders)
 

@@ -81,14 +81,19 @@ def _changed(
     from snapval.compare.rows import changed_rows
 
     comparison, pool = Comparison(before, after), before.pool[table]
-    run_of = Memo(lambda row: pool.pack([row]))
+
+    def run_of(row: Any) -> list[Run]:
+        shared, local = pool.shared.find(table.shared_part(row)), pool.local.find(table.local_part(row))
+        assert shared is not None and local is not None
+        return [Run(shared, shared + 1, local)]
+
     for device in filter(devices.__contains__, comparison.devices(table)):
         old, new = (set(each.reading(device, table).runs) for each in (comparison.before, comparison.after))
         sides = (device, "before"), (device, "after")
         for change in changed_rows(table, device, pool.unpack(sorted(old - new)), pool.unpack(sorted(new - old))):
             rows = [each for each in zip(sides, (change.before, change.after), strict=True) if each[1] is not None]
             if any(mentions(row, match) for _, row in rows):
-                yield from ((side, run_of[row]) for side, row in rows)
+                yield from ((side, run_of(row)) for side, row in rows)
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,7 @@ def test_a_row_that_changed_shape_since_the_baseline_is_a_gap(run, plugin):
     plugin(table())
     assert run("pre C --checks mine --from pre").exit_code == 0
     del TABLES["own"]
-    plugin(table("other: int"))
+    plugin(table("another: int"))  # Of another length, or Python would take the old bytecode for this file's.
     Path("mine").rename("newer")
     (line,) = lines(run("post C --checks newer --from quiet --json -"))
     assert line.startswith("unverified") and "did not give own before the window" in line
