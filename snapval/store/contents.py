@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import accumulate, chain, starmap
-from sqlite3 import Connection
 from typing import Any
 
 import msgspec
+from sqlite_utils import Database
 
 from snapval.state.pool import Memo, Run, spans_of
 
@@ -35,9 +35,9 @@ def ids_in(ranges: Iterable[Range]) -> list[int]:
     return list(chain.from_iterable(starmap(range, ranges)))
 
 
-def select(db: Connection, columns: str, table: str, ranges: Iterable[Range]) -> Iterator[Any]:
+def select(db: Database, columns: str, table: str, ranges: Iterable[Range]) -> Iterator[Any]:
     query = f"SELECT {columns} FROM {table} WHERE id >= ? AND id < ? ORDER BY id"
-    return chain.from_iterable(db.execute(query, each) for each in ranges)
+    return chain.from_iterable(db.conn.execute(query, each) for each in ranges)
 
 
 def digest_of(held: Sequence[Range], checksum: int) -> bytes:
@@ -48,7 +48,7 @@ def digest_of(held: Sequence[Range], checksum: int) -> bytes:
 class Contents:
     """Some contents of one table, with each of their runs once."""
 
-    def __init__(self, db: Connection, ids: Collection[int]) -> None:
+    def __init__(self, db: Database, ids: Collection[int]) -> None:
         self._db, self._among = db, [msgspec.json.encode(list(ids)).decode()]
         self._held: dict[int, list[Range]] = defaultdict(list)
         query = "SELECT * FROM _holding WHERE content_id IN (SELECT value FROM json_each(?)) ORDER BY content_id, start"
@@ -74,9 +74,9 @@ class Contents:
                 raise ValueError("the runs do not match their digest")
 
 
-def save_contents(db: Connection, tables: Iterable[Sequence[Run]], earlier: Contents) -> list[int]:
+def save_contents(db: Database, tables: Iterable[Sequence[Run]], earlier: Contents) -> list[int]:
     """The id of each table's content. Runs are numbered as first met, unless they are among the earlier ones."""
-    first = db.execute("SELECT coalesce(max(id), 0) + 1 FROM _run").fetchone()[0]
+    first: int = db.execute("SELECT coalesce(max(id), 0) + 1 FROM _run").fetchone()[0]
     new: list[tuple[int, int, int, int]] = []
     sums = dict(zip(earlier.run_ids, map(sum, earlier.runs), strict=True))
 
@@ -89,15 +89,15 @@ def save_contents(db: Connection, tables: Iterable[Sequence[Run]], earlier: Cont
     run_ids.update(zip(earlier.runs, earlier.run_ids, strict=True))
     held = (set(map(run_ids.__getitem__, runs)) for runs in tables)
     contents = [_save_content(db, ranges_of(ids), sum(map(sums.__getitem__, ids))) for ids in held]
-    db.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", new)
+    db.conn.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", new)
     return contents
 
 
-def _save_content(db: Connection, held: Sequence[Range], checksum: int) -> int:
+def _save_content(db: Database, held: Sequence[Range], checksum: int) -> int:
     digest = digest_of(held, checksum)
-    if found := db.execute("SELECT id FROM _content WHERE digest = ?", [digest]).fetchone():
+    if found := db.conn.execute("SELECT id FROM _content WHERE digest = ?", [digest]).fetchone():
         return int(found[0])
-    content = db.execute("INSERT INTO _content (digest) VALUES (?)", [digest]).lastrowid
+    content = db.conn.execute("INSERT INTO _content (digest) VALUES (?)", [digest]).lastrowid
     assert content is not None
-    db.executemany("INSERT INTO _holding VALUES (?, ?, ?)", ((content, *each) for each in held))
+    db.conn.executemany("INSERT INTO _holding VALUES (?, ?, ?)", ((content, *each) for each in held))
     return content

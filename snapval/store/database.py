@@ -5,18 +5,18 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from sqlite3 import Connection
-from typing import cast
+
+from sqlite_utils import Database
 
 from snapval.errors import InputError, SnapvalError
-from snapval.store.schema import APPLICATION_ID, MIGRATIONS
+from snapval.store.schema import APPLICATION_ID, migrations
 
 BUSY_SECONDS = 120
 """How long to wait for another snapval's write. Collection holds no lock, so this is one snapshot's insert."""
 
 
 @contextmanager
-def open_database(path: Path, *, create: bool) -> Iterator[Connection]:
+def open_database(path: Path, *, create: bool) -> Iterator[Database]:
     """Without `create`, a mistyped path is an error and leaves no empty file behind."""
     if not path.exists():
         if not create:
@@ -36,7 +36,7 @@ def open_database(path: Path, *, create: bool) -> Iterator[Connection]:
             with transaction(db, writing=False):
                 _read_schema(db, path)
                 _refuse_other_databases(db, path, may_be_empty=create)
-                outdated = len(_applied(db)) < len(MIGRATIONS)
+                outdated = bool(migrations.pending(db))
             if outdated and os.access(path, os.W_OK):
                 _migrate(db, path)
             elif outdated:
@@ -62,7 +62,7 @@ def _damaged(path: Path) -> SnapvalError:
     return SnapvalError(f"database {path} is damaged; restore it from a copy")
 
 
-def _read_schema(db: Connection, path: Path) -> None:
+def _read_schema(db: Database, path: Path) -> None:
     try:
         db.execute("SELECT count(*) FROM sqlite_master")
     except UnicodeDecodeError:  # SQLite's message quotes the damaged bytes, which Python cannot decode.
@@ -70,57 +70,38 @@ def _read_schema(db: Connection, path: Path) -> None:
 
 
 @contextmanager
-def transaction(db: Connection, *, writing: bool = True) -> Iterator[None]:
+def transaction(db: Database, *, writing: bool = True) -> Iterator[None]:
     # IMMEDIATE, because a transaction that reads first fails at once, without waiting, if another is writing.
-    db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-    with db:
+    db.conn.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+    with db.conn:
         yield
 
 
-def insert(db: Connection, table: str, **row: object) -> int:
-    """Returns the new row's id."""
-    statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-    return cast(int, db.execute(statement, [*row.values()]).lastrowid)
+def _connect(path: Path | str, stack: ExitStack) -> Database:
+    connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+    return Database(stack.enter_context(closing(connection)), execute_plugins=False)
 
 
-def _connect(path: Path | str, stack: ExitStack) -> Connection:
-    return stack.enter_context(closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)))
-
-
-def _applied(db: Connection) -> list[str]:
-    if not db.execute("PRAGMA application_id").fetchone()[0]:
-        return []
-    return [name for name, _ in db.execute("SELECT name, applied_at FROM _sqlite_migrations ORDER BY id")]
-
-
-def _apply_migrations(db: Connection) -> None:
-    applied = _applied(db)
-    for name, migrate in MIGRATIONS.items():
-        if name not in applied:
-            migrate(db)
-            db.execute("INSERT INTO _sqlite_migrations VALUES (NULL, 'snapval', ?, datetime())", [name])
-
-
-def _migrate(db: Connection, path: Path) -> None:
+def _migrate(db: Database, path: Path) -> None:
     status = path.stat()
     if not status.st_size and status.st_mode & 0o077:  # An empty file that the user made has the mode of their umask.
         with suppress(PermissionError):
             path.chmod(0o600)
     with transaction(db):
-        _apply_migrations(db)
+        migrations.apply(db)
 
 
-def _migrated_copy(db: Connection, stack: ExitStack) -> Connection:
+def _migrated_copy(db: Database, stack: ExitStack) -> Database:
     """An earlier release's database that may not be written to is read through a temporary copy."""
     copy = _connect("", stack)  # SQLite's name for a private file that it deletes on closing.
-    db.backup(copy)
+    db.conn.backup(copy.conn)
     with transaction(copy):
-        _apply_migrations(copy)
+        migrations.apply(copy)
     copy.execute("PRAGMA query_only = ON")
     return copy
 
 
-def _refuse_other_databases(db: Connection, path: Path, *, may_be_empty: bool) -> None:
+def _refuse_other_databases(db: Database, path: Path, *, may_be_empty: bool) -> None:
     if (application := db.execute("PRAGMA application_id").fetchone()[0]) != APPLICATION_ID:
         if application or db.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise InputError(f"{path} is not a snapval database")
@@ -128,11 +109,12 @@ def _refuse_other_databases(db: Connection, path: Path, *, may_be_empty: bool) -
             raise InputError(f"{path} is not a snapval database yet: it is empty, and `snapval pre` fills it")
         return
     try:
-        applied = _applied(db)
-    except sqlite3.OperationalError:  # The migrations' own table, or a column of it, has lost its name.
+        applied = [migration.name for migration in migrations.applied(db)]
+    except KeyError:  # A column of the migrations' own table has lost its name.
         raise _damaged(path) from None
-    if unknown := [name for name in applied if name not in MIGRATIONS]:
+    # `pending` on an empty database lists every migration that this release knows.
+    known = [migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))]
+    if unknown := [name for name in applied if name not in known]:
         raise InputError(
-            f"{path} was written by a newer snapval: its schema is {unknown[-1]}, "
-            f"and this release knows {max(MIGRATIONS)}"
+            f"{path} was written by a newer snapval: its schema is {unknown[-1]}, and this release knows {known[-1]}"
         )

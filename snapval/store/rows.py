@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain, compress, count, filterfalse, islice, repeat, starmap
 from operator import itemgetter, ne, sub
-from sqlite3 import Connection
 from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, astuple
+from sqlite_utils import Database
 
 from snapval.state import TABLES, DeviceState, Pool, Reading, Status, Table
 from snapval.state.pool import Numbering, Run, TablePool, join_runs
@@ -41,13 +41,13 @@ class _Renumbering:
 
 
 def save_devices(
-    db: Connection, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool, like: Iterable[int]
+    db: Database, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool, like: Iterable[int]
 ) -> None:
     """Call inside a transaction.
 
     Rows are shared with the snapshots `like` this one. No others are searched, so the database's size costs no time.
     """
-    db.executemany(
+    db.conn.executemany(
         "INSERT INTO _device VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (
@@ -78,11 +78,11 @@ def save_devices(
         contents = _save_table(db, pool[TABLES[name]], tables, unstored, Contents(db, earlier[name]))
         for (device, reading), content in zip(readings.items(), contents, strict=True):
             stored.append((snapshot_id, device, name, reading.status.value, _reason(reading), content))
-    db.executemany("INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)", sorted(stored))
+    db.conn.executemany("INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)", sorted(stored))
 
 
 def load_devices(
-    db: Connection, snapshot_id: int, pool: Pool, only: Collection[Table[Any]] = ()
+    db: Database, snapshot_id: int, pool: Pool, only: Collection[Table[Any]] = ()
 ) -> dict[str, DeviceState]:
     readings: dict[str, dict[str, Reading]] = defaultdict(dict)
     by_table: dict[str, dict[str, _Stored]] = defaultdict(dict)
@@ -106,7 +106,7 @@ def load_devices(
 
 
 def _save_table(
-    db: Connection, pool: TablePool[Any], tables: list[tuple[Run, ...]], unstored: tuple[str, ...], earlier: Contents
+    db: Database, pool: TablePool[Any], tables: list[tuple[Run, ...]], unstored: tuple[str, ...], earlier: Contents
 ) -> list[int]:
     distinct = set(chain.from_iterable(tables))
     (shared, local), (old_shared, old_local) = _used(distinct), _used(earlier.runs)
@@ -120,7 +120,7 @@ def _save_table(
     )
 
 
-def _load_readings(db: Connection, name: str, pool: Pool, stored: Collection[_Stored]) -> dict[_Stored, Reading]:
+def _load_readings(db: Database, name: str, pool: Pool, stored: Collection[_Stored]) -> dict[_Stored, Reading]:
     if (table := TABLES.get(name)) is None:
         return dict.fromkeys(stored, Reading(Status.FAILED, "the plugin that declares it is not installed"))
     contents = Contents(db, ids := {content for *_, content in stored})
@@ -143,10 +143,10 @@ def _load_readings(db: Connection, name: str, pool: Pool, stored: Collection[_St
     return readings
 
 
-def _unstored(db: Connection, table: Table[Any], run: Run) -> tuple[str, ...]:
+def _unstored(db: Database, table: Table[Any], run: Run) -> tuple[str, ...]:
     """The fields that the table did not have when a content was stored. One release stored all of its runs."""
     query = "SELECT data FROM _shared WHERE id = ? UNION ALL SELECT data FROM _local WHERE id = ?"
-    stored = {name for (data,) in db.execute(query, [run.start, run.local]) for name in _FIELDS.decode(data)}
+    stored = {name for (data,) in db.conn.execute(query, [run.start, run.local]) for name in _FIELDS.decode(data)}
     return tuple(name for name in table.fields if name not in stored)
 
 
@@ -176,7 +176,7 @@ def _used(runs: Collection[Run]) -> tuple[Sequence[Range], Sequence[Range]]:
 
 
 def _save_parts(
-    db: Connection,
+    db: Database,
     part: str,
     table: Table[Any],
     numbering: Numbering,
@@ -192,13 +192,13 @@ def _save_parts(
         parts = ({name: value for name, value in asdict(each).items() if name not in unstored} for each in parts)
     texts = list(map(bytes.decode, map(msgspec.json.encode, parts)))
     new = dict(zip(dict.fromkeys(filterfalse(stored.__contains__, texts)), count(last + 1)))
-    db.executemany(f"INSERT INTO {part} VALUES (?, ?, ?)", zip(new.values(), repeat(table.name), new))
+    db.conn.executemany(f"INSERT INTO {part} VALUES (?, ?, ?)", zip(new.values(), repeat(table.name), new))
     stored.update(new)
     return dict(zip(used, map(stored.__getitem__, texts), strict=True))
 
 
 def _load_parts(
-    db: Connection, part: str, table: Table[Any], numbering: Numbering, used: Sequence[Range]
+    db: Database, part: str, table: Table[Any], numbering: Numbering, used: Sequence[Range]
 ) -> dict[int, int]:
     decode = msgspec.json.Decoder(_part_type(table, part)).decode
     numbers = numbering.numbers(map(astuple, map(decode, map(itemgetter(0), select(db, "data", part, used)))))

@@ -1,23 +1,23 @@
 """The database's tables, as migrations. A released migration is never edited: add another."""
 
-from collections.abc import Callable
 from hashlib import blake2b
 from itertools import groupby
 from operator import itemgetter
-from sqlite3 import Connection
 
 import msgspec
+from sqlite_utils import Database, Migrations
 
 from snapval.store.contents import digest_of, ranges_of
 
 APPLICATION_ID = int.from_bytes(b"snpv")
 
+migrations = Migrations("snapval")
 
-def _snapshots(db: Connection) -> None:
+
+@migrations(name="001_snapshots")
+def _snapshots(db: Database) -> None:
     statements = f"""
         PRAGMA application_id = {APPLICATION_ID};
-
-        CREATE TABLE _sqlite_migrations (id INTEGER PRIMARY KEY, migration_set TEXT, name TEXT, applied_at TEXT);
 
         CREATE TABLE _change (
             id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused, so a replaced change is told from the new one
@@ -85,7 +85,8 @@ def _snapshots(db: Connection) -> None:
         db.execute(f"CREATE INDEX _shared_by_{field} ON _shared ({value}) WHERE {value} IS NOT NULL")
 
 
-def _run_key(db: Connection) -> None:
+@migrations(name="002_run_key")
+def _run_key(db: Database) -> None:
     """`PRAGMA integrity_check` in SQLite 3.40 takes a column that stands amid those of the key for NULL."""
     for statement in (
         "CREATE TABLE _run_before AS SELECT * FROM _run",
@@ -103,14 +104,16 @@ def _run_key(db: Connection) -> None:
         db.execute(statement)
 
 
-def _stamps(db: Connection) -> None:
+@migrations(name="003_stamps")
+def _stamps(db: Database) -> None:
     """When each device was read, its recording's digest, and any doubt about it. NULL in earlier snapshots."""
     db.execute("ALTER TABLE _device ADD COLUMN read_at REAL")
     db.execute("ALTER TABLE _device ADD COLUMN digest TEXT")
     db.execute("ALTER TABLE _device ADD COLUMN doubt TEXT")
 
 
-def _watches(db: Connection) -> None:
+@migrations(name="004_watches")
+def _watches(db: Database) -> None:
     """Times are seconds since the epoch. Replies are not stored: only the spans in which there were none."""
     for statement in (
         """CREATE TABLE _watch (
@@ -144,7 +147,8 @@ def _watches(db: Connection) -> None:
         db.execute(statement)
 
 
-def _distinct_runs(db: Connection) -> None:
+@migrations(name="005_distinct_runs")
+def _distinct_runs(db: Database) -> None:
     """Each run once, and a content as ranges of runs: 2,000 leaves hold millions of runs, of which few differ."""
     for statement in (
         "CREATE TEMP TABLE _run_before AS SELECT * FROM _run",
@@ -184,7 +188,7 @@ def _distinct_runs(db: Connection) -> None:
     for content, rows in groupby(stored, itemgetter(0)):
         runs = [row[1:] for row in rows]
         held = ranges_of([ids.setdefault(run, len(ids) + 1) for run in runs])
-        db.executemany(f"INSERT INTO _holding VALUES ({content:d}, ?, ?)", held)
+        db.conn.executemany(f"INSERT INTO _holding VALUES ({content:d}, ?, ?)", held)
         # A content that did not match its digest keeps it, and so is still known to be damaged.
         db.execute(
             "UPDATE _content SET digest = ? WHERE id = ? AND digest = ?",
@@ -194,7 +198,7 @@ def _distinct_runs(db: Connection) -> None:
                 blake2b(msgspec.json.encode(runs), digest_size=16).digest(),
             ],
         )
-    db.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", ((id_, *run) for run, id_ in ids.items()))
+    db.conn.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", ((id_, *run) for run, id_ in ids.items()))
     db.execute("DROP TABLE _run_before")
     # As text, since the plugin that declared a view's table may not be loaded.
     joined = "JOIN _holding h ON h.content_id = r.content_id JOIN _run run ON run.id >= h.start AND run.id < h.stop"
@@ -204,7 +208,8 @@ def _distinct_runs(db: Connection) -> None:
             db.execute(new)
 
 
-def _outlines(db: Connection) -> None:
+@migrations(name="006_outlines")
+def _outlines(db: Database) -> None:
     """The little of each result that later steps need. Earlier snapshots have none, and their result stands in."""
     db.execute(
         """CREATE TABLE _outline (
@@ -214,17 +219,7 @@ def _outlines(db: Connection) -> None:
     )
 
 
-def _counters(db: Connection) -> None:
+@migrations(name="007_counters")
+def _counters(db: Database) -> None:
     """The digest of each device's counters, with which a later reading may do without its large tables."""
     db.execute("ALTER TABLE _device ADD COLUMN counters TEXT")
-
-
-MIGRATIONS: dict[str, Callable[[Connection], None]] = {
-    "001_snapshots": _snapshots,
-    "002_run_key": _run_key,
-    "003_stamps": _stamps,
-    "004_watches": _watches,
-    "005_distinct_runs": _distinct_runs,
-    "006_outlines": _outlines,
-    "007_counters": _counters,
-}

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from sqlite3 import Connection
 from typing import Any
 
 import msgspec
+from sqlite_utils import Database
 
 from snapval.errors import InputError, SnapvalError, did_you_mean
 from snapval.garbage import without_collecting
@@ -21,7 +21,7 @@ from snapval.result import Result
 from snapval.state import TABLES, Pool, Reading, Snapshot, Status, Table
 from snapval.state.watches import Watch
 from snapval.store import watches
-from snapval.store.database import insert, open_database, transaction
+from snapval.store.database import open_database, transaction
 from snapval.store.masking import masked_result, masked_snapshot
 from snapval.store.rows import load_devices, save_devices
 from snapval.store.sweep import sweep
@@ -50,7 +50,7 @@ class ChangeEntry:
 
 
 class Store:
-    def __init__(self, db: Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
         self._change_ids: dict[str, int] = {}
 
@@ -73,7 +73,7 @@ class Store:
             ]
 
     def has_change(self, name: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM _change WHERE name = ?", [name]).fetchone())
+        return self._db.table("_change").count_where("name = ?", [name]) > 0
 
     def change(self, name: str) -> Change:
         query = "SELECT title, inventory, plan FROM _change WHERE id = ?"
@@ -103,10 +103,10 @@ class Store:
 
     def delete(self, changes: Iterable[str]) -> None:
         with transaction(self._db):
-            self._db.executemany("DELETE FROM _change WHERE id = ?", [[self._change_id(each)] for each in changes])
+            self._db.conn.executemany("DELETE FROM _change WHERE id = ?", [[self._change_id(each)] for each in changes])
             sweep(self._db)
         try:
-            self._db.execute("VACUUM")
+            self._db.vacuum()
         except sqlite3.OperationalError as error:
             raise SnapvalError(f"the changes are deleted, but the file could not be made smaller: {error}") from error
 
@@ -164,8 +164,9 @@ class Store:
 
     def add_acceptance(self, change: str, acceptance: Acceptance) -> None:
         with transaction(self._db):
-            finding = acceptance.waiver.finding
-            insert(self._db, "_waiver", change_id=self._change_id(change), finding=finding, data=_json(acceptance))
+            self._db.table("_waiver").insert(
+                {"change_id": self._change_id(change), "finding": acceptance.waiver.finding, "data": _json(acceptance)}
+            )
 
     def replace_acceptance(self, change: str, position: int, acceptance: Acceptance) -> None:
         nth = "SELECT id FROM _waiver WHERE change_id = ? ORDER BY id LIMIT 1 OFFSET ?"
@@ -210,8 +211,14 @@ class Store:
     def _put_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement) -> None:
         replaced = self._db.execute("DELETE FROM _change WHERE name = ?", [change.name]).rowcount
         self._change_ids.pop(change.name, None)
-        inventory, plan = _json(change.inventory), _json(change.plan)
-        insert(self._db, "_change", name=change.name, title=change.title, inventory=inventory, plan=plan)
+        self._db.table("_change").insert(
+            {
+                "name": change.name,
+                "title": change.title,
+                "inventory": _json(change.inventory),
+                "plan": _json(change.plan),
+            }
+        )
         self._add_snapshot(change.name, BASELINE, snapshot, judgement)
         if replaced:
             sweep(self._db)
@@ -219,19 +226,21 @@ class Store:
     @without_collecting()
     def _add_snapshot(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
         like = self._snapshots_like(snapshot, change)
-        id_ = insert(
-            self._db,
-            "_snapshot",
-            change_id=self._change_id(change),
-            number=number,
-            taken_at=snapshot.taken_at.isoformat(),
-            taken_by=snapshot.taken_by,
-            recorded=snapshot.recorded,
-            result=_json(judgement.result),
-            marks=_json(judgement.marks),
-            written_by=version("snapval"),
+        inserted = self._db.table("_snapshot").insert(
+            {
+                "change_id": self._change_id(change),
+                "number": number,
+                "taken_at": snapshot.taken_at.isoformat(),
+                "taken_by": snapshot.taken_by,
+                "recorded": snapshot.recorded,
+                "result": _json(judgement.result),
+                "marks": _json(judgement.marks),
+                "written_by": version("snapval"),
+            }
         )
-        insert(self._db, "_outline", snapshot_id=id_, data=_json(outline(judgement.result)))
+        id_ = inserted.last_rowid
+        assert id_ is not None
+        self._db.table("_outline").insert({"snapshot_id": id_, "data": _json(outline(judgement.result))})
         save_devices(self._db, id_, snapshot.devices, snapshot.pool, like)
         refresh_views(self._db)
 

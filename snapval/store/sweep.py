@@ -1,9 +1,9 @@
 """Deleting the rows that no snapshot holds any more."""
 
-from sqlite3 import Connection
+from sqlite_utils import Database
 
 
-def sweep(db: Connection) -> None:
+def sweep(db: Database) -> None:
     """Call inside a transaction."""
     db.execute("DELETE FROM _content WHERE id NOT IN (SELECT content_id FROM _reading)")
     db.execute("DELETE FROM _holding WHERE content_id NOT IN (SELECT id FROM _content)")
@@ -12,7 +12,7 @@ def sweep(db: Connection) -> None:
     _keep_only(db, "_shared", "_run")
 
 
-def _keep_only(db: Connection, table: str, ranges: str) -> None:
+def _keep_only(db: Database, table: str, ranges: str) -> None:
     reached = 0
     for start, stop in db.execute(f"SELECT start, max(stop) FROM {ranges} GROUP BY start ORDER BY start"):
         if start > reached:

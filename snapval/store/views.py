@@ -1,7 +1,8 @@
 """Views for users of sqlite3 or Datasette. The views are public; the tables under them are not."""
 
-from sqlite3 import Connection
 from typing import Any
+
+from sqlite_utils import Database
 
 from snapval.state import TABLES, Table
 
@@ -41,7 +42,7 @@ _FIXED_VIEWS = {
 }
 
 
-def refresh_views(db: Connection) -> None:
+def refresh_views(db: Database) -> None:
     """Views are derived from the declared tables, so they need no migration when a table or a field is added."""
     existing = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'").fetchall())
     for name, query in (_FIXED_VIEWS | {name: _rows_of(table) for name, table in TABLES.items()}).items():

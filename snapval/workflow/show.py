@@ -91,7 +91,8 @@ def _changed(
         old, new = (set(each.reading(device, table).runs) for each in (comparison.before, comparison.after))
         sides = (device, "before"), (device, "after")
         for change in changed_rows(table, device, pool.unpack(sorted(old - new)), pool.unpack(sorted(new - old))):
-            rows = [each for each in zip(sides, (change.before, change.after), strict=True) if each[1] is not None]
+            both = zip(sides, (change.before, change.after), strict=True)
+            rows = [(side, row) for side, row in both if row is not None]
             if any(mentions(row, match) for _, row in rows):
                 yield from ((side, run_of(row)) for side, row in rows)
 
@@ -112,7 +113,7 @@ class _Cells:
         maker_of = dict(zip(table.fields, makers[added:], strict=True))
         shared = Memo(partial(_cells_of, self.pool.shared.values, [maker_of[name] for name in table.shared]))
         local = Memo(partial(_cells_of, self.pool.local.values, [maker_of[name] for name in table.rest]))
-        leading = Memo(lambda values: tuple(map(call, makers, values)))
+        leading = Memo[tuple[str, ...], tuple[Cell, ...]](lambda values: tuple(map(call, makers, values)))
         stored = (*table.shared, *table.rest)
         in_order = itemgetter(*range(len(stored), len(makers)), *map(stored.index, table.fields))
         numbers_of, seen = self._matching(), set[Run]()
@@ -127,8 +128,12 @@ class _Cells:
     def _matching(self) -> Callable[[Run], Sequence[int]]:
         """Gives the shared parts of a run that mention each name that its local part does not."""
         shared, local = self.pool.shared.values, self.pool.local.values
-        lacking = Memo(lambda number: tuple(name for name in self.match if not mentions(local[number], [name])))
-        tests = Memo(lambda names: Memo(lambda number: mentions(shared[number], names)))
+        lacking = Memo[int, tuple[str, ...]](
+            lambda number: tuple(name for name in self.match if not mentions(local[number], [name]))
+        )
+        tests = Memo[tuple[str, ...], Memo[int, bool]](
+            lambda names: Memo(lambda number: mentions(shared[number], names))
+        )
 
         def numbers_of(run: Run) -> Sequence[int]:
             numbers, names = range(run.start, run.stop), lacking[run.local]

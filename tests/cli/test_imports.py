@@ -25,7 +25,7 @@ def imported_by(code):
 @pytest.mark.parametrize(
     ("line", "unwanted"),
     [
-        ("--help", LIGHT | {"rich", "msgspec"}),
+        ("--help", LIGHT | {"rich", "msgspec", "sqlite_utils"}),
         ("list", LIGHT),
         ("show CHG1@pre bgp", LIGHT),
         ("report CHG1@pre", LIGHT),
@@ -40,7 +40,7 @@ def test_a_command(run, judged, line, unwanted):
 
 def test_a_worker():
     modules = imported_by("from snapval.collect import device, workers; device.extended_platform('frr')")
-    assert ("snapval.platforms.frr" in modules, modules & (LIGHT | {"rich", "click"})) == (True, set())
+    assert ("snapval.platforms.frr" in modules, modules & (LIGHT | {"rich", "click", "sqlite_utils"})) == (True, set())
 
 
 def test_what_is_loaded_late_brings_no_table_and_no_reader():

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlite_utils import Migrations
+
 from snapval.collect import device
 from snapval.collect.recording.replay import Replay
 from snapval.inventory import Device
@@ -21,12 +23,16 @@ DB = "snapval.db"
 
 
 def be_a_later_release():
+    later = Migrations("snapval")
+    later._migrations = list(schema.migrations._migrations)
+
+    @later(name="999_later")
     def _rewrite(db):
         db.execute("CREATE TABLE _later AS SELECT * FROM _shared")
         db.execute("UPDATE _shared SET data = data || ' '")
         db.execute("CREATE INDEX _later_data ON _later (data)")
 
-    database.MIGRATIONS = schema.MIGRATIONS | {"999_later": _rewrite}
+    database.migrations = later
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from dataclasses import replace
 from threading import Barrier
 
 import pytest
+from sqlite_utils import Migrations
 
 import snapval
 from snapval.errors import InputError, SnapvalError
 from snapval.state import Pool
-from snapval.store import Store, contents, schema
+from snapval.store import Store, contents, database, schema
 from tests.store.sql import dump, query
 
 
@@ -36,7 +37,10 @@ def read_only(monkeypatch):
 @pytest.fixture
 def later_release(monkeypatch):
     def install(migrate):
-        monkeypatch.setitem(schema.MIGRATIONS, "999_later", migrate)
+        later = Migrations("snapval")
+        later._migrations = list(schema.migrations._migrations)
+        later(name="999_later")(migrate)
+        monkeypatch.setattr(database, "migrations", later)
 
     return install
 

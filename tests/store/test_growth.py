@@ -16,9 +16,9 @@ from tests.store.test_rows import route, with_routes
 
 def work_of(store, job):
     ticks = []
-    store._db.set_progress_handler(lambda: ticks.append(None), 1)
+    store._db.conn.set_progress_handler(lambda: ticks.append(None), 1)
     job()
-    store._db.set_progress_handler(None, 0)
+    store._db.conn.set_progress_handler(None, 0)
     return len(ticks)
 
 

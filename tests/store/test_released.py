@@ -7,7 +7,7 @@ import pytest
 
 import snapval
 from snapval.reports import FORMATS
-from snapval.store.schema import MIGRATIONS
+from snapval.store.schema import migrations
 from tests.store.sql import query, restore
 from tests.windows import later
 
@@ -23,7 +23,7 @@ def released(request, db):
 
 def test_each_released_schema_has_a_dump():
     """The newest needs one only when it is released."""
-    released = [name for name in MIGRATIONS if name not in UNRELEASED]
+    released = [migration.name for migration in migrations._migrations if migration.name not in UNRELEASED]
     assert {f"{name}.sql.xz" for name in released} <= {path.name for path in DUMPS}
 
 
