@@ -8,13 +8,15 @@ from benchmark.clos.fabric import Window
 from benchmark.measure import megabytes
 from benchmark.trials import waves
 
+_SPINE_DOWN = "spine1 is down"
+
 
 def stored(bench: Bench) -> Iterator[Line]:
     shape, database = bench.shape(200, 20_000), bench.folder / "snapval.db"
     bench.write(shape, Window.PRE)
     bench.pre()
     sizes, earlier = [], Window.PRE
-    windows = [(Window.LOST, "spine lost", "spine1 is down"), (Window.QUIET, "quiet", None)]
+    windows = [(Window.LOST, "spine lost", _SPINE_DOWN), (Window.QUIET, "quiet", None)]
     for number, (window, words, fault) in enumerate(windows, 1):
         shutil.rmtree(bench.folder / earlier)
         bench.write(shape, earlier := window)
@@ -33,7 +35,22 @@ def stored(bench: Bench) -> Iterator[Line]:
 
 def many_switches(bench: Bench) -> Iterator[Line]:
     shape = bench.shape(2000, 2000)
-    work, cost = f"`pre` + `post`, {named(shape)}", bench.restart_window(shape)
+    bench.write(shape, Window.PRE)
+    cost = bench.pre()
+    shutil.rmtree(bench.folder / Window.PRE)
+    bench.write(shape, Window.LOST)
+    cost += bench.judge(post(Window.LOST), fault=_SPINE_DOWN)
+    shutil.rmtree(bench.folder / Window.LOST)
+    work = f"`pre` + `post`, spine lost, {named(shape)}"
     yield Line(work, "the one fault is one finding", f"it is: {cost}", True)
     yield Line(work, "memory under 2 GB", megabytes(cost.memory), cost.memory < 2e9)
+    cost = bench.judge(["diff", "BENCH@pre", "BENCH@1"], fault=_SPINE_DOWN)
+    unchanged = bench.judge(["diff", "BENCH@pre", "BENCH@pre"])
+    yield Line(
+        f"`diff` with reports, spine lost, {named(shape)}",
+        "under 19 s and 2 GB",
+        f"{cost}, {megabytes(cost.memory)}",
+        cost.wall < 19 and cost.memory < 2e9,
+        f"`diff` of the baseline with itself: {unchanged}, {megabytes(unchanged.memory)}",
+    )
     yield from waves.of_baseline(bench, shape)
