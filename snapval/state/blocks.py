@@ -13,8 +13,10 @@ from weakref import WeakKeyDictionary
 from snapval.state.bitsets import of_runs
 from snapval.state.pool import Memo, Run, TablePool
 
-_MOST_BLOCKS = 32
+_MOST_BLOCKS = 64
 """Of one device's table. More would make the unshared blocks smaller, and each device's list of blocks longer."""
+_FEW_RUNS = 8
+"""Up to this many are one block."""
 
 
 class Block:
@@ -53,7 +55,7 @@ def in_blocks(pool: TablePool[Any], runs: tuple[Run, ...]) -> tuple[Block, ...]:
 
 def _cut(runs: tuple[Run, ...], rows: int) -> Iterator[tuple[Run, ...]]:
     """At the same row numbers for every device. The width is a power of two, so it seldom changes as a pool grows."""
-    width = 1 << (rows // _MOST_BLOCKS if len(runs) > _MOST_BLOCKS // 4 else rows).bit_length()
+    width = 1 << (rows // _MOST_BLOCKS if len(runs) > _FEW_RUNS else rows).bit_length()
     first = 0
     while first < len(runs):
         following = bisect_left(runs, ((runs[first].start // width + 1) * width,), first)
