@@ -56,5 +56,6 @@ def ready(
 
 def _named(text: str, inventory: Inventory) -> set[str]:
     """The devices that the text names, as far as the inventory alone can tell."""
-    items = {item.partition(":")[0] for item in text.replace(",", " ").split()}
-    return {each.name for each in inventory.devices for item in items if matching(item, (each.name, *each.groups))}
+    names = {name for each in inventory.devices for name in (each.name, *each.groups)}
+    found = {name for item in text.replace(",", " ").split() for name in matching(item.partition(":")[0], names)}
+    return {each.name for each in inventory.devices if not found.isdisjoint((each.name, *each.groups))}
