@@ -27,7 +27,7 @@ from snapval.state.routing import NOT_BALANCED
 
 _PROTOCOLS = {"direct": "connected", "access-internal": "kernel", "evpn": "bgp"}
 _FORWARDING_ONLY = "#"
-
+# Prefixes within 224.0.0.0/4 or ff00::/8, and those of fe80::.
 _MULTICAST_OR_LINK_LOCAL = re.compile(r"2(?:2[4-9]|3\d)\..*/(?![0-3]$)|ff\w\w:.*/(?![0-7]$)|fe80:")
 
 _Offers = tuple[tuple[str, tuple[int, ...]], ...]

@@ -71,7 +71,7 @@ def document_of(read: Callable[[Answer], Entry] = lambda answer: answer.document
 
 
 def _trimmed(text: str) -> str:
-    text = (text.replace("\r", "") if "\r" in text else text).strip()  # Looking is ten times as quick.
+    text = (text.replace("\r", "") if "\r" in text else text).strip()  # Looking is quicker than replacing.
     prompt = _PROMPT.match(text, max(text.rfind("\n"), 0))
     return text[: prompt.start()] if prompt else text
 
