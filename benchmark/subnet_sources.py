@@ -72,8 +72,10 @@ def _replies(nodes: list[Node], narrow: set[tuple[Node, int]], *, later: bool) -
     partitions: dict[str, dict[str, list[Any]]] = defaultdict(lambda: {"guids": []})
     for node in nodes:
         guid = f"{node.port_guid:016x}"
-        new = {"guid": guid, "system_name": node.name, "type": "switch" if node.is_switch else "host", "ports": []}
-        system = systems.setdefault(node.name, new | {"sm_mode": "activeSM" if node is nodes[0] else "noSM"})
+        new = {"guid": guid, "system_name": node.name, "type": "switch" if node.is_switch else "host"}
+        system = systems.setdefault(
+            node.name, {**new, "sm_mode": "activeSM" if node is nodes[0] else "noSM", "ports": []}
+        )
         for port, (far, far_port) in node.cables.items():
             system["ports"].append(name := f"{guid}_{port}")
             where = {"guid": guid, "name": name, "number": port, "lid": node.lid, "systemID": system["guid"]}

@@ -1,20 +1,21 @@
-"""InfiniBand subnets from each source, GPU servers and attached logs.
+"""InfiniBand subnets from each source, Kubernetes, GPU servers and attached logs.
 
 Each is timed at a tenth of its size too, which shows whether the time grows faster than the job.
 """
 
 import json
-import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 
 from benchmark.bench import Bench, Line, post
-from benchmark.measure import Cost, WrongResult, measure, megabytes, snapval
-from benchmark.recording import INVENTORY
+from benchmark.measure import Cost, WrongResult, measure, megabytes, seconds, snapval
+from benchmark.recording import INVENTORY, write_inventory
 from benchmark.runs import debug_lines, nccl, write_runs
 from benchmark.servers import Server, inventory_entries, write_servers
 from benchmark.subnet import FAULTY_PORT, write_subnet
@@ -38,7 +39,10 @@ def routing(bench: Bench) -> Iterator[Line]:
 
 
 def sources(bench: Bench) -> Iterator[Line]:
-    yield _growth(bench, "`pre` + `post`, UFM's replies, {:,} adapters", 10_000, _of_ufm, _FEWEST_ADAPTERS)
+    yield _growth(
+        bench, "`pre` + `post`, UFM's replies, {:,} adapters", 10_000, _of_ufm, _FEWEST_ADAPTERS, is_json=True
+    )
+    yield _growth(bench, "`pre` + `post`, Kubernetes, {:,} nodes", 5000, _cluster, 3, is_json=True)
     yield _growth(bench, "`pre` + `post`, ibdiagnet's files, {:,} adapters", 10_000, _of_ibdiagnet, _FEWEST_ADAPTERS)
 
 
@@ -47,19 +51,24 @@ def throughput(bench: Bench) -> Iterator[Line]:
     yield _growth(bench, "`check`, one NCCL log of {:,} lines from 512 hosts", 1_000_000, _large_log, 1)
 
 
-def _growth(bench: Bench, work: str, size: int, run: Callable[[Bench, int], Cost], least: int) -> Line:
+def _growth(
+    bench: Bench, work: str, size: int, run: Callable[[Bench, int], Cost], least: int, *, is_json: bool = False
+) -> Line:
     """`work` has a place for the size."""
 
-    def cost(share: float) -> tuple[int, Cost]:
-        own = replace(bench, folder=Path(mkdtemp(dir=bench.folder)))
-        measured = run(own, scaled := max(round(size * bench.scale * share), least))
-        shutil.rmtree(own.folder)
-        return scaled, measured
-
-    (few, tenth), (many, whole) = cost(0.1), cost(1)
+    few, many = (max(round(size * bench.scale * share), least) for share in (0.1, 1))
+    with TemporaryDirectory(dir=bench.folder) as folder:
+        tenth = run(replace(bench, folder=Path(folder)), few)
+    baseline = f"At {few:,}: {tenth}, {megabytes(tenth.memory)}"
+    with TemporaryDirectory(dir=bench.folder) as folder:
+        whole = run(replace(bench, folder=Path(folder)), many)
+        if is_json:
+            started = time.process_time()
+            for reply in Path(folder).glob("*/*/*.txt"):
+                json.loads(reply.read_bytes())
+            baseline += f". `json.loads` at {many:,}: {seconds(time.process_time() - started)} CPU"
     ratio = whole.cpu / tenth.cpu
     measured = f"{whole}, {megabytes(whole.memory)}: {ratio:.1f}x"
-    baseline = f"At {few:,}: {tenth}, {megabytes(tenth.memory)}"
     return Line(work.format(many), "at most 12x the CPU of a tenth", measured, ratio <= 12, baseline)
 
 
@@ -77,6 +86,15 @@ def _of_ibdiagnet(bench: Bench, adapters: int) -> Cost:
     write_ibdiagnet(bench.folder, adapters, "pre", "fault")
     pre = snapval(bench.folder, "pre", "BENCH", "--attach", "pre.db_csv")
     return pre + bench.judge(["post", "BENCH", "--attach", "fault.db_csv"], fault=_NARROW)
+
+
+def _cluster(bench: Bench, nodes: int) -> Cost:
+    cluster = import_module("tests.platforms.kubernetes.cluster").Cluster([f"gpu{each + 1}" for each in range(nodes)])
+    write_inventory(bench.folder, {"k8s": {}}, platform="kubernetes")
+    cluster.record(bench.folder / "pre" / "k8s")
+    cluster.stall_upgrade("gpu2", "upgrade-failed")
+    cluster.record(bench.folder / "fault" / "k8s")
+    return bench.pre() + bench.judge(post("fault"), fault="The driver upgrade failed on gpu2")
 
 
 def _servers(bench: Bench, count: int) -> Cost:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -28,10 +29,10 @@ class RowIndex:
     @cached_property
     def _by_word(self) -> dict[str, list[list[int]]]:
         """For each value that has the word, the places of its rows. Most values of a column are in many rows."""
-        index = defaultdict(list)
-        for column in zip(*map(astuple, self._rows), strict=True):
+        index, numbers = defaultdict(list), list(range(len(self._rows)))
+        for field in self._rows[0].__struct_fields__ if self._rows else ():
             places = defaultdict(list)
-            for place, value in enumerate(column):
+            for place, value in zip(numbers, map(attrgetter(field), self._rows), strict=True):
                 places[value].append(place)
             for value, own in places.items():
                 for word in _words(value):
