@@ -133,12 +133,12 @@ class _Forest:
 
     def root(self, observation: Observation) -> Cause:
         # Observations that only explain each other have no root, so the first of them becomes one.
-        return self._roots.setdefault(observation, self._find_root(observation, set()) or observation)
+        return self._find_root(observation, set()) or self._roots.setdefault(observation, observation)
 
     def _find_root(self, observation: Observation, following: set[Observation]) -> Cause | None:
         """None if every chain of causes leads back into `following`."""
-        if observation in self._roots:
-            return self._roots[observation]
+        if root := self._roots.get(observation):
+            return root
         if observation in following:
             return None
         if len(following) >= _LONGEST_CHAIN:
@@ -173,7 +173,7 @@ class _Forest:
 
     def _first_cause(self, reason: Reason) -> Cause | None:
         if not isinstance(reason, AtLeast):
-            return next(iter(self._causes(reason)), None)
+            return causes[0] if (causes := self._causes(reason)) else None
         if reason not in self._firsts:
             first, lacking = None, reason.count
             for option in reason.options:

@@ -205,7 +205,8 @@ class _AlignedTables:
         self._unequal: set[_Piece] = set()
 
     def disagreements(self, device: str, vrfs: frozenset[str]) -> Iterator[Disagreement]:
-        for view, table in zip(self._in_view, (self._table, KERNEL_TABLES[self._table]), strict=True):
+        tables: list[Table[Any]] = [self._table, KERNEL_TABLES[self._table]]
+        for view, table in zip(self._in_view, tables, strict=True):
             blocks = self._snapshot.blocks(device, table)
             self._unequal |= view.show([self._pieces(block, vrfs, table is not self._table) for block in blocks])
         zebra, kernel = (view.pieces for view in self._in_view)

@@ -88,10 +88,10 @@ class Forwarding:
         changed = False
         known: _Known = {}
         for router in routers:
-            sent = 0
+            sent, undelivered = 0, self.underlay_of(router.device) ^ self._endings[Fate.DELIVERED]
             for bundle in self.tables.bundles(router):
                 if bundle.tunnels:
-                    sent |= self._of_tunnels(router, bundle, known)
+                    sent |= self._of_tunnels(router, bundle, known.setdefault(undelivered & self.vteps_of(bundle), {}))
                 else:
                     sent |= union([self._of_entry(router, entry) for entry in bundle.entries])
             blocked = self.blocked(router)
@@ -100,10 +100,8 @@ class Forwarding:
             self._sent[router], self._passed_on[router] = sent, passed_on
         return changed
 
-    def _of_tunnels(self, router: Router, bundle: Bundle, known: _Known) -> int:
+    def _of_tunnels(self, router: Router, bundle: Bundle, alike: dict[int, int]) -> int:
         """They have the same fates from all the devices whose packets to those VTEPs have the same."""
-        undelivered = (self.underlay_of(router.device) ^ self._endings[Fate.DELIVERED]) & self.vteps_of(bundle)
-        alike = known.setdefault(undelivered, {})
         if id(bundle) not in alike:
             for entry in bundle.entries:
                 if id(entry) not in alike:

@@ -337,7 +337,7 @@ class RoutingTables:
 
     def _find_sent_to(self, device: str, by_tunnel_too: bool) -> int:
         vteps = set() if by_tunnel_too else {vni.vtep for vni in self.fabric.known_vnis(device).values()}
-        return union(self._by_gateway.get(each, 0) for each in self.next_hops.addresses_of(device) - vteps)
+        return union(filter(None, map(self._by_gateway.get, self.next_hops.addresses_of(device) - vteps)))
 
     @cached_property
     def _distinct(self) -> list[tuple[Route, int]]:
