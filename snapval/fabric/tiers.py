@@ -1,6 +1,7 @@
 """Which nodes are leaves, spines and so on up, worked out from the graph alone."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from snapval.fabric.network import Network
@@ -51,7 +52,8 @@ def ethernet_tiers(fabric: Graph) -> dict[str, int]:
             tier[node] = BELOW_LEAVES
         elif _is_a_vtep(fabric, node):
             tier[node] = 0
-    climb(tier, leaves, 0, fabric.neighbors)
+    top = _superspines_with_leaves(fabric, leaves, tier)
+    climb(tier, leaves, 0, lambda node: fabric.neighbors(node) - top if node in leaves else fabric.neighbors(node))
     return {node: tier.get(node, 0) for node in fabric.ethernet_nodes}
 
 
@@ -60,6 +62,30 @@ def climb(tier: dict[str, int], nodes: set[str], height: int, neighbors: Callabl
     while nodes := {node for below in nodes for node in neighbors(below) if node not in tier}:
         height += 1
         tier |= dict.fromkeys(nodes, height)
+
+
+def _superspines_with_leaves(fabric: Graph, leaves: set[str], placed: Container[str]) -> set[str]:
+    """Border leaves may be cabled to the superspines, which then look like spines. Such a switch joins the spines of
+    several pods, and so leads to more leaves than any of those spines leads to through it and its like.
+    """
+    below: dict[str, set[str]] = defaultdict(set)
+    for leaf in leaves:
+        for node in fabric.neighbors(leaf):
+            if node not in placed:
+                below[node].add(leaf)
+    # The neighbours that have other leaves, and those leaves.
+    beside = {
+        node: {each for each in fabric.neighbors(node) if each in below and below[each].isdisjoint(own)}
+        for node, own in below.items()
+    }
+    beyond = {node: len(set[str]().union(*(below[each] for each in others))) for node, others in beside.items()}
+    return {
+        node
+        for node, others in beside.items()
+        if any(below[each].isdisjoint(below[min(others)]) for each in others)
+        # Spines in a full mesh are all of one tier.
+        and all(beyond[node] > beyond[each] and others.isdisjoint(beside[each]) for each in others)
+    }
 
 
 def _is_switch(fabric: Graph, node: str) -> bool:
