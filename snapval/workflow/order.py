@@ -54,7 +54,7 @@ def waves(
         return []
     *_, end = stages(plan, fabric.baseline)
     planner = Planner(fabric, inventory, min_capacity, limit)
-    planner.plan([to_do & again, to_do - again], done, end.out)
+    planner.plan(to_do, done, again, end.out)
     for note in planner.notes.values():
         (watcher or Watcher()).note(note)
     if planner.blocked:
@@ -82,8 +82,8 @@ def _state_to_plan_on(store: Store, change: str, history: History) -> tuple[int,
 def _blocked(planner: Planner, change: str, number: int) -> Blocked:
     reasons = planner.blocked
     error = Blocked(
-        f"no wave has {listing(reasons)}, which cannot go even alone, as of {label(change, number)}. "
-        f"If you have mended the fabric since, run `snapval post {change}` to store how it is now",
+        f"{listing(reasons)} cannot be taken out, even alone. This was judged on {label(change, number)}: "
+        f"if you have repaired the fabric since, store its state with `snapval post {change}` and ask again",
         planner.waves,
         reasons,
     )

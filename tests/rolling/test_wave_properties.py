@@ -1,5 +1,6 @@
 """What must hold of the waves on any fabric. The oracle here knows only the model's cables, and nothing of snapval."""
 
+import re
 from collections import Counter
 from fractions import Fraction
 from itertools import combinations
@@ -73,7 +74,7 @@ def paths(model, one, other, out):
 
 def planned(fabric, inventory, to_do, done, least, at_most):
     planner = Planner(fabric, inventory, least, AtMost.parse(at_most))
-    planner.plan([to_do], done, [])
+    planner.plan(to_do, done)
     return planner
 
 
@@ -82,8 +83,10 @@ def assert_ready_agrees(fabric, inventory, planner, to_do, least):
     for wave in planner.waves:
         result = readiness(fabric, inventory, wave, hitless=False, min_capacity=least)
         assert result.verdict == "pass", (wave, lines(result))
-    for device in planner.blocked:
-        assert readiness(fabric, inventory, [device], hitless=False, min_capacity=least).verdict == "fail", device
+    for device, reason in planner.blocked.items():
+        # `ready` does not look at a spine's uplinks.
+        if not re.search("of its uplinks|with no uplink", reason):
+            assert readiness(fabric, inventory, [device], hitless=False, min_capacity=least).verdict == "fail", device
 
 
 @examples(12)
@@ -106,8 +109,9 @@ def test_waves_keep_every_promise(drawn, limits, data):
         staying = {name for ends in model.links - model.cut for name in ends} - wave - model.drained
         assert all(capacity(model, leaf, wave) * 100 >= least for leaf in staying.intersection(leaves))
         for spine in staying.intersection(of_tier(model, "spine")):
-            unavoidable = min(capacity(model, spine, {each}) for each in wave)
-            assert capacity(model, spine, wave) >= min(Fraction(least, 100), unavoidable)
+            has_one_way_up = len(uplinks(model, spine, set())[0]) == 1
+            enough = min(Fraction(least, 100), capacity(model, spine, set()))
+            assert has_one_way_up or capacity(model, spine, wave) >= enough
         for one, other in combinations(staying.intersection(leaves), 2):
             assert paths(model, one, other, wave) or not paths(model, one, other, set())
             if not model.drained and not model.cut:

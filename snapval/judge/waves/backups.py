@@ -4,6 +4,7 @@ lets a user take out, if only hosts and ordinary prefixes depend on them.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from math import ceil
 
 from snapval.fabric import Fabric
 from snapval.fabric.removal import RELIABLE
@@ -17,7 +18,7 @@ _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes
 
 
 class Backups:
-    def __init__(self, fabric: Fabric, layout: Layout, forecast: Forecast) -> None:
+    def __init__(self, fabric: Fabric, layout: Layout, forecast: Forecast, min_capacity: float) -> None:
         self._one_at_a_time = pairs(fabric)
         for quorum in _control_planes(fabric):
             for node in quorum:
@@ -25,19 +26,24 @@ class Backups:
         dual_homed = (leaves for leaves in layout.leaves_of.values() if len(leaves) == DUAL_HOMED)
         readers = {frozenset(each) for each in _readers(fabric, layout)}
         reliable = {node for node in fabric.nodes if service(fabric, node) in RELIABLE}
-        self._never_all: dict[str, list[frozenset[str]]] = defaultdict(list)
-        groups = (*forecast.homes(), *dual_homed, *_exits(fabric), *_under_the_top(forecast), *readers)
-        for group in {frozenset(each) & reliable for each in groups}:
-            for device in group if len(group) > 1 else ():
-                self._never_all[device].append(group)
+        never_all = (*forecast.homes(), *dual_homed, *_under_the_top(forecast), *readers)
+        staying = dict.fromkeys(map(frozenset, never_all), 1)
+        # No leaf's uplinks say how much these carry, so their number stands for their capacity.
+        for group in map(frozenset, (*_exits(fabric), *_aside(fabric, layout))):
+            staying[group] = max(1, ceil(len(group) * min_capacity / 100))
+        self._groups: dict[str, list[tuple[frozenset[str], int]]] = defaultdict(list)
+        """For each device, the groups that it is in, each with the most of them that may be out."""
+        for group, least in staying.items():
+            working = group & reliable
+            for device in working if len(working) > 1 else ():
+                self._groups[device].append((working, max(1, len(working) - least)))
         self.only_way_in = {device for group in readers if len(group) == 1 for device in group}
         """While one of these is out, snapval loses its view of an InfiniBand subnet."""
 
-    def allow(self, wave: set[str], device: str) -> bool:
-        """Whether the device may join the wave."""
-        if not self._one_at_a_time[device].isdisjoint(wave):
-            return False
-        return not any(len(group) <= len(wave) + 1 and group - wave == {device} for group in self._never_all[device])
+    def allow(self, out: set[str], device: str) -> bool:
+        """Whether the device may be out together with these."""
+        has_room = (len(group & out) < most for group, most in self._groups[device])
+        return self._one_at_a_time[device].isdisjoint(out) and all(has_room)
 
 
 def _control_planes(fabric: Fabric) -> Collection[set[str]]:
@@ -68,6 +74,12 @@ def _exits(fabric: Fabric) -> Collection[set[str]]:
             if len(fabric.neighbors(peer)) <= DUAL_HOMED:
                 found["vrf", row.vrf].add(end.device)
     return found.values()
+
+
+def _aside(fabric: Fabric, layout: Layout) -> list[set[str]]:
+    """The switches that may be ways out: all of them, and those of each spine."""
+    spines = {spine for node in layout.aside for spine in fabric.neighbors(node)}
+    return [layout.aside, *(fabric.neighbors(spine) & layout.aside for spine in spines)]
 
 
 def _readers(fabric: Fabric, layout: Layout) -> Iterator[set[str]]:

@@ -1,4 +1,4 @@
-"""What `ready` would answer, asked of a stored snapshot."""
+"""What `ready` would answer, asked of a stored snapshot, and what would be left to the spines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ from snapval.judge.predictions import CHECK, forecast_of
 from snapval.judge.running import run_checks
 from snapval.judge.selection import Selection
 from snapval.result import Capacity, FindingClass
+from snapval.state import ROUTES, ROUTES6
+from snapval.state.routing import DEFAULT_VRF
 
 Kind = tuple[str, object]
 """A check, and an event that it reports."""
@@ -64,6 +66,23 @@ class Gate:
         removal = Removal(self._fabric, [*map(subjects.device, wave), *self.left_out])
         return {node: each.percent for node, each in self.forecast.headroom.left(removal, in_every_tier=True).items()}
 
+    def lessened(self, device: str) -> dict[str, float]:
+        """The switches that have less without this device, each with the percentage that it has left."""
+        now = self.capacity([])
+        return {node: left for node, left in self.capacity([device]).items() if left < now[node]}
+
+    def harm_to_spines(self, device: str) -> str | None:
+        """`ready` looks at the leaves alone. But ECMP sends a spine its full share, however few uplinks it has.
+        One that has none withdraws its routes and gets nothing, unless it announces a route of its own.
+        """
+        for node, left in self.lessened(device).items():
+            if 0 < left < self.min_capacity:
+                least = f"which is below the minimum of {self.min_capacity:g}%"
+                return f"Taking out {device} would leave {node} with {left:g}% of its uplinks, {least}"
+            if not left and (route := _own_route(self._fabric, node)):
+                return f"Taking out {device} would leave {node} with no uplink, and it would still announce {route}"
+        return None
+
     def _below(self, left: Capacity, has: str) -> str:
         least = f"which is below the minimum of {self.min_capacity:g}%"
         return f"{left.device} {has} {left.percent:g}% of the capacity that it is cabled for, {least}"
@@ -74,3 +93,17 @@ class Gate:
             or self._anyway.issuperset(each.facts)
             or self._selection.skips(each.check, each.devices)
         )
+
+
+def _own_route(fabric: Fabric, spine: str) -> str | None:
+    """A default route or an aggregate that it gives its neighbours, whatever it can reach itself."""
+    options = (option for end in fabric.sessions_of(spine) for option in fabric.sessions[end].family_options or ())
+    if any(option.endswith(" default-originate") for option in options):
+        return "a default route"
+    rows = fabric.snapshot.rows
+    for table in (ROUTES, ROUTES6):
+        dropped = {row.prefix for row in rows(spine, table) if row.discard and row.vrf == DEFAULT_VRF}
+        for node in fabric.neighbors(spine) if dropped else ():
+            if used := [row.prefix for row in rows(node, table) if row.prefix in dropped and row.protocol == "bgp"]:
+                return min(used)
+    return None

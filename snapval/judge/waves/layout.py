@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import combinations
 from typing import NamedTuple
 
 from snapval.fabric import Fabric
@@ -19,11 +20,22 @@ class Tier(NamedTuple):
     height: int
     of: str
     """A network or, for servers, their Kubernetes cluster if they have one."""
+    is_aside: bool = False
+    """Cabled to spines, but no way between pods. It may be a leaf without VNIs or a way out, so it counts as both."""
 
 
 class Layout:
-    def __init__(self, fabric: Fabric) -> None:
-        self._fabric, self._heights = fabric, tiers(fabric)
+    def __init__(self, fabric: Fabric, above: Mapping[str, set[str]]) -> None:
+        """`above` has, for each switch, those to which its uplinks lead."""
+        self._fabric, self._above, self._heights = fabric, above, tiers(fabric)
+        in_transit = set[str]().union(*above.values())
+        # A spine with VNIs of its own is still a spine.
+        self._heights |= {node: 1 for node in in_transit if self._heights.get(node) == 0}
+        self.aside = {node for node, height in self._heights.items() if height > 1 and node not in in_transit}
+        between_pods = _superspines_with_vnis(above, self._heights)
+        self._heights |= dict.fromkeys(between_pods, 2)
+        self.unmeasured = between_pods.union(*(above[node] for node in between_pods))
+        """Switches on the paths between pods, where the capacity of those paths is not known."""
         self.leaves_of: dict[tuple[str, str], set[str]] = defaultdict(set)
         """By server and network."""
         for node in (each for each, height in self._heights.items() if height == BELOW_LEAVES):
@@ -40,7 +52,8 @@ class Layout:
         if member := self._fabric.clusters.nodes.get(device):
             return Tier(BELOW_LEAVES, member.cluster)
         height = self._heights.get(device, 0)
-        return Tier(height, "" if height == BELOW_LEAVES else self._fabric.network_of_node(device).name)
+        network = "" if height == BELOW_LEAVES else self._fabric.network_of_node(device).name
+        return Tier(height, network, device in self.aside)
 
     def platform(self, device: str) -> str:
         """Empty for a device that is only discovered."""
@@ -55,12 +68,12 @@ class Layout:
         leaves = (leaf for network in self._fabric.networks for leaf in self.leaves_of.get((device, network.name), ()))
         return min(map(natural, (*self.on_rails.get(device, ()), *leaves)), default=[])
 
-    def planes(self, above: Mapping[str, set[str]]) -> list[list[str]]:
+    def planes(self) -> list[list[str]]:
         """The switches above the leaves, in sets that have the same place in each pod: the same plane, and the same
         position in it. Two pods that each lose half their spines keep half their paths only if it is the same half.
         """
-        height, links = self._heights, [(lower, upper) for lower in above for upper in above[lower]]
-        nodes = sorted((node for node in height if height[node] >= 0), key=natural)
+        height, links = self._heights, [(lower, upper) for lower in self._above for upper in self._above[lower]]
+        nodes = sorted((node for node in height if height[node] >= 0 and node not in self.aside), key=natural)
         plane = islands((node for node in nodes if height[node] > 0), links)
         found: dict[tuple[int, int, str], list[str]] = defaultdict(list)
         for level in range(1, max(height.values(), default=0) + 1):
@@ -79,3 +92,20 @@ class Layout:
 
     def _is_known(self, node: str) -> bool:
         return self._fabric.in_inventory(node) or node in self._fabric.infiniband.nodes
+
+
+def _superspines_with_vnis(above: Mapping[str, set[str]], heights: Mapping[str, int]) -> set[str]:
+    """They pass for leaves. But they alone join the spines of several pods, which have most of the other leaves."""
+    leaves = [node for node in above if heights.get(node) == 0]
+    below, alike = defaultdict(set), defaultdict(set)
+    for leaf in leaves:
+        alike[frozenset(above[leaf])].add(leaf)
+        for spine in above[leaf] - above.keys():
+            below[spine].add(leaf)
+    found = set()
+    for spines, group in alike.items():
+        pods = {frozenset(below[spine] - group) for spine in spines} - {frozenset()}
+        are_apart = any(one.isdisjoint(other) for one, other in combinations(pods, 2))
+        if are_apart and len(frozenset[str]().union(*pods)) > len(leaves) / 2:
+            found |= group
+    return found

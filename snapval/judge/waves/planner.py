@@ -9,7 +9,7 @@ from math import ceil
 from typing import TypeVar
 
 from snapval.fabric import Fabric, Subject, service
-from snapval.fabric.service import WORKING
+from snapval.fabric.service import OUT_OF_SERVICE, WORKING
 from snapval.fabric.tiers import BELOW_LEAVES
 from snapval.inventory import Inventory
 from snapval.judge.waves.at_most import AtMost
@@ -30,9 +30,10 @@ class Planner:
         """The devices that cannot go even alone, each with the reason."""
         self.notes: dict[object, str] = {}
         self._fabric, self._at_most = fabric, at_most
-        self._layout, self._gate = Layout(fabric.baseline), Gate(fabric, inventory, min_capacity)
-        self._backups = Backups(fabric, self._layout, self._gate.forecast)
-        self._planes = self._layout.planes(self._gate.forecast.headroom.above())
+        self._gate = Gate(fabric, inventory, min_capacity)
+        self._layout = Layout(fabric.baseline, self._gate.forecast.headroom.above())
+        self._backups = Backups(fabric, self._layout, self._gate.forecast, min_capacity)
+        self._planes = self._layout.planes()
         self._plane = {device: number for number, plane in enumerate(self._planes) for device in plane}
         paired, last = pairs(fabric.baseline), primaries(fabric.baseline)
         self._waits_for = {device: paired[device] - last for device in last}
@@ -40,13 +41,31 @@ class Planner:
         """The tiers and platforms that have had their canary."""
         self._lasting: dict[str, list[Subject]] = defaultdict(list)
         self._last_to_refuse: str | None = None
+        silent = (device for device in fabric.snapshot.devices if not fabric.snapshot.reached(device))
+        self._unread = {device for device in silent if service(fabric, device) not in OUT_OF_SERVICE}
+        if self._unread:
+            self.notes["unread"] = (
+                f"{listing(self._unread)} could not be read. The waves assume that nothing is wrong there, "
+                "and `ready` will say that it cannot tell until it can read every device."
+            )
 
-    def plan(self, rounds: Iterable[Collection[str]], done: Collection[str], lasting: Iterable[Subject]) -> None:
-        """The devices of each round go before those of the next. `lasting` is what the plan leaves out of service."""
+    def plan(
+        self,
+        to_do: set[str],
+        done: Iterable[str] = (),
+        again: Iterable[str] = (),
+        lasting: Iterable[Subject] = (),
+    ) -> None:
+        """`again` are the devices of a failed step, which go first. `lasting` is what the plan leaves out of service.
+        That goes last, so that it is a way round for as long as possible.
+        """
         self._tried.update(map(self._kind, done))
         for part in lasting:
-            self._lasting[part.device].append(part)
-        for devices in rounds:
+            if part.kind in ("device", "port", "session"):
+                self._lasting[part.device].append(part)
+        first = to_do.intersection(again)
+        last = (to_do - first).intersection(self._lasting)
+        for devices in (first, to_do - first - last, last):
             for _, tier in groupby(self._queue(devices), self._layout.tier):
                 self._roll(list(tier))
 
@@ -54,9 +73,9 @@ class Planner:
         layout, subnets = self._layout, self._fabric.baseline.infiniband.managers.subnets.values()
         masters = {master.device for subnet in subnets if not subnet.is_private for master in subnet.masters}
 
-        def place(device: str) -> tuple[int, str, bool, int, list[str | int]]:
-            height, of = layout.tier(device)
-            return -height, of, device in masters, self._plane.get(device, 0), layout.rack(device)
+        def place(device: str) -> tuple[int, str, bool, bool, int, list[str | int]]:
+            height, of, is_aside = layout.tier(device)
+            return -height, of, is_aside, device in masters, self._plane.get(device, 0), layout.rack(device)
 
         return sorted(in_sequence(self._fabric.baseline, devices), key=place)
 
@@ -67,8 +86,8 @@ class Planner:
             free = [device for device in queue if waiting.isdisjoint(self._waits_for.get(device, ()))]
             first = next((device for device in free if kind[device] not in self._tried), free[0])
             alone = self._ask_alone(first)
-            if alone.refusals:
-                self.blocked[first] = next(iter(alone.refusals.values()))
+            if reason := self._why_not(first, alone):
+                self.blocked[first] = reason
                 waiting.remove(first)
             else:
                 self._note(first, alone)
@@ -84,11 +103,16 @@ class Planner:
         return self._layout.tier(device), self._layout.platform(device)
 
     def _may_share(self, device: str) -> bool:
-        """Not a canary, nor a device of which it is unknown what depends on it, such as a whole Kubernetes cluster."""
-        layout = self._layout
-        is_placed = layout.is_linked(device) or layout.tier(device).height == BELOW_LEAVES
-        is_placed = is_placed or not self._fabric.baseline.snapshot.reached(device)
-        return is_placed and self._kind(device) in self._tried and device not in self._backups.only_way_in
+        """Not a canary, nor a device of which it is unknown what depends on it."""
+        if self._kind(device) not in self._tried or device in self._backups.only_way_in:
+            return False
+        if self._layout.tier(device).height == BELOW_LEAVES:
+            return True
+        if self._layout.is_linked(device):
+            # One that was not read cannot say whose partner it is.
+            return device not in self._unread and device not in self._layout.unmeasured
+        # If it has no links and does not answer, it is not there yet. If it answers, it may be a Kubernetes cluster.
+        return not self._fabric.baseline.snapshot.reached(device)
 
     def _ask_alone(self, device: str) -> Answer:
         """Devices tend to be refused for the same reason, and one check is quicker to ask than all."""
@@ -98,18 +122,21 @@ class Planner:
         self._last_to_refuse = next((check for check, _ in answer.refusals), None)
         return answer
 
+    def _why_not(self, device: str, alone: Answer) -> str | None:
+        if alone.refusals:
+            return next(iter(alone.refusals.values()))
+        return self._gate.harm_to_spines(device) if device in self._plane else None
+
     def _note(self, device: str, alone: Answer) -> None:
         for kind, doubt in alone.doubts.items():
             self.notes.setdefault(kind, f"For {device}, `ready` will say that it cannot tell. {doubt}.")
         if device in self._backups.only_way_in:
             self.notes[device] = f"{device} goes alone: snapval reads its InfiniBand subnet through it."
-        if self._layout.tier(device).height > 0:
-            least, now = self._gate.min_capacity, self._gate.capacity([])
-            if short := [node for node, left in self._gate.capacity([device]).items() if left < least <= now[node]]:
-                self.notes[device] = (
-                    f"Even alone, {device} leaves {listing(short)} less than {least:g}% of the uplinks. "
-                    f"Every leaf keeps {least:g}% or more."
-                )
+        lessened = self._gate.lessened(device) if device in self._plane else {}
+        if stranded := [node for node, left in lessened.items() if not left]:
+            self.notes[device] = (
+                f"{device} is the only way up for {listing(stranded)}. While it is out, other spines join the pods."
+            )
 
     def _fill(self, first: str, others: list[str], alone: Answer) -> list[str]:
         """The quick rules choose, and `ready` has the last word. No doubt may be added to those about the first."""
@@ -145,18 +172,22 @@ class Planner:
         """Those that leave a backup for everything, and stay within `--at-most`."""
         tier, on_rails = self._layout.tier(first), self._layout.on_rails
         most, wave, hurt = self._most(tier), {first}, set(on_rails.get(first, ()))
+        out = {first, *(part.device for part in self._gate.left_out if part.kind == "device")}
         # A tenth of the leaves can be one rail of nearly every server.
         servers = set[str]().union(*(on_rails[leaf] for leaf in on_rails if self._layout.tier(leaf) == tier))
         most_hurt = max(len(hurt), int(self._at_most.share_of(self._layout.sizes[tier]) * len(servers)))
         for device in others:
             more = on_rails.get(device, set()) - hurt
-            if len(wave) < most and len(hurt) + len(more) <= most_hurt and self._backups.allow(wave, device):
+            if len(wave) < most and len(hurt) + len(more) <= most_hurt and self._backups.allow(out, device):
                 wave.add(device)
+                out.add(device)
                 hurt |= more
         return [device for device in others if device in wave]
 
     def _most(self, tier: Tier) -> int:
         size = self._layout.sizes[tier]
+        if tier.is_aside:
+            return self._at_most.of(size + self._layout.sizes[Tier(0, tier.of)])
         if tier.height > 0:
             return len(self._plane)
         if tier.height == 0 or not tier.of:
