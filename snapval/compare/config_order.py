@@ -29,6 +29,8 @@ def moved_lines(comparison: Comparison, device: str, table: Table[Any] = CONFIG)
         # Lines that share a position in one snapshot take their order from the other.
         old_order = [row for *_, row in sorted(members, key=lambda each: (each[0], each[1], each[2].line))]
         new_order = [row for *_, row in sorted(members, key=lambda each: (each[1], each[0], each[2].line))]
+        if old_order == new_order:
+            continue
         following = [*(row.line for row in new_order[1:]), None]
         for kind, _, _, start, stop in SequenceMatcher(None, old_order, new_order, autojunk=False).get_opcodes():
             if kind != "equal":

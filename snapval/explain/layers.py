@@ -126,6 +126,7 @@ class TableLayer(Layer):
     def __init__(self, window: Window) -> None:
         super().__init__(window)
         self._rows, self._by_port = cache(self._find_rows), cache(self._find_by_port)
+        self._working = cache(self._find_working)
 
     def ends(self, fabric: Fabric) -> Iterable[Subject]:
         return self._rows(fabric)
@@ -146,7 +147,7 @@ class TableLayer(Layer):
         return Adjacency(ends, nodes, " - ".join(map(str, ends)))
 
     def working_at(self, fabric: Fabric, node: str) -> Iterator[tuple[str, Collection[Subject]]]:
-        yield self.noun, [end for end, row in self._rows(fabric).items() if end.device == node and row.up]
+        yield self.noun, self._working(fabric).get(node, [])
 
     def flap_count(self, fabric: Fabric, end: Subject) -> int | None:
         return getattr(self._rows(fabric).get(end), "flaps", None)
@@ -160,6 +161,13 @@ class TableLayer(Layer):
 
     def _find_rows(self, fabric: Fabric) -> Mapping[Subject, Any]:
         return {subject_of(self.table, device, row): row for device, row in fabric.snapshot.all_rows(self.table)}
+
+    def _find_working(self, fabric: Fabric) -> Mapping[str, list[Subject]]:
+        by_device: dict[str, list[Subject]] = {}
+        for end, row in self._rows(fabric).items():
+            if row.up:
+                by_device.setdefault(end.device, []).append(end)
+        return by_device
 
     def _find_by_port(self, fabric: Fabric) -> Mapping[Subject, list[Subject]]:
         by_port: dict[Subject, list[Subject]] = {}

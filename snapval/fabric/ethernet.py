@@ -108,4 +108,8 @@ class Ethernet(Network):
                         yield f"new {name}", "the device does not give that counter for some ports", port.device
 
     def tiers(self) -> dict[str, int]:
+        return self._tiers
+
+    @cached_property
+    def _tiers(self) -> dict[str, int]:
         return ethernet_tiers(self._graph)

@@ -80,7 +80,7 @@ def namespace_vrfs(fabric: Fabric, device: str) -> set[str]:
     """The VRFs that zebra has and the kernel's tables do not show, because each is a network namespace."""
     if not any(fabric.has(device, table) for table in KERNEL_TABLES.values()):
         return set()
-    return vrfs_in(fabric.snapshot, device, *KERNEL_TABLES) - _kernel_vrfs(fabric, device)
+    return vrfs_in(fabric.snapshot, device, *KERNEL_TABLES) - _kernel_vrfs(fabric)[device]
 
 
 @lru_cache(maxsize=2)
@@ -121,13 +121,20 @@ def _kernel_as_route(zebra: Route | None, kernel: KernelRoute | None) -> Route |
 
 
 def _compared_vrfs(fabric: Fabric, device: str) -> frozenset[str]:
-    vrfs = _kernel_vrfs(fabric, device)
+    vrfs = _kernel_vrfs(fabric)[device]
     return frozenset(vrf for vrf in vrfs if vrf.lower() not in MANAGEMENT_VRFS and not vrf.startswith("table "))
 
 
-def _kernel_vrfs(fabric: Fabric, device: str) -> set[str]:
-    devices = {port.name for port in fabric.ports_of(device) if fabric.interfaces[port].kind == "vrf"}
-    return {DEFAULT_VRF, *devices, *vrfs_in(fabric.snapshot, device, *KERNEL_TABLES.values())}
+@once_per_snapshot
+def _kernel_vrfs(fabric: Fabric) -> dict[str, set[str]]:
+    found = {
+        name: {DEFAULT_VRF, *vrfs_in(fabric.snapshot, name, *KERNEL_TABLES.values())}
+        for name in fabric.snapshot.devices
+    }
+    for port, row in fabric.interfaces.items():
+        if row.kind == "vrf":
+            found[port.device].add(port.name)
+    return found
 
 
 def vrfs_in(snapshot: Snapshot, device: str, *tables: Table[Any]) -> set[str]:

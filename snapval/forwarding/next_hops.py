@@ -29,6 +29,7 @@ class Tunnels:
 class NextHops:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric, self._hops = fabric, Hops(fabric)
+        self.addresses_of = cache(self._addresses_of)
         self.service = cache(lambda node: service(fabric, node))
         self.tunnels, self.over_link = cache(self._tunnels), cache(self._over_link)
         self._shared_tunnels, self._working_vnis = cache(Tunnels), cache(self._find_working_vnis)
@@ -62,7 +63,7 @@ class NextHops:
         owner = self._fabric.directory.owner(address)
         return self._fabric.vtep_owners.get(address) or ({owner} if owner else set())
 
-    def addresses_of(self, device: str) -> set[str]:
+    def _addresses_of(self, device: str) -> set[str]:
         """All by which another device's route may lead to it."""
         fabric = self._fabric
         ports = [fabric.interfaces[port] for port in fabric.ports_of(device)]

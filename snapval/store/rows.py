@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
-from itertools import chain, compress, count, filterfalse, islice, repeat, starmap
+from itertools import accumulate, chain, compress, count, filterfalse, islice, repeat, starmap
 from operator import itemgetter, ne, sub
 from typing import Any
 
@@ -38,6 +38,28 @@ class _Renumbering:
             pieces.append(Run(shared[start], shared[start] + stop - start, self._local[local]))
             start = stop
         return pieces
+
+
+class _Pieces:
+    """The stored runs of one table, each as the runs that it is in the pool."""
+
+    def __init__(self, of_each: list[list[Run]]) -> None:
+        self._runs = list(chain.from_iterable(of_each))
+        self._firsts = list(accumulate(map(len, of_each), initial=0))
+        starts = {(start, local) for start, _, local in self._runs}
+        self._continued = [at for at, (_, stop, local) in enumerate(self._runs) if (stop, local) in starts]
+        """Where those are that another run could be joined to. A table may have thousands of runs, and few of these."""
+
+    def joined(self, places: list[slice]) -> tuple[Run, ...]:
+        spans = [(self._firsts[each.start], self._firsts[each.stop]) for each in places]
+        runs = sorted(chain.from_iterable([self._runs[first:stop] for first, stop in spans]))
+        continued = self._continued
+        for first, stop in spans:
+            for at in continued[bisect_left(continued, first) : bisect_left(continued, stop)]:
+                index = bisect_left(runs, self._runs[at])
+                if len(join_runs(pair := runs[index : index + 2])) < len(pair):
+                    return join_runs(runs)
+        return tuple(runs)
 
 
 def save_devices(
@@ -133,11 +155,11 @@ def _load_readings(db: Database, name: str, pool: Pool, stored: Collection[_Stor
         )
     except msgspec.ValidationError as error:
         return dict.fromkeys(stored, Reading(Status.FAILED, f"its rows are no longer as declared ({error})"))
-    pieces = list(map(renumbering.pieces, contents.runs))
+    pieces = _Pieces(list(map(renumbering.pieces, contents.runs)))
     readings = {}
     for status, reason, content in stored:
         places = contents.places[content]
-        runs = join_runs(chain.from_iterable(chain.from_iterable(map(pieces.__getitem__, places))))
+        runs = pieces.joined(places)
         unstored = _unstored(db, table, contents.runs[places[0].start]) if places else ()
         readings[status, reason, content] = _reading(Status(status), reason, runs, unstored)
     return readings
