@@ -10,9 +10,12 @@ from contextlib import suppress
 import paramiko
 import pytest
 
+from snapval.collect.deadline import Deadline
 from snapval.collect.faults import Fault
 from snapval.collect.ssh import handshake, keys, logins
+from snapval.collect.ssh.session import session_on
 from snapval.collect.ssh.source import Ssh
+from snapval.platforms.commands import Command
 from tests.collect.trying import agent_holding, at_once, connect, device_at, failure, logs_in
 from tests.replay_server import EOS, serving
 
@@ -267,3 +270,15 @@ except Unreachable as error:
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout.startswith("connection lost during the SSH handshake")
     assert result.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("offered", "used"), [("aes128-ctr,aes256-gcm@openssh.com", "aes256-gcm@openssh.com"), ("aes256-ctr", "aes256-ctr")]
+)
+def test_gcm_is_chosen_where_it_is_offered_and_outlasts_a_change_of_keys(sshd, offered, used):
+    sshd.options |= {"Ciphers": offered, "RekeyLimit": "64K"}
+    source, deadline = Ssh(), Deadline(60)
+    with logins.Logins(source).to(device := sshd.device(), deadline) as transport:
+        session = session_on(transport, device, source, None, deadline)
+        (output,) = session.run([Command("head -c 500000 /dev/zero")])
+        assert (transport.remote_cipher, output.stdout) == (used, bytes(500000))

@@ -23,6 +23,9 @@ class Transport(paramiko.Transport):
         super().__init__(stream)
         self._service_requested = False
         self.packetizer.REKEY_BYTES = REKEY_BYTES
+        # With any other cipher, paramiko checks each packet's MAC in Python, byte by byte.
+        options = self.get_security_options()
+        options.ciphers = sorted(options.ciphers, key=lambda name: "-gcm@" not in name)
         # paramiko keeps one reason for all refused channels, and drops the server's text. Each thread needs its own.
         self._opening = threading.local()
         self._refusals: dict[int, tuple[int, str]] = {}

@@ -11,7 +11,7 @@ from itertools import pairwise
 from snapval.collect.faults import Fault, NoAccess
 from snapval.collect.ssh.linux import vtysh
 from snapval.collect.ssh.linux.sudo import PREFIX, Sudo
-from snapval.collect.ssh.linux.transcript import GZIP_FOLLOWS, Transcript
+from snapval.collect.ssh.linux.transcript import GZIP_FOLLOWS, Transcript, positions
 from snapval.platforms.commands import END_NOT_SEEN, Command, Output
 
 # `mark` writes a random marker to both streams, at the start and after each command. What a login script prints
@@ -25,6 +25,7 @@ run() {{ (eval "$1") </dev/null; mark $?; }}
 pack() {{ if command -v gzip >/dev/null; then printf {gzip_follows}; GZIP= gzip -1; else cat; fi; }}
 mark 0
 """
+_MARK = re.compile(rb"\S+ (\d+)\n")
 
 
 class LinuxShell:
@@ -76,7 +77,8 @@ def _batches(commands: Sequence[Command]) -> dict[tuple[bool, bool], dict[int, C
 
 def _split(transcript: Transcript, marker: str, expected: int) -> list[Output]:
     stdout = memoryview(transcript.stdout)
-    marks = list(re.finditer(rf"{marker} (\d+)\n".encode(), stdout))
+    found = (_MARK.match(stdout, start) for start in positions(transcript.stdout, marker.encode()))
+    marks = list(filter(None, found))
     if not marks:
         said = (transcript.stderr.strip() or transcript.stdout.strip())[:200].decode(errors="replace")
         detail = f": {said.splitlines()[0]!r}" if said else ""

@@ -4,6 +4,7 @@ import secrets
 import time
 import zlib
 from bisect import bisect_left
+from collections.abc import Iterator
 
 from snapval.collect import limits
 from snapval.collect.faults import Fault, NoAccess
@@ -62,3 +63,11 @@ class Transcript:
         limits.memory.grow(self, size)
         self.stdout += piece
         self._arrivals.append((size, time.time()))
+
+
+def positions(text: bytes | bytearray, marker: bytes) -> Iterator[int]:
+    """Where a random marker starts. A regular expression would have to be compiled for each, and searches slower."""
+    start = 0
+    while (found := text.find(marker, start)) >= 0:
+        yield found
+        start = found + len(marker)

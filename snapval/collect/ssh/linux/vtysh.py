@@ -1,11 +1,11 @@
 """Running many FRR commands in one vtysh process, which is slow to start and costs the switch CPU."""
 
-import re
 import secrets
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from snapval.collect.ssh.linux.transcript import positions
 from snapval.platforms.commands import NOT_FOUND, Output
 
 _NO_DAEMONS = "failed to connect to any daemons"
@@ -37,18 +37,18 @@ def _split(batch: Output, comment: str, commands: Sequence[str]) -> list[Output]
     if batch.exit_status not in (0, 1) or first < 0 or b"\n" in prompt:
         return []
     # By position, so that hundreds of megabytes are copied only once.
-    separators = list(re.finditer(re.escape(prompt + comment_line), text))
-    if not failed and len(separators) != len(commands):
+    starts = list(positions(text, separator := prompt + comment_line))
+    if not failed and len(starts) != len(commands):
         return []
-    ends = [*(separator.start() for separator in separators[1:]), len(text)]
+    ends = [*starts[1:], len(text)]
     # After a success, stderr is start-up warnings from vtysh or sudo, which each command alone would also get.
     # After a failure it also holds the complaint of the last command.
     stderr = "" if failed else batch.stderr
     outputs = []
-    for command, separator, end in zip(commands, separators, ends, strict=False):
-        echo = prompt + f"{command}\n".encode()
-        if not text.startswith(echo, separator.end()):
+    for command, start, end in zip(commands, starts, ends, strict=False):
+        echo = separator + prompt + f"{command}\n".encode()
+        if not text.startswith(echo, start):
             return []
-        outputs.append(replace(batch, stdout=text[separator.end() + len(echo) : end], stderr=stderr, exit_status=0))
+        outputs.append(replace(batch, stdout=text[start + len(echo) : end], stderr=stderr, exit_status=0))
     outputs[-1] = replace(outputs[-1], stderr=batch.stderr, exit_status=batch.exit_status)
     return outputs
