@@ -86,8 +86,8 @@ _MANAGEMENT_KEY = re.compile(rb"([Kk](?i:(?:(?<=\bMK)|(?<=\bM_K)|(?<=\bS[MA]K)|(
 
 
 def mask_common(text: bytes) -> bytes:
-    lines = _hide(_PRIVATE_KEY_LINES, text).split(b"\n")
-    return b"\n".join([_mask_line(line) if _SUSPECT.search(line.lower()) else line for line in lines])
+    lines = _hide(_PRIVATE_KEY_LINES, text).splitlines(keepends=True)
+    return b"".join([_mask_line(line) if _SUSPECT.search(line.lower()) else line for line in lines])
 
 
 def mask_management_keys(text: bytes) -> bytes:
@@ -106,8 +106,7 @@ def _mask_stored_line(line: str) -> str:
 
 
 def _mask_line(line: bytes) -> bytes:
-    line, carriage_return, rest = line.partition(b"\r")
-    line = line.rstrip()
+    line, ending = line.rstrip(), line[len(line.rstrip(b"\r\n")) :]
     for pattern in (_TERMINATTR_KEY, _AFTER_KEYWORD, _RMON_COMMUNITY):
         line = _hide(pattern, line)
     free_text = _FREE_TEXT.search(line)
@@ -117,7 +116,7 @@ def _mask_line(line: bytes) -> bytes:
         statement = _hide(pattern, statement)
     if _PROGRAM.search(statement):
         statement = _hide(_PASSWORD_LIKE_ARGUMENT, _hide(_LOGIN_ARGUMENT, statement))
-    return statement + line[end:] + carriage_return + rest
+    return statement + line[end:] + ending
 
 
 def _hide(pattern: re.Pattern[bytes], line: bytes) -> bytes:

@@ -107,6 +107,12 @@ def test_other_lines_stay_whole(line):
     assert mask_common(line.encode()) == line.encode()
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r\r\n", b"\n\r", b"\r"])
+def test_a_secret_is_masked_however_lines_end(ending):
+    text = ending.join([b"hostname leaf1", b" ingest-key hunter2", b" api-token hunter2", b"end"])
+    assert mask_common(text) == text.replace(b"hunter2", b"<masked>")
+
+
 def test_secrets_over_several_lines():
     key = b"   -----BEGIN RSA PRIVATE KEY-----\n   aHVudGVyMg\n   Mg==\n   -----END RSA PRIVATE KEY-----\nend\n"
     assert mask_common(key) == key.replace(b"\n   aHVudGVyMg\n   Mg==", b"<masked>")
