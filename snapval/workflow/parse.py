@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -12,9 +14,13 @@ from snapval.platforms.commands import NOT_FOUND, Command, Output
 from snapval.platforms.platform import Outputs
 from snapval.plugins import extended_platform
 from snapval.rows import Rows
-from snapval.state import Status
+from snapval.state import Status, Table
+from snapval.words import natural
 from snapval.workflow.common import PathLike, Paths
 from snapval.workflow.inventories import read_settings
+
+_HEXADECIMAL = ("mac", "esi", "segment", "guid")
+"""Fields of a fixed width, which sort rightly as text."""
 
 
 def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | None = None, checks: Paths = ()) -> Rows:
@@ -34,7 +40,18 @@ def parse(platform: str, table: str, file: PathLike, *, settings: PathLike | Non
         raise InputError(f"{file}: this output has no {table} by itself, and only {helper} can confirm that")
     if read.status is not Status.COLLECTED:
         raise InputError(f"{file}: {read.reason}")
-    return Rows.of(reader.table.fields, msgspec.json.decode(msgspec.json.encode(read.rows)))
+    return Rows.of(reader.table.fields, msgspec.json.decode(msgspec.json.encode(_in_order(reader.table, read.rows))))
+
+
+def _in_order(table: Table[Any], rows: list[Any]) -> list[Any]:
+    """By key, since a parser may group its rows. The order of a configuration or of rules is part of their meaning."""
+    if "line" in table.key or "position" in table.fields:
+        return rows
+    naturally = cache(natural)
+    places = [(name, str if name in _HEXADECIMAL else naturally) for name in table.key]
+    return sorted(
+        rows, key=lambda row: (*(place(str(getattr(row, name))) for name, place in places), msgspec.json.encode(row))
+    )
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,7 @@ def test_sonics_ports_and_watchdog():
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus; SNAPVAL_CORPUS names one")
 @pytest.mark.parametrize(
-    ("platform", "table", "pattern", "first"),
+    ("platform", "table", "pattern", "shown"),
     [
         (
             "cumulus",
@@ -182,6 +182,6 @@ def test_sonics_ports_and_watchdog():
         ("cumulus", "drop_reasons", "ai/wjh/nvdocs/poll_aggregate.txt", {"port": "swp4", "count": 100}),
     ],
 )
-def test_the_corpus(platform, table, pattern, first):
+def test_the_corpus(platform, table, pattern, shown):
     (path,) = CORPUS.glob(pattern)
-    assert first.items() <= snapval.parse(platform, table, path).rows[0].items()
+    assert any(shown.items() <= row.items() for row in snapval.parse(platform, table, path))

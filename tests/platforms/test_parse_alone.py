@@ -1,5 +1,7 @@
 """`snapval parse` reads a table from the output of its main command alone."""
 
+import json
+
 import pytest
 
 import snapval
@@ -58,3 +60,26 @@ def test_the_device_is_not_blamed_for_a_command_that_was_not_saved(tmp_path):
     (tmp_path / "saved").write_text("\n")
     with pytest.raises(InputError, match="only 'show configuration' can confirm"):
         snapval.parse("junos", "mlag_bonds", tmp_path / "saved")
+
+
+def test_routes_are_listed_by_key_whatever_their_order_and_their_paths(tmp_path):
+    prefixes = ["10.0.10.0/24", "10.0.9.0/24", "10.0.2.0/24", "10.0.100.0/24"]
+    entries = {each: [{"protocol": "bgp", "metric": at % 2}] for at, each in enumerate(prefixes)}
+    (tmp_path / "routes").write_text(json.dumps(entries))
+    listed = [row["prefix"] for row in snapval.parse("frr", "routes", tmp_path / "routes")]
+    assert listed == ["10.0.2.0/24", "10.0.9.0/24", "10.0.10.0/24", "10.0.100.0/24"]
+
+
+def test_macs_are_listed_in_hexadecimal_order(tmp_path):
+    macs = [f"02:00:00:00:00:{end}" for end in ("09", "10", "1a", "a0")]
+    hosts = {mac: {"type": "local", "intf": f"swp{at % 2}"} for at, mac in enumerate(reversed(macs))}
+    (tmp_path / "macs").write_text(json.dumps({"10": {"macs": hosts}}))
+    assert [row["mac"] for row in snapval.parse("frr", "macs", tmp_path / "macs")] == macs
+
+
+def test_a_configuration_keeps_its_order(tmp_path):
+    (tmp_path / "config").write_text("log syslog\nhostname leaf1\nend\n")
+    assert [row["line"] for row in snapval.parse("frr", "config", tmp_path / "config")] == [
+        "log syslog",
+        "hostname leaf1",
+    ]

@@ -47,7 +47,7 @@ def test_samples_agree_with_the_recorded_facts(table, pattern, facts):
 
 
 @pytest.mark.parametrize(
-    ("table", "pattern", "first"),
+    ("table", "pattern", "shown"),
     [
         ("hardware", "*/nv_show_platform_o_json.txt", {"model": "SN5610", "serial": "SN00000013"}),
         ("hardware", "suzieq*/net_show_system_json.txt", {"model": "VX"}),
@@ -68,9 +68,9 @@ def test_samples_agree_with_the_recorded_facts(table, pattern, facts):
         ("roce_counters", "*/*swp29_counters_o_json.txt", {"pause_received": 0, "discards": 0}),
     ],
 )
-def test_samples_without_facts_give_the_values_that_they_show(table, pattern, first):
+def test_samples_without_facts_give_the_values_that_they_show(table, pattern, shown):
     for name, rows in parsed("cumulus", table, pattern).items():
-        assert {field: rows[0][field] for field in first} == first, name
+        assert shown in [{field: row[field] for field in shown} for row in rows], name
 
 
 def test_a_captured_fabric_is_cabled_as_its_sessions_say(tmp_path):
