@@ -52,7 +52,7 @@ _JUNOS_LISTS = (
 def _finder(lists: Iterable[tuple[str, str]]) -> Callable[[tuple[str, ...], str], Member | None]:
     compiled = [(re.compile(block), re.compile(line)) for block, line in lists]
 
-    @lru_cache(maxsize=DEEPEST_BLOCK)
+    @lru_cache(maxsize=DEEPEST_BLOCK)  # Enough to hold all the blocks around a line.
     def lists_in(block: tuple[str, ...]) -> list[re.Pattern[str]]:
         path = " > ".join(block)
         return [line_pattern for block_pattern, line_pattern in compiled if block_pattern.fullmatch(path)]

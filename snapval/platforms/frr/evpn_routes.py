@@ -14,7 +14,7 @@ from snapval.platforms.fields import Fields
 from snapval.platforms.frr import bgp
 from snapval.platforms.frr.vtysh import MEMBERS, objects, vtysh
 from snapval.platforms.platform import Outputs, Unreadable
-from snapval.platforms.values import Advertised
+from snapval.platforms.values import EVPN_IDENTITY, Advertised, Identity
 from snapval.state import EvpnRoute, evpn
 from snapval.state.alike import Alike, keys_by
 from snapval.state.attributes import joined
@@ -123,9 +123,6 @@ class _Route(Struct, Generic[P], gc=False):
     paths: list[list[P] | P]
 
 
-_Identity = tuple[int, int, str, str, str]
-"""Type, tag, MAC, IP and segment."""
-
 _PATHS = msgspec.json.Decoder(list[_Path])
 _COMMUNITIES = msgspec.json.Decoder(_Communities | None)
 _NEXT_HOPS = msgspec.json.Decoder(list[_NextHop])
@@ -140,7 +137,7 @@ def parse_routes(outputs: Outputs) -> Alike[EvpnRoute]:
     if not members:
         _refuse_if_evpn_runs(outputs)
     listed = 0
-    routes = Alike[EvpnRoute]("type", "tag", "mac", "ip", "segment")
+    routes = Alike[EvpnRoute](*EVPN_IDENTITY)
     for rd, entries in objects(members, _DISTINGUISHER):
         entries.pop("rd", None)  # It would be a second group in each of thousands of small RDs.
         identity = _with_real_macs(members[rd]) if _NO_MAC_IN_KEY in "".join(entries) else _identity
@@ -295,10 +292,10 @@ def _advertised(vtep: str, communities: str, esi: str, origin: str, gateway: str
     return Advertised(vtep, tuple(sorted(targets)), router_mac, esi if esi.strip("0:") else "", joined(attributes))
 
 
-def _with_real_macs(distinguisher: Raw) -> Callable[[str], _Identity]:
+def _with_real_macs(distinguisher: Raw) -> Callable[[str], Identity]:
     entries = _DISTINGUISHER_WITH_MACS.decode(distinguisher)
 
-    def identity(key: str) -> _Identity:
+    def identity(key: str) -> Identity:
         kind, tag, mac, ip, segment = _identity(key)
         if mac == _NO_MAC:
             mac = max(_flatten(cast(_Route[_PathWithMac], entries[key]).paths), key=_rank).mac or mac
@@ -309,7 +306,7 @@ def _with_real_macs(distinguisher: Raw) -> Callable[[str], _Identity]:
 
 # Every device lists much the same keys.
 @lru_cache(maxsize=1 << 17)
-def _identity(key: str) -> _Identity:
+def _identity(key: str) -> Identity:
     """From a key such as `[2]:[0]:[48]:[MAC]:[32]:[IP]`."""
     parts = key[1:-1].split("]:[")
     kind = int(parts.pop(0))

@@ -51,22 +51,23 @@ class Listing:
     def _shortened(self, answer: bytes) -> tuple[bytes, list[list[_Row]]]:
         """Each row that stays is given the number of the list of those that were taken out behind it."""
         starts = list(self._start.finditer(answer))
-        first, *ends = *(start.start() for start in starts), len(answer)
-        kept, decoded, before = [answer[:first]], cache(self._decoded), None
+        first, *ends = [start.start() for start in starts] + [len(answer)]
+        kept, decoded, follows_a_row = [answer[:first]], cache(self._decoded), False
         followers: list[list[_Row]] = []
         for start, end in zip(starts, ends, strict=True):
             row = decoded(_AGE.sub(b'"age":0', answer[start.end() : end]))
-            if row and before:
+            if row and follows_a_row:
                 followers[-1].append((start[1].decode(errors="replace").strip(), row))
             else:
                 if row:
                     kept.append(f'"{_FOLLOWERS}":{len(followers)},'.encode())
                     followers.append([])
                 kept.append(answer[start.start() : end])
-            before = row
+            follows_a_row = bool(row)
         return b"".join(kept), followers
 
     def _decoded(self, text: bytes) -> Element | None:
         """From the text between two keys. None unless that is the rest of one row, and the opening of the next."""
-        row, rest = first_element(f'{{"{self._key}":[{{"data":""{text.decode(errors="replace")}')
+        opening = f'{{"{self._key}":[{{"data":""'  # The row up to the end of its key, which is left empty.
+        row, rest = first_element(opening + text.decode(errors="replace"))
         return row if _NEXT_ROW.fullmatch(rest.encode()) else None

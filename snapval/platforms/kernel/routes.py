@@ -85,7 +85,9 @@ class _Candidate(Struct, eq=False, gc=False):
     """The route without its prefix."""
 
 
-_NHID, _FORWARDING = attrgetter("nhid"), attrgetter(*_Entry.__struct_fields__[1:])
+_NHID = attrgetter("nhid")
+_FORWARDING = attrgetter(*_Entry.__struct_fields__[1:])
+"""All of an entry but its `dst`: `table`, `nhid`, and then the fields that are alike on many devices."""
 _ENTRIES = msgspec.json.Decoder(list[_Entry])
 # iproute2 prints an encapsulation's keys, such as its `dst`, among those of the route.
 _ENCAPSULATION = re.compile(rb'"encap": ?"\w+"(?:,\s*"(?:id|src|dst|ttl|tos|tc|hoplimit)": ?(?:"[^"]*"|\d+))*')

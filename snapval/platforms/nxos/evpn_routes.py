@@ -61,17 +61,22 @@ def parse_routes(outputs: Outputs) -> Alike[EvpnRoute]:
 
 
 def _grouped(entries: Entries, listed: Entries | None = None) -> list[_Group]:
-    by_key: dict[str, tuple[list[RouteEntry], list[RouteEntry]]] = defaultdict(lambda: ([], []))
-    for side, some in enumerate((entries, listed or [])):
-        for key, entry in some:
-            by_key[key][side].append(entry)
-    alike = defaultdict(list)
-    for key, (own, in_listing) in by_key.items():
-        alike[tuple(own), tuple(in_listing)].append(key)
-    return [
-        _Group(keys, *([path for entry in side for path in entry.paths] for side in sides))
-        for sides, keys in alike.items()
-    ]
+    """A key that only the listing has gives no route. It is kept so that a damaged one fails the table."""
+    by_key, in_listing, alike = _by_key(entries), _by_key(listed or []), defaultdict(list)
+    for key in by_key | in_listing:
+        alike[tuple(by_key[key]), tuple(in_listing[key])].append(key)
+    return [_Group(keys, _paths_of(own), _paths_of(others)) for (own, others), keys in alike.items()]
+
+
+def _by_key(entries: Entries) -> dict[str, list[RouteEntry]]:
+    found = defaultdict(list)
+    for key, entry in entries:
+        found[key].append(entry)
+    return found
+
+
+def _paths_of(entries: Iterable[RouteEntry]) -> list[Path]:
+    return [path for entry in entries for path in entry.paths]
 
 
 def _in_both(listing: Answer, detail: Answer) -> list[_Group]:

@@ -81,7 +81,8 @@ def parse_remote(outputs: Outputs) -> Alike[RemoteMac]:
             segments = outputs.once(_segments)
             found.add(RemoteMac(vni, "", min(vteps)), (mac for mac in macs if mac not in segments))
             for mac in filter(segments.__contains__, macs):
-                esi = next((esi for esi, members in segments[mac].items() if not members.isdisjoint(vteps)), "")
+                # A host that has just moved is on two. Which one is named must not depend on the order of the routes.
+                esi = min((esi for esi, members in segments[mac].items() if not members.isdisjoint(vteps)), default="")
                 found.add(RemoteMac(vni, "", "" if esi else min(vteps), esi), [mac])
     return found
 
