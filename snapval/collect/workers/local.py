@@ -1,12 +1,14 @@
 """Reading devices on this machine. Threads wait for the devices, and processes parse large output."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
-from snapval.collect.device import DeviceRows, Fetched, Job, TableRows, expected_size, parse_fetched, read_device
+from snapval.collect.device import DeviceRows, Elsewhere, Job, TableRows, expected_size, parse_fetched, read_device
+from snapval.collect.handover import Fetched
 from snapval.collect.workers.processes import MOST_PROCESSES, WORTH_PROCESSES, Killed, take_processes
 from snapval.device import Device
 from snapval.platforms.commands import Unreachable
+from snapval.state.table import Table
 
 T = TypeVar("T")
 
@@ -15,7 +17,9 @@ MOST_SESSIONS = 64
 FIRST_SESSIONS, MORE_SESSIONS = 6, 4
 """The number at the start, when it is not known how much the devices send, and what each device that ends adds."""
 OUTPUT_IN_MEMORY = 192 << 20
-"""Bytes that all open sessions may hold, estimated from the largest output so far."""
+"""Bytes that all open sessions may hold, estimated from the largest first batch of output so far."""
+WORTH_A_TRIP = 256 << 10
+"""Bytes. A smaller answer is parsed sooner than all of its device's output is sent to a process again."""
 _KILLED = "the process that parsed its output was killed twice; the output may be too large for memory"
 
 
@@ -23,7 +27,7 @@ class ThisMachine:
     def __init__(self, devices: int, job: Job) -> None:
         self._devices, self._job = devices, job
         self._processes = take_processes()
-        self._sizes: list[int] = []
+        self._first_sizes: dict[str, int] = {}
         self._answered = 0
 
     def read(self, device: Device) -> DeviceRows:
@@ -32,7 +36,8 @@ class ThisMachine:
             # A process reads saved output itself, which spares sending it there.
             if self._job.source.folder and expected_size(device, self._job) * self._devices > WORTH_PROCESSES:
                 return self._in_a_process(_read_compact, device, self._job)
-            return read_device(device, self._job, self._parse_if_large).compacted()
+            elsewhere = Elsewhere(self._parse_if_large, max(WORTH_PROCESSES // self._devices, WORTH_A_TRIP))
+            return read_device(device, self._job, elsewhere).compacted()
         except Unreachable as failure:
             return DeviceRows(unreachable=str(failure))
         finally:
@@ -42,18 +47,19 @@ class ThisMachine:
         """How many devices may be read at the same time."""
         if self._job.source.folder:
             return MOST_PROCESSES + 1
-        room = OUTPUT_IN_MEMORY // max([*self._sizes, 1])
+        room = OUTPUT_IN_MEMORY // max([*self._first_sizes.values(), 1])
         return max(min(MOST_SESSIONS, FIRST_SESSIONS + MORE_SESSIONS * self._answered, room), 2)
 
     def close(self) -> None:
         self._processes.close()
         self._job.source.close()
 
-    def _parse_if_large(self, device: Device, fetched: Fetched) -> list[TableRows]:
-        self._sizes.append(size := sum(len(output.stdout) for output in fetched))
+    def _parse_if_large(self, device: Device, tables: Sequence[Table[Any]], fetched: Fetched) -> list[TableRows]:
+        size = sum(len(output.stdout) for output in fetched.values())
+        self._first_sizes.setdefault(device.name, size)
         if size * self._devices <= WORTH_PROCESSES:
             return []
-        return self._in_a_process(parse_fetched, device, self._job, fetched)
+        return self._in_a_process(parse_fetched, device, self._job, tables, fetched)
 
     def _in_a_process(self, function: Callable[..., T], *arguments: object) -> T:
         try:
