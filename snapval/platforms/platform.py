@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
@@ -38,6 +37,10 @@ class Unreadable(Exception):
     """A table cannot be trusted: its command failed, or the output is not whole."""
 
     status = Status.FAILED
+
+    def anew(self) -> Unreadable:
+        """Without the traceback, which `copy` would keep once Dask is imported."""
+        return type(self)(*self.args)
 
 
 class Unsupported(Unreadable):
@@ -140,7 +143,7 @@ class Platform:
 class Outputs:
     """One device's answers. Each command runs once, and its output is handed out only if it succeeded.
 
-    An error that a variable holds is raised as a copy. Otherwise its traceback and the variable hold each other, and
+    An error that a variable holds is raised anew. Otherwise its traceback and the variable hold each other, and
     with them all of the device's output, until the garbage collector next runs.
     """
 
@@ -199,7 +202,7 @@ class Outputs:
         if output.exit_status != 0:
             raise self._failure(command, output)
         if self._platform.terminal and (refusal := self._platform.terminal.refusal(command, output.stdout)):
-            raise copy(refusal)
+            raise refusal.anew()
         return output.stdout
 
     def text(self, command: Command) -> str:
@@ -213,8 +216,8 @@ class Outputs:
                 self.stdout(command)
                 return command
             except Unsupported as refusal:
-                refusals.append(copy(refusal))
-        raise copy(refusals[0])
+                refusals.append(refusal.anew())
+        raise refusals[0].anew()
 
     def of_each_part(self, parts: Iterable[tuple[Command, Callable[[Outputs], Iterable[T]]]]) -> list[T]:
         """The rows of a table that has several sources, each given with its main command.
@@ -229,9 +232,9 @@ class Outputs:
                 answered = True
             except (Unsupported, Stopped) as refusal:
                 self.do_without(command)
-                refusals.append(copy(refusal))
+                refusals.append(refusal.anew())
         if refusals and not answered:
-            raise copy(refusals[0])
+            raise refusals[0].anew()
         return rows
 
     def optional(self, command: Command) -> bytes | None:

@@ -64,7 +64,7 @@ def test_an_inventory_survives_being_stored(load):
 
 def test_every_field_of_the_model_can_be_set_and_is_documented():
     keys = {*values.device_readers(Path()), "groups"}
-    assert keys == set(Device.__struct_fields__) - {"name", "swept_ports", "border"}
+    assert keys == set(Device.__struct_fields__) - {"name", "swept_ports", "border", "left_out", "last_counters"}
     assert set(values.THRESHOLD_READERS) == set(Thresholds.__struct_fields__)
     page = (Path(__file__).parents[2] / "docs/inventory.md").read_text()
     assert [key for key in [*keys, *values.THRESHOLD_READERS] if f"| `{key}` |" not in page] == []
