@@ -8,10 +8,11 @@ from contextlib import contextmanager
 @contextmanager
 def without_collecting() -> Iterator[None]:
     """A large verdict makes millions of objects that live until its end. A collection walks through them all."""
-    was_on = gc.isenabled()
+    if not gc.isenabled():  # Whoever turned it off may be another thread, about to turn it on again.
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_on:
-            gc.enable()
+        gc.enable()

@@ -22,7 +22,7 @@ class Cells(Protocol):
         """
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Rows:
     """Iterating gives the same dictionaries as `rows`, one at a time, without keeping them."""
 
@@ -47,6 +47,13 @@ class Rows:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rows) and self._contents() == other._contents()
+
+    def __repr__(self) -> str:
+        return "Rows(columns={!r}, rows={!r}, unread={!r})".format(*self._contents())
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy or a pickle holds plain rows, so another process needs no plugin to read it."""
+        return self.of, self._contents()
 
     def _contents(self) -> tuple[object, ...]:
         return tuple(self.columns), self.rows, tuple(self.unread)

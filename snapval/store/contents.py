@@ -1,8 +1,7 @@
 """Contents: a device's table in the database, as a few ranges of the ids of runs."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from itertools import accumulate, chain, starmap
 from typing import Any
@@ -14,6 +13,9 @@ from snapval.state.pool import Memo, Run, spans_of
 
 Range = tuple[int, int]
 """The ids from `start` up to but not including `stop`."""
+
+DAMAGE = (LookupError, TypeError, ValueError)
+"""What a missing row or a damaged value raises, once it is used."""
 
 
 def ranges_of(ids: Iterable[int]) -> tuple[Range, ...]:
@@ -46,31 +48,31 @@ def digest_of(held: Sequence[Range], checksum: int) -> bytes:
 
 
 class Contents:
-    """Some contents of one table, with each of their runs once."""
+    """Some contents of one table, with each of their runs once. Raises one of `DAMAGE` unless all are whole."""
 
     def __init__(self, db: Database, ids: Collection[int]) -> None:
-        self._db, self._among = db, [msgspec.json.encode(list(ids)).decode()]
-        self._held: dict[int, list[Range]] = defaultdict(list)
+        among = [msgspec.json.encode(list(ids)).decode()]
+        held: dict[int, list[Range]] = {content: [] for content in ids}
         query = "SELECT * FROM _holding WHERE content_id IN (SELECT value FROM json_each(?)) ORDER BY content_id, start"
-        for content, start, stop in db.execute(query, self._among):
-            self._held[content].append((start, stop))
-        rows = list(select(db, "id, start, stop, local_id", "_run", merged(chain.from_iterable(self._held.values()))))
+        for content, start, stop in db.execute(query, among):
+            held[content].append((start, stop))
+        rows = list(select(db, "id, start, stop, local_id", "_run", merged(chain.from_iterable(held.values()))))
         self.run_ids: list[int] = [row[0] for row in rows]
         self.runs = [Run._make(row[1:]) for row in rows]
-        self.places = Memo(self._places)
+        self.places = {content: self._places(ranges) for content, ranges in held.items()}
         """For each content, where its runs are in `runs`."""
-
-    def _places(self, content: int) -> list[slice]:
-        ids = self.run_ids
-        return [slice(bisect_left(ids, start), bisect_left(ids, stop)) for start, stop in self._held[content]]
-
-    def refuse_if_damaged(self, ids: Iterable[int]) -> None:
-        sums = list(accumulate(map(sum, self.runs), initial=0))
         query = "SELECT id, digest FROM _content WHERE id IN (SELECT value FROM json_each(?))"
-        digests = dict(self._db.execute(query, self._among))
-        for content in ids:
+        self._verify(held, dict(db.execute(query, among)))
+
+    def _places(self, ranges: Iterable[Range]) -> list[slice]:
+        ids = self.run_ids
+        return [slice(bisect_left(ids, start), bisect_left(ids, stop)) for start, stop in ranges]
+
+    def _verify(self, held: Mapping[int, Sequence[Range]], digests: Mapping[int, bytes]) -> None:
+        sums = list(accumulate(map(sum, self.runs), initial=0))
+        for content, ranges in held.items():
             checksum = sum(sums[each.stop] - sums[each.start] for each in self.places[content])
-            if digest_of(self._held[content], checksum) != digests[content]:
+            if digest_of(ranges, checksum) != digests[content]:
                 raise ValueError("the runs do not match their digest")
 
 

@@ -13,6 +13,8 @@ from snapval.store.schema import APPLICATION_ID, migrations
 
 BUSY_SECONDS = 120
 """How long to wait for another snapval's write. Collection holds no lock, so this is one snapshot's insert."""
+_CANNOT_WRITE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR_WRITE")
+"""The file or its folder is read-only, or its disk or quota is full."""
 
 
 @contextmanager
@@ -31,16 +33,15 @@ def open_database(path: Path, *, create: bool) -> Iterator[Database]:
         raise InputError(f"cannot read the database {path}: permission denied")
     try:
         with ExitStack() as stack:
-            db = _connect(path.absolute(), stack)  # A relative path could be SQLite's special name `:memory:`.
+            # A relative path could be SQLite's special name `:memory:`.
+            db = stack.enter_context(_connect(path.absolute()))
             # In one transaction, so that another snapval cannot create the schema between these queries.
             with transaction(db, writing=False):
                 _read_schema(db, path)
                 _refuse_other_databases(db, path, may_be_empty=create)
                 outdated = bool(migrations.pending(db))
-            if outdated and os.access(path, os.W_OK):
-                _migrate(db, path)
-            elif outdated:
-                db = _migrated_copy(db, stack)
+            if outdated:
+                db = _migrated(db, path, stack)
             db.execute("PRAGMA foreign_keys = ON")
             yield db
     except sqlite3.DatabaseError as error:
@@ -48,7 +49,7 @@ def open_database(path: Path, *, create: bool) -> Iterator[Database]:
 
 
 def _explained(error: sqlite3.DatabaseError, path: Path) -> SnapvalError:
-    name = getattr(error, "sqlite_errorname", "")
+    name = _name_of(error)
     if name == "SQLITE_NOTADB":
         return InputError(f"{path} is not a snapval database")
     if name.startswith("SQLITE_CORRUPT") or str(error).startswith("Could not decode"):
@@ -56,6 +57,10 @@ def _explained(error: sqlite3.DatabaseError, path: Path) -> SnapvalError:
     if name == "SQLITE_BUSY":
         return SnapvalError(f"database {path} is locked: another program has held it for {BUSY_SECONDS} seconds")
     return SnapvalError(f"database {path}: {error}")
+
+
+def _name_of(error: sqlite3.DatabaseError) -> str:
+    return getattr(error, "sqlite_errorname", "")
 
 
 def _damaged(path: Path) -> SnapvalError:
@@ -77,28 +82,44 @@ def transaction(db: Database, *, writing: bool = True) -> Iterator[None]:
         yield
 
 
-def _connect(path: Path | str, stack: ExitStack) -> Database:
-    connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
-    return Database(stack.enter_context(closing(connection)), execute_plugins=False)
+@contextmanager
+def _connect(path: Path | str) -> Iterator[Database]:
+    with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as connection:
+        yield Database(connection, execute_plugins=False)
 
 
-def _migrate(db: Database, path: Path) -> None:
+def _migrated(db: Database, path: Path, stack: ExitStack) -> Database:
     status = path.stat()
     if not status.st_size and status.st_mode & 0o077:  # An empty file that the user made has the mode of their umask.
         with suppress(PermissionError):
             path.chmod(0o600)
+    try:
+        _migrate(db)
+    except sqlite3.OperationalError as error:
+        if not (status.st_size and _name_of(error).startswith(_CANNOT_WRITE)):
+            raise
+        return stack.enter_context(_migrated_copy(db, error))
+    return db
+
+
+def _migrate(db: Database) -> None:
     with transaction(db):
         migrations.apply(db)
 
 
-def _migrated_copy(db: Database, stack: ExitStack) -> Database:
-    """An earlier release's database that may not be written to is read through a temporary copy."""
-    copy = _connect("", stack)  # SQLite's name for a private file that it deletes on closing.
-    db.conn.backup(copy.conn)
-    with transaction(copy):
-        migrations.apply(copy)
-    copy.execute("PRAGMA query_only = ON")
-    return copy
+@contextmanager
+def _migrated_copy(db: Database, obstacle: sqlite3.OperationalError) -> Iterator[Database]:
+    """A database that cannot be migrated in place is read through a temporary copy. A write raises the obstacle."""
+    with _connect("") as copy:  # SQLite's name for a private file that it deletes on closing.
+        db.conn.backup(copy.conn)
+        _migrate(copy)
+        copy.execute("PRAGMA query_only = ON")
+        try:
+            yield copy
+        except sqlite3.OperationalError as error:
+            if _name_of(error) == "SQLITE_READONLY":
+                raise obstacle from None
+            raise
 
 
 def _refuse_other_databases(db: Database, path: Path, *, may_be_empty: bool) -> None:

@@ -15,8 +15,10 @@ from sqlite_utils import Database
 from snapval.state import TABLES, DeviceState, Pool, Reading, Status, Table
 from snapval.state.pool import Numbering, Run, TablePool, join_runs
 from snapval.state.snapshot import Stamp
-from snapval.store.contents import Contents, Range, ids_in, merged, ranges_of, save_contents, select
+from snapval.store.contents import DAMAGE, Contents, Range, ids_in, merged, ranges_of, save_contents, select
 
+ContentIds = Mapping[str, Collection[int]]
+"""By the name of their table."""
 _Stored = tuple[str, str, int]
 """A reading's status, reason and content."""
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -28,6 +30,7 @@ class _Renumbering:
     def __init__(self, shared: Mapping[int, int], local: Mapping[int, int]) -> None:
         """`shared` is in the order of its old numbers."""
         self._shared, self._local = shared, local
+        # A run is cut at each old number whose new one does not follow that of the number before it.
         steps = map(sub, islice(shared.values(), 1, None), shared.values())
         self._breaks = list(compress(islice(shared, 1, None), map(ne, steps, repeat(1))))
 
@@ -62,12 +65,20 @@ class _Pieces:
         return tuple(runs)
 
 
+def contents_of(db: Database, snapshot_ids: Iterable[int]) -> ContentIds:
+    found = defaultdict(set)
+    for id_ in snapshot_ids:
+        for name, content in db.execute("SELECT table_name, content_id FROM _reading WHERE snapshot_id = ?", [id_]):
+            found[name].add(content)
+    return found
+
+
 def save_devices(
-    db: Database, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool, like: Iterable[int]
+    db: Database, snapshot_id: int, devices: Mapping[str, DeviceState], pool: Pool, earlier: ContentIds
 ) -> None:
     """Call inside a transaction.
 
-    Rows are shared with the snapshots `like` this one. No others are searched, so the database's size costs no time.
+    Rows are shared with the `earlier` contents. No others are searched, so the database's size costs no time.
     """
     db.conn.executemany(
         "INSERT INTO _device VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -86,10 +97,6 @@ def save_devices(
             for position, (name, state) in enumerate(devices.items())
         ],
     )
-    earlier: dict[str, set[int]] = defaultdict(set)
-    for other in like:
-        for name, content in db.execute("SELECT table_name, content_id FROM _reading WHERE snapshot_id = ?", [other]):
-            earlier[name].add(content)
     by_table: dict[tuple[str, tuple[str, ...]], dict[str, Reading]] = defaultdict(dict)
     for device, state in devices.items():
         for name, reading in state.readings.items():
@@ -97,7 +104,7 @@ def save_devices(
     stored = []
     for (name, unstored), readings in by_table.items():
         tables = [reading.runs for reading in readings.values()]
-        contents = _save_table(db, pool[TABLES[name]], tables, unstored, Contents(db, earlier[name]))
+        contents = _save_table(db, pool[TABLES[name]], tables, unstored, _to_share(db, earlier.get(name, ())))
         for (device, reading), content in zip(readings.items(), contents, strict=True):
             stored.append((snapshot_id, device, name, reading.status.value, _reason(reading), content))
     db.conn.executemany("INSERT INTO _reading VALUES (?, ?, ?, ?, ?, ?)", sorted(stored))
@@ -127,6 +134,14 @@ def load_devices(
     return devices
 
 
+def _to_share(db: Database, ids: Collection[int]) -> Contents:
+    """A baseline cannot be taken again, so damage to an earlier snapshot must neither stop it nor pass on to it."""
+    try:
+        return Contents(db, ids)
+    except DAMAGE:
+        return Contents(db, ())
+
+
 def _save_table(
     db: Database, pool: TablePool[Any], tables: list[tuple[Run, ...]], unstored: tuple[str, ...], earlier: Contents
 ) -> list[int]:
@@ -145,8 +160,7 @@ def _save_table(
 def _load_readings(db: Database, name: str, pool: Pool, stored: Collection[_Stored]) -> dict[_Stored, Reading]:
     if (table := TABLES.get(name)) is None:
         return dict.fromkeys(stored, Reading(Status.FAILED, "the plugin that declares it is not installed"))
-    contents = Contents(db, ids := {content for *_, content in stored})
-    contents.refuse_if_damaged(ids)
+    contents = Contents(db, {content for *_, content in stored})
     shared, local = _used(contents.runs)
     try:
         renumbering = _Renumbering(

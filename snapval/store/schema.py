@@ -183,22 +183,7 @@ def _distinct_runs(db: Database) -> None:
         "DROP INDEX _local_by_table",
     ):
         db.execute(statement)
-    ids: dict[tuple[int, ...], int] = {}
-    stored = db.execute("SELECT * FROM _run_before ORDER BY rowid")
-    for content, rows in groupby(stored, itemgetter(0)):
-        runs = [row[1:] for row in rows]
-        held = ranges_of([ids.setdefault(run, len(ids) + 1) for run in runs])
-        db.conn.executemany(f"INSERT INTO _holding VALUES ({content:d}, ?, ?)", held)
-        # A content that did not match its digest keeps it, and so is still known to be damaged.
-        db.execute(
-            "UPDATE _content SET digest = ? WHERE id = ? AND digest = ?",
-            [
-                digest_of(held, sum(map(sum, runs))),
-                content,
-                blake2b(msgspec.json.encode(runs), digest_size=16).digest(),
-            ],
-        )
-    db.conn.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", ((id_, *run) for run, id_ in ids.items()))
+    _number_runs(db)
     db.execute("DROP TABLE _run_before")
     # As text, since the plugin that declared a view's table may not be loaded.
     joined = "JOIN _holding h ON h.content_id = r.content_id JOIN _run run ON run.id >= h.start AND run.id < h.stop"
@@ -206,6 +191,19 @@ def _distinct_runs(db: Database) -> None:
         if (new := create.replace("JOIN _run run ON run.content_id = r.content_id", joined)) != create:
             db.execute(f'DROP VIEW "{name}"')
             db.execute(new)
+
+
+def _number_runs(db: Database) -> None:
+    ids: dict[tuple[int, ...], int] = {}
+    digests = dict(db.execute("SELECT id, digest FROM _content"))
+    for content, rows in groupby(db.execute("SELECT * FROM _run_before ORDER BY rowid"), itemgetter(0)):
+        runs = [row[1:] for row in rows]
+        if blake2b(msgspec.json.encode(runs), digest_size=16).digest() != digests.get(content):
+            continue  # With its old digest and no runs, it is still known to be damaged. The others can be read.
+        held = ranges_of([ids.setdefault(run, len(ids) + 1) for run in runs])
+        db.conn.executemany("INSERT INTO _holding VALUES (?, ?, ?)", ((content, *each) for each in held))
+        db.execute("UPDATE _content SET digest = ? WHERE id = ?", [digest_of(held, sum(map(sum, runs))), content])
+    db.conn.executemany("INSERT INTO _run VALUES (?, ?, ?, ?)", ((id_, *run) for run, id_ in ids.items()))
 
 
 @migrations(name="006_outlines")

@@ -21,9 +21,10 @@ from snapval.result import Result
 from snapval.state import TABLES, Pool, Reading, Snapshot, Status, Table
 from snapval.state.watches import Watch
 from snapval.store import watches
+from snapval.store.contents import DAMAGE
 from snapval.store.database import open_database, transaction
 from snapval.store.masking import masked_result, masked_snapshot
-from snapval.store.rows import load_devices, save_devices
+from snapval.store.rows import ContentIds, contents_of, load_devices, save_devices
 from snapval.store.sweep import sweep
 from snapval.store.views import refresh_views
 from snapval.words import listing
@@ -114,7 +115,7 @@ class Store:
         with transaction(self._db):
             if self.posts(change) != number - 1:
                 raise SnapvalError(f"another snapval stored a snapshot of {change} meanwhile; run this one again")
-            self._add_snapshot(change, number, snapshot, judgement)
+            self._add_snapshot(change, number, snapshot, judgement, self._contents_like(snapshot, change))
 
     @without_collecting()
     def snapshot(self, change: str, number: int, pool: Pool, only: Collection[Table[Any]] = ()) -> Snapshot:
@@ -209,6 +210,7 @@ class Store:
             )
 
     def _put_baseline(self, change: Change, snapshot: Snapshot, judgement: Judgement) -> None:
+        earlier = self._contents_like(snapshot, change.name)  # Those of a replaced change last until the sweep.
         replaced = self._db.execute("DELETE FROM _change WHERE name = ?", [change.name]).rowcount
         self._change_ids.pop(change.name, None)
         self._db.table("_change").insert(
@@ -219,13 +221,14 @@ class Store:
                 "plan": _json(change.plan),
             }
         )
-        self._add_snapshot(change.name, BASELINE, snapshot, judgement)
+        self._add_snapshot(change.name, BASELINE, snapshot, judgement, earlier)
         if replaced:
             sweep(self._db)
 
     @without_collecting()
-    def _add_snapshot(self, change: str, number: int, snapshot: Snapshot, judgement: Judgement) -> None:
-        like = self._snapshots_like(snapshot, change)
+    def _add_snapshot(
+        self, change: str, number: int, snapshot: Snapshot, judgement: Judgement, earlier: ContentIds
+    ) -> None:
         inserted = self._db.table("_snapshot").insert(
             {
                 "change_id": self._change_id(change),
@@ -241,17 +244,18 @@ class Store:
         id_ = inserted.last_rowid
         assert id_ is not None
         self._db.table("_outline").insert({"snapshot_id": id_, "data": _json(outline(judgement.result))})
-        save_devices(self._db, id_, snapshot.devices, snapshot.pool, like)
+        save_devices(self._db, id_, snapshot.devices, snapshot.pool, earlier)
         refresh_views(self._db)
 
-    def _snapshots_like(self, snapshot: Snapshot, change: str) -> list[int]:
-        """The change's baseline, and the newest snapshot of the same fabric, which is known by one of its devices."""
-        query = """SELECT id FROM _snapshot WHERE change_id = ? AND number = ? UNION SELECT * FROM (
-            SELECT id FROM _snapshot s WHERE EXISTS (
+    def _contents_like(self, snapshot: Snapshot, change: str) -> ContentIds:
+        """Those of the change's baseline, and of the fabric's newest snapshot, which is known by one of its devices."""
+        baseline = "SELECT s.id FROM _snapshot s JOIN _change c ON c.id = change_id WHERE name = ? AND number = ?"
+        newest = """SELECT id FROM _snapshot s WHERE EXISTS (
                 SELECT 1 FROM _device WHERE snapshot_id = s.id AND name = ? AND unreachable IS NULL
-            ) ORDER BY id DESC LIMIT 1)"""
+            ) ORDER BY id DESC LIMIT 1"""
         device = next(filter(snapshot.reached, snapshot.devices), "")
-        return [id_ for (id_,) in self._db.execute(query, [self._change_id(change), BASELINE, device])]
+        found = [*self._db.execute(baseline, [change, BASELINE]), *self._db.execute(newest, [device])]
+        return contents_of(self._db, {id_ for (id_,) in found})
 
     def _snapshot_row(self, change: str, number: int, columns: str) -> tuple[str, ...]:
         query = f"SELECT {columns} FROM _snapshot WHERE change_id = ? AND number = ?"
@@ -284,7 +288,7 @@ def _decoding(what: str) -> Iterator[None]:
     """SQLite has no checksums, so a damaged value or a missing row is only found when it is decoded."""
     try:
         yield
-    except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
+    except (msgspec.DecodeError, *DAMAGE) as error:
         raise _damaged(what) from error
 
 

@@ -1,12 +1,16 @@
 """A damaged file gives one line that says so."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 import snapval
 from snapval.errors import SnapvalError
+from snapval.state import Pool
+from snapval.store import Store
 from tests.store.sql import query
+from tests.store.test_rows import contents
 
 PAGE = 4096
 
@@ -62,3 +66,20 @@ def test_a_copy_that_stops_halfway(judged, db):
 def test_damage_that_sqlite_does_not_see(judged, db, statement):
     query(shutil.copy(judged, db), statement)
     assert_called_damaged(db)
+
+
+@pytest.mark.parametrize("name", ["CHG1", "CHG2"])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE _run SET stop = 'x' WHERE start = 1",
+        "UPDATE _holding SET stop = stop + 1",
+        "DELETE FROM _holding WHERE start = 1",
+        "DELETE FROM _shared WHERE table_name = 'bgp'",
+    ],
+)
+def test_a_new_baseline_is_whole_though_the_last_is_damaged(baseline, db, statement, name):
+    query(baseline.store_in(db), statement)
+    replace(baseline, change=replace(baseline.change, name=name)).store_in(db, replace=True)
+    with Store.open(db) as store:
+        assert contents(store.snapshot(name, 0, Pool())) == contents(baseline.snapshot)

@@ -1,6 +1,5 @@
 """The file: whose it is, who may read it, and writing to it whole or not at all."""
 
-import os
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +28,6 @@ def read_only(monkeypatch):
             )
 
         monkeypatch.setattr(sqlite3, "connect", connect_read_only)
-        monkeypatch.setattr(os, "access", lambda name, mode: (name, mode) != (path, os.W_OK))
 
     return make
 

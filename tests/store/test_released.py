@@ -1,6 +1,7 @@
 """A database of each released schema must open, whole, for ever. Add a dump for a new schema; never redo one."""
 
 import lzma
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,30 @@ def test_its_own_recording_is_refused(released, window):
 def test_its_baseline_still_judges_a_post(released, window):
     assert snapval.diff("CHG1@pre", "CHG1@1", db=released).verdict == "fail"
     assert snapval.post("CHG1", replay=later(window / "pre", released.parent / "quiet"), db=released).findings == ()
+
+
+@pytest.mark.parametrize("damage", ["stop = stop + 1", "stop = 'x'"])
+def test_a_damaged_table_stays_known_as_such_and_the_others_are_read(released, damage):
+    query(
+        released,
+        f"UPDATE _run SET {damage} WHERE content_id IN (SELECT content_id FROM _reading WHERE table_name = 'bgp')",
+    )
+    assert len(snapval.show("CHG1@pre", "system", db=released).rows) == 6
+    with pytest.raises(snapval.SnapvalError, match="is damaged"):
+        snapval.show("CHG1@pre", "bgp", db=released)
+
+
+def test_on_a_full_disk_it_is_read_and_left_as_it_was(released, baseline, monkeypatch):
+    before, connect = released.read_bytes(), sqlite3.connect
+
+    def connect_with_no_room(name, **options):
+        connection = connect(name, **options)
+        if name == released:
+            connection.execute("PRAGMA max_page_count = 1")  # SQLite makes that the present size.
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", connect_with_no_room)
+    assert snapval.diff("CHG1@pre", "CHG1@1", db=released).verdict == "fail"
+    with pytest.raises(snapval.SnapvalError, match="disk is full"):
+        baseline.store_in(released, replace=True)
+    assert released.read_bytes() == before
