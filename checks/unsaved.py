@@ -11,10 +11,13 @@ from snapval.fabric import Fabric, Subject, events, subjects
 from snapval.fabric.events import Event
 from snapval.result import FindingClass, Severity
 from snapval.state import REVISIONS, SAVED_UNREAD, UNSAVED_CONFIG, Status, UnsavedLine
+from snapval.state.configuration import NOTHING_SAVED
 from snapval.state.snapshot import FAILED_MARK
 from snapval.words import count, listing
 
 _UNSAVED, _NOT_IN_FORCE = Event("unsaved"), Event("not in force")
+_UNREAD = "The saved configuration of {} cannot be read: allow that (for FRR, with the group frr or `sudo: true`)"
+_NONE_FOUND = "No saved configuration was found on {}, so a restart may lose all of it: save it"
 _LONGEST_QUOTE = 60
 _REVISIONS = {
     "pending": ("{what} on {devices} {is} pending: set, and never applied", Severity.NOTICE),
@@ -40,13 +43,10 @@ class Unsaved(Check):
     def objections(self, fabric: Fabric, devices: Sequence[str], hitless: bool) -> Iterator[Observation]:
         for name in devices:
             if why := _why_unread(fabric, name):
-                title = (
-                    f"The saved configuration of {name} cannot be read: "
-                    "allow that (on Linux, with `sudo: true`), or skip the check unsaved-config"
-                )
+                title = _NONE_FOUND if why == NOTHING_SAVED else _UNREAD
                 yield Observation(
                     [subjects.saved_config(name).fact(events.NOT_COMPARED)],
-                    title,
+                    f"{title.format(name)}, or skip the check unsaved-config",
                     unexplained=FindingClass.UNVERIFIED,
                     evidence=[current(name, "saved configuration", why)],
                 )

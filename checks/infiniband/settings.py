@@ -87,10 +87,12 @@ class Settings(Check):
             if len(rows) == 2 and (found := unlike(rows[master], rows[heir])):
                 yield _unlike(heir, master, found, f"{title} with other settings")
             elif unread := _unread(fabric, heir, master):
+                outside = listing(each.device for each in unread if each.device not in fabric.snapshot.devices)
+                remedy = f"add {outside} to the inventory" if outside else "allow that"
                 yield Observation(
                     [heir.fact(NOT_COMPARED)],
                     f"{title}, but the settings on {listing(each.device for each in unread)} cannot be read: "
-                    "allow that, or skip the check ib-sm-settings",
+                    f"{remedy}, or skip the check ib-sm-settings",
                     unexplained=FindingClass.UNVERIFIED,
                     evidence=[current(each, "settings", why) for each, why in unread.items()],
                 )
@@ -100,8 +102,15 @@ class Settings(Check):
 
 
 def _unread(fabric: Fabric, *managers: Subject) -> dict[Subject, str]:
-    """Those that did not give their settings, and why. A recording from before they were read is judged without."""
-    if any(fabric.snapshot.reading(each.device, IB_SM_SETTINGS).never_asked for each in managers):
+    """Those that did not give their settings, and why.
+
+    Nothing has failed if a recording is from before they were read, or if a manager runs inside a switch, which has
+    no command for them. They are then listed as not checked.
+    """
+    readings = (fabric.snapshot.reading(each.device, IB_SM_SETTINGS) for each in managers)
+    if any(each.never_asked for each in readings) or any(
+        each.device in fabric.infiniband.switches for each in managers
+    ):
         return {}
     rows = {each: fabric.infiniband.managers.settings.get(each) for each in managers}
     return {

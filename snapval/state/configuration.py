@@ -43,6 +43,8 @@ SYSTEM_CONFIG = Table(
 CONFIG_FILES = Table("config_files", FileLine, key=("block", "line"), uncompared=("list_name", "position", "generated"))
 SAVED_UNREAD = "the saved configuration cannot be read"
 """Begins the reason why a device that has the commands did not give this table."""
+NOTHING_SAVED = "there is no saved file in the usual folder"
+"""Ends that reason if nothing stood in the way of reading one."""
 UNSAVED_CONFIG = Table("unsaved_config", UnsavedLine, key=("block", "line", "running"), advisory=True)
 REVISIONS = Table("revisions", Revision, key=("name",), uncompared=("said",), noun="revision", optional=True)
 

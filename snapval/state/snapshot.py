@@ -58,12 +58,12 @@ class Reading:
 
 
 class LeftOut(Reading):
-    """Stands in for a table that was thought not to be needed. However it is looked into, it remembers that."""
+    """Stands in for a table that was thought not to be needed. It remembers if what it holds is looked into."""
 
     missed = False
 
     def __getattribute__(self, name: str) -> Any:
-        if name in ("status", "reason", "runs"):
+        if name in ("status", "reason", "runs", "without"):
             object.__setattr__(self, "missed", True)
         return super().__getattribute__(name)
 
@@ -144,6 +144,12 @@ class Snapshot:
         return {}
 
     @cached_property
+    def _left_out(self) -> set[str]:
+        """A search of these tables must look at each device, even if the pool has nothing that it seeks."""
+        readings = (each for state in self.devices.values() for each in state.readings.items())
+        return {table for table, reading in readings if isinstance(reading, LeftOut)}
+
+    @cached_property
     def derived(self) -> dict[object, Any]:
         """What others have worked out from this snapshot alone, by the function that did."""
         return {}
@@ -168,7 +174,7 @@ class Snapshot:
         of_block = Memo[Block, list[Run]](lambda block: [run for run in block.runs if run.local in passing])
         return {
             device: runs
-            for device in (self.holders(table) if passing else ())
+            for device in (self.holders(table) if passing or table.name in self._left_out else ())
             if (runs := list(chain.from_iterable(map(of_block.__getitem__, self.blocks(device, table)))))
         }
 
@@ -192,7 +198,7 @@ class Snapshot:
             ]
 
         of_block = Memo(rows_in)
-        for device in self.devices if numbers else ():
+        for device in self.devices if numbers or table.name in self._left_out else ():
             yield from (
                 (device, row) for row in chain.from_iterable(map(of_block.__getitem__, self.blocks(device, table)))
             )

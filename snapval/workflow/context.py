@@ -74,17 +74,17 @@ class Context:
         """The baseline of the newest active change that has these devices."""
         return self._of_active_change(inventory, lambda store, change: store.snapshot(change, BASELINE, pool))
 
-    def reuse(self, inventory: Inventory, pool: Pool, change: str | None = None) -> Reuse:
+    def reuse(self, inventory: Inventory, pool: Pool, change: str | None = None) -> Reuse | None:
         """From the last snapshot of the change, or of the one that `baseline_of` chooses. No earlier one can match."""
         tables = reusable_tables(device.platform for device in inventory.devices)
         if self.replay or self.record or not tables:
-            return Reuse()
+            return None
 
         def last(store: Store, name: str) -> Snapshot:
             return store.snapshot(name, store.posts(name), pool, tables)
 
         if change is None:
-            return Reuse(self._of_active_change(inventory, last))
+            return Reuse(stored) if (stored := self._of_active_change(inventory, last)) else None
         with Store.open(self.database) as store:
             return Reuse(last(store, change))
 

@@ -14,7 +14,7 @@ from snapval.inventory import Device
 from snapval.judge.gaps import coverage
 from snapval.judge.selection import Selection
 from snapval.probes.suggestions import suggest
-from snapval.state import DeviceState, Pool, Status
+from snapval.state import SAVED_UNREAD, DeviceState, Pool, Status
 from snapval.words import listing
 from snapval.workflow.common import PathLike, Paths
 from snapval.workflow.identity import wrong_devices
@@ -123,6 +123,8 @@ def _table_problems(device: Device, state: DeviceState, sudo: NoAccess | None, g
 
 
 def _cause(device: Device, status: Status, reason: str, sudo: NoAccess | None) -> tuple[str, str]:
+    if reason.startswith(SAVED_UNREAD):
+        return f"{SAVED_UNREAD}, so `ready` cannot tell if the device may go", ""
     if status is Status.UNSUPPORTED:
         return "a command is missing", "install it, or correct 'platform'"
     if status is Status.STOPPED:

@@ -1,22 +1,25 @@
 """Reading only what `ready` needs. If its judging asks for a table that was left out, that is read after all."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from snapval import state
 from snapval.collect.collector import Collector
 from snapval.device import Device
+from snapval.errors import InputError
 from snapval.inventory import Inventory
 from snapval.platforms.platform import Reader
 from snapval.plugins import is_built_in, readers_of, working_checks
-from snapval.result import NotChecked, Result
+from snapval.result import NotChecked
 from snapval.state import Snapshot, Status, Table
 from snapval.state.snapshot import LeftOut
 from snapval.words import listing
+
+T = TypeVar("T")
 
 NOT_FOR_READY: frozenset[Table[Any]] = frozenset(
     {
@@ -61,23 +64,37 @@ class Needs:
             states[name] = replace(snapshot.devices[name], readings={**snapshot.devices[name].readings, **marks})
         return snapshot.updated(states)
 
-    def judged(self, snapshot: Snapshot, judge: Callable[[Snapshot], Result]) -> Result:
-        """The first answer that did not ask for anything that was left out."""
+    def enough_for(self, snapshot: Snapshot, work: Callable[[Snapshot], T]) -> tuple[Snapshot, T]:
+        """The first answer that did not ask for anything that was left out, and the snapshot that gave it.
+
+        The work must only look, since it may be repeated. That ends, because each visit leaves less out.
+        """
         while True:
-            result, missed, spared = judge(snapshot), defaultdict(list), []
-            for name, device_state in snapshot.devices.items():
-                for table, reading in device_state.readings.items():
-                    if isinstance(reading, LeftOut):
-                        spared.append((name, table))
-                        if reading.missed:
-                            missed[self._devices[name]].append(self._left_out[name][table])
-            if not missed:
-                return msgspec.structs.replace(result, not_checked=(*result.not_checked, *_not_checked(spared)))
-            snapshot = self._collector.add(snapshot, missed, activity="Reading more")
+            try:
+                answer = work(snapshot)
+            except InputError:  # What the user named may be in such a table.
+                if not self._missed(snapshot):
+                    raise
+            else:
+                if not self._missed(snapshot):
+                    return snapshot, answer
+            snapshot = self._collector.add(snapshot, self._missed(snapshot), activity="Reading more")
+
+    def _missed(self, snapshot: Snapshot) -> dict[Device, list[Reader[Any]]]:
+        missed = defaultdict(list)
+        for name, table, reading in _spared(snapshot):
+            if reading.missed:
+                missed[self._devices[name]].append(self._left_out[name][table])
+        return missed
 
 
-def _not_checked(spared: Sequence[tuple[str, str]]) -> Iterator[NotChecked]:
-    if spared:
+def _spared(snapshot: Snapshot) -> Iterator[tuple[str, str, LeftOut]]:
+    for name, device in snapshot.devices.items():
+        yield from ((name, table, each) for table, each in device.readings.items() if isinstance(each, LeftOut))
+
+
+def not_read(snapshot: Snapshot) -> Iterator[NotChecked]:
+    if spared := [(name, table) for name, table, _ in _spared(snapshot)]:
         devices, tables = (tuple(dict.fromkeys(column)) for column in zip(*spared, strict=True))
         reason = f"they cannot change the answer: {listing(tables, len(tables))}"
         yield NotChecked("some tables of the other devices", reason, devices)

@@ -23,8 +23,15 @@ def with_probes(
     only: Collection[str] | None = None,
 ) -> Snapshot:
     """The snapshot with what the probes found. With `only`, just those devices send."""
+    return with_pings(snapshot, collector, inventory, pings_due(snapshot, inventory, baseline, only))
+
+
+def pings_due(
+    snapshot: Snapshot, inventory: Inventory, baseline: Snapshot | None, only: Collection[str] | None = None
+) -> dict[str, list[Ping]]:
+    """By the device that sends them."""
     if not inventory.probes:
-        return snapshot
+        return {}
     # Only a first snapshot can show that a probe is mistaken. Later, the work may have taken its devices away.
     found = expand(Fabric(snapshot), inventory, strict=baseline is None and only is None and not inventory.left_out)
     names = [
@@ -34,6 +41,14 @@ def with_probes(
     for name, ping in pings_as_at(baseline, found) if baseline else found:
         if name in pings and ping.probe in inventory.probes:
             pings[name].append(ping)
+    return pings
+
+
+def with_pings(
+    snapshot: Snapshot, collector: Collector, inventory: Inventory, pings: dict[str, list[Ping]]
+) -> Snapshot:
+    if not pings:
+        return snapshot
     readers = {}
     for position, device in enumerate(each for each in inventory.devices if pings.get(each.name)):
         own = pings[device.name]
@@ -42,7 +57,7 @@ def with_probes(
         patient = replace(device, timeout=device.timeout + len(own) * sending.SECONDS_FOR_A_PING)
         readers[patient] = (sending.reader(device, own[start:] + own[:start]),)
     # One that has nothing to send now may have later, which must not read as a table that it lacked.
-    idle = {name: snapshot.devices[name] for name in names if not pings[name]}
+    idle = {name: snapshot.devices[name] for name in pings if not pings[name]}
     empty = {PINGS.name: Reading(Status.COLLECTED)}
     snapshot = snapshot.updated(
         {name: with_fields(state, readings={**state.readings, **empty}) for name, state in idle.items()}

@@ -18,8 +18,8 @@ from snapval.words import matching
 from snapval.workflow.common import comma_separated, refuse_bad_capacity
 from snapval.workflow.context import Context, Options
 from snapval.workflow.identity import without_wrong_devices
-from snapval.workflow.needs import Needs
-from snapval.workflow.probing import with_probes
+from snapval.workflow.needs import Needs, not_read
+from snapval.workflow.probing import pings_due, with_pings
 
 
 def ready(
@@ -43,15 +43,16 @@ def ready(
     snapshot = without_wrong_devices(needs.snapshot(recording=bool(context.record)), baseline)
 
     def judge(snapshot: Snapshot) -> Result:
-        snapshot = with_probes(snapshot, collector, inventory, baseline)
         fabric = Fabric.pair(baseline, snapshot)[1] if baseline else Fabric(snapshot)
         scope = Scope(fabric, inventory)
         if re.match(STARTS_WITH_A_PORT, text, re.IGNORECASE):
             return readiness(fabric, inventory, (), links=scope.ports(text), hitless=False, min_capacity=min_capacity)
         return readiness(fabric, inventory, scope.devices(text), hitless=hitless, min_capacity=min_capacity)
 
-    result = needs.judged(snapshot, judge)
-    return replace(result, notes=(*result.notes, *notes_on_reuse(snapshot)))
+    snapshot, pings = needs.enough_for(snapshot, lambda each: pings_due(each, inventory, baseline))
+    snapshot, result = needs.enough_for(with_pings(snapshot, collector, inventory, pings), judge)
+    notes = (*result.notes, *notes_on_reuse(snapshot))
+    return replace(result, notes=notes, not_checked=(*result.not_checked, *not_read(snapshot)))
 
 
 def _named(text: str, inventory: Inventory) -> set[str]:

@@ -95,12 +95,16 @@ def test_devices_with_one_fault_are_one_line_and_the_rest_are_unharmed(examine, 
     assert f"      port2: connection refused by 127.0.0.2 port {closed_port}" in set(verbose) - set(lines)
 
 
+_SAVED_DENIED = '[ "$1" != -R ] && exec /bin/grep "$@"; echo Permission denied >&2; exit 2'
+
+
 @pytest.mark.parametrize(
     ("program", "script", "code", "start", "table"),
     [
         ("lldpctl", "exit 127", 0, "note  leaf1: a command is missing", "lldp"),
         ("lldpctl", "echo Permission denied >&2; exit 1", 4, "FAIL  leaf1: permission denied", "lldp"),
         ("lldpctl", r"printf '{\033[2J\377'", 4, "FAIL  leaf1: a command failed, or its output", "lldp"),
+        ("grep", _SAVED_DENIED, 0, "note  leaf1: the saved configuration cannot be read, so `ready`", "unsaved"),
         ("vtysh", "exit 127", 4, "FAIL  leaf1: a command is missing", "bgp"),
         ("sudo", "echo 'sudo: a password is required' >&2; exit 1", 4, "FAIL  leaf1: sudo: a password is", "bgp"),
     ],

@@ -13,7 +13,7 @@ from snapval.platforms.infiniband.opensm_options import (
     parse_partitions_file,
     settings_of,
 )
-from snapval.state import IB_PKEYS, IB_SM_SETTINGS, IbPartition, Status
+from snapval.state import IB_NODES, IB_PKEYS, IB_SM, IB_SM_SETTINGS, IbPartition, Status
 from tests.infiniband.recorded import Recording, assert_objections, window
 
 
@@ -166,3 +166,20 @@ def test_a_standby_whose_settings_were_not_read_is_listed_by_check_and_ready():
         assert [each.devices for each in result.not_checked if each.what == "the subnet manager's settings"] == [
             ("sm02",)
         ]
+
+
+def test_a_standby_outside_the_inventory_is_to_be_added():
+    staged = quiet().without("sm02")
+    result = readiness(Fabric(staged.after), staged.inventory, ["sm01"], hitless=False)
+    assert_objections(result, "unverified: .* would take over from sm01.*: add sm02 to the inventory")
+
+
+def test_a_standby_inside_a_switch_has_no_settings_to_read():
+    staged = quiet().without("sm02")
+    network = Fabric(staged.after).infiniband
+    (standby,) = (row.guid for row in network.managers.alive.values() if row.state == "standby")
+    switch = next(row for _, row in staged.after.all_rows(IB_NODES) if "spine02" in row.description)
+    staged = staged.set("sm01", IB_SM, {"guid": standby}, guid=switch.guid)
+    result = readiness(Fabric(staged.after), staged.inventory, ["sm01"], hitless=False)
+    assert_objections(result)
+    assert [each.devices for each in result.not_checked if "manager's settings" in each.what] == [("spine02",)]

@@ -290,8 +290,8 @@ def test_a_saved_file_that_cannot_be_read_is_not_checked():
 @pytest.mark.parametrize("nvue", [True, False])
 @pytest.mark.parametrize(
     "answer",
-    [Output(b"", "grep: /etc/frr: Permission denied\n", 2), Output(b"", "", 1), Output(b"/etc/frr/frr.co", "", -1)],
-    ids=["denied", "no file", "cut off"],
+    [Output(b"", "grep: /etc/frr: Permission denied\n", 2), Output(b"/etc/frr/frr.co", "", -1)],
+    ids=["denied", "cut off"],
 )
 def test_ready_cannot_tell_without_the_saved_file_unless_the_check_is_skipped(answer, nvue):
     device = (switch() if nvue else Switch("frr", {"show_running_config": "router bgp 1\nend\n"})).but(
@@ -301,6 +301,14 @@ def test_ready_cannot_tell_without_the_saved_file_unless_the_check_is_skipped(an
     assert doubt.startswith("unverified: The saved configuration of leaf1 cannot be read")
     assert "`sudo: true`" in doubt
     assert ready(device, only=("bgp",)) == [doubt]
+    assert ready(device, skip=(Skip("unsaved-config"),)) == []
+
+
+@pytest.mark.parametrize("answer", [Output(b"", "", 1), Output(b"", "grep: /etc/frr: No such file or directory\n", 2)])
+def test_a_device_with_no_saved_file_is_told_to_save(answer):
+    device = Switch("frr", {"show_running_config": "router bgp 1\nend\n", "grep_R_etc_frr": answer})
+    (doubt,) = ready(device)
+    assert doubt.startswith("unverified: No saved configuration was found on leaf1, so a restart may lose all of it")
     assert ready(device, skip=(Skip("unsaved-config"),)) == []
 
 

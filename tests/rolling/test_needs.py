@@ -7,9 +7,11 @@ import pytest
 import snapval
 from snapval import state
 from snapval.collect.collector import Watcher
+from snapval.errors import InputError
+from snapval.plan import Scope
 from snapval.platforms.frr import saved
 from snapval.platforms.linux import switching
-from snapval.workflow import needs
+from snapval.workflow import needs, rolling
 from tests.windows import unpack
 
 PLUGIN = '''
@@ -29,10 +31,10 @@ class Own(Check):
 
 class Visits(Watcher):
     def __init__(self):
-        self.activities = set()
+        self.activities = []
 
     def progress(self, activity, done, total):
-        self.activities.add(activity)
+        self.activities += [] if done else [activity]
 
     @property
     def came_back(self):
@@ -100,3 +102,43 @@ def test_a_recording_has_what_was_left_out(tmp_path):
     recorded, _ = ready("leaf1", record="copy")
     assert Path("copy/leaf2", switching.ADDED_VLANS.file_name).exists()
     assert ready("leaf1", replay="copy")[0].not_checked == recorded.not_checked
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        "fabric.snapshot.runs_where(KERNEL_NEXT_HOPS, lambda row: False)",
+        "list(fabric.snapshot.rows_where(KERNEL_NEXT_HOPS, KERNEL_NEXT_HOPS.shared[0], 'on another device'))",
+        "[fabric.snapshot.reading('leaf2', KERNEL_NEXT_HOPS).without]",
+    ],
+)
+def test_a_search_that_finds_nothing_in_what_was_read_is_noticed(search, tmp_path):
+    unpack("kernel_fdb_wrong", tmp_path)
+    Path("mine").mkdir()
+    Path("mine/own.py").write_text(
+        PLUGIN.format(tables="").replace("fabric.snapshot.holders(KERNEL_NEXT_HOPS)", search)
+    )
+    assert ready("leaf1", checks=["mine"])[1]
+
+
+def test_probes_are_sent_once_however_often_the_fabric_is_judged(tmp_path, monkeypatch):
+    unpack("spine_drained", tmp_path)
+    Path("settings.yaml").write_text("probes: [ping between vteps vrf default]")
+    monkeypatch.setattr(needs, "NOT_FOR_READY", {state.MAINTENANCE, state.ROUTES, state.EVPN_ROUTES, state.VNIS})
+    visits = Visits()
+    snapval.ready("spine2", replay="post", settings="settings.yaml", watcher=visits)
+    assert visits.activities.count("Probing") == 1
+    assert visits.activities[-1] == "Reading more"
+
+
+def test_a_name_is_not_refused_for_want_of_a_table_that_was_left_out(tmp_path, monkeypatch):
+    def scope(fabric, inventory):
+        if not fabric.snapshot.has("leaf2", state.KERNEL_NEXT_HOPS):
+            raise InputError("no such device")
+        return Scope(fabric, inventory)
+
+    unpack("kernel_fdb_wrong", tmp_path)
+    with pytest.raises(InputError):
+        ready("spine9")
+    monkeypatch.setattr(rolling, "Scope", scope)
+    assert ready("spine1")[1]

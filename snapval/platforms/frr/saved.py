@@ -25,8 +25,9 @@ from snapval.platforms.linux.files import FILE_FIELDS, by_file, masking_each
 from snapval.platforms.platform import Outputs, Reader
 from snapval.platforms.unsaved import saved_output, unread
 from snapval.state import UNSAVED_CONFIG, ConfigEntry, UnsavedLine
+from snapval.state.configuration import NOTHING_SAVED
 
-_NO_FILE = "FRR has no saved file in its usual folder"
+_NO_FOLDER = re.compile(r"grep: \S+/frr: No such file or directory\s*")
 _COMMENT = re.compile(rb"(?m)^[ \t]*[!#].*")
 _ABBREVIATED_SECRET = re.compile(
     rb"(?m)^(?!.*(?:<masked>|\b(?:description|remark) ))"
@@ -69,10 +70,11 @@ _PRINTED_WHILE_IN_FORCE = re.compile(
 
 def parse_unsaved(outputs: Outputs, command: Command = SAVED) -> list[UnsavedLine]:
     running = device.parse_config(outputs)
-    found_nothing = outputs.raw(command).exit_status == 1 and not outputs.raw(command).stderr
+    raw = outputs.raw(command)
+    found_nothing = (raw.exit_status == 1 and not raw.stderr) or _NO_FOLDER.fullmatch(raw.stderr)
     # Masked again, because a recording that was made by hand has not been.
     if found_nothing or not (files := _loaded(by_file(_mask(saved_output(outputs, command))))):
-        raise unread(outputs, command, _NO_FILE)
+        raise unread(outputs, command, NOTHING_SAVED)
     return list(differences(running, files))
 
 

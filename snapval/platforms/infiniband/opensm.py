@@ -161,7 +161,7 @@ def _engine_in_use(log: str, engines: tuple[str, ...] | None, *, is_flushed: boo
 def _read(outputs: Outputs, command: Command, process: _Process, path: str) -> _File:
     """The path comes from the host, so it is quoted, and starts with a slash so that it is no option."""
     path = str(PurePosixPath(f"/proc/{process.pid}/cwd", path))
-    if path.endswith(("/stdout", "/stderr")) or path.startswith("/dev/"):
+    if path.endswith(("/stdout", "/stderr")) or re.match(r"/dev/(?!shm/)", path):
         return _File(None, why=f"{path} is not a file")
     variant = f" {shlex.quote(path)}"
     command = replace(command, text=command.text + variant, variant=variant, bulky=command is _LOG)
