@@ -73,6 +73,16 @@ def test_a_multihomed_host_is_on_the_segment_that_its_route_names(vteps, place):
     assert leaf.rows("remote_macs") == [RemoteMac(100, "02:00:00:00:0c:02", *place)]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_host_on_two_segments_reads_alike_in_any_order_of_its_routes(step):
+    key = "[2]:[0]:[0]:[48]:[0200.0000.0c02]:[0]:[0.0.0.0]/216"
+    segments = {"192.0.2.12:3": SEGMENT["esi"], "192.0.2.13:3": "0302.0000.0000.0100.0015"}
+    routes = [entry(rd, key, path("192.0.2.1") + f"      ESI: {esi}\n") for rd, esi in segments.items()]
+    leaf = LEAF.answering("show bgp l2vpn evpn", DETAIL + "".join(routes[::step]))
+    leaf = leaf.answering(MACS, table("mac_address", mac("0200.0000.0c02", "nve1(192.0.2.102)")))
+    assert leaf.rows("remote_macs") == [RemoteMac(100, "02:00:00:00:0c:02", "", ESI)]
+
+
 @pytest.mark.parametrize("name", ["bonds", "segments", "macs", "remote_macs", "ntp", "roce_ports", "pause_storms"])
 def test_a_feature_that_is_not_configured_is_not_asked(name):
     spine = LEAF.rejecting("show nve").answering("show running-config", CONFIG[CONFIG.index("line vty") :])
