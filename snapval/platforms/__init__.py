@@ -1,10 +1,14 @@
 """Per platform: which commands to run, and pure functions from their output to rows."""
 
+import threading
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from snapval.errors import PLUGIN_FAILURES, InputError, SnapvalError, did_you_mean
 from snapval.platforms.platform import Platform
+
+loading = threading.RLock()
+"""Held while a platform or plugin is imported. They import each other, which can fail if two threads do it at once."""
 
 
 class BrokenPlatform(SnapvalError):
@@ -65,7 +69,9 @@ def platform(text: str) -> Platform:
 @cache
 def _load(point: EntryPoint) -> Platform:
     try:
-        if not isinstance(loaded := point.load(), Platform):
+        with loading:
+            loaded = point.load()
+        if not isinstance(loaded, Platform):
             raise TypeError(f"{point.value} is not a Platform")
     except PLUGIN_FAILURES as error:
         raise BrokenPlatform(f"the {point.name} platform could not be loaded: {error!r}") from error

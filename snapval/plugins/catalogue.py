@@ -14,7 +14,7 @@ from traceback import extract_tb
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from snapval.errors import PLUGIN_FAILURES, InputError
-from snapval.platforms import BrokenPlatform, find_platform, load_plugin_platforms, platform, platform_name
+from snapval.platforms import BrokenPlatform, find_platform, load_plugin_platforms, loading, platform, platform_name
 from snapval.platforms.platform import Platform, Reader
 from snapval.plugins.folders import load_file, plugin_files, printing_aside
 from snapval.plugins.readers import is_several, refuse_unsound
@@ -57,7 +57,9 @@ def checks(folders: tuple[str, ...] = ()) -> Mapping[str, Entry]:
 @cache
 def _plugin_checks(folders: tuple[str, ...]) -> dict[str, Entry]:
     found: dict[str, Entry] = {}
-    for name, entry in (*_installed(), *(each for folder in folders for each in _in_folder(folder))):
+    with loading:
+        declared = [*_installed(), *(each for folder in folders for each in _in_folder(folder))]
+    for name, entry in declared:
         if name in found or name in _built_in() or name in _RESERVED:
             found[f"second {name}"] = Broken(f"the name {name} is taken; give the plugin another")
         else:

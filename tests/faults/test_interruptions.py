@@ -92,7 +92,8 @@ def test_a_full_disk(trials, name):
             assert "disk is full" in last or "No space left" in last
             assert not list(folder.glob(".*"))
         trial.assert_recovers(folder)
-    assert failures
+    # `list` does not need the migration to be stored: it reads a migrated copy.
+    assert bool(failures) == (name != "migration")
 
 
 def test_a_full_standard_output_is_no_verdict(root):
