@@ -25,10 +25,14 @@ LOG = "asked"
 """If the folder has this file, each switch adds a line to it with its name and the command that it answers."""
 SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
 
-# Its programs are functions that use only builtins, since the switches take their CPU time from snapval's cores.
+# Its programs are functions, since the switches take their CPU time from snapval's cores. Only a large file is worth
+# a process.
 _SHELL = """\
 set -f  # A command's patterns are the switch's, not this machine's.
-show() {{ local text; IFS= read -r -N 100000000 text <"$RECORDING/$1"; printf %s "$text"; }}
+show() {{
+    local text= file=$RECORDING/$1
+    if IFS= read -r -N 100000 text <"$file"; then command cat "$file"; else printf %s "$text"; fi
+}}
 answer() {{
     read -r -t {delay} <>"$HOME/silent"
     [[ ! -e $HOME/{log} ]] || echo "${{RECORDING##*/}} $1" >>"$HOME/{log}"

@@ -21,6 +21,8 @@ REKEY_BYTES = 1 << 35
 class Transport(paramiko.Transport):
     def __init__(self, stream: dial.Stream) -> None:
         super().__init__(stream)
+        # paramiko would wake ten times a second to see if it was closed. Hanging up wakes it at once anyway.
+        stream.settimeout(1)
         self._service_requested = False
         self.packetizer.REKEY_BYTES = REKEY_BYTES
         # With any other cipher, paramiko checks each packet's MAC in Python, byte by byte.
