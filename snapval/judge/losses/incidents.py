@@ -74,13 +74,13 @@ class Incident:
         """
         seen, failing = self._seen, {each.flow for each in self._losses}
         kinds = {(flow.ping.vrf, flow.ping.probe) for flow in failing}
-        troubled = (each for each in (*seen.lost, *seen.unmeasured) if each.span.seconds > self.seconds / 2)
-        doubtful = failing | {each.flow for each in troubled if each.span.overlaps(self.start, self.end)}
+        trouble = seen.trouble_during(self.start, self.end)
+        doubtful = failing | {each.flow for each in trouble if each.span.seconds > self.seconds / 2}
         watches = {id(each.watch): each.watch for each in self._losses}.values()
         flows = (flow for watch in watches for flow in watch.flows)
         working = (flow for flow in flows if flow not in doubtful and (flow.ping.vrf, flow.ping.probe) in kinds)
-        cleared = {place for flow in working for place in seen.tracing.ends(flow.device, flow.ping)}
-        ends = {flow: seen.tracing.ends(flow.device, flow.ping) for flow in failing}
+        cleared = {place for flow in working for place in seen.ends_of(flow)}
+        ends = {flow: seen.ends_of(flow) for flow in failing}
         found = [places for places, _ in blame({flow: Crossed(each, each) for flow, each in ends.items()}, cleared)]
         is_server = seen.window.before.is_server
         names = [tuple(sorted((name for (name,) in places), key=is_server, reverse=True)) for places in found]
@@ -89,7 +89,7 @@ class Incident:
 
     def _at_its_start(self) -> list[Span]:
         """What causes loss comes at its start. A session that times out because of it comes later."""
-        return [span for span in self._seen.events if span.overlaps(self.start - SLACK, self.start + SLACK)]
+        return self._seen.events_during(self.start - SLACK, self.start + SLACK)
 
     def _meanwhile(self) -> str:
         spans = self._at_its_start()

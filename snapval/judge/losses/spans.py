@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 
 from snapval.explain import Window, current
 from snapval.fabric import Fact, Subject, events, subjects
+from snapval.judge.losses.overlaps import Overlaps
 from snapval.probes.tracing import Tracing, ping_lost
 from snapval.result import Evidence
 from snapval.state.watches import Flow, Span, Watch
@@ -49,6 +51,16 @@ class Seen:
         for span in self.events:
             self.events_on[span.device].append(span)
         self.lost, self.unmeasured = self._measured("loss"), self._measured("unmeasured")
+        self.ends_of = cache(lambda flow: self.tracing.ends(flow.device, flow.ping))
+        self._trouble = [*self.lost, *self.unmeasured]
+        self._event_times, self._trouble_times = Overlaps(self.events), Overlaps([each.span for each in self._trouble])
+
+    def events_during(self, start: float, end: float) -> list[Span]:
+        return [self.events[position] for position in self._event_times.positions(start, end)]
+
+    def trouble_during(self, start: float, end: float) -> list[Measured]:
+        """Loss, and time that was not measured."""
+        return [self._trouble[position] for position in self._trouble_times.positions(start, end)]
 
     @property
     def resolution(self) -> float:
