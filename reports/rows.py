@@ -2,7 +2,6 @@
 
 import csv
 import json
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -46,7 +45,8 @@ def _as_table(rows: Rows) -> Iterator[str]:
     # Padded here because rich's tables are slow with many rows, and fold or cut what does not fit.
     headings = list(map(plain, rows.columns))
     seen = [{_width(heading)} for heading in headings]
-    deque(rows.cells([partial(_measure, each) for each in seen], sample=True), maxlen=0)
+    for _ in rows.cells([partial(_measure, each) for each in seen], sample=True):
+        pass  # Making the cells has measured them.
     widths = list(map(max, seen))
     lines = chain([list(map(_padded, widths, headings))], rows.cells([partial(_padded, each) for each in widths]))
     return map("{}\n".format, map(str.rstrip, map("  ".join, lines)))
@@ -87,9 +87,9 @@ def _member(name: str, value: object) -> str:
 
 
 def _as_csv(rows: Rows) -> Iterator[str]:
-    # Each cell is quoted by itself, since most are written many times.
+    # Each cell is quoted by itself, since most are written many times. `writerow` returns what `write` does.
     line_of = csv.writer(SimpleNamespace(write=str), lineterminator="").writerow
-    empty = "" if rows.columns[1:] else line_of([""])
+    empty = "" if rows.columns[1:] else '""'  # A blank line would be no row.
 
     def quoted(value: object) -> str:
         text = _csv_cell(value)

@@ -41,7 +41,7 @@ class Rows:
             return list(self)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        # Through JSON, so that no two rows share a list.
+        # Each cell is a member of a JSON object. Decoding each row anew means that no two rows share a list.
         members = self.cells([partial(_member, column) for column in self.columns])
         return map(msgspec.json.decode, map(b"{%b}".__mod__, map(b",".join, members)))
 

@@ -104,6 +104,7 @@ class _Cells:
     pool: TablePool[Any]
     held: Sequence[_Held]
     match: Sequence[str] = ()
+    """The names that a row must mention."""
 
     def __call__(self, makers: Sequence[Callable[[Any], Cell]], *, sample: bool = False) -> Iterator[Sequence[Cell]]:
         return chain.from_iterable(self._by_run(makers, sample))
@@ -114,6 +115,7 @@ class _Cells:
         shared = Memo(partial(_cells_of, self.pool.shared.values, [maker_of[name] for name in table.shared]))
         local = Memo(partial(_cells_of, self.pool.local.values, [maker_of[name] for name in table.rest]))
         leading = Memo[tuple[str, ...], tuple[Cell, ...]](lambda values: tuple(map(call, makers, values)))
+        # A row is joined from its shared, local and leading cells, and then put in the order of the columns.
         stored = (*table.shared, *table.rest)
         in_order = itemgetter(*range(len(stored), len(makers)), *map(stored.index, table.fields))
         numbers_of, seen = self._matching(), set[Run]()
