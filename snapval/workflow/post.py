@@ -83,7 +83,8 @@ def post(
         fabric = Fabric(baseline)
         plan = compile_plan(stored.plan, fabric, at_pre, late)
         step = () if done is None else _step_devices(done, Scope(fabric, at_pre), plan)
-        number, finished = store.posts(change) + 1, history.done(plan.devices)
+        # From the history, so that the store refuses this post if another has come since that was read.
+        number, finished = len(history.steps) + 1, history.done(plan.devices)
         # Naming only finished devices repeats their step. Named together with a new device, they stay finished.
         repeated = set(step) if finished.issuperset(step) else set()
         question = Question(

@@ -6,9 +6,10 @@ import pytest
 
 import snapval
 from snapval.collect.reuse import digest_of
+from snapval.errors import SnapvalError
 from snapval.platforms.frr import bgp, counters, device, evpn_routes, zebra_interfaces
 from snapval.platforms.platform import Outputs
-from snapval.workflow import context, converge
+from snapval.workflow import context, converge, post
 from tests.generated.live import LiveModel
 from tests.generated.model import Shape
 from tests.generated.reading import FRR
@@ -124,3 +125,19 @@ def test_a_table_that_failed_is_not_kept(live):
     read_in_full(live)
     assert snapval.ready("leaf1").verdict == "pass"
     assert read_in_full(live) == {"leaf2"}
+
+
+def test_without_a_change_under_way_ready_does_not_ask_for_the_counters(live):
+    live.asked.clear()
+    assert snapval.ready("leaf1", db="none.db").verdict == "pass"
+    assert not any(counters.QUEUES.text in trip for trip in live.asked["leaf2"])
+
+
+def test_a_step_is_refused_if_another_was_stored_since_it_read_the_history(live, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.setattr(post, "renew_waivers", lambda *_: None)
+        snapval.post(done="leaf1")
+
+    monkeypatch.setattr(post, "renew_waivers", overtaken)
+    with pytest.raises(SnapvalError, match="meanwhile"):
+        snapval.post(done="leaf1")
