@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from snapval.explain.restarts import Restarts
 from snapval.fabric import Fabric
+from snapval.fabric.infiniband.survey import Survey
 from snapval.state import (
     ADAPTERS,
     BANDWIDTH_PROBE,
@@ -21,6 +22,7 @@ from snapval.state import (
     ROCE_COUNTERS,
     SYSTEM,
     TABLES,
+    IbCounters,
     Pool,
     ProbeDrops,
     Snapshot,
@@ -40,17 +42,24 @@ _COUNTERS: dict[Table[Any], Sequence[str]] = {
 
 
 def dropped_between(before: Snapshot, after: Snapshot) -> Iterator[ProbeDrops]:
+    """Only of counters that were read both times. What any other holds may be from before the probe."""
+    subnet = Survey(before)
     for table in _COUNTERS:
         for holder in (name for name in after.holders(table) if before.has(name, table)):
-            earlier = {_port(table, row): _counts(table, row) for row in before.rows(holder, table)}
+            earlier = {_port(table, row): row for row in before.rows(holder, table)}
             for row in after.rows(holder, table):
                 port = _port(table, row)
+                was = _of_subnet(subnet, row) if table is IB_ERRORS else _counts(table, earlier.get(port))
                 for name, now in _counts(table, row).items():
-                    # Pairs leave out the counters that are at zero. A field that is empty was not read.
-                    was = earlier.get(port, {}).get(name, 0 if hasattr(row, "counters") else now)
-                    # A counter that stuck at its limit can show no later drop, so it must still be reported.
-                    if now > was and now != DISCARD_LIMITS.get(name):
-                        yield ProbeDrops(holder, table.name, port, name, was, now)
+                    if now > was.get(name, now):
+                        yield ProbeDrops(holder, table.name, port, name, was[name], now)
+
+
+def _of_subnet(subnet: Survey, row: IbCounters) -> Mapping[str, int]:
+    """A port with no row may have counted nothing, or may not have answered. The survey knows which."""
+    end = subnet.end(row.guid, row.port)
+    counters = subnet.counters(end) if end else None
+    return {name: counters.counts.get(name, 0) for name in _COUNTERS[IB_ERRORS]} if counters else {}
 
 
 def earlier_probes(store: Store, change: str, pool: Pool) -> dict[int, Snapshot]:
@@ -79,7 +88,8 @@ def without_drops(snapshot: Snapshot, probes: Sequence[Snapshot]) -> Snapshot:
 
 def _reduced(table: Table[Any], row: Any, drops: Sequence[ProbeDrops]) -> Any:
     counts, amounts = _counts(table, row), Counter[str]()
-    level = dict(counts)
+    # A counter that is stuck at its limit hides how many more were dropped, so it must still be reported.
+    level = {name: value for name, value in counts.items() if value != DISCARD_LIMITS.get(name)}
     for each in reversed(drops):
         # Going back in time, a counter can only have been lower. If it was higher, it has since been cleared.
         if each.after <= level.get(each.counter, -1):
@@ -93,9 +103,10 @@ def _reduced(table: Table[Any], row: Any, drops: Sequence[ProbeDrops]) -> Any:
 
 
 def _counts(table: Table[Any], row: Any) -> Mapping[str, int]:
-    """A row has its counters as fields, or as pairs of a name and a value."""
-    read = dict(row.counters).get if hasattr(row, "counters") else lambda name: getattr(row, name)
-    return {name: value for name in _COUNTERS[table] if (value := read(name)) is not None}
+    """Those that were read. A row has them as fields, or as pairs of a name and a value without those at zero."""
+    if pairs := dict(getattr(row, "counters", ())):
+        return {name: pairs.get(name, 0) for name in _COUNTERS[table]}
+    return {name: value for name in _COUNTERS[table] if (value := getattr(row, name, None)) is not None}
 
 
 def _port(table: Table[Any], row: Any) -> str:

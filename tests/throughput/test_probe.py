@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -22,17 +23,22 @@ from snapval.platforms.host import adapters
 from snapval.platforms.platform import Outputs
 from snapval.probes import bandwidth
 from snapval.state import (
+    ADAPTERS,
     ATTACHED,
     BANDWIDTH_PROBE,
+    IB_ERRORS,
     INTERFACES,
     PROBE_DROPS,
     SYSTEM,
     Adapter,
     DeviceState,
+    IbCounters,
     Reading,
     Status,
 )
+from snapval.state.infiniband import ACTIVE_PORT_FAILURES, QUERY_FAILURES
 from snapval.workflow.probe_drops import dropped_between, without_drops
+from tests.infiniband.recorded import window as subnet
 from tests.judging import titles, window
 from tests.windows import WINDOWS
 
@@ -103,6 +109,37 @@ def test_a_later_post_does_not_count_what_the_probe_of_an_earlier_one_dropped(dr
     assert "The drops of the bandwidth probe in CHG@1 are not counted." in later.notes
 
 
+def probed(before, after):
+    drops = Reading(Status.COLLECTED, runs=before.pool[PROBE_DROPS].pack(dropped_between(before, after)))
+    return before.updated({BANDWIDTH_PROBE: DeviceState(ATTACHED, readings={PROBE_DROPS.name: drops})})
+
+
+def with_discards(discards, failures=0):
+    """On a switch's port that has no row while it has counted nothing."""
+    rows = [IbCounters("0x0002c90300b00010", 1, (("PortXmitDiscards", discards),))] if discards else []
+    rows += [IbCounters("", 0, ((QUERY_FAILURES, failures), (ACTIVE_PORT_FAILURES, failures)))] if failures else []
+    return subnet("quiet").add("sm01", IB_ERRORS, *rows).after
+
+
+@pytest.mark.parametrize(
+    ("before_the_probe", "later", "verdict"),
+    [({}, 65_500, "pass"), ({}, 65_535, "fail"), ({"failures": 1}, 65_500, "fail")],
+    ids=["the probe's own", "saturated since", "unread before the probe"],
+)
+def test_only_discards_that_are_known_to_be_the_probes_are_left_out(before_the_probe, later, verdict):
+    probe = probed(with_discards(0, **before_the_probe), with_discards(65_500))
+    assert replace(subnet("quiet"), after=without_drops(with_discards(later), [probe])).judge().verdict == verdict
+
+
+@pytest.mark.parametrize(("earlier", "drops"), [((("sent_pkts", 5),), [9000]), ((), []), (None, [])])
+def test_an_adapter_that_gave_no_counters_before_the_probe_has_no_drops_of_it(earlier, drops):
+    def having(counters):
+        rows = [] if counters is None else [Adapter("mlx5_0", "mlx5_0", 1, "ethernet", "active", "", counters=counters)]
+        return window("quiet").rows("leaf1", ADAPTERS, lambda _: rows).after
+
+    assert [each.after for each in dropped_between(having(earlier), having((("out_of_sequence", 9000),)))] == drops
+
+
 def test_drops_that_a_counter_no_longer_holds_are_not_left_out():
     def having(drops, uptime):
         staged = window("quiet").set("leaf1", INTERFACES, {"name": "swp51"}, drops=drops)
@@ -112,11 +149,7 @@ def test_drops_that_a_counter_no_longer_holds_are_not_left_out():
         now = without_drops(having(drops, uptime), [probe])
         return next(row.drops for row in now.rows("leaf1", INTERFACES) if row.name == "swp51")
 
-    probe = having(100, 1000)
-    runs = probe.pool[PROBE_DROPS].pack(dropped_between(probe, having(9100, 1010)))
-    probe = probe.updated(
-        {BANDWIDTH_PROBE: DeviceState(ATTACHED, readings={"probe_drops": Reading(Status.COLLECTED, runs=runs)})}
-    )
+    probe = probed(having(100, 1000), having(9100, 1010))
     assert [counted(9500, 2000), counted(500, 2000), counted(9500, 60)] == [500, 500, 9500]
 
 
