@@ -44,9 +44,12 @@ _LEFT_THE_HARDWARE = Batch("{what}{vrfs} {is} not offloaded to the hardware of {
 
 
 def evpn_attribute_changes(window: Window, change: RouteChange[EvpnRoute]) -> Iterator[Observation]:
-    # All else that decides whether a device shows anything is in the rows' local parts.
+    # `kind` must have all that `_of_evpn_route` asks of the group, apart from the rows' local parts.
     row, variants = change.rows[0], change.group.variants[0]
-    kind = EVPN, variants[1:] and variants, row.originator == row.rd, any(map(window.upgraded, change.after.origins))
+    # With one row for a key, its shared fields are the same at both times and show nothing.
+    differing_rows = variants if len(variants) > 1 else ()
+    from_an_upgraded_device = any(map(window.upgraded, change.after.origins))
+    kind = EVPN, differing_rows, row.originator == row.rd, from_an_upgraded_device
     return window.routes.unless_quiet(change, kind, partial(_of_evpn_route, window, change))
 
 

@@ -15,7 +15,7 @@ from typing import Generic, NamedTuple
 from snapval.state import Snapshot
 from snapval.state.blocks import Block
 from snapval.state.holdings import Holdings
-from snapval.state.pool import Memo, TablePool
+from snapval.state.pool import Memo, Run, TablePool
 from snapval.state.table import Row, Table
 
 Locals = tuple[int | None, ...]
@@ -93,9 +93,11 @@ def changed_groups(before: Snapshot, after: Snapshot, table: Table[Row]) -> list
     for numbers, spans in _variants(old.pool, edges, [span for span, held in enumerate(prints) if held], changed_on):
         held_as = tuple(prints[span] for span in spans)
         groups[held_as].append(numbers)
-        if held_as not in devices and not spans[1:]:
+        if held_as in devices:
+            continue
+        if len(spans) == 1:
             devices[held_as] = changed_on[spans[0]]
-        elif held_as not in devices:
+        else:
             names = sorted(set[str]().union(*(changed_on.get(span, ()) for span in spans)))
             devices[held_as] = {name: _holding((old, new), name, numbers) for name in names}
     return [RowGroup(variants, devices[held_as], (old, new)) for held_as, variants in groups.items()]
@@ -107,8 +109,8 @@ def _holding(sides: tuple[Holdings[Row], Holdings[Row]], device: str, numbers: t
 
 
 def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Iterator[tuple[int, int, Holding]]:
-    blocks = set(old.blocks[device]), set(new.blocks[device])
-    was, now = (set(chain.from_iterable(block.runs for block in own - other)) for own, other in (blocks, blocks[::-1]))
+    old_blocks, new_blocks = set(old.blocks[device]), set(new.blocks[device])
+    was, now = _runs_in(old_blocks - new_blocks), _runs_in(new_blocks - old_blocks)
     # From each edge on, a side has this local part. Where a run ends another may begin.
     olds, news = (
         {run.stop: None for run in runs} | {run.start: run.local for run in runs} for runs in (was - now, now - was)
@@ -120,6 +122,10 @@ def _unequal_spans(old: Holdings[Row], new: Holdings[Row], device: str) -> Itera
         before, after = olds.get(start, before), news.get(start, after)
         if before != after:
             yield start, stop, holdings[before, after]
+
+
+def _runs_in(blocks: Iterable[Block]) -> set[Run]:
+    return set(chain.from_iterable(block.runs for block in blocks))
 
 
 def _fingerprints(sides: Iterable[Holdings[Row]], index: dict[int, int]) -> list[int]:
