@@ -25,19 +25,11 @@ _WIDTH = len(Fate)
 _GROUP = (1 << _WIDTH) - 1
 
 
-class _Network(NamedTuple):
-    """Sorts with a prefix just before those inside it."""
+_Network = tuple[int, int, int]
+"""The bits of its family, its first address and its length. A prefix sorts just before those inside it.
 
-    bits: int
-    first: int
-    length: int
-
-    @property
-    def size(self) -> int:
-        return 1 << (self.bits - self.length)
-
-    def holds(self, other: "_Network") -> bool:
-        return self.bits == other.bits and self.first <= other.first < self.first + self.size
+A named tuple would take as long to make as all the rest that is done for a prefix.
+"""
 
 
 class _Spans(NamedTuple):
@@ -68,7 +60,7 @@ class Destinations:
             table: _Spans(cuts, vrf_cuts, list(accumulate((of_span[table, edge] for edge in cuts), xor, initial=0)))
             for table, (cuts, vrf_cuts) in edges.items()
         }
-        self._lengths = sorted({(network.bits, network.length) for network in self._numbers}, reverse=True)
+        self._lengths = sorted({(bits, length) for bits, _, length in self._numbers}, reverse=True)
         self._inside: dict[int, int] = defaultdict(int)
         for number, parent in reversed(list(enumerate(self._parents))):
             if parent is not None:
@@ -110,9 +102,11 @@ class Destinations:
 
     def within(self, prefix: str) -> list[str]:
         """The known prefixes that this one holds, itself included."""
-        outer = _parse(prefix)
-        inner = (each for each in self._texts if outer and outer.holds(each) and outer.length <= each.length)
-        return [self._texts[network] for network in inner]
+        if not (outer := _parse(prefix)):
+            return []
+        bits, first, length = outer
+        beyond = bits, first + (1 << bits - length), 0
+        return [text for network, text in self._texts.items() if outer <= network < beyond]
 
     def enclosing(self, prefix: str) -> list[str]:
         """The known prefixes that hold this one, the longest first."""
@@ -120,9 +114,10 @@ class Destinations:
         return [self._texts[network] for network in self._around(inner) if network != inner] if inner else []
 
     def _around(self, inner: _Network) -> Iterator[_Network]:
+        own_bits, first, own_length = inner
         for bits, length in self._lengths:
-            network = _Network(bits, inner.first >> (bits - length) << (bits - length), length)
-            if bits == inner.bits and length <= inner.length and network in self._numbers:
+            network = bits, first >> (bits - length) << (bits - length), length
+            if bits == own_bits and length <= own_length and network in self._numbers:
                 yield network
 
     def _find(self, address: str) -> int:
@@ -184,43 +179,46 @@ class Destinations:
         for prefix in places:
             if network := _parse(prefix):
                 networks[network].append(prefix)
-        parents, covered = _nest(sorted(networks))
+        in_order = sorted(networks)
         numbers: dict[Hashable, int] = {}
         of_span: dict[Hashable, int] = defaultdict(int)
-        for network, parent in parents.items():
-            spans = tuple(span for prefix in networks[network] for span in places[prefix])
+        for network, parent, uncovered in zip(in_order, *_nest(in_order), strict=True):
+            (bits, _, length), (text, *other_spellings) = network, networks[network]
+            spans = places[text]
+            for each in other_spellings:
+                spans = spans + places[each]
             above = self._numbers[parent] if parent else None
-            hidden = network in covered and covered[network] == network.size
-            number = self._numbers[network] = numbers.setdefault(
-                (spans, above, hidden, network.size == 1), len(numbers)
-            )
+            kind = tuple(spans), above, not uncovered, length == bits
+            number = self._numbers[network] = numbers.setdefault(kind, len(numbers))
             if number == len(self._prefixes):
                 self._prefixes.append([])
                 self._parents.append(above)
-                self.of_family[IPV4 if network.bits == 32 else IPV6] |= _one(number)
-                self.hidden |= _one(number) if hidden else 0
-                self.default |= 0 if network.length else _one(number)
-                self.hosts |= _one(number) if network.size == 1 else 0
+                self.of_family[IPV4 if bits == 32 else IPV6] |= _one(number)
+                self.hidden |= 0 if uncovered else _one(number)
+                self.default |= 0 if length else _one(number)
+                self.hosts |= _one(number) if length == bits else 0
                 for span in spans:
                     of_span[span] |= _one(number)
-            self._texts[network] = networks[network][0]
-            self._prefixes[number].append(networks[network][0])
+            self._texts[network] = text
+            self._prefixes[number].append(text)
         return of_span
 
 
-def _nest(in_order: list[_Network]) -> tuple[dict[_Network, _Network | None], dict[_Network, int]]:
-    """The prefix that each lies directly inside, and how many of a prefix's addresses lie in longer ones."""
-    parents: dict[_Network, _Network | None] = {}
-    covered: dict[_Network, int] = defaultdict(int)
-    enclosing: list[_Network] = []
-    for network in in_order:
-        while enclosing and not enclosing[-1].holds(network):
+def _nest(in_order: list[_Network]) -> tuple[list[_Network | None], list[int]]:
+    """For each prefix, the one that it lies directly inside, and how many of its addresses lie in no longer one."""
+    parents: list[_Network | None] = []
+    uncovered: list[int] = []
+    enclosing: list[tuple[_Network, int]] = []  # The first network beyond each, and its place.
+    for place, network in enumerate(in_order):
+        bits, first, length = network
+        while enclosing and network >= enclosing[-1][0]:
             enclosing.pop()
-        parents[network] = enclosing[-1] if enclosing else None
+        uncovered.append(size := 1 << bits - length)
+        parents.append(in_order[enclosing[-1][1]] if enclosing else None)
         if enclosing:
-            covered[enclosing[-1]] += network.size
-        enclosing.append(network)
-    return parents, covered
+            uncovered[enclosing[-1][1]] -= size
+        enclosing.append(((bits, first + size, 0), place))
+    return parents, uncovered
 
 
 def _one(number: int) -> int:
@@ -234,6 +232,6 @@ def _parse(text: str) -> _Network | None:
         packed = socket.inet_pton(socket.AF_INET6 if ":" in address else socket.AF_INET, address)
         bits = 8 * len(packed)
         spare = bits - int(length or bits)
-        return _Network(bits, int.from_bytes(packed) >> spare << spare, bits - spare)
+        return bits, int.from_bytes(packed) >> spare << spare, bits - spare
     except (OSError, ValueError):
         return None
