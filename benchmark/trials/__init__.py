@@ -8,6 +8,7 @@ from benchmark.trials import clusters, commands, judging, live, steps, vendors, 
 
 TRIALS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "small": windows.small,
+    "medium": windows.medium,
     "large": windows.large,
     "growth": windows.growth,
     **{name: partial(vendors.ip_routes, name) for name in ("eos", "nxos", "junos")},

@@ -23,7 +23,8 @@ _SMALL = Shape(6, 300)
 
 def start_up(bench: Bench) -> Iterator[Line]:
     window = bench.restart_window(_SMALL)
-    python = f"Python with click and msgspec: {_quickest(bench.folder, sys.executable, '-c', 'import click, msgspec')}"
+    bare = _quickest(bench.folder, sys.executable, "-c", "import click, msgspec")
+    python = f"Python with click and msgspec: {bare.wall:.2f} s"
     yield Line(f"`pre` + `post`, {named(_SMALL)}", "under 1 s", str(window), window.wall < 1, python)
     for words in (["list"], ["report", "BENCH@pre"], ["show", "BENCH@1", "bgp"]):
         cost = _quickest(bench.folder, *_SNAPVAL, *words, "--db", "snapval.db")

@@ -16,12 +16,7 @@ def small(bench: Bench) -> Iterator[Line]:
     shape = bench.shape(6, 30_000)
     work, cost = f"`pre` + `post`, {named(shape)}", bench.restart_window(shape, keep=True)
     loading = baselines.json_alone(bench.folder)
-    ratio = cost.wall / loading.cost.wall
-    yield Line(
-        work, "wall at most 0.5x `json.loads`", f"{cost}: {ratio:.2f}x", ratio <= 0.5, f"`json.loads`: {loading}"
-    )
-    tuned = baselines.json_alone(bench.folder, collector=False).cost
-    yield Line(work, "", f"{cost.wall / tuned.wall:.2f}x", None, f"the same with the garbage collector off: {tuned}")
+    yield from _beside_json(bench, work, cost, loading)
     diffing = partial(baselines.load_and_diff, bench.folder, loading, lost_prefix=Fabric(shape, Window.PRE).lost_prefix)
     target = "wall at least 5x better than Genie"
     if bench.genie:
@@ -33,6 +28,19 @@ def small(bench: Bench) -> Iterator[Line]:
     deepdiff = diffing("deepdiff", sys.executable, one_in=max(shape.routes // _ROUTES_FOR_DEEPDIFF, 1))
     yield Line(work, "", f"{deepdiff.cost.wall / cost.wall:.0f}x faster", None, f"load + DeepDiff: {deepdiff}")
     yield from _use_of_the_machine(work, cost)
+
+
+def medium(bench: Bench) -> Iterator[Line]:
+    shape = bench.shape(20, 30_000)
+    work, cost = f"`pre` + `post`, {named(shape)}", bench.restart_window(shape, keep=True)
+    yield from _beside_json(bench, work, cost, baselines.json_alone(bench.folder))
+
+
+def _beside_json(bench: Bench, work: str, cost: Cost, loading: baselines.Baseline) -> Iterator[Line]:
+    ratio, target = cost.wall / loading.cost.wall, "wall at most 0.5x `json.loads`"
+    yield Line(work, target, f"{cost}: {ratio:.2f}x", ratio <= 0.5, f"`json.loads`: {loading}")
+    tuned = baselines.json_alone(bench.folder, collector=False).cost
+    yield Line(work, "", f"{cost.wall / tuned.wall:.2f}x", None, f"the same with the garbage collector off: {tuned}")
 
 
 def large(bench: Bench) -> Iterator[Line]:
