@@ -24,7 +24,7 @@ def read_all(
     """
     if not devices:
         return
-    workers = Cluster(scheduler, job) if scheduler else ThisMachine(len(devices), job)
+    workers = Cluster(scheduler, job) if scheduler else ThisMachine(devices, job)
     waiting, intake = iter(devices), Intake(pool)
     running: dict[Future[tuple[DeviceRows, Stamp]], Device] = {}
     threads = ThreadPoolExecutor(len(devices))  # It starts a thread only when none is idle.

@@ -24,8 +24,9 @@ _KILLED = "the process that parsed its output was killed twice; the output may b
 
 
 class ThisMachine:
-    def __init__(self, devices: int, job: Job) -> None:
-        self._devices, self._job = devices, job
+    def __init__(self, devices: Sequence[Device], job: Job) -> None:
+        self._devices, self._job = len(devices), job
+        self._is_large_recording = bool(job.source.folder) and any(map(self._is_large, devices))
         self._processes = take_processes()
         self._first_sizes: dict[str, int] = {}
         self._answered = 0
@@ -34,7 +35,7 @@ class ThisMachine:
         """Wait for the device's compact rows. Each device that is being read has a thread that calls this."""
         try:
             # A process reads saved output itself, which spares sending it there.
-            if self._job.source.folder and expected_size(device, self._job) * self._devices > WORTH_PROCESSES:
+            if self._is_large_recording and self._is_large(device):
                 return self._in_a_process(_read_compact, device, self._job)
             elsewhere = Elsewhere(self._parse_if_large, max(WORTH_PROCESSES // self._devices, WORTH_A_TRIP))
             return read_device(device, self._job, elsewhere).compacted()
@@ -46,13 +47,17 @@ class ThisMachine:
     def at_once(self) -> int:
         """How many devices may be read at the same time."""
         if self._job.source.folder:
-            return MOST_PROCESSES + 1
+            # Threads that all parse only take turns, and the turns nearly double the time.
+            return MOST_PROCESSES + 1 if self._is_large_recording else 1
         room = OUTPUT_IN_MEMORY // max([*self._first_sizes.values(), 1])
         return max(min(MOST_SESSIONS, FIRST_SESSIONS + MORE_SESSIONS * self._answered, room), 2)
 
     def close(self) -> None:
         self._processes.close()
         self._job.source.close()
+
+    def _is_large(self, device: Device) -> bool:
+        return expected_size(device, self._job) * self._devices > WORTH_PROCESSES
 
     def _parse_if_large(self, device: Device, tables: Sequence[Table[Any]], fetched: Fetched) -> list[TableRows]:
         size = sum(len(output.stdout) for output in fetched.values())
