@@ -250,9 +250,9 @@ class Store:
     def _contents_like(self, snapshot: Snapshot, change: str) -> ContentIds:
         """Those of the change's baseline, and of the fabric's newest snapshot, which is known by one of its devices."""
         baseline = "SELECT s.id FROM _snapshot s JOIN _change c ON c.id = change_id WHERE name = ? AND number = ?"
-        newest = """SELECT id FROM _snapshot s WHERE EXISTS (
-                SELECT 1 FROM _device WHERE snapshot_id = s.id AND name = ? AND unreachable IS NULL
-            ) ORDER BY id DESC LIMIT 1"""
+        newest = """SELECT id FROM _snapshot s
+            WHERE EXISTS (SELECT 1 FROM _device WHERE snapshot_id = s.id AND name = ?)
+            AND EXISTS (SELECT 1 FROM _reading WHERE snapshot_id = s.id) ORDER BY id DESC LIMIT 1"""
         device = next(filter(snapshot.reached, snapshot.devices), "")
         found = [*self._db.execute(baseline, [change, BASELINE]), *self._db.execute(newest, [device])]
         return contents_of(self._db, {id_ for (id_,) in found})

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from snapval.judgement import Judgement
 from snapval.result import Step, Verdict
-from snapval.state import Pool
+from snapval.state import DeviceState, Pool
 from snapval.store import Store
 from snapval.workflow.steps import History, stored_result
 from tests.store.sql import query
@@ -44,6 +44,15 @@ def test_a_fabric_shares_rows_with_its_last_change_though_another_came_between(b
     before = query(db, counts)
     replace(baseline, change=replace(baseline.change, name="CHG2")).store_in(db)
     assert query(db, counts) == before
+
+
+def test_a_snapshot_shares_rows_with_one_that_lacked_a_device(baseline, db):
+    whole = with_routes(baseline.snapshot, {"spine1": [], "leaf1": [route(each, 7) for each in range(50)]})
+    with Store.open(baseline.store_in(db)) as store:
+        store.add_post("CHG1", 1, whole.updated({"spine1": DeviceState("frr", "timed out")}), baseline.judgement)
+        before = query(db, "SELECT count(*) FROM _shared")
+        store.add_post("CHG1", 2, whole, baseline.judgement)
+    assert query(db, "SELECT count(*) FROM _shared") == before
 
 
 @pytest.fixture
