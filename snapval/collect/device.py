@@ -5,12 +5,11 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from snapval.collect.compact import CompactRows, compact
-from snapval.collect.handover import Fetched, HandedOver, SessionOutputs, Stop
 from snapval.collect.limits import LONGEST_REASON
 from snapval.collect.recording.recorder import Recorder, record_unreachable
 from snapval.collect.reuse import digest_of
@@ -19,15 +18,12 @@ from snapval.device import Device
 from snapval.errors import PLUGIN_FAILURES, SnapvalError
 from snapval.platforms import BrokenPlatform
 from snapval.platforms.border import BORDER_TABLES
-from snapval.platforms.commands import Command, Session, Unreachable
+from snapval.platforms.commands import Command, Output, Session, Unreachable
 from snapval.platforms.platform import Outputs, Platform, Reader, Unreadable
 from snapval.plugins import extended_platform
 from snapval.state.alike import Alike
 from snapval.state.snapshot import Status
 from snapval.state.table import Table
-
-_MOST_TRIPS = 4
-"""To a worker, for one device. Each starts its parsers afresh, so a long chain of large answers is read in one go."""
 
 
 @dataclass(frozen=True)
@@ -85,24 +81,23 @@ class DeviceRows:
         return replace(self, tables=[each.compacted() for each in self.tables])
 
 
-class Elsewhere(NamedTuple):
-    """Where large output is parsed, so that the thread of a session does not hold up all the others."""
-
-    parse: Callable[[Device, Sequence[Table[Any]], Fetched], Iterable[TableRows]]
-    """Returns those of the tables that it could parse. It may decline them all."""
-    large: int
-    """Bytes in one answer that are worth another trip."""
+Fetched = Sequence[Output]
+"""The answers to a device's first batch of commands, in order."""
 
 
-def read_device(device: Device, job: Job, elsewhere: Elsewhere | None = None) -> DeviceRows:
+def read_device(
+    device: Device, job: Job, parse_elsewhere: Callable[[Device, Fetched], Iterable[TableRows]] | None = None
+) -> DeviceRows:
+    """`parse_elsewhere` is given the first batch of output, and returns the tables that it could parse from it."""
     try:
         declared, readers = _readers(device, job)
         with _session(device, job) as session:
-            outputs = SessionOutputs(session, declared, device)
+            outputs = Outputs(session, declared, device)
             device, counters = _after_counters(device, declared, readers, outputs)
             readers = [each for each in readers if each.table.name not in device.left_out]
-            outputs.fetch(_first_batch(readers))
-            done = _read_in_turns(device, readers, outputs, elsewhere) if elsewhere else {}
+            outputs.fetch(batch := _first_batch(readers))
+            parsed = parse_elsewhere(device, list(map(outputs.raw, batch))) if parse_elsewhere else ()
+            done = {each.table: each for each in parsed}
             tables = [done.get(reader.table) or read_table(reader, outputs) for reader in readers]
             return DeviceRows(tables, counters=counters)
     except Unreachable as failure:
@@ -115,32 +110,15 @@ def read_device(device: Device, job: Job, elsewhere: Elsewhere | None = None) ->
         return DeviceRows(unreachable=f"its output {describe(error)}")
 
 
-def _read_in_turns(
-    device: Device, readers: Sequence[Reader[Any]], outputs: SessionOutputs, elsewhere: Elsewhere
-) -> dict[Table[Any], TableRows]:
-    """A worker parses what it can. This thread runs the other parsers, and stops each at a large answer."""
-    done: dict[Table[Any], TableRows] = {}
-    for _ in range(_MOST_TRIPS):
-        if not (waiting := [each.table for each in readers if each.table not in done]):
-            break
-        done |= {each.table: each for each in elsewhere.parse(device, waiting, outputs.hand_over())}
-        for reader in (each for each in readers if each.table not in done):
-            # The commands of the light tables keep their order, since some are read against the device's clock.
-            outputs.stop_above = elsewhere.large if reader.heavy else None
-            with suppress(Stop):
-                done[reader.table] = read_table(reader, outputs)
-    outputs.stop_above = None
-    return done
-
-
-def parse_fetched(device: Device, job: Job, tables: Sequence[Table[Any]], fetched: Fetched) -> list[TableRows]:
+def parse_fetched(device: Device, job: Job, fetched: Fetched) -> list[TableRows]:
     """Compact rows, without a session. A table whose parser asks for any other command is left out."""
     declared, readers = _readers(device, job)
-    outputs, parsed = Outputs(HandedOver(fetched), declared, device), []
-    for reader in (each for each in readers if each.table in tables):
-        with suppress(Stop):
-            parsed.append(read_table(reader, outputs).compacted())
-    return parsed
+    outputs = Outputs(_Answers(dict(zip(_first_batch(readers), fetched, strict=True))), declared, device)
+    tables = []
+    for reader in readers:
+        with suppress(_NotFetched):
+            tables.append(read_table(reader, outputs).compacted())
+    return tables
 
 
 def expected_size(device: Device, job: Job) -> int:
@@ -183,6 +161,20 @@ def describe(error: BaseException) -> str:
     if isinstance(error, msgspec.DecodeError):
         return f"is cut short or damaged ({str(error)[:LONGEST_REASON]})"
     return f"is not as expected ({repr(error)[:LONGEST_REASON]})"
+
+
+class _NotFetched(BaseException):
+    """Not an Exception, so that a parser cannot catch it and continue without the answer."""
+
+
+class _Answers:
+    def __init__(self, fetched: Mapping[Command, Output]) -> None:
+        self._fetched = fetched
+
+    def run(self, commands: Sequence[Command]) -> list[Output]:
+        if any(command not in self._fetched for command in commands):
+            raise _NotFetched
+        return [self._fetched[command] for command in commands]
 
 
 def _readers(device: Device, job: Job) -> tuple[Platform, list[Reader[Any]]]:

@@ -16,7 +16,7 @@ from loky import cpu_count
 from msgspec import Struct
 
 from snapval.collect import device as device_module
-from snapval.collect.device import DeviceRows, Elsewhere, Job, parse_fetched, read_device
+from snapval.collect.device import DeviceRows, Job, parse_fetched, read_device
 from snapval.collect.recording.replay import RecordedDevice, Replay
 from snapval.collect.source import Source
 from snapval.collect.ssh.source import Ssh
@@ -116,7 +116,7 @@ def test_a_parser_that_asks_for_more_is_run_where_the_session_is(window, monkeyp
     clock = (Command("date +%s"),)
     with_readers(monkeypatch, Reader(MACS, clock, parse), Reader(BGP, clock, lambda _: []))
     job = Job(Replay(window / "pre"))
-    rows = read_device(DEVICE, job, Elsewhere(lambda device, *rest: parse_fetched(device, job, *rest), large=100))
+    rows = read_device(DEVICE, job, lambda device, fetched: parse_fetched(device, job, fetched))
     assert [(each.rows, bool(each.compact_rows)) for each in rows.tables] == [
         ([LocalMac(1, "m", "leaf1\n")], False),
         ([], True),
@@ -126,11 +126,11 @@ def test_a_parser_that_asks_for_more_is_run_where_the_session_is(window, monkeyp
 def test_devices_that_send_much_are_read_few_at_a_time(monkeypatch):
     under_way, seen, lock = set(), [], Lock()
 
-    def read_slowly(device, job, elsewhere):
+    def read_slowly(device, job, parse_elsewhere):
         with lock:
             under_way.add(device)
             seen.append(len(under_way))
-        elsewhere.parse(device, [], {("show",): Output(b"x" * 100)})
+        parse_elsewhere(device, [Output(b"x" * 100)])
         time.sleep(0.005)
         under_way.remove(device)
         return DeviceRows()

@@ -1,14 +1,12 @@
 """Reading devices on this machine. Threads wait for the devices, and processes parse large output."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from snapval.collect.device import DeviceRows, Elsewhere, Job, TableRows, expected_size, parse_fetched, read_device
-from snapval.collect.handover import Fetched
+from snapval.collect.device import DeviceRows, Fetched, Job, TableRows, expected_size, parse_fetched, read_device
 from snapval.collect.workers.processes import MOST_PROCESSES, WORTH_PROCESSES, Killed, take_processes
 from snapval.device import Device
 from snapval.platforms.commands import Unreachable
-from snapval.state.table import Table
 
 T = TypeVar("T")
 
@@ -17,9 +15,7 @@ MOST_SESSIONS = 64
 FIRST_SESSIONS, MORE_SESSIONS = 6, 4
 """The number at the start, when it is not known how much the devices send, and what each device that ends adds."""
 OUTPUT_IN_MEMORY = 192 << 20
-"""Bytes that all open sessions may hold, estimated from the largest first batch of output so far."""
-WORTH_A_TRIP = 256 << 10
-"""Bytes. A smaller answer is parsed sooner than all of its device's output is sent to a process again."""
+"""Bytes that all open sessions may hold, estimated from the largest output so far."""
 _KILLED = "the process that parsed its output was killed twice; the output may be too large for memory"
 
 
@@ -28,7 +24,7 @@ class ThisMachine:
         self._devices, self._job = len(devices), job
         self._is_large_recording = bool(job.source.folder) and any(map(self._is_large, devices))
         self._processes = take_processes()
-        self._first_sizes: dict[str, int] = {}
+        self._sizes: list[int] = []
         self._answered = 0
 
     def read(self, device: Device) -> DeviceRows:
@@ -37,8 +33,7 @@ class ThisMachine:
             # A process reads saved output itself, which spares sending it there.
             if self._is_large_recording and self._is_large(device):
                 return self._in_a_process(_read_compact, device, self._job)
-            elsewhere = Elsewhere(self._parse_if_large, max(WORTH_PROCESSES // self._devices, WORTH_A_TRIP))
-            return read_device(device, self._job, elsewhere).compacted()
+            return read_device(device, self._job, self._parse_if_large).compacted()
         except Unreachable as failure:
             return DeviceRows(unreachable=str(failure))
         finally:
@@ -49,7 +44,7 @@ class ThisMachine:
         if self._job.source.folder:
             # Threads that all parse only take turns, and the turns nearly double the time.
             return MOST_PROCESSES + 1 if self._is_large_recording else 1
-        room = OUTPUT_IN_MEMORY // max([*self._first_sizes.values(), 1])
+        room = OUTPUT_IN_MEMORY // max([*self._sizes, 1])
         return max(min(MOST_SESSIONS, FIRST_SESSIONS + MORE_SESSIONS * self._answered, room), 2)
 
     def close(self) -> None:
@@ -59,12 +54,11 @@ class ThisMachine:
     def _is_large(self, device: Device) -> bool:
         return expected_size(device, self._job) * self._devices > WORTH_PROCESSES
 
-    def _parse_if_large(self, device: Device, tables: Sequence[Table[Any]], fetched: Fetched) -> list[TableRows]:
-        size = sum(len(output.stdout) for output in fetched.values())
-        self._first_sizes.setdefault(device.name, size)
+    def _parse_if_large(self, device: Device, fetched: Fetched) -> list[TableRows]:
+        self._sizes.append(size := sum(len(output.stdout) for output in fetched))
         if size * self._devices <= WORTH_PROCESSES:
             return []
-        return self._in_a_process(parse_fetched, device, self._job, tables, fetched)
+        return self._in_a_process(parse_fetched, device, self._job, fetched)
 
     def _in_a_process(self, function: Callable[..., T], *arguments: object) -> T:
         try:
