@@ -76,6 +76,8 @@ class DeviceRows:
     unreachable: str | None = None
     refused_login: bool = False
     counters: str | None = None
+    received: int = 0
+    """Bytes of output."""
 
     def compacted(self) -> "DeviceRows":
         return replace(self, tables=[each.compacted() for each in self.tables])
@@ -99,7 +101,7 @@ def read_device(
             parsed = parse_elsewhere(device, list(map(outputs.raw, batch))) if parse_elsewhere else ()
             done = {each.table: each for each in parsed}
             tables = [done.get(reader.table) or read_table(reader, outputs) for reader in readers]
-            return DeviceRows(tables, counters=counters)
+            return DeviceRows(tables, counters=counters, received=outputs.received)
     except Unreachable as failure:
         return DeviceRows(unreachable=str(failure), refused_login=failure.refused_login)
     except BrokenPlatform as error:

@@ -156,6 +156,11 @@ class Outputs:
         self._platform = platform
         self._outputs: dict[Command, Output] = {}
 
+    @property
+    def received(self) -> int:
+        """Bytes."""
+        return sum(len(output.stdout) for output in self._outputs.values())
+
     def fetch(self, commands: Iterable[Command]) -> None:
         """Run together whichever of these have not run yet."""
         wanted: Sequence[Command] = [command for command in dict.fromkeys(commands) if command not in self._outputs]

@@ -142,6 +142,16 @@ def test_devices_that_send_much_are_read_few_at_a_time(monkeypatch):
     assert max(seen[local.FIRST_SESSIONS :]) <= 3
 
 
+def test_output_outside_the_first_batch_limits_the_sessions_too(window, monkeypatch):
+    devices = load_inventory(window / "inventory.yaml").devices
+    machine = local.ThisMachine(devices, Job(Played(window / "pre")))
+    monkeypatch.setattr(device_module, "_first_batch", lambda readers: [])
+    received = machine.read(devices[0]).received
+    monkeypatch.setattr(local, "ALL_OUTPUT_IN_MEMORY", 3 * received)
+    assert received > 10_000
+    assert machine.at_once() == 3
+
+
 @pytest.mark.lab
 @pytest.mark.parametrize("live", [False, True])
 def test_processes_give_the_same_rows_and_the_same_failures(window, monkeypatch, live):

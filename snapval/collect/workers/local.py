@@ -15,7 +15,9 @@ MOST_SESSIONS = 64
 FIRST_SESSIONS, MORE_SESSIONS = 6, 4
 """The number at the start, when it is not known how much the devices send, and what each device that ends adds."""
 OUTPUT_IN_MEMORY = 192 << 20
-"""Bytes that all open sessions may hold, estimated from the largest output so far."""
+"""Bytes that all open sessions may hold for the processes, estimated from the largest first batch so far."""
+ALL_OUTPUT_IN_MEMORY = 768 << 20
+"""Likewise with the later answers. Those come slowly, through a terminal, so more sessions must wait for them."""
 _KILLED = "the process that parsed its output was killed twice; the output may be too large for memory"
 
 
@@ -25,7 +27,7 @@ class ThisMachine:
         self._is_large_recording = bool(job.source.folder) and any(map(self._is_large, devices))
         self._processes = take_processes()
         self._sizes: list[int] = []
-        self._answered = 0
+        self._answered, self._most_received = 0, 1
 
     def read(self, device: Device) -> DeviceRows:
         """Wait for the device's compact rows. Each device that is being read has a thread that calls this."""
@@ -33,7 +35,9 @@ class ThisMachine:
             # A process reads saved output itself, which spares sending it there.
             if self._is_large_recording and self._is_large(device):
                 return self._in_a_process(_read_compact, device, self._job)
-            return read_device(device, self._job, self._parse_if_large).compacted()
+            rows = read_device(device, self._job, self._parse_if_large).compacted()
+            self._most_received = max(self._most_received, rows.received)
+            return rows
         except Unreachable as failure:
             return DeviceRows(unreachable=str(failure))
         finally:
@@ -44,7 +48,7 @@ class ThisMachine:
         if self._job.source.folder:
             # Threads that all parse only take turns, and the turns nearly double the time.
             return MOST_PROCESSES + 1 if self._is_large_recording else 1
-        room = OUTPUT_IN_MEMORY // max([*self._sizes, 1])
+        room = min(OUTPUT_IN_MEMORY // max([*self._sizes, 1]), ALL_OUTPUT_IN_MEMORY // self._most_received)
         return max(min(MOST_SESSIONS, FIRST_SESSIONS + MORE_SESSIONS * self._answered, room), 2)
 
     def close(self) -> None:
